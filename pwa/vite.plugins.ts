@@ -17,7 +17,7 @@ export function secretboxAlone(): Plugin {
       if (wanted !== id) return undefined;
       const source = readFileSync(createRequire(import.meta.url).resolve("tweetnacl"), "utf8");
       const [, functions, secretbox] = /^(.*)^nacl\.lowlevel = .*?^};(.*?)^nacl\.scalarMult = /ms.exec(source) ?? [];
-      if (!secretbox) throw new Error("tweetnacl's layout has changed. Mend secretboxAlone in pwa/vite.plugins.ts.");
+      if (!secretbox) throw new Error("tweetnacl's layout has changed. Fix secretboxAlone in pwa/vite.plugins.ts.");
       return `const nacl = {};\n${functions}${secretbox}})(nacl);\nexport default nacl;`;
     },
   };

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { Field } from "./form.ts";
-import { type Ceiling, ceilings, Scope } from "./mode.ts";
+import { type AccessLevel, accessLevels, Scope } from "./mode.ts";
 import { Question } from "./question.ts";
 
 const Text = v.optional(v.string());
@@ -126,8 +126,9 @@ export const Card = v.object({
 });
 export type Card = v.InferOutput<typeof Card>;
 
-/** The card with only those choices that a device with this ceiling may pick. */
-export function cardWithin(card: Card, ceiling: Ceiling): Card {
-  const within = (choice: Choice): boolean => ceilings.indexOf(choice.scope ?? "once") <= ceilings.indexOf(ceiling);
+/** The card with only those choices that a device with this access level may pick. */
+export function cardWithin(card: Card, accessLevel: AccessLevel): Card {
+  const within = (choice: Choice): boolean =>
+    accessLevels.indexOf(choice.scope ?? "once") <= accessLevels.indexOf(accessLevel);
   return { ...card, choices: card.choices.filter(within) };
 }

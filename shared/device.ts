@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { Ceiling } from "./mode.ts";
+import { AccessLevel } from "./mode.ts";
 
 const Short = v.pipe(v.string(), v.maxLength(200));
 
@@ -25,7 +25,7 @@ export type PushHealth = v.InferOutput<typeof PushHealth>;
 /** A paired device as the desk sees it. */
 export interface DeviceView {
   name: string;
-  may: Ceiling;
+  may: AccessLevel;
   passkey: boolean;
   pairedAt: number;
   heardAt: number;
@@ -43,7 +43,7 @@ export const DesktopView = v.object({
   name: v.string(),
   /** This device's name at the desktop. */
   device: v.string(),
-  may: Ceiling,
+  may: AccessLevel,
   /** `credential` is the enrolled passkey's id. Until there is one, the desktop takes only a bare Deny. */
   passkey: v.optional(v.object({ credential: v.optional(v.string()) })),
   push: PushHealth,

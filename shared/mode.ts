@@ -20,9 +20,9 @@ export const skippedIn: Partial<Record<Mode, string>> = {
 };
 
 /** The widest answer that a device may give, from the narrowest to the widest. */
-export const ceilings = ["view", "once", "session", "always"] as const;
-export const Ceiling = v.picklist(ceilings);
-export type Ceiling = v.InferOutput<typeof Ceiling>;
+export const accessLevels = ["view", "once", "session", "always"] as const;
+export const AccessLevel = v.picklist(accessLevels);
+export type AccessLevel = v.InferOutput<typeof AccessLevel>;
 
 export const Scope = v.picklist(["session", "always"]);
 export type Scope = v.InferOutput<typeof Scope>;

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { Answer } from "./answer.ts";
 import type { Card } from "./card.ts";
 import type { DeviceView } from "./device.ts";
-import { Ceiling, Mode } from "./mode.ts";
+import { AccessLevel, Mode } from "./mode.ts";
 import { Outcome } from "./outcome.ts";
 import { Call, type Decision, Request } from "./request.ts";
 import { type GrantView, RunReport, type RunView } from "./run.ts";
@@ -79,7 +79,7 @@ export const methods = {
   /** Sends a test push, and waits a while for the device to confirm it. */
   "devices/test": v.object({ name: v.string() }),
 
-  "pair/start": v.object({ may: Ceiling, passkey: v.boolean() }),
+  "pair/start": v.object({ may: AccessLevel, passkey: v.boolean() }),
   /** Waits until a device shows its six digits. */
   "pair/wait": v.object({ id: Id }),
   /** Takes the six digits, and waits until both ends have heard each other. */

@@ -1,11 +1,11 @@
 import type { Home } from "../../shared/home.ts";
 
-/** One line of `sayso doctor`. A failure always says how to mend it. */
-export type Finding = { ok: true; text: string } | { ok: false; text: string; mend: string };
+/** One line of `sayso doctor`. A failure always says how to fix it. */
+export type Finding = { ok: true; text: string } | { ok: false; text: string; fix: string };
 
 /**
  * An agent that `sayso attach` knows. Each folder here exports one as `agent` from its own agent.ts, and the folder's
- * name is what people type. Methods throw `SaysoError` for what the user can mend.
+ * name is what people type. Methods throw `SaysoError` for what the user can fix.
  */
 export interface Agent {
   title: string;
@@ -16,10 +16,10 @@ export interface Agent {
   attach(home: Home): Promise<string>;
   detach(home: Home): Promise<string>;
   /** Checks an attached agent. */
-  examine(home: Home): Promise<Finding[]>;
+  diagnose(home: Home): Promise<Finding[]>;
   /**
    * Runs in the daemon's process from its start until the signal aborts, attached or not: to follow an agent that has
    * no plugin, or to renew a plugin that an older Sayso installed.
    */
-  reside?(home: Home, signal: AbortSignal): Promise<void>;
+  runInDaemon?(home: Home, signal: AbortSignal): Promise<void>;
 }

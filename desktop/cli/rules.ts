@@ -21,7 +21,7 @@ interface Target {
 function savedRules(home: Home): Rule[] {
   const read = readConfig(home);
   if ("config" in read) return read.config.rules;
-  throw new SaysoError(`${read.problem}\nNothing is allowed unasked until you mend ${home.config}`);
+  throw new SaysoError(`${read.problem}\nNothing is allowed unasked until you fix ${home.config}`);
 }
 
 function projectOf(folder: string | true, home: Home): string {

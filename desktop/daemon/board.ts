@@ -34,7 +34,7 @@ export class Board {
   constructor(database: Database, published: Settled[]) {
     const counts = new Table<number>(database, "settings");
     const starts = (counts.get("starts") ?? 0) + 1;
-    database.writeForGood(() => counts.put("starts", starts));
+    database.writeDurably(() => counts.put("starts", starts));
     this.#change = starts * NUMBERS_PER_START;
     this.#number = this.#change;
     for (const settled of published) this.outcomes.set(settled.outcome.number, settled);

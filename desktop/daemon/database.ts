@@ -82,7 +82,7 @@ export class Database {
   }
 
   /** A transaction that survives a power cut too, so that a removed device or grant never comes back. */
-  writeForGood(change: () => void): void {
+  writeDurably(change: () => void): void {
     this.#sqlite.exec("PRAGMA synchronous = FULL");
     try {
       this.write(change);
@@ -117,8 +117,8 @@ export class Database {
       if (before && !this.#sqlite.inTransaction) this.problem = undefined;
     } catch (error) {
       if (!(error instanceof Sqlite.SqliteError)) throw error;
-      const mend = "Until it can, it allows nothing. Free some space on that disk.";
-      this.problem = `Sayso cannot write to ${this.#path}: ${error.message}. ${mend}`;
+      const fix = "Until it can, it allows nothing. Free some space on that disk.";
+      this.problem = `Sayso cannot write to ${this.#path}: ${error.message}. ${fix}`;
       throw new Error(this.problem);
     } finally {
       if (this.problem !== before) this.onProblem();

@@ -80,7 +80,7 @@ export class Grants {
   remove(id: string): GrantView | undefined {
     const grant = this.#grants.get(id);
     if (!grant) return undefined;
-    this.#database.writeForGood(() => this.#table.delete(id));
+    this.#database.writeDurably(() => this.#table.delete(id));
     this.#grants.delete(id);
     this.onChange();
     return viewOf(grant);

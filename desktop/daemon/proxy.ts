@@ -16,7 +16,7 @@ export async function proxyAgent(url: string): Promise<Agent | undefined> {
   const proxy = values.includes(found) ? found : found.replace(/^https/, "http");
   // The value may hold a password, so the error does not repeat it.
   if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
-    throw new Error("The proxy is not an http:// or https:// address. Mend HTTPS_PROXY, or add this host to NO_PROXY.");
+    throw new Error("The proxy is not an http:// or https:// address. Fix HTTPS_PROXY, or add this host to NO_PROXY.");
   }
   const { HttpsProxyAgent } = await import("https-proxy-agent");
   return new HttpsProxyAgent(proxy);

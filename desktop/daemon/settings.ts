@@ -28,6 +28,6 @@ export function readSettings(home: Home): Settings {
 export function saveSettings(home: Home, changes: Settings): void {
   withDatabase(home.state, (database) => {
     const table = new Table<Settings>(database, "settings");
-    database.writeForGood(() => table.put("start", { ...table.get("start"), ...changes }));
+    database.writeDurably(() => table.put("start", { ...table.get("start"), ...changes }));
   });
 }

@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { Button } from "./button.tsx";
 
-/** A failure of the app itself, which only a reload can mend. */
+/** A failure of the app itself, which only a reload can fix. */
 export function Breakdown({ children }: { children: ComponentChildren }): VNode {
   return (
     <div class="panel danger breakdown" role="alert">

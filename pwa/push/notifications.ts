@@ -33,8 +33,8 @@ export async function turnOn(): Promise<void> {
   try {
     await keepSubscription(await navigator.serviceWorker.ready);
   } catch (error) {
-    const mend = "Check the connection, and that push messaging is on in the browser's settings.";
-    throw new Error(`The browser could not subscribe with its push service. ${mend} (${messageOf(error)})`);
+    const fix = "Check the connection, and that push messaging is on in the browser's settings.";
+    throw new Error(`The browser could not subscribe with its push service. ${fix} (${messageOf(error)})`);
   }
 }
 

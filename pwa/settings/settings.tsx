@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
-import type { Ceiling } from "../../shared/mode.ts";
+import type { AccessLevel } from "../../shared/mode.ts";
 import { ReachView } from "../inbox/reach.tsx";
 import { unpair } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
@@ -15,7 +15,7 @@ import { inbox } from "../state/navigation.ts";
 import { applyUpdate } from "../state/updates.ts";
 import { NotificationSettings } from "./notifications.tsx";
 
-const ceilings: Record<Ceiling, string> = {
+const accessLevels: Record<AccessLevel, string> = {
   view: "Only view",
   once: "Answer, one call at a time",
   session: "Answer, and grant for a session",
@@ -26,7 +26,7 @@ function Desktop({ link }: { link: DeviceLink }): VNode {
   const { name, device, may, passkey, others } = link.desktop;
   const facts: [term: string, values: string[]][] = [
     ["This device", [device]],
-    ["It may", [ceilings[may]]],
+    ["It may", [accessLevels[may]]],
     ["Passkey", [passkey ? (passkey.credential ? "Required" : "Required, not yet created") : "Not required"]],
     ["Other devices", others.length > 0 ? others.map((other) => other.name) : ["None"]],
     ["Relay", [new URL(link.address.relay).host]],

@@ -65,8 +65,8 @@ function openStore(
     return { sql, store };
   } catch (cause) {
     if ((cause as { code?: string }).code === "SQLITE_BUSY") throw new Error(`Another relay is using ${path}.`);
-    const mend = "If you move it away, the relay starts a new one, and the desktops restore their mailboxes.";
-    throw new Error(`The relay's database ${path} cannot be opened: ${(cause as Error).message}. ${mend}`, { cause });
+    const fix = "If you move it away, the relay starts a new one, and the desktops restore their mailboxes.";
+    throw new Error(`The relay's database ${path} cannot be opened: ${(cause as Error).message}. ${fix}`, { cause });
   }
 }
 

@@ -3,7 +3,7 @@ import { Answer, answerProblem, isBareDenial } from "../answer.ts";
 import { type Card, cardWithin } from "../card.ts";
 import type { PushHealth, Subscription } from "../device.ts";
 import { limits } from "../limits.ts";
-import type { Ceiling } from "../mode.ts";
+import type { AccessLevel } from "../mode.ts";
 import { fromJson } from "./bytes.ts";
 import { epochOf } from "./frame.ts";
 import { advance, eraseBefore, type Keyring, open } from "./keyring.ts";
@@ -35,7 +35,7 @@ export interface Credential {
 /** All that a desktop knows of one device. */
 export interface DesktopLink extends LinkSecrets {
   name: string;
-  may: Ceiling;
+  may: AccessLevel;
   appUrl: string;
   relayUrl: string;
   /** `welcomed` until the device is heard over the lasting mailbox; `paired` once it says that it has heard us too. */

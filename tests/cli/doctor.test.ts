@@ -10,13 +10,13 @@ import { scratch } from "../support/scratch.ts";
 import { startCaddy } from "./caddy.ts";
 import { writeConfig } from "./desk.ts";
 
-/** Each failure, with its mend. No agent is on the PATH, since asking each for its version is slow. */
+/** Each failure, with its fix. No agent is on the PATH, since asking each for its version is slow. */
 async function failures(sandbox) {
   const { code, stdout } = await sandbox.sayso(["doctor", "--json"], { env: { PATH: sandbox.bin } });
   const failed = JSON.parse(stdout).filter(({ ok }) => !ok);
   expect(code).toBe(failed.length > 0 ? 1 : 0);
-  for (const { mend } of failed) expect(mend).toMatch(/\w/);
-  return failed.map(({ text, mend }) => `${text} ${mend}`);
+  for (const { fix } of failed) expect(fix).toMatch(/\w/);
+  return failed.map(({ text, fix }) => `${text} ${fix}`);
 }
 
 const like = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));

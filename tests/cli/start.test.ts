@@ -123,7 +123,7 @@ describe("settings", () => {
     expect(await statusAfter(sandbox, ["--relay", relay.url])).toMatchObject({ invites: true });
   });
 
-  test("a port that is in use is named with its mend, and is not remembered", async () => {
+  test("a port that is in use is named with its fix, and is not remembered", async () => {
     const sandbox = scratch();
     const { appUrl } = await statusAfter(sandbox, ["--port", `${await freePort()}`]);
     const taken = createServer().listen(0, "127.0.0.1");

@@ -49,7 +49,7 @@ test("where Serve is not enabled, the link that enables it is shown, and the sta
   await running.prints(/Sayso is running. The app is at https:\/\/desk\.example\.ts\.net\n/);
 });
 
-test("a tunnel that is missing or fails says why and how to mend it, and is not remembered", async () => {
+test("a tunnel that is missing or fails says why and how to fix it, and is not remembered", async () => {
   const sandbox = scratch();
   const onlyStandIns = { PATH: sandbox.bin };
   const missing = await (await startWith(sandbox, "tailscale", onlyStandIns)).exited;

@@ -64,7 +64,7 @@ test.each([
     "if (this.#isLeftBehind(frame))",
     "if (false)",
   ],
-  ["mending from the device's own list", daemon("links/channel"), "this.#shelf.mend(onDevice);", ""],
+  ["mending from the device's own list", daemon("links/channel"), "this.#shelf.resendMissing(onDevice);", ""],
   ["the first answer winning", daemon("requests/requests"), "raised.result || !option", "!option"],
   ["storing an answer before its release", daemon("requests/ledger"), "else this.#database.write(store);", ""],
   ["the agent's word before Resumed", daemon("requests/requests"), 'isTaken ? "released"', 'isTaken ? "resumed"'],

@@ -51,11 +51,11 @@ test("a key in the environment is the one deployed", async () => {
 test.each([
   ["signed-out", /set CLOUDFLARE_API_TOKEN/],
   ["no-address", /no workers.dev address/],
-])("a deploy that ends %s says what to do and changes no setting", async (ending, mend) => {
+])("a deploy that ends %s says what to do and changes no setting", async (ending, fix) => {
   const { sandbox, home } = prepare();
   const { code, stderr } = await sandbox.sayso(["deploy"], { env: { STAND_IN: ending } });
   expect([code, readSettings(home)]).toEqual([1, {}]);
-  expect(stderr).toMatch(mend);
+  expect(stderr).toMatch(fix);
 });
 
 test("an interrupted deploy leaves no key on disk", async () => {

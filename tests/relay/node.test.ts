@@ -54,7 +54,7 @@ test("on SIGTERM it stores what it has, says goodbye and exits 0, even past a st
   expect([...(await fetchFrames(fetch, device)).keys()]).toEqual(["card"]);
 });
 
-test("a full database refuses puts and says so, and mends once there is room", async () => {
+test("a full database refuses puts and says so, and fixes once there is room", async () => {
   const { sandbox, relay, desktop } = await prepare({ words: ["--storage", "2"] });
   const desk = await readyEnd(sandbox, desktop);
   await desk.store("first", 1, new Uint8Array(limits.frameBytes));

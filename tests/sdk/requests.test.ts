@@ -65,9 +65,9 @@ test("a plan can be rejected, cancelled or edited, and only approval leaves plan
   expect(await propose("reject")).toEqual({ status: "rejected", feedback: expect.stringMatching(/Revise/) });
   expect(await propose("cancel")).toEqual({ status: "cancelled" });
   expect(run.mode).toBe("plan");
-  expect(await propose("edit", { text: "1. Mend it" })).toEqual({
+  expect(await propose("edit", { text: "1. Fix it" })).toEqual({
     status: "approved",
-    plan: "1. Mend it",
+    plan: "1. Fix it",
     edited: true,
     mode: "default",
   });

@@ -13,10 +13,10 @@ const rankOf = (version: string): number => version.split(".").reduce((rank, par
 async function examineVersion(): Promise<Finding> {
   const version = await installedVersion("claude");
   if (!version)
-    return { ok: false, text: "Claude Code is not on the PATH.", mend: "Install it, or add it to the PATH." };
+    return { ok: false, text: "Claude Code is not on the PATH.", fix: "Install it, or add it to the PATH." };
   if (rankOf(version) >= rankOf(OLDEST)) return { ok: true, text: `Claude Code ${version}` };
   const text = `Claude Code ${version} is too old for Sayso, which needs ${OLDEST} or later.`;
-  return { ok: false, text, mend: "Update it with: claude update" };
+  return { ok: false, text, fix: "Update it with: claude update" };
 }
 
 const faults = {
@@ -35,12 +35,12 @@ export const agent: Agent = {
 
   async attach(home) {
     const version = await examineVersion();
-    if (!version.ok) throw new SaysoError(`${version.text} ${version.mend}`);
+    if (!version.ok) throw new SaysoError(`${version.text} ${version.fix}`);
     if (pluginState(home) === "foreign") {
       throw new SaysoError(`${pluginFolder()} holds a skill of yours. Rename that folder, and attach again.`);
     }
     installPlugin(home);
-    const warnings = obstacles().map(({ text, mend }) => `\n${text} ${mend}`);
+    const warnings = obstacles().map(({ text, fix }) => `\n${text} ${fix}`);
     return `Claude Code is attached. Start it as usual; restart any session that is already open.${warnings.join("")}`;
   },
 
@@ -50,16 +50,16 @@ export const agent: Agent = {
     return "Claude Code is detached.";
   },
 
-  async examine(home) {
+  async diagnose(home) {
     const state = pluginState(home);
     const mod: Finding =
       state === "current"
         ? { ok: true, text: `Sayso's mod is in ${pluginFolder()}` }
-        : { ok: false, text: `The mod in ${pluginFolder()} ${faults[state]}.`, mend: "Run: sayso attach claude" };
+        : { ok: false, text: `The mod in ${pluginFolder()} ${faults[state]}.`, fix: "Run: sayso attach claude" };
     return [await examineVersion(), mod, ...obstacles()];
   },
 
-  async reside(home) {
+  async runInDaemon(home) {
     if (pluginState(home) === "stale") installPlugin(home);
   },
 };

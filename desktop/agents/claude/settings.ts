@@ -33,7 +33,7 @@ export function obstacles(): (Finding & { ok: false })[] {
     return [...switches, ...plugins.map(([name]) => name)].map((name) => ({
       ok: false,
       text: `"${name}" in ${file} turns Sayso's mod off, and your Deny and Ask rules with it.`,
-      mend: `Remove "${name}" from that file.`,
+      fix: `Remove "${name}" from that file.`,
     }));
   });
 }

@@ -32,7 +32,7 @@ export const agent: Agent = {
     return ["Codex is detached.", ...others].join("\n");
   },
 
-  examine: async (home) => (await import("./examine.ts")).examine(attachedHomes(home)),
+  diagnose: async (home) => (await import("./diagnose.ts")).diagnose(attachedHomes(home)),
 
-  reside: searchForServers,
+  runInDaemon: searchForServers,
 };

@@ -70,12 +70,12 @@ export const agent: Agent = {
     return "Detached opencode. One that is running stays attached until it exits.";
   },
 
-  async examine(home): Promise<Finding[]> {
+  async diagnose(home): Promise<Finding[]> {
     if ((await installed()) === (await pluginFor(home))) return [{ ok: true, text: "Its plugin is up to date." }];
-    return [{ ok: false, text: "Its plugin is not the one that this Sayso has.", mend: "Run: sayso attach opencode" }];
+    return [{ ok: false, text: "Its plugin is not the one that this Sayso has.", fix: "Run: sayso attach opencode" }];
   },
 
-  async reside(home): Promise<void> {
+  async runInDaemon(home): Promise<void> {
     if (await agent.isAttached(home)) await install(home);
   },
 };

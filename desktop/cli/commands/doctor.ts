@@ -8,23 +8,23 @@ import { withExamples } from "../usage.ts";
 function printFindings(findings: Finding[]): void {
   for (const finding of findings) {
     console.log(`${finding.ok ? paint("green", "✓") : paint("red", "✗")} ${oneLine(finding.text, 1000)}`);
-    if (!finding.ok) say(`  ${finding.mend}`);
+    if (!finding.ok) say(`  ${finding.fix}`);
   }
   const failures = findings.filter(({ ok }) => !ok).length;
-  say(failures > 0 ? `\n${counted(failures, "thing")} to mend.` : "\nAll is well.");
+  say(failures > 0 ? `\n${counted(failures, "thing")} to fix.` : "\nAll is well.");
 }
 
 export function define(command: Command): void {
   command
-    .summary("find what is broken, and how to mend it")
+    .summary("find what is broken, and how to fix it")
     .description(
       "Checks the daemon, the relay, the app that is served, each device's notifications and each agent. It changes " +
-        "nothing, and exits with 1 if there is something to mend.",
+        "nothing, and exits with 1 if there is something to fix.",
     )
     .option("--json", "print the findings as JSON")
     .action(async ({ json }: { json?: boolean }) => {
-      const { examine } = await import("../doctor/index.ts");
-      const findings = await waiting("Checking", examine());
+      const { diagnose } = await import("../doctor/index.ts");
+      const findings = await waiting("Checking", diagnose());
       (json ? printJson : printFindings)(findings);
       if (findings.some(({ ok }) => !ok)) process.exitCode = 1;
     });

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { type Ceiling, ceilings } from "../../../shared/mode.ts";
+import { type AccessLevel, accessLevels } from "../../../shared/mode.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
@@ -10,7 +10,7 @@ import { isInteractive, printJson, say } from "../terminal/output.ts";
 import { oneOf, withExamples } from "../usage.ts";
 
 interface Options {
-  may: Ceiling;
+  may: AccessLevel;
   passkey?: boolean;
   json?: boolean;
   finish?: string;
@@ -46,7 +46,12 @@ export function define(command: Command): void {
   command
     .summary("pair a phone, a tablet or a browser")
     .description("Shows a link, a QR code and a code. The device then shows six digits, which you type here.")
-    .option("--may <scope>", `the widest answer that it may give: ${ceilings.join(", ")}`, oneOf(ceilings), "always")
+    .option(
+      "--may <scope>",
+      `the widest answer that it may give: ${accessLevels.join(", ")}`,
+      oneOf(accessLevels),
+      "always",
+    )
     .option("--passkey", "demand the device's passkey for every answer but a bare Deny")
     .option("--json", 'print one line, {"url","code"}, and read the six digits from standard input')
     .addOption(

@@ -13,7 +13,7 @@ function printStatus(status: Status): void {
   say(`App    ${appUrl}\nRelay  ${relay.embedded ? "built in" : relay.url}`);
   const troubles = relay.problem ? [relay.problem, ...problems] : problems;
   for (const trouble of troubles) console.log(paint("red", trouble));
-  if (troubles.length > 0) say("For the mend, run: sayso doctor");
+  if (troubles.length > 0) say("For the fix, run: sayso doctor");
 
   heading(waiting.length > 0 ? `${counted(waiting.length, "card")} waiting` : "Nothing is waiting");
   if (waiting.length > 0) {

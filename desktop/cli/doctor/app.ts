@@ -24,8 +24,8 @@ export async function examineApp({ appUrl, relay }: Status): Promise<Finding[]> 
   try {
     same = await Promise.all(files.map(isServed));
   } catch (error) {
-    const mend = "Check that the tunnel, proxy or host behind that address is up, and that its certificate is good.";
-    return [{ ok: false, text: `The app at ${appUrl} cannot be fetched: ${messageOf(error)}.`, mend }];
+    const fix = "Check that the tunnel, proxy or host behind that address is up, and that its certificate is good.";
+    return [{ ok: false, text: `The app at ${appUrl} cannot be fetched: ${messageOf(error)}.`, fix }];
   }
   const differing = files.filter((_, at) => !same[at]);
   if (differing.length === 0) {
@@ -38,7 +38,7 @@ export async function examineApp({ appUrl, relay }: Status): Promise<Finding[]> 
       text:
         `The app at ${appUrl} is not the one that this install built: ` +
         `${differing.length} of ${counted(files.length, "file")}, such as ${differing[0]}.`,
-      mend:
+      fix:
         `After an upgrade, ${renew}; on your own host, upload ${installed.app} again. ` +
         "If you changed nothing, something is altering the app: remove the devices that use it.",
     },

@@ -10,7 +10,7 @@ import { shellLine } from "../shell-line.ts";
 import { ago } from "../terminal/output.ts";
 
 const good = (text: string): Finding => ({ ok: true, text });
-const bad = (text: string, mend: string): Finding => ({ ok: false, text, mend });
+const bad = (text: string, fix: string): Finding => ({ ok: false, text, fix });
 
 export function examineDaemon(home: Home, status: Status | undefined): Finding[] {
   const read = readConfig(home);
@@ -46,15 +46,15 @@ function examineDevice(device: DeviceView, status: Status): Finding {
     return bad(move, `Run \`sayso pair\` to pair it at the new address, and then: ${removal}`);
   }
   const text = `${name}: ${device.online ? "online" : `seen ${ago(device.heardAt)}`}. Push: ${describePush(device)}.`;
-  const mends = {
+  const fixes = {
     on: undefined,
     off: `In the app, open Settings and turn notifications on. An iPhone must run it from the Home Screen. Then: ${test}`,
     gone: `Open the app on it, which subscribes again. Then: ${test}`,
     silent: `Check that it is on and online, and that Focus or battery saving is not holding the app back. Then: ${test}`,
     failing: `Check that this machine can reach the push service, through HTTPS_PROXY if need be. Then: ${test}`,
   };
-  const mend = mends[push.state];
-  return mend ? bad(text, mend) : good(text);
+  const fix = fixes[push.state];
+  return fix ? bad(text, fix) : good(text);
 }
 
 export function examineDevices(status: Status): Finding[] {
@@ -73,9 +73,9 @@ export async function examineAgent(home: Home, name: string, agent: Agent): Prom
     const attached = version
       ? good(`${agent.title} ${version} is attached.`)
       : bad(`${agent.title} is attached, but is not on the PATH.`, `Install it, or run: sayso detach ${name}`);
-    const findings = version ? await agent.examine(home) : [];
+    const findings = version ? await agent.diagnose(home) : [];
     return [attached, ...findings.filter(({ text }) => !attached.text.startsWith(text))];
   } catch (error) {
-    return [bad(`${agent.title} cannot be checked: ${messageOf(error)}`, `Mend that, and run: sayso attach ${name}`)];
+    return [bad(`${agent.title} cannot be checked: ${messageOf(error)}`, `Fix that, and run: sayso attach ${name}`)];
   }
 }

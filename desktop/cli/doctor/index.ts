@@ -7,7 +7,7 @@ import { examineApp } from "./app.ts";
 import { examineAgent, examineDaemon, examineDevices } from "./findings.ts";
 import { examineRelay } from "./relay.ts";
 
-export async function examine(): Promise<Finding[]> {
+export async function diagnose(): Promise<Finding[]> {
   const home = findHome();
   const client = new Client(home);
   const patience = AbortSignal.timeout(PATIENCE_MS);
@@ -15,7 +15,7 @@ export async function examine(): Promise<Finding[]> {
   const stuck: Finding = {
     ok: false,
     text: "Sayso is running, but does not answer.",
-    mend: "If you suspended it with Ctrl+Z, run `fg` in its terminal. Otherwise end it, and start it again.",
+    fix: "If you suspended it with Ctrl+Z, run `fg` in its terminal. Otherwise end it, and start it again.",
   };
   const findings = await Promise.all([
     !status && patience.aborted ? [stuck] : examineDaemon(home, status),

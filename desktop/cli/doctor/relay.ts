@@ -15,7 +15,7 @@ interface Step {
   /** Throws the cause. */
   attempt(): Promise<unknown>;
   failure: string;
-  mend: string;
+  fix: string;
 }
 
 async function checkHealth(relay: string): Promise<void> {
@@ -45,24 +45,24 @@ export async function examineRelay({ relay, appUrl }: Status, client: Client): P
     {
       attempt: () => checkHealth(relay.url),
       failure: "cannot be used",
-      mend: "Check the address, that the relay and any tunnel or proxy before it are up, and HTTPS_PROXY and NO_PROXY.",
+      fix: "Check the address, that the relay and any tunnel or proxy before it are up, and HTTPS_PROXY and NO_PROXY.",
     },
     {
       attempt: () => checkSocket(relay.url),
       failure: "takes no WebSocket",
-      mend: "Have the proxy before it pass on the Upgrade and Connection headers, over HTTP/1.1.",
+      fix: "Have the proxy before it pass on the Upgrade and Connection headers, over HTTP/1.1.",
     },
     {
       attempt: () => checkMailboxes(client, relay.problem),
       failure: "is up, but the daemon cannot use it",
-      mend: "Start Sayso again, with the relay's operator key in SAYSO_RELAY_KEY, and with this shell's proxy settings.",
+      fix: "Start Sayso again, with the relay's operator key in SAYSO_RELAY_KEY, and with this shell's proxy settings.",
     },
   ];
-  for (const { attempt, failure, mend } of steps) {
+  for (const { attempt, failure, fix } of steps) {
     try {
       await attempt();
     } catch (error) {
-      return [{ ok: false, text: `${name} ${failure}: ${messageOf(error)}`, mend }];
+      return [{ ok: false, text: `${name} ${failure}: ${messageOf(error)}`, fix }];
     }
   }
   const local = " Only a browser on this computer can reach it. For a phone, run: sayso start --guide";

@@ -11,8 +11,8 @@ const quoted = (text: string): string => JSON.stringify(text).replaceAll("%", "%
 
 async function systemctl(...words: string[]): Promise<void> {
   await control("systemctl", "--user", ...words).catch((error) => {
-    const mend = "Where there is no systemd for your user, as in most containers, run `sayso start` in tmux instead.";
-    throw new SaysoError(`${messageOf(error)}\n${mend}`);
+    const fix = "Where there is no systemd for your user, as in most containers, run `sayso start` in tmux instead.";
+    throw new SaysoError(`${messageOf(error)}\n${fix}`);
   });
 }
 

@@ -66,10 +66,10 @@ export async function serve(settings: Settings, serving: Serving): Promise<strin
   const daemon = await startDaemon({ home, version, relay, appUrl, log, onBusy: keepAwake(home, log, signal) });
   defer(() => daemon.close());
   for (const { agent } of await loadAgents()) {
-    const residing = agent.reside?.(home, signal).catch((error) => {
+    const running = agent.runInDaemon?.(home, signal).catch((error) => {
       if (!signal.aborted) log(`${agent.title}: ${messageOf(error)}`);
     });
-    defer(() => residing);
+    defer(() => running);
   }
   return appUrl;
 }

@@ -15,7 +15,7 @@ interface Tunnel {
   asks?: RegExp;
   lasts: boolean;
   source: string;
-  mend: string;
+  fix: string;
 }
 
 const tunnels: Record<string, Tunnel> = {
@@ -26,7 +26,7 @@ const tunnels: Record<string, Tunnel> = {
     asks: /not enabled|To enable|https:\/\/login\./,
     lasts: true,
     source: "https://tailscale.com/download",
-    mend: "Sign in with `tailscale up`. On Linux, also run once: sudo tailscale set --operator=$USER",
+    fix: "Sign in with `tailscale up`. On Linux, also run once: sudo tailscale set --operator=$USER",
   },
   cloudflared: {
     words: (target) => ["tunnel", "--no-autoupdate", "--url", target],
@@ -34,7 +34,7 @@ const tunnels: Record<string, Tunnel> = {
     address: /https:\/\/(?!api\.)[\w-]+\.trycloudflare\.com/,
     lasts: false,
     source: "https://github.com/cloudflare/cloudflared/releases",
-    mend: "Check the network. A quick tunnel also needs there to be no config.yaml in ~/.cloudflared.",
+    fix: "Check the network. A quick tunnel also needs there to be no config.yaml in ~/.cloudflared.",
   },
 };
 
@@ -77,7 +77,7 @@ async function launch(tunnel: Tunnel, opening: Opening): Promise<{ url: string; 
         if (address) resolve(address);
       });
     }
-    const failure = (): string => [`${name} ended without giving an address.`, ...said, tunnel.mend].join("\n");
+    const failure = (): string => [`${name} ended without giving an address.`, ...said, tunnel.fix].join("\n");
     ended.then(() => reject(signal.reason ?? new SaysoError(failure())), reject);
   });
   return { url, ended };

@@ -134,9 +134,9 @@ export class Channel {
   }
 
   /** Sends what the device lacks, and takes out of the mailbox the outcomes that it has. */
-  mend(onDevice: Map<number, number>): void {
+  resendMissing(onDevice: Map<number, number>): void {
     for (const slot of this.#parts.board.outcomes.keys()) if (!this.#wanted(slot)) this.#shelf.update(slot);
-    this.#shelf.mend(onDevice);
+    this.#shelf.resendMissing(onDevice);
   }
 
   seal(message: DesktopMessage): Uint8Array {

@@ -67,15 +67,15 @@ export class Devices extends EventEmitter<{ change: [] }> {
     const taken = new Set([...this.#channels.values()].map((channel) => fold(channel.link.name)));
     let name = link.name;
     for (let count = 2; taken.has(fold(name)); count++) name = `${link.name} ${count}`;
-    this.#database.writeForGood(() => this.#table.put(link.id, { ...link, name }));
+    this.#database.writeDurably(() => this.#table.put(link.id, { ...link, name }));
     return this.#open({ ...link, name });
   }
 
-  save(channel: Channel, changes: Partial<DesktopLink>, forGood = false): void {
+  save(channel: Channel, changes: Partial<DesktopLink>, durably = false): void {
     if (channel.closed) return;
     const link = { ...channel.link, ...changes };
     const put = (): void => this.#table.put(link.id, link);
-    if (forGood) this.#database.writeForGood(put);
+    if (durably) this.#database.writeDurably(put);
     else put();
     channel.link = link;
     this.emit("change");
@@ -86,7 +86,7 @@ export class Devices extends EventEmitter<{ change: [] }> {
     channel.close();
     this.#channels.delete(channel.link.id);
     this.emit("change");
-    this.#database.writeForGood(() => this.#table.delete(channel.link.id));
+    this.#database.writeDurably(() => this.#table.delete(channel.link.id));
     this.#database.purge();
     this.#farewells.add(channel);
   }

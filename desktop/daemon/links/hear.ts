@@ -98,7 +98,7 @@ export async function hearMessage(
       views.show(channel);
       const settledThrough = channel.settledThrough(onDevice);
       if (settledThrough > channel.link.settledThrough) devices.save(channel, { settledThrough });
-      return channel.mend(onDevice);
+      return channel.resendMissing(onDevice);
     }
   }
 }

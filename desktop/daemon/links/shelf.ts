@@ -19,7 +19,7 @@ export interface Stock {
 
 /**
  * Keeps the desktop's direction of a mailbox equal to what the device should hold. The relay's list saves sending what
- * it has; the device's own list, which is signed, mends whatever the relay lost or lied about.
+ * it has; the device's own list, which is signed, fixes whatever the relay lost or lied about.
  */
 export class Shelf {
   readonly #mailbox: Mailbox;
@@ -61,7 +61,7 @@ export class Shelf {
   }
 
   /** Sends whatever the device's own list shows that it lacks. */
-  mend(onDevice: Map<number, number>): void {
+  resendMissing(onDevice: Map<number, number>): void {
     clearTimeout(this.#mending);
     if (!this.#held) return;
     let isInFlight = false;
@@ -81,7 +81,7 @@ export class Shelf {
 
   /** One more look at what was in flight, in case the device has said nothing since because it never arrived. */
   #mendLate(onDevice: Map<number, number>): void {
-    this.mend(onDevice);
+    this.resendMissing(onDevice);
     clearTimeout(this.#mending);
   }
 

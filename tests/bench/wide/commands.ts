@@ -25,7 +25,7 @@ const plain = ["--help", "status", "inbox --json", "log", "log --limit 100000", 
 export const commands = {
   ...Object.fromEntries(plain.map((line) => [`\`sayso ${line}\``, command(line.split(" "))])),
   "`sayso check`": command(["check", "--command", "git push --force"]),
-  // With no notifications turned on, it finds something to mend.
+  // With no notifications turned on, it finds something to fix.
   "`sayso doctor`": command(["doctor"], { statuses: [0, 1] }),
   "`sayso attach claude`": command(["attach", "claude"]),
   "`sayso detach claude`": async (stage) => {

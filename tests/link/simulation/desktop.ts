@@ -26,7 +26,7 @@ export function startLife({ home, database, relay, linkOf }) {
     all: (...values) => database.all(...values),
     run: mortal("run"),
     write: mortal("write"),
-    writeForGood: mortal("write"),
+    writeDurably: mortal("write"),
     purge: () => {},
   };
   const url = "http://127.0.0.1:1";

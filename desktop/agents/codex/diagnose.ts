@@ -12,7 +12,7 @@ async function examineHome(codexHome: string): Promise<Finding> {
   if (!socket) {
     const config = join(codexHome, "config.toml");
     if (NO_AUTO_START.test(await readFile(config, "utf8").catch(() => ""))) {
-      return { ok: false, text: `${server} is turned off.`, mend: `Remove daemon_auto_start from ${config}` };
+      return { ok: false, text: `${server} is turned off.`, fix: `Remove daemon_auto_start from ${config}` };
     }
     return { ok: true, text: `${server} is not running. Sayso joins it when you start codex.` };
   }
@@ -21,12 +21,12 @@ async function examineHome(codexHome: string): Promise<Finding> {
     await connection.greet();
     return { ok: true, text: `${server} answers.` };
   } catch {
-    return { ok: false, text: `${server} does not answer.`, mend: "Restart it with: codex app-server daemon restart" };
+    return { ok: false, text: `${server} does not answer.`, fix: "Restart it with: codex app-server daemon restart" };
   } finally {
     connection.close();
   }
 }
 
-export function examine(codexHomes: string[]): Promise<Finding[]> {
+export function diagnose(codexHomes: string[]): Promise<Finding[]> {
   return Promise.all(codexHomes.map(examineHome));
 }
