@@ -10,6 +10,8 @@ export const Answer = v.strictObject({
   text: v.optional(v.string()),
   replies: v.optional(v.array(Reply)),
   entries: v.optional(v.array(Entry)),
+  /** With a grant: the numbers of the other waiting cards that the person saw it allow. It settles no others. */
+  also: v.optional(v.pipe(v.array(v.number()), v.maxLength(limits.waitingCards))),
 });
 export type Answer = v.InferOutput<typeof Answer>;
 
@@ -55,6 +57,7 @@ export function answerProblem(card: Card, answer: Answer): string | undefined {
   if (textBytes(answer) > limits.answerTextBytes) return "The text is over the limit of 256 KiB.";
   if (answer.text !== undefined && !textTaken[choice.kind]) return "That choice takes no text.";
   if (textTaken[choice.kind] === "required" && !answer.text?.trim()) return "The text is empty.";
+  if (answer.also && choice.kind !== "grant") return "Only a grant can allow other cards.";
   if (choice.kind === "send") return sendProblem(card, answer);
   return answer.replies || answer.entries ? "That choice takes no values." : undefined;
 }

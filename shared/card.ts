@@ -92,6 +92,8 @@ export const Choice = v.object({
   /** For `grant` and `denyAlways`: how long it lasts, and exactly what it covers. */
   scope: v.optional(Scope),
   covers: Text,
+  /** For `grant`: the numbers of earlier cards, waiting when this one was raised, that the grant would allow too. */
+  alsoAllows: v.optional(v.array(v.number())),
 });
 export type Choice = v.InferOutput<typeof Choice>;
 
@@ -123,8 +125,19 @@ export const Card = v.object({
   /** Why a choice that one might expect is missing. */
   hint: Text,
   choices: v.array(Choice),
+  /** The grants on offer on earlier cards that would allow this card too. */
+  allowedByGrants: v.optional(v.array(v.object({ card: v.number(), choice: v.string() }))),
 });
 export type Card = v.InferOutput<typeof Card>;
+
+/** The other waiting cards that a grant on `card` would allow too. */
+export function alsoAllowed(card: Card, choice: Choice, waiting: readonly Card[]): Card[] {
+  return waiting.filter(
+    (other) =>
+      choice.alsoAllows?.includes(other.number) ||
+      other.allowedByGrants?.some((grant) => grant.card === card.number && grant.choice === choice.id),
+  );
+}
 
 /** The card with only those choices that a device with this access level may pick. */
 export function cardWithin(card: Card, accessLevel: AccessLevel): Card {

@@ -7,6 +7,7 @@ export const Outcome = v.object({
   number: v.number(),
   at: v.number(),
   run: v.string(),
+  agent: v.optional(v.string()),
   project: v.string(),
   kind: v.picklist(["command", "edit", "tool", "plan", "question", "form", "link", "turn", "notice"]),
   line: v.string(),

@@ -1,12 +1,16 @@
 import * as v from "valibot";
 import { Mode, Scope } from "./mode.ts";
+import { OrderType } from "./order.ts";
 
 const Text = v.optional(v.string());
+const Id = v.pipe(v.string(), v.nonEmpty(), v.maxLength(200));
 
 /** A run as its adapter knows it. Every message about a run carries all of it, so a restarted daemon lacks nothing. */
 export const RunReport = v.object({
-  /** The agent's session id, behind a prefix of the adapter's. Session grants hang on it. */
-  id: v.pipe(v.string(), v.nonEmpty(), v.maxLength(200)),
+  /** Names one session in one process. */
+  id: Id,
+  /** The conversation, if that is not `id`. Session grants belong to it, so they survive a resume. */
+  session: v.optional(Id),
   /** The agent's name as people know it: "Claude Code". */
   agent: v.pipe(v.string(), v.nonEmpty(), v.maxLength(100)),
   cwd: v.pipe(v.string(), v.nonEmpty()),
@@ -14,8 +18,10 @@ export const RunReport = v.object({
   coverage: v.string(),
   /** What the user last asked for. */
   asked: Text,
-  /** Whether the adapter can stop a turn when `run/watch` tells it to. */
-  stoppable: v.optional(v.boolean()),
+  /** The orders that the adapter can carry out. It gets them from `run/orders`. */
+  orders: v.optional(v.array(OrderType)),
+  /** Set for an agent that does not say why it asks. Only grants made from its own cards may then answer it. */
+  givesNoReason: v.optional(v.boolean()),
   /** The folder of the agent's own settings, so that a call which changes them is known to touch the gate. */
   agentHome: Text,
   /** Set for a run that makes one request and ends, which a session grant could never serve. */
@@ -62,5 +68,7 @@ export const GrantView = v.object({
   device: v.string(),
   at: v.number(),
   uses: v.number(),
+  /** The other grants and Allow rules that allow some or all of the same calls. */
+  stillCoveredBy: v.optional(v.array(v.string())),
 });
 export type GrantView = v.InferOutput<typeof GrantView>;

@@ -3,6 +3,7 @@ import { Answer } from "./answer.ts";
 import type { Card } from "./card.ts";
 import type { DeviceView } from "./device.ts";
 import { AccessLevel, Mode } from "./mode.ts";
+import type { Order } from "./order.ts";
 import { Outcome } from "./outcome.ts";
 import { Call, type Decision, Request } from "./request.ts";
 import { type GrantView, RunReport, type RunView } from "./run.ts";
@@ -55,11 +56,18 @@ export const methods = {
    * used the terminal, which holds pushes back for a moment.
    */
   "run/report": v.object({ run: RunReport, working: v.optional(v.boolean()), atDesk: v.optional(v.boolean()) }),
-  /** Waits until a device asks to stop the turn. While it waits the run is alive; soon after it stays away, done. */
-  "run/watch": v.object({ run: RunReport }),
+  /** Waits for the run's next order. The run counts as alive while it waits, and as ended soon after it stays away. */
+  "run/orders": v.object({ run: RunReport }),
   "run/end": v.object({ id: Id }),
   /** A call that was denied with no prompt, by a rule or by the agent's mode, without the daemon being asked. */
-  "run/denied": v.object({ run: RunReport, call: Call, by: v.picklist(["rule", "mode"]), reason: v.string() }),
+  "run/denied": v.object({
+    run: RunReport,
+    call: Call,
+    by: v.picklist(["rule", "mode"]),
+    reason: v.string(),
+    /** Set when some other call has run since the last one that was denied like this. */
+    firstInARow: v.optional(v.boolean()),
+  }),
   /** Changes a gated run's mode. Whoever calls it has taken any confirmation that the mode needs. */
   "run/mode": v.object({ id: Id, mode: Mode }),
   /** Files that a gated run has seen by a way that never came before the gate. It may then write over them. */
@@ -117,7 +125,7 @@ export interface Results {
   ask: Released;
   settle: Done;
   "run/report": RunView;
-  "run/watch": { order: "stop" };
+  "run/orders": { order: Order };
   "run/end": Done;
   "run/denied": Done;
   "run/mode": RunView;

@@ -48,10 +48,10 @@ export class AttachedRun {
    * `stop` ends the run's turn, where the agent has a way. `dropped` lets go of the run with no word to the daemon, so
    * that its cards are still there after a restart.
    */
-  constructor(client: Caller, run: Omit<RunReport, "stoppable">, stop?: () => unknown, dropped?: AbortSignal) {
+  constructor(client: Caller, run: Omit<RunReport, "orders">, stop?: () => unknown, dropped?: AbortSignal) {
     this.#client = client;
     this.#dropped = dropped;
-    this.#run = { ...run, stoppable: stop !== undefined };
+    this.#run = { ...run, orders: stop ? ["stop"] : [] };
     const signal = dropped ? AbortSignal.any([this.#ended.signal, dropped]) : this.#ended.signal;
     client.watch(this.#run, signal, { stop, report: () => this.report({}) });
   }

@@ -77,7 +77,7 @@ export abstract class Caller {
     const watch = async (): Promise<void> => {
       while (!signal.aborted) {
         try {
-          await this.call("run/watch", { run }, signal);
+          await this.call("run/orders", { run }, signal);
           await on.stop?.();
         } catch {
           await this.pause(REWATCH_MS, { signal, ref: false });

@@ -36,7 +36,7 @@ export class Client extends Caller {
         request({ ...options, path: socketPrefix + method }, resolve)
           .on("error", reject)
           // A watch follows a run, and must not keep the run's program alive.
-          .on("socket", (socket) => method === "run/watch" && socket.unref())
+          .on("socket", (socket) => method === "run/orders" && socket.unref())
           .end(body, onSent);
       });
       reply = await json(response);

@@ -33,11 +33,11 @@ export function handlersFor(parts: Parts, version: string): Handlers {
       if (working !== undefined) runs.setWorking(run, working);
       return runs.view(run);
     },
-    "run/watch": async ({ run: report }, signal) => {
+    "run/orders": async ({ run: report }, signal) => {
       const run = runs.hear(report);
       requests.lapses.runIsBack(run);
       await runs.hold(run, runs.watch(run, signal));
-      return { order: "stop" };
+      return { order: { type: "stop" } };
     },
     "run/end": ({ id }) => {
       const run = runs.find(id);

@@ -133,7 +133,7 @@ export async function openRun(options: RunOptions): Promise<Run> {
     cwd: resolve(cwd),
     coverage:
       options.coverage ?? "Every call that this agent puts to the gate. What it does without asking is not seen.",
-    stoppable: true,
+    orders: ["stop"],
     control: { type: "gated", mode, unattended, replan },
   });
   let view = await connection.client.call("run/report", { run: connection.report, working: false });

@@ -225,9 +225,9 @@ test("a finished turn takes a reply, and a notice is dismissed", async () => {
 
 test("Runs shows the mode that the agent last reported, and Stop reaches the run", async () => {
   const { phone, desktop } = shared;
-  const run = desktop.run({ agent: "Long Runner", stoppable: true });
+  const run = desktop.run({ agent: "Long Runner", orders: ["stop"] });
   await desktop.client.call("run/report", { run, working: true });
-  const watching = desktop.client.call("run/watch", { run });
+  const watching = desktop.client.call("run/orders", { run });
   await goTo(phone, "Runs");
   const row = phone.page.getByRole("listitem").filter({ hasText: "Long Runner" });
   await expect.poll(() => row.innerText()).toMatch(/Working.*Mode: default/s);
@@ -239,5 +239,5 @@ test("Runs shows the mode that the agent last reported, and Stop reaches the run
   await row.getByRole("button", { name: "Stop" }).click();
   await phone.shows("This ends the agent's turn");
   await row.getByRole("button", { name: "Stop" }).click();
-  expect(await watching).toEqual({ order: "stop" });
+  expect(await watching).toEqual({ order: { type: "stop" } });
 });

@@ -53,7 +53,7 @@ export async function tour(sandbox, options, look) {
     }),
     asked: "Fix the flaky invoice test",
     coverage: "Every prompt that Claude Code raises reaches Sayso. What its own mode allows does not.",
-    stoppable: true,
+    orders: ["stop"],
   });
   const storefront = desktop.run({ agent: "Codex", cwd: makeProject(sandbox, "storefront", "sessions-db", {}) });
   const planning = { ...storefront, id: "test:planning", control: { type: "attached", mode: "plan" } };

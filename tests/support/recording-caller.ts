@@ -11,7 +11,7 @@ export function recordingCaller(decision) {
 
     async send(method, params, signal) {
       this.sent.push({ method, params: JSON.parse(JSON.stringify(params)) });
-      if (method !== "run/watch") return { decision };
+      if (method !== "run/orders") return { decision };
       return new Promise((_resolve, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
     }
   })();

@@ -45,7 +45,7 @@ export function viewOf(run: Run, fallback: Mode): RunView {
     nextMode: wanted === mode ? undefined : wanted,
     state: run.waiting > 0 ? "waiting" : run.working ? busy : "done",
     coverage: run.report.coverage.slice(0, 1000),
-    stoppable: run.stops.size > 0 && run.report.stoppable === true && (run.working || run.waiting > 0),
+    stoppable: run.stops.size > 0 && run.report.orders?.includes("stop") === true && (run.working || run.waiting > 0),
     at: run.at,
   };
 }

@@ -46,7 +46,7 @@ export class Daemon extends Caller {
   async #post(method: Method, body: string, signal?: AbortSignal): Promise<{ ok: boolean; text: string }> {
     const url = `http://sayso${socketPrefix}${method}`;
     const init = { method: "POST", body, socketPath: home.socket, timeoutMs: REQUEST_MS };
-    if (method !== "run/watch") return this.#engine.http.fetch(url, init);
+    if (method !== "run/orders") return this.#engine.http.fetch(url, init);
     const response = this.#engine.http.stream(url, init, { signal });
     let text = "";
     for await (const piece of response) text += piece.text;

@@ -52,7 +52,7 @@ export class Session {
     const { engine } = host;
     const [id, cwd, mode] = await Promise.all([engine.session.id(), engine.session.root(), engine.mode()]);
     const report = { id: `claude:${id}`, agent: "Claude Code", cwd, coverage: COVERAGE, control: controlOf(mode) };
-    return host.aside(async () => new Session(host, { ...report, agentHome, stoppable: true }));
+    return host.aside(async () => new Session(host, { ...report, agentHome, orders: ["stop"] }));
   }
 
   private constructor({ engine, aside, interactive }: Host, report: Report) {
