@@ -1,8 +1,7 @@
 import type { VNode } from "preact";
 import { CardScreen } from "./cards/screen.tsx";
-import { Breakdown } from "./parts/breakdown.tsx";
 import { Icon } from "./parts/icon.tsx";
-import { lazy } from "./parts/lazy.tsx";
+import { lazy, ReloadNotice } from "./parts/lazy.tsx";
 import { Link } from "./parts/link.tsx";
 import type { Route } from "./route.ts";
 import { pairedLinks, storeProblem, waiting } from "./state/desktops.ts";
@@ -58,9 +57,9 @@ function Content({ here }: { here: Route }): VNode {
 function StoreProblem(): VNode | null {
   if (!storeProblem.value) return null;
   return (
-    <Breakdown>
+    <ReloadNotice>
       This device's storage failed ({storeProblem.value}). Free some space, leave private browsing, and reload.
-    </Breakdown>
+    </ReloadNotice>
   );
 }
 

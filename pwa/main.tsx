@@ -4,22 +4,22 @@ import "./style/controls.css";
 import "./style/cards.css";
 import "./style/inbox.css";
 import { render } from "preact";
-import { after } from "./after.ts";
 import { App } from "./app.tsx";
-import { linkOf, loadDesktops, type Place, refresh, reportStoreProblem } from "./state/desktops.ts";
+import { sleep } from "./async.ts";
+import { type CardRef, linkOf, loadDesktops, refresh, reportStoreProblem } from "./state/desktops.ts";
 import { loadDrafts } from "./state/drafts.ts";
-import { followCards } from "./state/flow.ts";
 import { route } from "./state/navigation.ts";
+import { followCards } from "./state/open-card.ts";
 import { fetchCards } from "./store/fetch.ts";
 
 const FETCH_PATIENCE_MS = 1000;
 
 /** A card whose push was lost comes sooner by one HTTP request than by a socket, which takes three round trips. */
-async function fetchIfMissing({ link: id, number }: Place): Promise<void> {
+async function fetchIfMissing({ link: id, number }: CardRef): Promise<void> {
   const link = linkOf(id);
   if (link?.status !== "paired" || link.versions.has(number)) return;
   // If this fails or is slow, the session brings the card.
-  await Promise.race([fetchCards(link, [number]).then(refresh, console.warn), after(FETCH_PATIENCE_MS)]);
+  await Promise.race([fetchCards(link, [number]).then(refresh, console.warn), sleep(FETCH_PATIENCE_MS)]);
 }
 
 async function start(): Promise<void> {
@@ -33,7 +33,7 @@ async function start(): Promise<void> {
   await fetching;
   const [{ keepSessions }] = await Promise.all([import("./state/sessions.ts"), refresh()]);
   keepSessions();
-  (await import("./upkeep.ts")).startUpkeep();
+  (await import("./background.ts")).startBackgroundTasks();
 }
 
 // A browser gives a page its cryptography only over HTTPS.

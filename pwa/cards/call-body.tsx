@@ -2,11 +2,10 @@ import type { ComponentChild, VNode } from "preact";
 import type { Body, Card, Flag } from "../../shared/card.ts";
 import { oneLine } from "../../shared/text.ts";
 import { ownName } from "../../shared/tool.ts";
-import { Gradual } from "../parts/gradual.tsx";
-import { Notice, Prose } from "../parts/panel.tsx";
+import { InBatches } from "../parts/batched.tsx";
+import { Notice, Prose, Url } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { FileChange } from "./diff.tsx";
-import { Url } from "./url.tsx";
 
 type CallBody = Extract<Body, { kind: "command" | "edit" | "tool" | "notice" }>;
 
@@ -73,7 +72,7 @@ function Arguments({ all }: { all: { name: string; value: string }[] }): VNode |
   );
   return (
     <dl class="stack arguments">
-      <Gradual items={all} size={50} draw={(batch) => batch.map(draw)} />
+      <InBatches items={all} size={50} draw={(batch) => batch.map(draw)} />
     </dl>
   );
 }
@@ -96,7 +95,7 @@ export function CallBody({ card, body }: { card: Card; body: CallBody }): VNode 
       return (
         <>
           <Risks card={card} />
-          <Gradual items={body.files} size={4} draw={(files) => files.map((file) => <FileChange file={file} />)} />
+          <InBatches items={body.files} size={4} draw={(files) => files.map((file) => <FileChange file={file} />)} />
           {body.arguments.length > 0 && (
             <div class="panel">
               <Arguments all={body.arguments} />

@@ -7,8 +7,8 @@ import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { Answering, CardProps } from "./answering.ts";
 import { CallBody } from "./call-body.tsx";
+import type { Answering, CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 
 type Props = CardProps<"command" | "edit" | "tool" | "notice">;

@@ -1,11 +1,11 @@
 import type { VNode } from "preact";
 import { lazy } from "../parts/lazy.tsx";
 import { useTask } from "../parts/task.ts";
-import { linkOf, type Waiting } from "../state/desktops.ts";
+import { linkOf, type WaitingCard } from "../state/desktops.ts";
 import { hasDraft } from "../state/drafts.ts";
-import { useHold } from "../state/hold.ts";
-import type { Answering } from "./answering.ts";
+import { useUnsaved } from "../state/hold.ts";
 import { CallCard } from "./call.tsx";
+import type { Answering } from "./frame.tsx";
 
 const PlanCard = lazy(async () => (await import("./plan.tsx")).PlanCard);
 const QuestionCard = lazy(async () => (await import("./question.tsx")).QuestionCard);
@@ -13,12 +13,12 @@ const FormCard = lazy(async () => (await import("./form.tsx")).FormCard);
 const LinkCard = lazy(async () => (await import("./link.tsx")).LinkCard);
 const TurnCard = lazy(async () => (await import("./turn.tsx")).TurnCard);
 
-export function OpenCard({ entry }: { entry: Waiting }): VNode | null {
+export function OpenCard({ entry }: { entry: WaitingCard }): VNode | null {
   const { key, card } = entry;
   const { body } = card;
   const link = linkOf(entry.link);
   const task = useTask();
-  useHold(hasDraft(key));
+  useUnsaved(hasDraft(key));
   if (!link) return null;
 
   const answering: Answering = {

@@ -1,7 +1,7 @@
 import type { ComponentChild, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import type { FileDiff, Hunk } from "../../shared/card.ts";
-import { Gradual } from "../parts/gradual.tsx";
+import { InBatches } from "../parts/batched.tsx";
 import { shown } from "../parts/visible.tsx";
 
 const BATCH = 60;
@@ -72,7 +72,7 @@ export function Diff({ hunks }: { hunks: Hunk[] }): VNode {
   const digits = String(lines.findLast(({ number }) => number)?.number ?? 0).length;
   return (
     <div class="diff mono" data-digits={digits}>
-      <Gradual
+      <InBatches
         items={lines}
         size={BATCH}
         draw={(batch, start) => <div class={start > 0 ? "later" : undefined}>{batch.map(drawLine)}</div>}

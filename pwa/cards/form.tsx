@@ -7,7 +7,7 @@ import { Problem, Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { CardProps } from "./answering.ts";
+import type { CardProps } from "./frame.tsx";
 import { AnswerButton, Frame } from "./frame.tsx";
 
 /** A field as its control holds it: a number or a time is still the text that was typed. `null` is no option. */

@@ -1,18 +1,19 @@
 import { type ComponentChildren, Fragment, type VNode } from "preact";
 import { useEffect, useRef } from "preact/hooks";
 import type { Answer } from "../../shared/answer.ts";
-import type { Card, Choice } from "../../shared/card.ts";
+import type { Body, Card, Choice } from "../../shared/card.ts";
+import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { Button, CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { lazy } from "../parts/lazy.tsx";
 import { Link } from "../parts/link.tsx";
 import { Notice, Problem, Prose, Quote } from "../parts/panel.tsx";
+import type { Task } from "../parts/task.ts";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
+import { offlineReason } from "../state/connection.ts";
 import { lacksPasskey, waiting } from "../state/desktops.ts";
-import { obstacle } from "../state/fate.ts";
 import { inbox } from "../state/navigation.ts";
-import type { Answering } from "./answering.ts";
 
 const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
 
@@ -69,7 +70,7 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
   const { card, link, task } = answering;
   const { name, may, problem } = link.desktop;
   const refusal = link.refusals.find((refused) => refused.card === card.number);
-  const offline = obstacle(link);
+  const offline = offlineReason(link);
   const notices: [title: string, text: string | undefined][] = [
     ["Your answer was refused", refusal?.reason],
     [`${name} has a problem`, problem],
@@ -139,4 +140,20 @@ export function BackButton({ onPress }: { onPress(): void }): VNode {
       Back
     </Button>
   );
+}
+
+/** A card on the screen, and the way to answer it. */
+export interface Answering {
+  /** The name of the card's draft. */
+  key: string;
+  card: Card;
+  link: DeviceLink;
+  task: Task;
+  choice(kind: Choice["kind"]): Choice | undefined;
+  send(choice: Choice, values?: Omit<Answer, "choice">): void;
+}
+
+export interface CardProps<Kind extends Body["kind"]> {
+  answering: Answering;
+  body: Extract<Body, { kind: Kind }>;
 }

@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
 import { isLoopback } from "../../shared/url.ts";
 import { GuardedButton } from "../parts/button.tsx";
-import { Notice, Quote } from "../parts/panel.tsx";
+import { Notice, parseUrl, Quote, Url } from "../parts/panel.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { CardProps } from "./answering.ts";
+import type { CardProps } from "./frame.tsx";
 import { AnswerButton, Frame } from "./frame.tsx";
-import { parseUrl, Url } from "./url.tsx";
 
 function touchesLoopback(url: URL): boolean {
   return [url.href, ...url.searchParams.values()].some((text) => parseUrl(text) && isLoopback(text));

@@ -6,8 +6,8 @@ import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { CardProps } from "./answering.ts";
 import { Diff } from "./diff.tsx";
+import type { CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 
 export function PlanCard({ answering, body }: CardProps<"plan">): VNode {

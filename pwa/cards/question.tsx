@@ -8,8 +8,8 @@ import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import { useHold } from "../state/hold.ts";
-import type { CardProps } from "./answering.ts";
+import { useUnsaved } from "../state/hold.ts";
+import type { CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 
 /** One question's controls. `text` is kept while Other is off, and is then not sent. */
@@ -79,7 +79,7 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
   const { key, card } = answering;
   const [drafted, setDrafted] = useDraft<Record<number, Given>>(key, "replies", {});
   const [secrets, setSecrets] = useState<Record<number, Given>>({});
-  useHold(Object.keys(secrets).length > 0);
+  useUnsaved(Object.keys(secrets).length > 0);
 
   const givenAt = (index: number): Given => secrets[index] ?? drafted[index] ?? blank;
   const replies = questions.map((question, index) => toReply(question, givenAt(index)));

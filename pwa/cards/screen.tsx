@@ -1,21 +1,21 @@
 import type { VNode } from "preact";
-import { FateView, Receipt } from "../inbox/outcome.tsx";
+import { Receipt, StatusPanel } from "../inbox/status.tsx";
 import { Link } from "../parts/link.tsx";
-import { keyOf, linkOf, type Place, waiting } from "../state/desktops.ts";
-import { type Fate, fateOf } from "../state/fate.ts";
-import { cardRoute } from "../state/flow.ts";
+import { type CardRef, keyOf, linkOf, waiting } from "../state/desktops.ts";
 import { isWide } from "../state/navigation.ts";
+import { cardRoute } from "../state/open-card.ts";
+import { type CardStatus, cardStatus } from "../state/status.ts";
 import { OpenCard } from "./card.tsx";
 import { BackLink } from "./frame.tsx";
 
-const unpaired: Fate = { tone: "plain", words: ["This device is no longer paired with that desktop"] };
+const unpaired: CardStatus = { tone: "plain", words: ["This device is no longer paired with that desktop"] };
 
 /** A card that was opened after it had been answered, as from an old notification. */
-function AnsweredCard({ link: id, number }: Place): VNode {
+function AnsweredCard({ link: id, number }: CardRef): VNode {
   const link = linkOf(id);
-  const fate = link ? fateOf(link, number) : unpaired;
+  const status = link ? cardStatus(link, number) : unpaired;
   // A card that is still on its way would put its Allow where this link was.
-  const next = fate.line && waiting.value[0];
+  const next = status.line && waiting.value[0];
   return (
     <>
       <div class="scroll">
@@ -23,9 +23,9 @@ function AnsweredCard({ link: id, number }: Place): VNode {
           <div class="bar">
             <BackLink />
           </div>
-          <h1>{fate.line ? "No longer waiting" : "Not on this device"}</h1>
+          <h1>{status.line ? "No longer waiting" : "Not on this device"}</h1>
         </header>
-        <FateView fate={fate} />
+        <StatusPanel status={status} />
       </div>
       {next && (
         <footer class="footer">
@@ -38,7 +38,7 @@ function AnsweredCard({ link: id, number }: Place): VNode {
   );
 }
 
-export function CardScreen(place: Place): VNode {
+export function CardScreen(place: CardRef): VNode {
   const entry = waiting.value.find(({ key }) => key === keyOf(place));
   if (!entry) return <AnsweredCard {...place} />;
   return (

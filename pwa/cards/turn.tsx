@@ -3,7 +3,7 @@ import { Markdown } from "../parts/markdown.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { CardProps } from "./answering.ts";
+import type { CardProps } from "./frame.tsx";
 import { AnswerButton, Frame } from "./frame.tsx";
 
 export function TurnCard({ answering, body: { message, failure } }: CardProps<"turn">): VNode {

@@ -7,8 +7,8 @@ import { Confirm } from "../parts/confirm.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
+import { offlineReason } from "../state/connection.ts";
 import { pairedLinks } from "../state/desktops.ts";
-import { obstacle } from "../state/fate.ts";
 import { store } from "../store/links.ts";
 
 function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
@@ -24,7 +24,7 @@ function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
         {dotted(`From ${grant.device}, ${ago(grant.at)}`, `used ${counted(grant.uses, "time")}`, link.desktop.name)}
       </p>
       {isLeaving ? (
-        <p class="label">{shown(obstacle(link))} It still applies until the desktop confirms its removal.</p>
+        <p class="label">{shown(offlineReason(link))} It still applies until the desktop confirms its removal.</p>
       ) : (
         link.desktop.may !== "view" && (
           <Confirm

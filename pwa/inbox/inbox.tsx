@@ -1,36 +1,35 @@
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
-import { Gradual } from "../parts/gradual.tsx";
+import { InBatches } from "../parts/batched.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
 import { NotificationOffer } from "../settings/notifications.tsx";
-import { keyOf, linkOf, pairedLinks, type Waiting, waiting } from "../state/desktops.ts";
-import { type Fate, fateOf, settledFate } from "../state/fate.ts";
-import { receipt } from "../state/flow.ts";
+import { keyOf, linkOf, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
 import { route } from "../state/navigation.ts";
+import { receipt } from "../state/open-card.ts";
+import { type CardStatus, cardStatus, outcomeStatus } from "../state/status.ts";
 import { Notices } from "./notices.tsx";
-import { FateLine, Receipt } from "./outcome.tsx";
-import { ReachView } from "./reach.tsx";
 import { Row } from "./row.tsx";
+import { ConnectionStatus, Receipt, StatusLine } from "./status.tsx";
 
 const RECENT_LINES = 20;
 
 /** Each fact is computed apart, so that a change to one card draws one row again. */
-function LiveRow({ entry }: { entry: Waiting }): VNode {
+function LiveRow({ entry }: { entry: WaitingCard }): VNode {
   const desktop = useComputed(() => (pairedLinks.value.length > 1 ? linkOf(entry.link)?.desktop.name : undefined));
   const isOpen = useComputed(() => route.value.screen === "card" && keyOf(route.value) === entry.key);
   const isRefused = useComputed(() => linkOf(entry.link)?.refusals.some(({ card }) => card === entry.number) ?? false);
   return <Row entry={entry} desktop={desktop.value} isOpen={isOpen.value} isRefused={isRefused.value} />;
 }
 
-function Fates({ title, fates }: { title: string; fates: Fate[] }): VNode | null {
-  if (fates.length === 0) return null;
+function StatusList({ title, statuses }: { title: string; statuses: CardStatus[] }): VNode | null {
+  if (statuses.length === 0) return null;
   return (
     <>
       <h2 class="section">{title}</h2>
       <ul class="inset">
-        {fates.map((fate) => (
-          <FateLine fate={fate} />
+        {statuses.map((status) => (
+          <StatusLine status={status} />
         ))}
       </ul>
     </>
@@ -42,27 +41,27 @@ export function Inbox(): VNode {
   const hasReceipt = (link: string, number: number): boolean =>
     receipt.value?.link === link && receipt.value.number === number;
   const underWay = links.flatMap((link) =>
-    link.outbox.filter(({ card }) => !hasReceipt(link.id, card)).map(({ card }) => fateOf(link, card)),
+    link.outbox.filter(({ card }) => !hasReceipt(link.id, card)).map(({ card }) => cardStatus(link, card)),
   );
   const recent = links
     .flatMap(({ id, history }) => history.map((outcome) => ({ id, outcome })))
     .filter(({ id, outcome }) => !hasReceipt(id, outcome.number))
     .sort((a, b) => b.outcome.at - a.outcome.at)
     .slice(0, RECENT_LINES)
-    .map(({ id, outcome }) => settledFate(id, outcome));
+    .map(({ id, outcome }) => outcomeStatus(id, outcome));
   useEffect(() => document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" }), [here]);
 
   return (
     <Screen
       title={cards.length > 0 ? `${cards.length.toLocaleString("en")} waiting` : "Nothing waiting"}
-      lead={links.map((link) => <ReachView key={link.id} link={link} />)}
+      lead={links.map((link) => <ConnectionStatus key={link.id} link={link} />)}
     >
       <Receipt />
       <Notices />
       <NotificationOffer />
       {cards.length > 0 && (
         <ul class="rows">
-          <Gradual
+          <InBatches
             items={cards}
             size={15}
             draw={(batch) => batch.map((entry) => <LiveRow key={entry.key} entry={entry} />)}
@@ -75,8 +74,8 @@ export function Inbox(): VNode {
           <code class="code">sayso run -- echo hello</code>
         </Empty>
       )}
-      <Fates title="On their way" fates={underWay} />
-      <Fates title="Recent" fates={recent} />
+      <StatusList title="On their way" statuses={underWay} />
+      <StatusList title="Recent" statuses={recent} />
     </Screen>
   );
 }

@@ -6,10 +6,9 @@ import { Button } from "../parts/button.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";
 import { shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
-import { isSuperseded, lacksPasskey, links, reportStoreProblem } from "../state/desktops.ts";
-import { following } from "../state/stored.ts";
+import { isSuperseded, lacksPasskey, links, reportStoreProblem, storedSignal } from "../state/desktops.ts";
 
-const known = following(knownDevices);
+const known = storedSignal(knownDevices);
 
 function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
   if (isSuperseded(link)) return null;

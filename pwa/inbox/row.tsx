@@ -5,8 +5,8 @@ import { asker } from "../cards/frame.tsx";
 import { Link } from "../parts/link.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
-import type { Waiting } from "../state/desktops.ts";
-import { cardRoute } from "../state/flow.ts";
+import type { WaitingCard } from "../state/desktops.ts";
+import { cardRoute } from "../state/open-card.ts";
 
 function summary(body: Body): string | undefined {
   switch (body.kind) {
@@ -31,7 +31,7 @@ function summary(body: Body): string | undefined {
 }
 
 interface Props {
-  entry: Waiting;
+  entry: WaitingCard;
   /** The desktop's name, where there are several. */
   desktop?: string;
   isOpen: boolean;

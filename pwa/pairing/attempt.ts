@@ -2,8 +2,8 @@ import { limits } from "../../shared/limits.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
 import { join } from "../../shared/link/pairing/join.ts";
 import { readAddress } from "../../shared/url.ts";
-import { connect } from "../state/connect.ts";
 import { refresh } from "../state/desktops.ts";
+import { connect } from "../state/sessions.ts";
 import { addLink } from "../store/links.ts";
 import { forget, linkBecomes, markDevicesKnown } from "./links.ts";
 

@@ -12,9 +12,9 @@ import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { isInstalled, isIos } from "../platform.ts";
 import { lacksPasskey, linkOf, pairedLinks } from "../state/desktops.ts";
-import { visit } from "../state/flow.ts";
-import { useHold } from "../state/hold.ts";
+import { useUnsaved } from "../state/hold.ts";
 import { go, inbox, invitation } from "../state/navigation.ts";
+import { visit } from "../state/open-card.ts";
 import { type Digits, guessedName, pair } from "./attempt.ts";
 import { Brand } from "./brand.tsx";
 import { Enrol } from "./enrol.tsx";
@@ -77,7 +77,7 @@ export function PairScreen(): VNode {
   const pairedLink = paired ? linkOf(paired) : undefined;
   const attempt = useRef<AbortController | undefined>(undefined);
   const task = useTask();
-  useHold();
+  useUnsaved();
   useEffect(() => () => attempt.current?.abort(), []);
   useEffect(() => {
     if (opened) setText(codeOf(opened));

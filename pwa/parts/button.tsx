@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { isNotified } from "../state/flow.ts";
+import { isNotified } from "../state/open-card.ts";
 
 const GUARD_MS = 400;
 

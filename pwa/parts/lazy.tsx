@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
-import type { FunctionComponent, VNode } from "preact";
-import { Breakdown } from "./breakdown.tsx";
+import type { ComponentChildren, FunctionComponent, VNode } from "preact";
+import { Button } from "./button.tsx";
 
-const Missing = (): VNode => <Breakdown>This part of the app did not load. Check the connection.</Breakdown>;
+const Missing = (): VNode => <ReloadNotice>This part of the app did not load. Check the connection.</ReloadNotice>;
 
 /** A component whose code loads when it is first drawn. */
 export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>): FunctionComponent<P> {
@@ -17,4 +17,14 @@ export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>
     const Loaded = loaded.value;
     return Loaded ? <Loaded {...props} /> : null;
   };
+}
+
+/** A failure of the app itself, which only a reload can fix. */
+export function ReloadNotice({ children }: { children: ComponentChildren }): VNode {
+  return (
+    <div class="panel danger breakdown" role="alert">
+      <p>{children}</p>
+      <Button onPress={() => location.reload()}>Reload</Button>
+    </div>
+  );
 }

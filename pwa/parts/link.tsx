@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
 import { type Route, toFragment } from "../route.ts";
-import { visit } from "../state/flow.ts";
+import { visit } from "../state/open-card.ts";
 
 interface Props {
   to: Route;

@@ -2,7 +2,7 @@ import { micromark } from "micromark";
 import { gfmTable, gfmTableHtml } from "micromark-extension-gfm-table";
 import { type ComponentChild, h, type VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { Gradual } from "./gradual.tsx";
+import { InBatches } from "./batched.tsx";
 import { shown } from "./visible.tsx";
 
 /** Past this, parsing would keep a phone busy for seconds. */
@@ -64,9 +64,9 @@ export function Markdown({ source, onQuote }: Props): VNode {
     // biome-ignore lint/a11y: quoting by a tap only saves typing, so a keyboard loses nothing
     <div class="panel markdown" onClick={onQuote && quote}>
       {nodes ? (
-        <Gradual items={nodes} size={60} draw={(batch) => batch.map(draw)} />
+        <InBatches items={nodes} size={60} draw={(batch) => batch.map(draw)} />
       ) : (
-        <Gradual
+        <InBatches
           items={paragraphs}
           size={30}
           draw={(batch) => batch.map((text) => <p class="prose">{shown(text.replace(/\n\n$/, ""))}</p>)}

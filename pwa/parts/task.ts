@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { messageOf } from "../../shared/text.ts";
-import { useHold } from "../state/hold.ts";
+import { useUnsaved } from "../state/hold.ts";
 
 export interface Task {
   isBusy: boolean;
@@ -12,7 +12,7 @@ export interface Task {
 /** Work that a tap starts, and that may fail. */
 export function useTask(): Task {
   const [state, setState] = useState<Omit<Task, "run">>({ isBusy: false });
-  useHold(state.isBusy);
+  useUnsaved(state.isBusy);
   const run: Task["run"] = async (work) => {
     if (state.isBusy) return;
     setState({ isBusy: true });

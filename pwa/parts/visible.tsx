@@ -1,7 +1,7 @@
 import type { ComponentChild, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { type Stretch, stretches } from "../../shared/text.ts";
-import { Gradual } from "./gradual.tsx";
+import { InBatches } from "./batched.tsx";
 
 const BATCH = 400;
 
@@ -13,7 +13,7 @@ function draw({ text, mark }: Stretch): ComponentChild {
 
 function Many({ text }: { text: string }): VNode {
   const all = useMemo(() => stretches(text), [text]);
-  return <Gradual items={all} size={BATCH} draw={(batch) => batch.map(draw)} />;
+  return <InBatches items={all} size={BATCH} draw={(batch) => batch.map(draw)} />;
 }
 
 /** Text from an agent or another device, with all that it could hide drawn as marks. No such text skips this. */

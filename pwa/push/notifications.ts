@@ -1,6 +1,6 @@
 import { queueNote } from "../../shared/link/device/inbox.ts";
 import { messageOf } from "../../shared/text.ts";
-import { coalesced } from "../coalesced.ts";
+import { coalesced } from "../async.ts";
 import { isInstalled, isIos } from "../platform.ts";
 import { onChange } from "../store/changes.ts";
 import { store } from "../store/links.ts";

@@ -3,17 +3,17 @@ import { queueNote } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { RunView } from "../../shared/run.ts";
 import { counted } from "../../shared/text.ts";
-import { FateLine } from "../inbox/outcome.tsx";
-import { ReachView } from "../inbox/reach.tsx";
+import { ConnectionStatus, StatusLine } from "../inbox/status.tsx";
 import { Confirm } from "../parts/confirm.tsx";
 import { Link } from "../parts/link.tsx";
 import { Prose } from "../parts/panel.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
+import { offlineReason } from "../state/connection.ts";
 import { pairedLinks, waiting } from "../state/desktops.ts";
-import { obstacle, settledFate } from "../state/fate.ts";
-import { cardRoute } from "../state/flow.ts";
+import { cardRoute } from "../state/open-card.ts";
+import { outcomeStatus } from "../state/status.ts";
 import { store } from "../store/links.ts";
 
 const states: Record<RunView["state"], string> = {
@@ -26,7 +26,7 @@ const order = Object.keys(states);
 
 function Stop({ link, run }: { link: DeviceLink; run: RunView }): VNode | null {
   if (link.notes.some((note) => note.type === "stop" && note.run === run.id)) {
-    return <p class="label">{shown(obstacle(link))} Stop is on its way.</p>;
+    return <p class="label">{shown(offlineReason(link))} Stop is on its way.</p>;
   }
   if (!run.stoppable || run.state === "done" || link.desktop.may === "view") return null;
   return (
@@ -66,7 +66,7 @@ function Run({ link, run }: { link: DeviceLink; run: RunView }): VNode {
             <summary>{counted(history.length, "settled request")}</summary>
             <ul>
               {history.map((outcome) => (
-                <FateLine key={outcome.number} fate={settledFate(link.id, outcome)} />
+                <StatusLine key={outcome.number} status={outcomeStatus(link.id, outcome)} />
               ))}
             </ul>
           </details>
@@ -87,7 +87,7 @@ export function Runs(): VNode {
     .flatMap((link) => link.runs.map((run) => ({ link, run })))
     .sort((a, b) => order.indexOf(a.run.state) - order.indexOf(b.run.state) || b.run.at - a.run.at);
   return (
-    <Screen title="Runs" lead={pairedLinks.value.map((link) => <ReachView key={link.id} link={link} />)}>
+    <Screen title="Runs" lead={pairedLinks.value.map((link) => <ConnectionStatus key={link.id} link={link} />)}>
       {runs.length === 0 ? (
         <Empty title="No runs yet">
           Attach an agent at the desk, then start it as you always do:

@@ -11,14 +11,13 @@ import { shown } from "../parts/visible.tsx";
 import { hasButtons, type PushState, pushState, sendTest, turnOff, turnOn } from "../push/notifications.ts";
 import { type PushSettings, pushSettings } from "../push/settings.ts";
 import { ago } from "../state/clock.ts";
-import { pairedLinks, reportStoreProblem } from "../state/desktops.ts";
-import { obstacle } from "../state/fate.ts";
-import { following } from "../state/stored.ts";
+import { offlineReason } from "../state/connection.ts";
+import { pairedLinks, reportStoreProblem, storedSignal } from "../state/desktops.ts";
 import { storedValue } from "../store/values.ts";
 
 const offerDeclined = storedValue("offerDeclined", false);
-const isDeclined = following(offerDeclined);
-const settings = following(pushSettings);
+const isDeclined = storedSignal(offerDeclined);
+const settings = storedSignal(pushSettings);
 const state = signal<PushState>();
 
 const obstacles: Partial<Record<PushState, string>> = {
@@ -85,7 +84,7 @@ function Health({ link }: { link: DeviceLink }): VNode {
   const [test, setTest] = useState<{ arrivedBefore?: number }>();
   const lastArrival = push.arrivedAt ? `The last one arrived ${ago(push.arrivedAt)}.` : "None has arrived yet.";
   const progress =
-    test?.arrivedBefore === push.arrivedAt ? (obstacle(link) ?? "Waiting for the test…") : "The test arrived.";
+    test?.arrivedBefore === push.arrivedAt ? (offlineReason(link) ?? "Waiting for the test…") : "The test arrived.";
   const send = async (): Promise<void> => {
     setTest({ arrivedBefore: push.arrivedAt });
     await sendTest(link.id);

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { AccessLevel } from "../../shared/mode.ts";
-import { ReachView } from "../inbox/reach.tsx";
+import { ConnectionStatus } from "../inbox/status.tsx";
 import { unpair } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
 import { Confirm } from "../parts/confirm.tsx";
@@ -10,8 +10,8 @@ import { Notice } from "../parts/panel.tsx";
 import { Screen } from "../parts/screen.tsx";
 import { dotted } from "../parts/visible.tsx";
 import { pairedLinks } from "../state/desktops.ts";
-import { visit } from "../state/flow.ts";
 import { inbox } from "../state/navigation.ts";
+import { visit } from "../state/open-card.ts";
 import { applyUpdate } from "../state/updates.ts";
 import { NotificationSettings } from "./notifications.tsx";
 
@@ -38,7 +38,7 @@ function Desktop({ link }: { link: DeviceLink }): VNode {
   return (
     <div class="panel">
       <h3>
-        <ReachView link={link} />
+        <ConnectionStatus link={link} />
       </h3>
       <dl class="facts">
         {facts.map(([term, values]) => (

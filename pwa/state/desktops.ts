@@ -1,26 +1,27 @@
-import { computed, signal } from "@preact/signals";
+import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import type { Card } from "../../shared/card.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { messageOf } from "../../shared/text.ts";
-import { coalesced } from "../coalesced.ts";
+import { coalesced } from "../async.ts";
 import { onChange } from "../store/changes.ts";
 import { readCards, readLinks } from "../store/links.ts";
+import type { Value } from "../store/values.ts";
 
 /** Which card, on which desktop. */
-export interface Place {
+export interface CardRef {
   link: string;
   number: number;
 }
 
 /** An open card that this device has not answered. */
-export interface Waiting extends Place {
+export interface WaitingCard extends CardRef {
   key: string;
   card: Card;
 }
 
 interface Desktop {
   link: DeviceLink;
-  cards: Map<number, Waiting>;
+  cards: Map<number, WaitingCard>;
 }
 
 const desktops = signal<Desktop[]>([]);
@@ -53,16 +54,16 @@ export const waiting = computed(() =>
     .sort((a, b) => a.card.raisedAt - b.card.raisedAt || a.number - b.number),
 );
 
-export const keyOf = ({ link, number }: Place): string => `${link}/${number}`;
+export const keyOf = ({ link, number }: CardRef): string => `${link}/${number}`;
 export const linkOf = (id: string): DeviceLink | undefined => links.value.find((link) => link.id === id);
 
 export function reportStoreProblem(error: unknown): void {
   storeProblem.value = messageOf(error);
 }
 
-function withCards(link: DeviceLink, held: Map<number, Waiting> | undefined, read: Card[]): Desktop {
+function withCards(link: DeviceLink, held: Map<number, WaitingCard> | undefined, read: Card[]): Desktop {
   const fresh = new Map(read.map((card) => [card.number, card]));
-  const cards = new Map<number, Waiting>();
+  const cards = new Map<number, WaitingCard>();
   for (const number of link.cards) {
     const place = { link: link.id, number };
     const card = fresh.get(number);
@@ -86,7 +87,7 @@ export const refresh = coalesced(async () => {
 }, reportStoreProblem);
 
 /** Resolves once there is enough to draw. The card that a notification opened does not wait for the others. */
-export async function loadDesktops(opened?: Place): Promise<void> {
+export async function loadDesktops(opened?: CardRef): Promise<void> {
   onChange((change) => "link" in change && refresh());
   if (opened) {
     const [all, cards] = await Promise.all([readLinks(), readCards(opened.link, opened.number, opened.number)]);
@@ -94,4 +95,13 @@ export async function loadDesktops(opened?: Place): Promise<void> {
     if (cards.length > 0) return;
   }
   await refresh();
+}
+
+/** Follows a stored value. It is `undefined` until the first reading. */
+export function storedSignal<T>(value: Value<T>): ReadonlySignal<T | undefined> {
+  const current = signal<T>();
+  const read = (): Promise<unknown> => value.read().then((found) => (current.value = found), reportStoreProblem);
+  onChange((change) => "value" in change && change.value === value.key && read());
+  read();
+  return current;
 }

@@ -5,7 +5,7 @@ import { useLayoutEffect } from "preact/hooks";
 export const holds = signal(0);
 
 /** While `active`, no update reloads the page. */
-export function useHold(active = true): void {
+export function useUnsaved(active = true): void {
   useLayoutEffect(() => {
     if (!active) return;
     holds.value++;

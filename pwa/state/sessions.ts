@@ -2,22 +2,23 @@ import { effect } from "@preact/signals";
 import type { Answer } from "../../shared/answer.ts";
 import { type Prover, queueAnswer } from "../../shared/link/device/inbox.ts";
 import { type Reach, Session } from "../../shared/link/device/session.ts";
+import type { Address } from "../../shared/mailbox/address.ts";
+import { connectMailbox, type Mailbox, type MailboxListener } from "../../shared/mailbox/connection.ts";
 import { store } from "../store/links.ts";
-import { connect } from "./connect.ts";
-import { links, refresh, reportStoreProblem, type Waiting } from "./desktops.ts";
-import { lastSeen, reaches } from "./reach.ts";
+import { connections, lastSeen } from "./connection.ts";
+import { links, refresh, reportStoreProblem, type WaitingCard } from "./desktops.ts";
 
 const sessions = new Map<string, Session>();
 
 function noteSeen(id: string): void {
-  if (reaches.peek()[id] !== "online") return;
+  if (connections.peek()[id] !== "online") return;
   lastSeen.update((times) => ({ ...times, [id]: Date.now() })).catch(reportStoreProblem);
 }
 
-function setReach(id: string, reach: Reach): void {
-  if (reaches.peek()[id] === reach) return;
+function setConnection(id: string, reach: Reach): void {
+  if (connections.peek()[id] === reach) return;
   noteSeen(id);
-  reaches.value = { ...reaches.peek(), [id]: reach };
+  connections.value = { ...connections.peek(), [id]: reach };
   noteSeen(id);
 }
 
@@ -30,7 +31,7 @@ function wake(): void {
 
 const prove: Prover = async (...asked) => (await import("../pairing/passkey.ts")).prove(...asked);
 
-export async function sendAnswer({ link, card }: Waiting, answer: Answer): Promise<void> {
+export async function sendAnswer({ link, card }: WaitingCard, answer: Answer): Promise<void> {
   await queueAnswer(store, link, card, answer, prove);
   import("../push/tray.ts").then((tray) => tray.closeNotification(link, card.number)).catch(console.warn);
   await refresh();
@@ -51,7 +52,7 @@ export function keepSessions(): void {
         new Session(store, id, {
           connect: (listener) => connect(address, listener),
           isVisible: () => !document.hidden,
-          onReach: (reach) => setReach(id, reach),
+          onReach: (reach) => setConnection(id, reach),
           onError: reportStoreProblem,
         });
       sessions.set(id, session);
@@ -60,4 +61,8 @@ export function keepSessions(): void {
   });
   document.addEventListener("visibilitychange", wake);
   addEventListener("online", wake);
+}
+
+export function connect(address: Address, listener: MailboxListener): Mailbox {
+  return connectMailbox(address, { openSocket: (url) => new WebSocket(url) }, listener);
 }

@@ -3,7 +3,7 @@ import { fromBase64 } from "../../shared/link/bytes.ts";
 import { queueNote, receive } from "../../shared/link/device/inbox.ts";
 import { headlineOf } from "../../shared/link/headline.ts";
 import { type Headline, type Parcel, type Push, PushBody } from "../../shared/link/push.ts";
-import { after } from "../after.ts";
+import { sleep } from "../async.ts";
 import { inTurn, isOpen, tidyTray, waitingCount } from "../push/tray.ts";
 import { fetchCards } from "../store/fetch.ts";
 import { readCards, store } from "../store/links.ts";
@@ -97,10 +97,10 @@ async function isShowing({ tag }: Wording, isDeclarative: boolean): Promise<bool
 export async function onPush(event: PushEvent): Promise<void> {
   const isDeclarative = "notification" in event && Boolean(event.notification);
   const parcel = parcelIn(event);
-  const prepared = await Promise.race([prepare(parcel).catch(console.warn), after(STORE_WAIT_MS)]);
+  const prepared = await Promise.race([prepare(parcel).catch(console.warn), sleep(STORE_WAIT_MS)]);
   const wording = prepared?.wording ?? forUnknown;
   const showing = show(wording, isDeclarative);
   if (!isDeclarative) await showing;
   const following = parcel && followUp(parcel, prepared?.opened, wording, isDeclarative).catch(console.warn);
-  await (isDeclarative ? Promise.race([following, after(DECLARATIVE_WAIT_MS)]) : following);
+  await (isDeclarative ? Promise.race([following, sleep(DECLARATIVE_WAIT_MS)]) : following);
 }

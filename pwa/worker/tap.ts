@@ -1,7 +1,7 @@
 import type { Card } from "../../shared/card.ts";
 import { queueAnswer } from "../../shared/link/device/inbox.ts";
 import { messageOf, oneLine } from "../../shared/text.ts";
-import { after } from "../after.ts";
+import { sleep } from "../async.ts";
 import { isOpen, type Subject, tidyTray } from "../push/tray.ts";
 import { fetchCards } from "../store/fetch.ts";
 import { readCards, store } from "../store/links.ts";
@@ -42,7 +42,7 @@ async function queue(reader: Reader, card: Card, { action, notification }: Notif
 
 async function awaitOutcome(id: string, number: number): Promise<void> {
   for (const wait of LOOKS_MS) {
-    await after(wait);
+    await sleep(wait);
     const link = await store.link(id);
     if (!link?.outbox.some(({ card }) => card === number)) return;
     await fetchCards(link, [number]).catch(console.warn);

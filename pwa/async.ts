@@ -12,3 +12,7 @@ export function coalesced(task: () => Promise<void>, onError: (error: unknown) =
     return work;
   };
 }
+
+export function sleep(milliseconds: number): Promise<undefined> {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}

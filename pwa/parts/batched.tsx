@@ -12,7 +12,7 @@ interface Props<T> {
 const BATCHES_A_TURN = 4;
 
 /** Draws the top of a long list at once, and all the rest between frames, so that taps are never kept waiting. */
-export function Gradual<T>({ items, size, draw }: Props<T>): VNode {
+export function InBatches<T>({ items, size, draw }: Props<T>): VNode {
   const [allowed, setAllowed] = useState(1);
   const drawn = useMemo<VNode[]>(() => [], [items]);
   const needed = Math.ceil(items.length / size);

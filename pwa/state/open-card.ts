@@ -1,12 +1,12 @@
 import { batch, effect, signal } from "@preact/signals";
 import { fromFragment, type Route } from "../route.ts";
-import { keyOf, linkOf, type Place, refresh, type Waiting, waiting } from "./desktops.ts";
+import { type CardRef, keyOf, linkOf, refresh, type WaitingCard, waiting } from "./desktops.ts";
 import { go, inbox, isWide, route } from "./navigation.ts";
 
 /** The card that last left the screen by being answered, here or elsewhere. The next screen says what became of it. */
-export const receipt = signal<Place & { line: string }>();
+export const receipt = signal<CardRef & { line: string }>();
 
-export const cardRoute = ({ link, number }: Place): Route => ({ screen: "card", link, number });
+export const cardRoute = ({ link, number }: CardRef): Route => ({ screen: "card", link, number });
 
 /** The route that a notification opened, until the person does anything else. */
 let notified: Route | undefined = route.peek();
@@ -32,7 +32,7 @@ export function step(by: number): void {
   if (next) visit(cardRoute(next));
 }
 
-function successor(gone: Waiting, at: number, cards: Waiting[]): Waiting | undefined {
+function successor(gone: WaitingCard, at: number, cards: WaitingCard[]): WaitingCard | undefined {
   const renewal = cards.find(
     ({ link, number, card }) =>
       card.renewed && link === gone.link && number > gone.number && card.run.id === gone.card.run.id,
@@ -50,9 +50,9 @@ async function openNotified({ data }: MessageEvent): Promise<void> {
 
 /** Shows a lone card without a tap, and moves on to the next card when the one on the screen is answered. */
 export function followCards(): void {
-  let shown: { entry: Waiting; at: number } | undefined;
+  let shown: { entry: WaitingCard; at: number } | undefined;
   /** A card that opens by itself does so once, so that the person can still go back to the inbox. */
-  let offered: Waiting | undefined;
+  let offered: WaitingCard | undefined;
 
   effect(() => {
     const [here, cards] = [route.value, waiting.value];

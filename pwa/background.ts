@@ -1,12 +1,11 @@
 // What neither showing nor answering a card needs. It loads last.
-import { stayAboveKeyboard } from "./keyboard.ts";
+import { listenForShortcuts, stayAboveKeyboard } from "./keyboard.ts";
 import { dropSupersededLinks } from "./pairing/links.ts";
 import { watchPush } from "./push/notifications.ts";
-import { listenForShortcuts } from "./shortcuts.ts";
 import { dropSettledDrafts } from "./state/drafts.ts";
 import { watchUpdates } from "./state/updates.ts";
 
-export function startUpkeep(): void {
+export function startBackgroundTasks(): void {
   dropSettledDrafts();
   dropSupersededLinks();
   listenForShortcuts();

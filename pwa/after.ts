@@ -1,3 +1,0 @@
-export function after(milliseconds: number): Promise<undefined> {
-  return new Promise((resolve) => setTimeout(resolve, milliseconds));
-}
