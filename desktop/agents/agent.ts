@@ -15,6 +15,8 @@ export interface Agent {
   /** Both may be run twice, and both resolve to what the user should be told. */
   attach(home: Home): Promise<string>;
   detach(home: Home): Promise<string>;
+  /** For an agent that by default asks about nothing. `turnOn` edits its settings, and gives what the user is told. */
+  asking?: { isOn(): boolean; turnOn(): string };
   /** Checks an attached agent. */
   diagnose(home: Home): Promise<Finding[]>;
   /**

@@ -1,7 +1,9 @@
 import type { Home } from "../../shared/home.ts";
 import type { Agent } from "../agents/agent.ts";
+import { SaysoError } from "../client/error.ts";
 import { readConfig, saveSetting } from "./config.ts";
-import { say } from "./terminal/output.ts";
+import { Cancelled } from "./exit.ts";
+import { isInteractive, say } from "./terminal/output.ts";
 import { confirm } from "./terminal/prompts.ts";
 import { waiting } from "./terminal/waiting.ts";
 
@@ -17,5 +19,20 @@ export async function offerPlanReturns(home: Home, agent: Agent, signal?: AbortS
   say("\nWhen you approve a plan on a device, the run moves to default mode, where each edit asks.");
   if (await confirm("Return to the mode that it had before the plan instead? Never to bypass.", false, signal)) {
     saveSetting(home, "planReturns", true);
+  }
+}
+
+/** An agent that asks about nothing raises no cards. Off a terminal, this only says so. */
+export async function offerAsking({ title, asking }: Agent, signal?: AbortSignal): Promise<void> {
+  if (!asking) return;
+  try {
+    if (asking.isOn()) return;
+    say(`\n${title} runs commands, edits or fetches without asking, and those never reach your devices.`);
+    if (!isInteractive()) say(`To be asked, run: sayso attach ${title} --ask`);
+    else if (await confirm("Change its settings so that it asks first?", true, signal)) say(asking.turnOn());
+  } catch (error) {
+    // The agent is attached by now, so a settings file that cannot be read or changed is not a failure.
+    if (error instanceof Cancelled || !(error instanceof SaysoError)) throw error;
+    say(error.message);
   }
 }

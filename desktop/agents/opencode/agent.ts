@@ -1,17 +1,19 @@
 import { mkdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
+import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import type { Agent, Finding } from "../agent.ts";
 import { installedVersion } from "../version.ts";
-import { settingsFolder } from "./folder.ts";
+import { filesThatAsk, isAsking, turnAskingOn } from "./asking.ts";
 
 const mark = "// Written by `sayso attach opencode`, and removed by `sayso detach opencode`. Edits here are lost.\n";
 
 /** opencode loads every file in this folder, so none of the user's settings need change. */
 function pluginPath(): string {
-  return join(settingsFolder(), "plugins", "sayso.js");
+  return join(settingsFolder(agents.opencode, process.env, homedir()), "plugins", "sayso.js");
 }
 
 function heading(home: Home): string {
@@ -56,10 +58,16 @@ export const agent: Agent = {
       throw new SaysoError(`${pluginPath()} is not Sayso's. Rename it, then run: sayso attach opencode`);
     }
     await install(home);
-    return (
-      "Attached opencode. Restart any opencode that is running.\n" +
-      'By default opencode runs commands and edits without asking. To be asked, set "permission" in its opencode.json.'
-    );
+    return "Attached opencode. Restart any opencode that is running.";
+  },
+
+  asking: {
+    isOn: isAsking,
+    turnOn() {
+      const changed = turnAskingOn();
+      if (changed.length === 0) return "opencode already asks before commands, edits and fetches.";
+      return `opencode now asks before commands, edits and fetches. That is set in ${changed.join(" and ")}.`;
+    },
   },
 
   async detach(): Promise<string> {
@@ -67,7 +75,10 @@ export const agent: Agent = {
     await rm(pluginPath());
     // This fails, as it should, when the folder holds other plugins.
     await rmdir(dirname(pluginPath())).catch(() => {});
-    return "Detached opencode. One that is running stays attached until it exits.";
+    const kept = filesThatAsk().map(
+      (path) => `\nThe "ask" settings in ${path} stay, so it still asks in its terminal.`,
+    );
+    return `Detached opencode. One that is running stays attached until it exits.${kept.join("")}`;
   },
 
   async diagnose(home): Promise<Finding[]> {

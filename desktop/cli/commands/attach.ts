@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { findHome } from "../../client/home.ts";
 import { agentNames, loadAgent } from "../agents.ts";
-import { attach, offerPlanReturns } from "../attaching.ts";
+import { attach, offerAsking, offerPlanReturns } from "../attaching.ts";
 import { saveSetting } from "../config.ts";
 import { callDaemon } from "../daemon.ts";
 import { isInteractive, say } from "../terminal/output.ts";
@@ -17,13 +17,18 @@ export function define(command: Command): void {
     .argument("<agent>", agentNames.join(", "))
     .option("--plan-returns", "for claude: approving a plan returns to the mode from before it, never to bypass")
     .option("--no-plan-returns", "approving a plan leads to default mode, as it does unless you say otherwise")
-    .action(async (name: string, { planReturns }: { planReturns?: boolean }) => {
+    .option("--ask", "for opencode: change its settings so that it asks before commands, edits and fetches")
+    .option("--no-ask", "leave its settings as they are, without the question")
+    .action(async (name: string, { planReturns, ask }: { planReturns?: boolean; ask?: boolean }) => {
       const home = findHome();
       const agent = await loadAgent(name);
       const offer = planReturns === undefined && isInteractive() && !(await agent.isAttached(home));
       if (planReturns !== undefined) saveSetting(home, "planReturns", planReturns);
       await attach(home, agent);
       if (offer) await offerPlanReturns(home, agent);
+      if (ask === undefined) await offerAsking(agent);
+      else if (ask)
+        say(agent.asking?.turnOn() ?? `--ask changes nothing for ${agent.title}: its own mode decides when it asks.`);
       await callDaemon("status", {}).catch(() => say("Nothing reaches a device until you run: sayso start"));
     });
   withExamples(command, { "sayso attach claude": "or codex, or opencode", "sayso attach claude --plan-returns": "" });

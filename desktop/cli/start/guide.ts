@@ -3,7 +3,7 @@ import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { saveSettings } from "../../daemon/settings.ts";
 import { loadAgents } from "../agents.ts";
-import { attach, offerPlanReturns } from "../attaching.ts";
+import { attach, offerAsking, offerPlanReturns } from "../attaching.ts";
 import { Cancelled } from "../exit.ts";
 import { say } from "../terminal/output.ts";
 import { confirm } from "../terminal/prompts.ts";
@@ -34,7 +34,9 @@ async function offerAgents(home: Home, signal: AbortSignal): Promise<void> {
   for (const { name, agent, version } of found) {
     if (await agent.isAttached(home).catch(() => false)) continue;
     const question = `Attach ${agent.title} ${version}? To undo it: sayso detach ${name}`;
-    if (await offerStep(question, () => attach(home, agent), signal)) await offerPlanReturns(home, agent, signal);
+    if (!(await offerStep(question, () => attach(home, agent), signal))) continue;
+    await offerPlanReturns(home, agent, signal);
+    await offerAsking(agent, signal);
   }
 }
 

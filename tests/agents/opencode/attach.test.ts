@@ -1,8 +1,11 @@
 import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
 import { startDesktop } from "../../support/desktop.ts";
+import { cli } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
+import { startTerminal } from "../../support/terminal.ts";
 import { configFolder } from "./launch.ts";
 
 const pluginIn = (sandbox) => join(configFolder(sandbox), "plugins", "sayso.js");
@@ -59,4 +62,100 @@ test("doctor notices a plugin from another version, and the daemon renews it", a
   expect((await sandbox.sayso(["doctor"])).stdout).toContain("sayso attach opencode");
   await startDesktop(sandbox);
   await expect.poll(() => readFileSync(pluginIn(sandbox), "utf8") === current).toBe(true);
+});
+
+const asksToEdit = { permission: { edit: "ask" } };
+const asking = { permission: { bash: "ask", webfetch: "ask" }, agent: { build: asksToEdit, general: asksToEdit } };
+
+test("attach turns asking on only after a yes, asks no more once it is on, and detach says that it stays", async () => {
+  const sandbox = scratch();
+  const path = join(configFolder(sandbox), "opencode.json");
+  expect((await sandbox.sayso(["attach", "opencode"])).stdout).toContain("sayso attach opencode --ask");
+  const attach = (...flags) => startTerminal(sandbox, "node", [cli, "attach", "opencode", ...flags]);
+  expect(await (await attach("--no-ask")).exited()).toBe(0);
+  for (const key of ["n", "y"]) {
+    expect(existsSync(path)).toBe(false);
+    const terminal = await attach();
+    await terminal.shows("asks first?");
+    await terminal.press(key);
+    expect(await terminal.exited()).toBe(0);
+  }
+  expect(JSON.parse(readFileSync(path, "utf8"))).toEqual(asking);
+  expect(await (await attach()).exited()).toBe(0);
+  expect((await sandbox.sayso(["detach", "opencode"])).stdout).toContain(`${path} stay`);
+  expect(JSON.parse(readFileSync(path, "utf8"))).toEqual(asking);
+});
+
+test("turning asking on keeps every line of the user's file, byte for byte", async () => {
+  const sandbox = scratch();
+  const path = join(configFolder(sandbox), "opencode.jsonc");
+  const lines = [
+    "\xEF\xBB\xBF// Caf\xE9, in Latin-1",
+    "{",
+    '\t"$schema": "https://opencode.ai/config.json",',
+    '\t"model": "a/b", // The cheap one',
+    '\t"permission": {',
+    '\t\t"bash": {',
+    '\t\t\t"rm *": "deny", /* Never */',
+    "\t\t},",
+    "\t},",
+    "}",
+  ];
+  save(path, Buffer.from(lines.join("\r\n"), "latin1"));
+  await sandbox.sayso(["attach", "opencode", "--ask"]);
+  const text = readFileSync(path, "latin1");
+  expect(text.split("\r\n")).toEqual(expect.arrayContaining(lines));
+  expect(text).not.toMatch(/[^\r]\n/);
+  expect(Object.entries(parse(text.slice(3)).permission.bash)).toEqual([
+    ["*", "ask"],
+    ["rm *", "deny"],
+  ]);
+});
+
+test.each([
+  [
+    "one action for everything",
+    { permission: "allow" },
+    { permission: { "*": "allow", webfetch: "ask", bash: "ask" } },
+  ],
+  ["a denial of everything", { permission: { "*": "deny" } }, { permission: { "*": "deny" }, agent: undefined }],
+  ["a tool that is switched off", { tools: { bash: false } }, { permission: { webfetch: "ask" } }],
+  [
+    "files that must not be edited",
+    {
+      permission: { edit: { "*.lock": "deny" }, bash: "ask", webfetch: "deny" },
+      agent: { general: { permission: "deny" } },
+    },
+    { agent: { build: { permission: { edit: { "*": "ask", "*.lock": "deny" } } }, general: { permission: "deny" } } },
+  ],
+  [
+    "an agent's own allow",
+    { agent: { build: { permission: { bash: "allow", edit: "deny" } } } },
+    { agent: { general: asksToEdit, build: { permission: { bash: "ask", edit: "deny" } } } },
+  ],
+])("turning asking on loosens nothing, given %s", async (_name, before, after) => {
+  const sandbox = scratch();
+  const path = join(configFolder(sandbox), "opencode.json");
+  save(path, JSON.stringify(before));
+  expect(await sandbox.sayso(["attach", "opencode", "--ask"])).toMatchObject({ code: 0 });
+  const saved = JSON.parse(readFileSync(path, "utf8"));
+  // The order of the keys matters to opencode.
+  for (const key of Object.keys(after)) expect(JSON.stringify(saved[key])).toBe(JSON.stringify(after[key]));
+});
+
+test("a denial in one settings file is not overridden in another, and a broken file is named and left", async () => {
+  const sandbox = scratch();
+  const [json, jsonc] = ["opencode.json", "opencode.jsonc"].map((name) => join(configFolder(sandbox), name));
+  save(json, '{ "permission": { "bash": "deny" } }');
+  save(jsonc, '{\n  "model": "a/b"\n  "theme": "dark"\n}');
+  const before = contentsOf(configFolder(sandbox));
+  expect(await sandbox.sayso(["attach", "opencode", "--ask"])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining(`${jsonc} is not a JSON object in UTF-8: see line 3`),
+  });
+  expect(contentsOf(configFolder(sandbox))).toMatchObject(before);
+  save(jsonc, "// Nothing yet\n");
+  await sandbox.sayso(["attach", "opencode", "--ask"]);
+  expect(readFileSync(jsonc, "utf8")).toContain("// Nothing yet");
+  expect(parse(readFileSync(jsonc, "utf8")).permission).toEqual({ webfetch: "ask" });
 });

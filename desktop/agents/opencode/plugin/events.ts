@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import { Arguments } from "../../../../shared/arguments.ts";
+import { PermissionRule } from "../permissions.ts";
 
 // The parts of opencode's events that Sayso reads.
 const Text = v.optional(v.string());
 
-export const Rule = v.object({ permission: v.string(), pattern: v.string(), action: v.string() });
+export const Rule = PermissionRule;
 export type Rule = v.InferOutput<typeof Rule>;
 
 export const SessionInfo = v.object({

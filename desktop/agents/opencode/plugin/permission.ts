@@ -5,10 +5,10 @@ import { type Call, isCall } from "../../../../shared/request.ts";
 import { mcpTool } from "../../../../shared/tool.ts";
 import { read } from "../../payload.ts";
 import { patchedPaths, unseenChanges } from "../../unseen.ts";
+import { whyForced } from "../permissions.ts";
 import { changesOf } from "./changes.ts";
 import type { Permission, Rule, ToolCall } from "./events.ts";
 import { deskOnly, type TerminalPrompt } from "./prompt.ts";
-import { forcedBy } from "./rules.ts";
 
 const Text = v.optional(v.string());
 const Command = v.looseObject({ command: v.string(), workdir: Text, description: Text });
@@ -81,7 +81,7 @@ function callFor(asked: Permission, call: ToolCall, { cwd, rules, servers }: Sur
   const request: Call | undefined = changes
     ? { kind: "edit", tool: call.tool === "write" ? "Write" : "Edit", cwd, changes }
     : (builtIn(call, cwd) ?? otherTool(call, servers));
-  return request && { ...request, forced: forcedBy(asked, rules) };
+  return request && { ...request, forced: whyForced(asked.permission, asked.patterns, rules) };
 }
 
 function repeatedCall({ metadata }: Permission): Call {

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
 import { readText } from "../../file.ts";
+import { modeOf } from "../permissions.ts";
 import type { Questions, Rule } from "./events.ts";
 import { deskOnly, type TerminalPrompt } from "./prompt.ts";
-import { modeOf } from "./rules.ts";
 
 const refusal = { to: "question" } as const;
 

@@ -1,13 +1,14 @@
 import { writeFile } from "node:fs/promises";
+import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { agents, settingsFolder } from "../../../../shared/agents.ts";
 import type { Decision } from "../../../../shared/request.ts";
 import type { Caller } from "../../../client/caller.ts";
 import { AttachedRun, type Race } from "../../run.ts";
 import { RETRYING_MS, Stall } from "../../stall.ts";
-import { settingsFolder } from "../folder.ts";
+import { modeOf } from "../permissions.ts";
 import type { Answered, Failure, Rule, SessionInfo, Status, UserMessage } from "./events.ts";
 import type { TerminalPrompt } from "./prompt.ts";
-import { modeOf } from "./rules.ts";
 import type { Server } from "./server.ts";
 import { Steps } from "./steps.ts";
 import { type Origin, Waiting } from "./waiting.ts";
@@ -50,7 +51,7 @@ export class Session {
       id: `opencode:${id}`,
       agent: "opencode",
       cwd: directory,
-      agentHome: settingsFolder(),
+      agentHome: settingsFolder(agents.opencode, process.env, homedir()),
       coverage,
       control,
     };

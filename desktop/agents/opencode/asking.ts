@@ -1,0 +1,176 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import { applyEdits, findNodeAtLocation, modify, type ParseError, parse, parseTree } from "jsonc-parser";
+import { agents, settingsFolder } from "../../../shared/agents.ts";
+import { messageOf } from "../../../shared/text.ts";
+import { SaysoError } from "../../client/error.ts";
+import { effectiveRules, type PermissionRule } from "./permissions.ts";
+
+// Turns opencode's permission prompts on, by editing the user's settings as little as possible.
+
+/** A setting: one permission, for every agent or for one. */
+interface Setting {
+  permission: string;
+  agent?: string;
+}
+
+/** Edits are set for the two agents that make them. Set for all agents, "ask" would replace the plan agent's "deny". */
+const settings: Setting[] = [
+  { permission: "bash" },
+  { permission: "webfetch" },
+  ...["build", "general"].flatMap((agent) => ["bash", "webfetch", "edit"].map((permission) => ({ permission, agent }))),
+];
+
+/** Latin-1 maps bytes to characters one to one, so whatever is not edited is written back exactly. */
+const ENCODING = "latin1";
+const BYTE_ORDER_MARK = /^\xEF\xBB\xBF/;
+
+interface SettingsFile {
+  path: string;
+  byteOrderMark: string;
+  text: string;
+}
+
+type Json = Record<string, unknown>;
+
+const isObject = (value: unknown): value is Json => typeof value === "object" && !!value && !Array.isArray(value);
+const objectIn = (value: unknown): Json => (isObject(value) ? value : {});
+/** opencode reads an action alone as that action for everything. */
+const expanded = (value: unknown): Json => (typeof value === "string" ? { "*": value } : objectIn(value));
+const keyPath = ({ permission, agent }: Setting): string[] => [
+  ...(agent ? ["agent", agent] : []),
+  "permission",
+  permission,
+];
+
+function readFile(path: string): SettingsFile {
+  try {
+    const whole = existsSync(path) ? readFileSync(path, ENCODING) : "";
+    const text = whole.replace(BYTE_ORDER_MARK, "");
+    return { path, byteOrderMark: whole.slice(0, whole.length - text.length), text };
+  } catch (error) {
+    throw new SaysoError(`Could not read ${path}: ${messageOf(error)}`);
+  }
+}
+
+/** The user's settings files, in the order in which opencode merges them. There is always one global file. */
+function readFiles(): { files: SettingsFile[]; main: SettingsFile } {
+  const folder = settingsFolder(agents.opencode, process.env, homedir());
+  const { OPENCODE_CONFIG: extraFile, OPENCODE_CONFIG_DIR: extraFolder } = process.env;
+  const inFolder = (path: string): string[] => [join(path, "opencode.json"), join(path, "opencode.jsonc")];
+  const global = [join(folder, "config.json"), ...inFolder(folder)].filter(existsSync);
+  const main = readFile(global.pop() ?? join(folder, "opencode.json"));
+  const extra = [extraFile ?? "", ...(extraFolder ? inFolder(extraFolder) : [])].filter(existsSync);
+  const others = extra.filter((path) => path !== main.path && !global.includes(path));
+  return { files: [...global.map(readFile), main, ...others.map(readFile)], main };
+}
+
+function parseFile({ path, text }: SettingsFile): Json {
+  const errors: ParseError[] = [];
+  const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
+  if (errors.length === 0 && isObject(value)) return { ...value, permission: expanded(value.permission) };
+  const line = text.slice(0, errors[0]?.offset ?? 0).split("\n").length;
+  throw new SaysoError(`${path} is not a JSON object in UTF-8: see line ${line}. It was not changed.`);
+}
+
+function merge(base: Json, over: Json): Json {
+  const merged = Object.entries(over).map(([key, value]) => {
+    const under = base[key];
+    return [key, isObject(under) && isObject(value) ? merge(under, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(merged) };
+}
+
+/** The rules of the top level or of one agent. `tools` is the older way to switch a tool off. */
+function rulesIn({ tools, permission }: Json): PermissionRule[] {
+  const switches = Object.entries(objectIn(tools)).map(([tool, isOn]) => [
+    tool === "write" || tool === "patch" ? "edit" : tool,
+    isOn ? "allow" : "deny",
+  ]);
+  return Object.entries({ ...Object.fromEntries(switches), ...expanded(permission) }).flatMap(([name, value]) =>
+    Object.entries(expanded(value)).map(([pattern, action]) => ({ permission: name, pattern, action: `${action}` })),
+  );
+}
+
+/** What opencode does for a setting: in general, which is to allow unless told otherwise, and for particular patterns. */
+function stateOf(files: SettingsFile[], { permission, agent }: Setting): { action: string; patterns: string[][] } {
+  const merged = files.map(parseFile).reduce(merge);
+  const own = objectIn(objectIn(merged.agent)[agent ?? ""]);
+  const { general = "allow", particular } = effectiveRules([...rulesIn(merged), ...rulesIn(own)], permission);
+  return { action: general, patterns: particular.map(({ pattern, action }) => [pattern, action]) };
+}
+
+function nodeAt({ text }: SettingsFile, path: string[]) {
+  const tree = parseTree(text, [], { allowTrailingComma: true });
+  return tree && findNodeAtLocation(tree, path);
+}
+
+/** A new key goes first, where it parts no comment from its line. The last match wins, so it must follow a wildcard. */
+function setValue(file: SettingsFile, path: string[], value: unknown): void {
+  const indent = /^[ \t]+(?=")/m.exec(file.text)?.[0] ?? "  ";
+  const edits = modify(file.text, path, value, {
+    formattingOptions: { insertSpaces: indent[0] === " ", tabSize: indent.length },
+    getInsertionIndex: (keys) =>
+      path.at(-2) === "permission" || path.length === 1 || keys[0] === "$schema"
+        ? keys.findLastIndex((key) => key.includes("*") || key === "$schema") + 1
+        : 0,
+  });
+  file.text = applyEdits(file.text, edits);
+}
+
+/** Changes a setting's general "allow" to "ask", and keeps the user's rules for particular commands and files. */
+function setToAsk(file: SettingsFile, path: string[], patterns: string[][]): void {
+  const parent = nodeAt(file, path.slice(0, -1));
+  if (parent?.type === "string") setValue(file, path.slice(0, -1), expanded(parent.value));
+  const rules = [["*", "ask"], ...patterns];
+  if (nodeAt(file, path)?.type !== "object") {
+    setValue(file, path, patterns.length > 0 ? Object.fromEntries(rules) : "ask");
+    return;
+  }
+  for (const [pattern = "", action] of rules.toReversed()) {
+    if (pattern === "*" || !nodeAt(file, [...path, pattern])) setValue(file, [...path, pattern], action);
+  }
+}
+
+/** Whether the user's settings stop opencode from running commands, edits and fetches unasked. A project's can differ. */
+export function isAsking(): boolean {
+  const { files } = readFiles();
+  return settings.every((setting) => !setting.agent || stateOf(files, setting).action !== "allow");
+}
+
+/** The settings files that make opencode ask, for `sayso detach` to name. */
+export function filesThatAsk(): string[] {
+  const asking = readFiles().files.filter(({ text }) => text.includes('"ask"'));
+  return asking.map(({ path }) => path);
+}
+
+/** Gives the files that it changed. It writes none unless every setting comes out as intended. */
+export function turnAskingOn(): string[] {
+  const { files, main } = readFiles();
+  const changed = new Set<SettingsFile>();
+  for (const setting of settings) {
+    const { action, patterns } = stateOf(files, setting);
+    if (action !== "allow") continue;
+    const path = keyPath(setting);
+    const file = files.findLast((each) => nodeAt(each, path)) ?? main;
+    const cannot = `Sayso could not set ${path.join(".")} to "ask" in ${file.path} and keep its other rules. Set it by hand.`;
+    try {
+      setToAsk(file, path, patterns);
+    } catch {
+      throw new SaysoError(cannot);
+    }
+    if (!isDeepStrictEqual(stateOf(files, setting), { action: "ask", patterns })) throw new SaysoError(cannot);
+    changed.add(file);
+  }
+  for (const { path, byteOrderMark, text } of changed) {
+    try {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, byteOrderMark + text, ENCODING);
+    } catch (error) {
+      throw new SaysoError(`Could not write ${path}: ${messageOf(error)}`);
+    }
+  }
+  return [...changed].map(({ path }) => path);
+}
