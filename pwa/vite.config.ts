@@ -1,14 +1,13 @@
 import { join } from "node:path";
 import { defineConfig } from "vite";
 import { VitePWA } from "vite-plugin-pwa";
-import { helpersInFirstChunk, inlineIcon, secretboxAlone } from "./vite.plugins.ts";
 
 /** Few files, in the order that they are needed: the first card, what opens one, the link, and the rest on demand. */
 const groups = [
   { name: "first", tags: ["$initial" as const], priority: 4 },
   { name: "frames", test: /shared.link.device.inbox\.ts/, priority: 3 },
   { name: "sessions", test: /pwa.state.sessions\.ts/, priority: 2 },
-  { name: "inbox", test: /pwa.(inbox.|upkeep\.ts)/, priority: 1 },
+  { name: "inbox", test: /pwa.(inbox.|background\.ts)/, priority: 1 },
 ];
 
 export default defineConfig({
@@ -26,9 +25,6 @@ export default defineConfig({
     license: { fileName: "licenses.md" },
   },
   plugins: [
-    secretboxAlone(),
-    helpersInFirstChunk(),
-    inlineIcon(),
     VitePWA({
       strategies: "injectManifest",
       srcDir: "worker",
@@ -39,7 +35,6 @@ export default defineConfig({
       injectManifest: {
         rollupFormat: "iife",
         globPatterns: ["**/*.{html,js,css,svg,png}"],
-        buildPlugins: { vite: [secretboxAlone()] },
       },
       manifest: {
         id: "./",

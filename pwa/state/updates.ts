@@ -1,43 +1,41 @@
 import { effect, signal } from "@preact/signals";
+import { Workbox } from "workbox-window";
 import { holds } from "./hold.ts";
 
-/** Puts a downloaded version of the app in place. It is set only while there is one. */
+/** Switches to a downloaded version of the app. It is set only while there is one. */
 export const applyUpdate = signal<() => void>();
 
-const isHidden = signal(document.hidden);
+/** Under `npm run dev`, the page follows each rebuild. */
+const isDevelopment = import.meta.env.MODE === "development";
 
-/** Installs the offline shell. A new version takes over when the app is out of sight and nothing is half written. */
+/** Installs the service worker. A new version takes over when the app is hidden and nothing is half written. */
 export async function watchUpdates(): Promise<void> {
-  const { serviceWorker } = navigator;
-  if (!serviceWorker) return;
-  let isControlled = Boolean(serviceWorker.controller);
-  let isAsked = false;
-  serviceWorker.addEventListener("controllerchange", () => {
-    if (isAsked && holds.peek() === 0) location.reload();
+  if (!navigator.serviceWorker) return;
+  const workbox = new Workbox("sw.js");
+  let isControlled = Boolean(navigator.serviceWorker.controller);
+  let isRequested = false;
+  workbox.addEventListener("waiting", () => {
+    applyUpdate.value = async () => {
+      isRequested = true;
+      (await navigator.serviceWorker.ready).waiting?.postMessage({ type: "skipWaiting" });
+    };
+  });
+  workbox.addEventListener("controlling", () => {
+    if (isRequested && holds.peek() === 0) location.reload();
+    // Another tab has applied the update, or the person has begun to write since this one asked for it.
     else if (isControlled) applyUpdate.value = () => location.reload();
     isControlled = true;
   });
+  await workbox.register();
 
-  const registration = await serviceWorker.register("sw.js");
-  const look = (): void => {
-    const { waiting, active } = registration;
-    if (!waiting || !active) return;
-    applyUpdate.value = () => {
-      isAsked = true;
-      waiting.postMessage({ type: "skipWaiting" });
-    };
-  };
-  const watchInstall = (): void => registration.installing?.addEventListener("statechange", look);
-  registration.addEventListener("updatefound", watchInstall);
-  watchInstall();
-  look();
-
+  const isHidden = signal(document.hidden);
   document.addEventListener("visibilitychange", () => {
     isHidden.value = document.hidden;
-    // With no network there is no update, and the next opening asks again.
-    if (!document.hidden) registration.update().catch(() => {});
+    // This fails with no network, and is tried again when the app is next shown.
+    if (!document.hidden) workbox.update().catch(() => {});
   });
+  if (isDevelopment) setInterval(() => workbox.update().catch(() => {}), 1000);
   effect(() => {
-    if (isHidden.value && holds.value === 0) applyUpdate.value?.();
+    if (isDevelopment || (isHidden.value && holds.value === 0)) applyUpdate.value?.();
   });
 }

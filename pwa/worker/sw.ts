@@ -32,7 +32,7 @@ self.addEventListener("sync", (event) => {
   sync.waitUntil(sendOutbox(sync.tag));
 });
 
-// Only the page knows whether an answer is half written.
+// Only the page knows whether an answer is half written. The page is the older version, so this message never changes.
 self.addEventListener("message", ({ data }) => {
   if (data?.type === "skipWaiting") self.skipWaiting();
 });

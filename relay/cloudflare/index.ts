@@ -1,8 +1,7 @@
-import { headersFor } from "../core/headers.ts";
 import { turnAwayPost } from "../core/post.ts";
 import { routes } from "../core/routes.ts";
 import { turnAway } from "../core/session.ts";
-import type { Bindings } from "./bindings.ts";
+import type { Bindings } from "./object.ts";
 import { findCaller, plainSocket, upgrade } from "./socket.ts";
 
 export { MailboxObject } from "./object.ts";
@@ -22,14 +21,10 @@ const app = routes<Bindings>({
 });
 
 // Cloudflare compresses these on their way out.
-app.get("*", async ({ req, env }) => {
-  const path = req.path === "/" ? "/index.html" : req.path;
+app.get("*", ({ req, env }) => {
   const url = new URL(req.url);
-  url.pathname = path;
-  const file = await env.APP.fetch(new Request(url, req.raw));
-  const response = new Response(file.body, file);
-  for (const [name, value] of Object.entries(headersFor(path, file.status < 400))) response.headers.set(name, value);
-  return response;
+  if (url.pathname === "/") url.pathname = "/index.html";
+  return env.APP.fetch(new Request(url, req.raw));
 });
 
 export default app;

@@ -1,13 +1,23 @@
 import { MESSAGE_BYTES } from "../../shared/mailbox/to-relay.ts";
 import { PING, PONG } from "../../shared/mailbox/wire.ts";
-import { mailboxIn } from "../core/path.ts";
 import { answerPost } from "../core/post.ts";
 import type { Socket } from "../core/reader.ts";
 import { Relay, type Visit } from "../core/relay.ts";
+import { mailboxIn } from "../core/routes.ts";
 import { Session } from "../core/session.ts";
 import { type Sql, Store, type Value } from "../core/store.ts";
-import type { Bindings } from "./bindings.ts";
 import { type Attachment, findCaller, plainSocket, upgrade } from "./socket.ts";
+
+/** What wrangler.toml and the deploy give the Worker. */
+export interface Bindings {
+  MAILBOXES: DurableObjectNamespace;
+  APP: Fetcher;
+  VISITS: RateLimit;
+  MAKINGS: RateLimit;
+  SAYSO_RELAY_KEY?: string;
+  /** "true" lets anyone make a mailbox. */
+  SAYSO_RELAY_OPEN?: string;
+}
 
 function objectSql({ sql }: DurableObjectStorage): Sql {
   const rows = <Row>(query: string, values: Value[]): Row[] => sql.exec(query, ...values).toArray() as Row[];

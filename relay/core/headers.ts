@@ -29,7 +29,7 @@ const pageGuards = {
 };
 
 /** The headers of a file of the app, on either host. Vite names each file in assets/ after its content. */
-export function headersFor(path: string, isFound: boolean): Record<string, string> {
+export function fileHeaders(path: string, isFound: boolean): Record<string, string> {
   const isLasting = isFound && path.startsWith("/assets/");
   // The page's guards act only on a document or a worker. On each of its parts they would slow the first load.
   const isPart = isFound && /^\/assets\/.*\.(js|css)$|\.png$/.test(path);

@@ -35,6 +35,11 @@ export interface Visit {
   mayMake(): boolean | Promise<boolean>;
 }
 
+/** A log line for one of the relay's own failures. The reason is quoted, so that it stays on one line. */
+export function faultLine(what: string, error: unknown): string {
+  return `relay ${what} failed why=${JSON.stringify(String(error))}`;
+}
+
 /** The mailboxes of one database: all of them on Node, and one in a Durable Object. */
 export class Relay {
   readonly host: Host;

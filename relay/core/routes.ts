@@ -1,9 +1,8 @@
 import { Hono } from "hono/tiny";
 import { WIRE_VERSION } from "../../shared/mailbox/wire.ts";
-import { faultLine } from "./fault.ts";
-import { routeHeaders } from "./headers.ts";
-import { mailboxIn } from "./path.ts";
+import { fileHeaders, routeHeaders } from "./headers.ts";
 import { refusal } from "./post.ts";
+import { faultLine } from "./relay.ts";
 
 export interface Handlers<Bindings> {
   mailbox(id: string, request: Request, bindings: Bindings): Response | Promise<Response>;
@@ -12,7 +11,12 @@ export interface Handlers<Bindings> {
   log(line: string): void;
 }
 
-/** The relay's HTTP face. The app's files are each host's own business. */
+/** The mailbox id in a path, if the path is a mailbox's. */
+export function mailboxIn(path: string): string | undefined {
+  return /^\/mailbox\/([\w-]{43})$/.exec(path)?.[1];
+}
+
+/** The relay's HTTP routes. Each host adds a last route that serves the app's files. */
 export function routes<Bindings extends object>(handlers: Handlers<Bindings>): Hono<{ Bindings: Bindings }> {
   const app = new Hono<{ Bindings: Bindings }>();
 
@@ -33,6 +37,12 @@ export function routes<Bindings extends object>(handlers: Handlers<Bindings>): H
       return handlers.mailbox(id, context.req.raw, context.env);
     }
     return context.text("This is a WebSocket. If a proxy is in the way, have it pass on the Upgrade header.", 426);
+  });
+
+  app.get("*", async (context, next) => {
+    await next();
+    const headers = fileHeaders(context.req.path, context.res.status < 400);
+    for (const [name, value] of Object.entries(headers)) context.header(name, value);
   });
 
   return app;

@@ -1,9 +1,8 @@
 import type { ProblemCode } from "../../shared/mailbox/problem.ts";
 import { readCommand, readHello } from "../../shared/mailbox/to-relay.ts";
 import { encode, PING, PONG } from "../../shared/mailbox/wire.ts";
-import { faultLine } from "./fault.ts";
 import { type Place, Reader, type Socket, WINDOW_BYTES } from "./reader.ts";
-import type { Relay, Visit } from "./relay.ts";
+import { faultLine, type Relay, type Visit } from "./relay.ts";
 
 const HELLO_MS = 10_000;
 

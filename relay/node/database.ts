@@ -1,7 +1,7 @@
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "libsql";
-import { faultLine } from "../core/fault.ts";
+import { faultLine } from "../core/relay.ts";
 import type { Sql, Value } from "../core/store.ts";
 
 /** Writes are gathered for this long and share one commit. Only receipts wait for it; frames do not. */

@@ -1,19 +1,22 @@
 import { once } from "node:events";
-import { createServer, type IncomingMessage, type RequestListener } from "node:http";
+import { createServer, type IncomingMessage } from "node:http";
 import type { AddressInfo } from "node:net";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { serveStatic } from "@hono/node-server/serve-static";
+import { compress } from "hono/compress";
+import { etag } from "hono/etag";
 import { type ServerOptions, WebSocketServer } from "ws";
 import type { SocketLike } from "../../shared/mailbox/connection.ts";
 import { MESSAGE_BYTES } from "../../shared/mailbox/to-relay.ts";
 import { HEARTBEAT_MS } from "../../shared/mailbox/wire.ts";
-import { faultLine } from "../core/fault.ts";
-import { mailboxIn } from "../core/path.ts";
+import { answerPost, turnAwayPost } from "../core/post.ts";
 import { makingRate, visitRate } from "../core/rate.ts";
-import { type Policy, Relay, type Visit } from "../core/relay.ts";
+import { faultLine, type Policy, Relay, type Visit } from "../core/relay.ts";
+import { mailboxIn, routes } from "../core/routes.ts";
 import { turnAway } from "../core/session.ts";
 import { Store } from "../core/store.ts";
 import { findCaller } from "./caller.ts";
 import { FileSql } from "./database.ts";
-import { serveFiles } from "./files.ts";
 import { localSocket } from "./local.ts";
 import { NodeSocket, serveSocket } from "./socket.ts";
 
@@ -85,19 +88,18 @@ export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
     return { id, caller, mayMake: () => caller === undefined || makings.allows(caller) };
   }
 
-  // Request and Response cost Node several MiB, and an embedded relay may see only sockets and files for days.
-  let loadedRoutes: Promise<RequestListener> | undefined;
-  const loadRoutes = async (): Promise<RequestListener> =>
-    (await import("./requests.ts")).serveRoutes(relay, visit, () => sql.isHealthy);
-  const files = options.app && serveFiles(options.app);
-
-  const server = createServer({ requestTimeout: REQUEST_MS }, (request, response) => {
-    const [path = ""] = (request.url ?? "").split("?");
-    const isRead = request.method === "GET" || request.method === "HEAD";
-    if (files && isRead && path !== "/health" && !mailboxIn(path)) return files(path, request, response);
-    loadedRoutes ??= loadRoutes();
-    loadedRoutes.then((listener) => listener(request, response)).catch(() => response.destroy());
+  const app = routes<HttpBindings>({
+    isHealthy: () => sql.isHealthy,
+    log,
+    mailbox(id, request, { incoming }) {
+      const admitted = visit(id, incoming);
+      return admitted ? answerPost(relay, admitted, request) : turnAwayPost(request);
+    },
   });
+  if (options.app) app.get("*", compress(), etag(), serveStatic({ root: options.app }));
+  // The relay may share its process with the daemon, so it leaves the global Request and Response alone.
+  const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
+  const server = createServer({ requestTimeout: REQUEST_MS }, listener);
 
   const sockets = new WebSocketServer({
     noServer: true,

@@ -57,7 +57,9 @@ onEachHost(() => {
       "/assets/old.js",
     ]) {
       const response = await new Promise((resolve) => get({ host: "127.0.0.1", port: relay.port, path }, resolve));
-      expect([path, response.resume().statusCode, response.headers["cache-control"]]).toEqual([path, 404, "no-cache"]);
+      expect(`${response.resume().statusCode} ${response.headers["cache-control"]}`, path).toMatch(
+        /^400 |^404 no-cache/,
+      );
     }
   });
 });

@@ -1,10 +1,19 @@
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { readAddress } from "../../../shared/url.ts";
-import { keepHeapSmall } from "../start/heap.ts";
 import type { Flags } from "../start/index.ts";
 import { tunnelNames } from "../start/tunnel.ts";
 import { DEFAULT_PORT } from "../start/way.ts";
 import { oneOf, readWith, wholeNumber, withExamples } from "../usage.ts";
+
+/**
+ * V8 sizes its heap for a busy server. After 200 approvals the daemon was measured at 95 MiB without these two
+ * settings, and at 79 MiB with them. They must be set before its code is loaded.
+ */
+function keepHeapSmall(): void {
+  setFlagsFromString("--semi-space-growth-factor=1");
+  setFlagsFromString("--optimize-for-size");
+}
 
 export function define(command: Command): void {
   const address = readWith(readAddress);
