@@ -1,12 +1,20 @@
-import { rmSync } from "node:fs";
+// Builds dist/. With --if-stale it does nothing when dist/ was built from the sources as they are now.
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { build } from "vite";
-import { filesNamed, root, tsc } from "./projects.ts";
+import { bundle, filesNamed, root, sourceFiles, tsc } from "./projects.ts";
 
-// `npm run build -- pwa` builds only the parts under that folder.
-const only = process.argv[2] ?? "";
-const chosen = (name: string): string[] => filesNamed(name).filter((path) => path.startsWith(only));
+const hash = createHash("sha256");
+for (const path of [...sourceFiles(), "package.json", "package-lock.json", "tsconfig.json", "wrangler.toml"]) {
+  if (existsSync(join(root, path))) hash.update(`\0${path}\0`).update(readFileSync(join(root, path)));
+}
+const sourcesHash = hash.digest("hex");
+const hashFile = join(root, "dist", "sources.sha256");
+const isCurrent = existsSync(hashFile) && readFileSync(hashFile, "utf8") === sourcesHash;
 
-if (!only) rmSync(join(root, "dist"), { recursive: true, force: true });
-for (const config of chosen("vite.config.ts")) await build({ configFile: join(root, config), logLevel: "warn" });
-for (const project of chosen("tsconfig.types.json")) tsc(project);
+if (!isCurrent || !process.argv.includes("--if-stale")) {
+  rmSync(join(root, "dist"), { recursive: true, force: true });
+  await bundle(filesNamed("vite.config.ts"));
+  for (const project of filesNamed("tsconfig.types.json")) tsc(project);
+  writeFileSync(hashFile, sourcesHash);
+}

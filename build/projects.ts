@@ -1,17 +1,27 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 
 export const root: string = join(import.meta.dirname, "..");
+export const sourceFolders: string[] = ["shared", "desktop", "pwa", "relay", "build"];
 
-/** Every source file of this name, as a path from the root. Each part of Sayso keeps its own configuration. */
+/** As paths from the root. */
+export function sourceFiles(): string[] {
+  const pathsIn = (folder: string): string[] =>
+    readdirSync(join(root, folder), { recursive: true, encoding: "utf8" }).map((path) => join(folder, path));
+  return sourceFolders
+    .flatMap((folder) => pathsIn(folder).sort())
+    .filter((path) => statSync(join(root, path)).isFile());
+}
+
+/** Each part of Sayso keeps its own vite and TypeScript configuration, and is found by that file's name. */
 export function filesNamed(name: string): string[] {
-  const sources = readdirSync(root).filter((folder) => ["desktop", "pwa", "relay"].includes(folder));
-  return sources.flatMap((folder) =>
-    readdirSync(join(root, folder), { recursive: true, encoding: "utf8" })
-      .filter((path) => basename(path) === name)
-      .map((path) => join(folder, path)),
-  );
+  return sourceFiles().filter((path) => basename(path) === name);
+}
+
+export async function bundle(configs: string[], mode?: "development"): Promise<void> {
+  const { build } = await import("vite");
+  for (const config of configs) await build({ configFile: join(root, config), logLevel: "warn", mode });
 }
 
 export function tsc(project: string): void {

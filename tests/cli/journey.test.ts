@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { openBrowser } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
@@ -49,10 +48,9 @@ test("the phone's journey works against the Worker, through a hibernation", asyn
   const relay = await startTestRelay(sandbox, { host: "cloudflare", wrapper });
   const wakes = async () => (await (await fetch(`${relay.url}/counts`)).json()).wakes;
   let before;
-  // Nothing tells of a hibernation but the waking after it, so this outlasts workerd's ten idle seconds.
+  // tests/relay/silence.test.ts waits for workerd's own hibernation.
   const whileClosed = async () => {
-    before = await wakes();
-    await sleep(20_000);
+    before = (await (await fetch(`${relay.url}/hibernate`)).json()).wakes;
   };
   await journey(sandbox, joining(relay.url), { whileClosed });
   expect(Object.entries(await wakes()).filter(([id, count]) => count > before[id])).not.toEqual([]);

@@ -23,17 +23,27 @@ function counting(state) {
   return state;
 }
 
-export class MailboxObject extends Built {
+/** The objects that are in memory. A request for /hibernate empties it, as workerd would after ten idle seconds. */
+let awake = new WeakMap();
+
+export class MailboxObject {
   constructor(state, bindings) {
-    super(counting(state), bindings);
-    this.storage = state.storage;
-    wakes[state.id.name] = (wakes[state.id.name] ?? 0) + 1;
+    Object.assign(this, { state: counting(state), bindings, storage: state.storage });
+    this.built();
+  }
+
+  built() {
+    if (!awake.has(this)) {
+      awake.set(this, new Built(this.state, this.bindings));
+      wakes[this.state.id.name] = (wakes[this.state.id.name] ?? 0) + 1;
+    }
+    return awake.get(this);
   }
 
   async fetch(request) {
     if (!request.url.includes("/alarm/")) {
       counts.requests += 1;
-      return super.fetch(request);
+      return this.built().fetch(request);
     }
     const dueInMs = (await this.storage.getAlarm()) - Date.now();
     await this.alarm();
@@ -44,14 +54,27 @@ export class MailboxObject extends Built {
 
   webSocketMessage(socket, data) {
     counts.messages += 1;
-    return super.webSocketMessage(socket, data);
+    return this.built().webSocketMessage(socket, data);
+  }
+
+  webSocketClose(socket) {
+    return this.built().webSocketClose(socket);
+  }
+
+  webSocketError(socket) {
+    return this.built().webSocketError(socket);
+  }
+
+  alarm() {
+    return this.built().alarm();
   }
 }
 
 export default {
   fetch(request, bindings, context) {
     const [, route, id] = new URL(request.url).pathname.split("/");
-    if (route === "counts") return Response.json({ ...counts, wakes });
+    if (route === "hibernate") awake = new WeakMap();
+    if (route === "counts" || route === "hibernate") return Response.json({ ...counts, wakes });
     if (route === "alarm") return bindings.MAILBOXES.getByName(id).fetch(request);
     return worker.fetch(request, bindings, context);
   },
