@@ -79,7 +79,15 @@ export const Prompt = v.variant("kind", [
   v.object({ kind: v.literal("form"), ...asker, server: v.string(), message: v.string(), schema: v.unknown() }),
   v.object({ kind: v.literal("link"), ...asker, server: v.string(), message: v.string(), url: v.string() }),
   v.object({ kind: v.literal("turn"), ...asker, message: v.string(), failure: Text, replyable: v.boolean() }),
-  v.object({ kind: v.literal("notice"), ...asker, title: v.string(), message: v.string(), deniable: Switch }),
+  v.object({
+    kind: v.literal("notice"),
+    ...asker,
+    title: v.string(),
+    message: v.string(),
+    deniable: Switch,
+    /** Set for a notice that the run does not wait for. */
+    passing: Switch,
+  }),
 ]);
 export type Prompt = v.InferOutput<typeof Prompt>;
 

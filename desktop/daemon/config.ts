@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { messageOf } from "../../shared/text.ts";
 import { type Config, defaultConfig, parseConfig, withRule } from "../gate/config.ts";
 import type { Rule } from "../gate/index.ts";
@@ -12,14 +13,14 @@ export interface LiveConfig {
 }
 
 /** config.json, read again whenever it has changed. */
-export class ConfigFile {
-  onChange: () => void = () => {};
+export class ConfigFile extends EventEmitter<{ change: [] }> {
   readonly #path: string;
   readonly #settings: Table<Config>;
   #text?: string;
   #live: LiveConfig;
 
   constructor(path: string, database: Database) {
+    super();
     this.#path = path;
     this.#settings = new Table(database, "settings");
     this.#live = { config: { ...defaultConfig, ...this.#settings.get("config") } };
@@ -37,7 +38,7 @@ export class ConfigFile {
       this.#text = undefined;
       this.#live = { config: before.config, broken: `config.json cannot be read: ${messageOf(error)}` };
     }
-    if (!this.#live.broken || this.#live.broken !== before.broken) queueMicrotask(this.onChange);
+    if (!this.#live.broken || this.#live.broken !== before.broken) queueMicrotask(() => this.emit("change"));
     return this.#live;
   }
 

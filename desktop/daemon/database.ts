@@ -1,3 +1,4 @@
+import { EventEmitter } from "node:events";
 import { closeSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import Sqlite from "libsql";
@@ -20,15 +21,15 @@ export function openPrivately(path: string): Sqlite.Database {
 }
 
 /** The desktop's one SQLite file. */
-export class Database {
+export class Database extends EventEmitter<{ problem: [] }> {
   /** Why the last write failed, until one succeeds. */
   problem?: string;
-  onProblem: () => void = () => {};
   readonly #path: string;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement<[Value[]]>>();
 
   constructor(path: string) {
+    super();
     this.#path = path;
     try {
       this.#sqlite = openPrivately(path);
@@ -121,7 +122,7 @@ export class Database {
       this.problem = `Sayso cannot write to ${this.#path}: ${error.message}. ${fix}`;
       throw new Error(this.problem);
     } finally {
-      if (this.problem !== before) this.onProblem();
+      if (this.problem !== before) this.emit("problem");
     }
   }
 }

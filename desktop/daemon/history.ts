@@ -1,9 +1,10 @@
 import { limits } from "../../shared/limits.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import type { Database } from "./database.ts";
+import type { RequestState } from "./requests/state.ts";
 
-/** An outcome, and the change at which it was last stored. */
-export interface Settled {
+/** An outcome, and the change at which it was last stored. Version 0 is for one that no device is told of. */
+export interface VersionedOutcome {
   outcome: Outcome;
   version: number;
 }
@@ -11,10 +12,11 @@ export interface Settled {
 interface Row {
   outcome: string;
   version: number;
+  abandoned: string | null;
 }
 
 const PRUNE_EVERY = 1000;
-const read = ({ outcome, version }: Row): Settled => ({ outcome: JSON.parse(outcome), version });
+const read = ({ outcome, version }: Row): VersionedOutcome => ({ outcome: JSON.parse(outcome), version });
 
 /** What was decided, by whom and why. It holds one line of each request, and never an answer's values. */
 export class History {
@@ -25,36 +27,39 @@ export class History {
     this.#database = database;
   }
 
-  /** `request` is the waiter's id, for an outcome that had a card. Version 0 is for one that no device is told of. */
-  put({ outcome, version }: Settled, request?: string): void {
-    const values = [outcome.number, request ?? null, outcome.run, version, JSON.stringify(outcome)];
-    this.#database.run("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?, ?)", ...values);
+  /** `request` is the waiter's id. `abandoned` is the request's state, while its waiter may still correct the outcome. */
+  put({ outcome, version }: VersionedOutcome, request?: string, abandoned?: RequestState): void {
+    const sql =
+      "INSERT OR REPLACE INTO history (number, request, run, version, outcome, abandoned) VALUES (?, ?, ?, ?, ?, ?)";
+    const state = abandoned ? JSON.stringify(abandoned) : null;
+    this.#database.run(sql, outcome.number, request ?? null, outcome.run, version, JSON.stringify(outcome), state);
     if (++this.#sincePruning < PRUNE_EVERY) return;
     this.#sincePruning = 0;
     const cut = "SELECT number FROM history ORDER BY number DESC LIMIT 1 OFFSET ?";
     this.#database.run(`DELETE FROM history WHERE number <= (${cut})`, limits.desktopHistory - PRUNE_EVERY);
   }
 
-  ofCard(number: number): Settled | undefined {
+  ofCard(number: number): VersionedOutcome | undefined {
     const row = this.#database.get<Row>("SELECT * FROM history WHERE number = ? AND version > 0", number);
     return row && read(row);
   }
 
   /** The outcome of the request's latest card. */
-  ofRequest(request: string): Outcome | undefined {
+  ofRequest(request: string): { outcome: Outcome; abandoned?: RequestState } | undefined {
     const row = this.#database.get<Row>("SELECT * FROM history WHERE request = ? ORDER BY number DESC", request);
-    return row && read(row).outcome;
+    return row && { outcome: read(row).outcome, abandoned: row.abandoned ? JSON.parse(row.abandoned) : undefined };
   }
 
   /** The latest that devices are told of, the newest last. */
-  published(): Settled[] {
+  published(): VersionedOutcome[] {
     const sql = "SELECT * FROM history WHERE version > 0 ORDER BY version DESC LIMIT ?";
     return this.#database.all<Row>(sql, limits.deviceHistory).map(read).reverse();
   }
 
-  /** The latest lines, the newest last. */
+  /** The latest lines, the newest last. `run` is a run's id, or its session, which begins the id. */
   list(limit: number, run?: string): Outcome[] {
-    const sql = "SELECT * FROM history WHERE ?1 IS NULL OR run = ?1 ORDER BY number DESC LIMIT ?2";
+    const sql =
+      "SELECT * FROM history WHERE ?1 IS NULL OR run = ?1 OR instr(run, ?1 || ':') = 1 ORDER BY number DESC LIMIT ?2";
     const rows = this.#database.all<Row>(sql, run ?? null, limit);
     return rows.map((row) => read(row).outcome).sort((a, b) => a.at - b.at || a.number - b.number);
   }

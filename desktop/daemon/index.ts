@@ -1,27 +1,26 @@
+import { createDaemon, type DaemonOptions } from "./daemon.ts";
 import { Database } from "./database.ts";
 import { connector } from "./links/socket.ts";
-import { handlersFor } from "./methods.ts";
-import { type DaemonOptions, Parts } from "./parts.ts";
 import { serve } from "./server.ts";
 
 export type { DaemonOptions };
 
-export interface Daemon {
+export interface RunningDaemon {
   /** Waiting cards stay stored, and their waiters take them up again with the next daemon. */
   close(): Promise<void>;
 }
 
 /** Claim the home first, with `claimHome`. */
-export async function startDaemon(options: DaemonOptions): Promise<Daemon> {
+export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon> {
   const connect = await connector(options.relay.url, options.relay);
   const database = new Database(options.home.state);
-  const parts = new Parts(options, database, connect);
-  await parts.doChores();
-  const stopServing = await serve(options.home.socket, handlersFor(parts, options.version));
+  const daemon = createDaemon(options, database, connect);
+  await daemon.cleanUp();
+  const stopServing = await serve(options.home.socket, daemon.handlers);
   return {
     close: async () => {
       await stopServing();
-      parts.close();
+      daemon.close();
     },
   };
 }

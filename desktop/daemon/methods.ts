@@ -1,41 +1,61 @@
 import { isCall } from "../../shared/request.ts";
 import type { Method, Params, Results, Status } from "../../shared/socket.ts";
 import { oneLine } from "../../shared/text.ts";
-import { disk } from "../workspace/index.ts";
-import type { Parts } from "./parts.ts";
+import { readsAfter } from "./cards/assess.ts";
+import type { Feed } from "./feed.ts";
+import type { Grants } from "./grants.ts";
+import type { History } from "./history.ts";
+import type { Links } from "./links/links.ts";
+import type { DenialNotices } from "./requests/denial-notices.ts";
+import type { Requests } from "./requests/requests.ts";
+import { sessionOf } from "./runs/run.ts";
+import type { Runs } from "./runs/runs.ts";
 
 const KEPT_UNREADABLE = 20;
 
 /** `signal` aborts when the caller's connection closes. */
 export type Handlers = { [M in Method]: (params: Params<M>, signal: AbortSignal) => Results[M] | Promise<Results[M]> };
 
+interface HandlerDependencies {
+  version: string;
+  relay: { publicUrl: string; embedded: boolean };
+  appUrl: string;
+  feed: Feed;
+  history: History;
+  grants: Grants;
+  runs: Runs;
+  requests: Requests;
+  denials: DenialNotices;
+  links: Links;
+}
+
 /** What each method of the socket does. */
-export function handlersFor(parts: Parts, version: string): Handlers {
-  const { board, devices, grants, history, invitations, ledger, pusher, requests, runs, stalls, views } = parts;
+export function handlersFor(needs: HandlerDependencies): Handlers {
+  const { version, relay, appUrl, feed, history, grants, runs, requests, denials } = needs;
+  const { devices, invitations, pusher, views } = needs.links;
   let unreadable: Status["unreadable"] = [];
   const deviceViews = (): Results["devices"] => devices.channels().map((channel) => devices.view(channel));
 
   return {
     ask: ({ id, run: report, request, lineage }, signal) => {
-      const run = runs.hear(report);
+      const run = runs.receive(report);
       if (isCall(request)) runs.setWorking(run, true);
       return runs.hold(run, requests.ask(id, { run, request, lineage }, signal));
     },
-    settle: ({ id, ending }) => {
-      requests.settle(id, ending);
+    settle: async ({ id, ending }) => {
+      await requests.settle(id, ending);
       return {};
     },
 
     "run/report": ({ run: report, working, atDesk }) => {
-      const run = runs.hear(report);
-      if (atDesk) parts.deskUsedAt = Date.now();
-      if (working && !run.working) stalls.clear(run);
+      const run = runs.receive(report);
+      if (atDesk) run.deskUsedAt = Date.now();
       if (working !== undefined) runs.setWorking(run, working);
       return runs.view(run);
     },
     "run/orders": async ({ run: report }, signal) => {
-      const run = runs.hear(report);
-      requests.lapses.runIsBack(run);
+      const run = runs.receive(report);
+      requests.runIsBack(run);
       await runs.hold(run, runs.watch(run, signal));
       return { order: { type: "stop" } };
     },
@@ -47,19 +67,24 @@ export function handlersFor(parts: Parts, version: string): Handlers {
       }
       return {};
     },
-    "run/denied": ({ run, call, by, reason }) => {
-      ledger.unasked({ run: runs.hear(run), request: call }, { action: "denied", by, reason });
+    "run/denied": ({ run: report, call, by, reason, firstInARow }) => {
+      const run = runs.receive(report);
+      if (firstInARow) denials.restartCount(run);
+      requests.recordDenial({ run, request: call }, by, reason);
       return {};
     },
     "run/mode": ({ id, mode }) => {
-      const run = runs.find(id);
+      const run = runs.find(id) ?? runs.ofSession(id);
       if (!run) throw new Error(`There is no run ${id}. See the runs with: sayso status`);
       runs.setMode(run, mode);
       return runs.view(run);
     },
-    "run/read": ({ run: report, paths }) => {
-      const { cwd } = runs.hear(report).place;
-      for (const path of paths) runs.reads.note(report.id, disk.realPath(path, cwd));
+    "run/read": async ({ run: report, paths }) => {
+      const run = runs.receive(report);
+      runs.reads.add(
+        sessionOf(run),
+        await readsAfter({ request: { kind: "read", tool: "Read", paths }, place: run.place }),
+      );
       return {};
     },
     unreadable: (params) => {
@@ -73,13 +98,13 @@ export function handlersFor(parts: Parts, version: string): Handlers {
       version,
       pid: process.pid,
       name: views.name,
-      appUrl: parts.appUrl,
+      appUrl,
       relay: {
-        url: parts.relay.publicUrl,
-        embedded: parts.relay.embedded,
+        url: relay.publicUrl,
+        embedded: relay.embedded,
         problem: devices.channels().find(({ problem }) => problem)?.problem,
       },
-      waiting: [...board.cards.values()].map(({ card: { id, line, run, raisedAt } }) => ({ id, line, run, raisedAt })),
+      waiting: [...feed.cards.values()].map(({ card: { id, line, run, raisedAt } }) => ({ id, line, run, raisedAt })),
       runs: runs.views(),
       devices: deviceViews(),
       problems: views.problems,

@@ -12,4 +12,26 @@ export const migrations: string[] = [
     number INTEGER PRIMARY KEY, request TEXT, run TEXT NOT NULL, version INTEGER NOT NULL, outcome TEXT NOT NULL
   );
   CREATE INDEX history_request ON history (request) WHERE request IS NOT NULL;`,
+
+  `ALTER TABLE history ADD COLUMN abandoned TEXT;
+  UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');
+  UPDATE requests SET record = json_remove(
+    json_set(record, '$.card', json_patch('{}', json_object(
+      'content', record -> '$.raised.blank',
+      'choices', record -> '$.raised.options',
+      'snapshot', record -> '$.raised.grounds',
+      'mode', record -> '$.raised.mode',
+      'version', record -> '$.raised.version'
+    ))),
+    '$.raised', '$.aside'
+  );
+  UPDATE answers SET record = json_patch('{}', json_object(
+    'name', iif(record ->> '$.handed', 'released', 'decided'),
+    'answer', json_object(
+      'decision', record -> '$.decision',
+      'facts', json_set(record -> '$.result', '$.reason', json(iif(
+        record -> '$.result.reason' IS NULL, 'null', json_object('code', 'given', 'text', record -> '$.result.reason')
+      )))
+    )
+  ));`,
 ];

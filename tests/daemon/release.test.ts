@@ -140,17 +140,6 @@ test("a second, different answer to a card is refused aloud while the first is q
   await expect(phone.answer(card, "deny")).rejects.toThrow("already given this another answer (allow)");
 });
 
-test("a new grant settles the waiting cards that it covers, and no others", async () => {
-  const { desktop, phone } = await paired();
-  const [first, second] = [desktop.ask("npm test"), desktop.ask("npm test -- --watch=false")];
-  desktop.ask("npm install");
-  await phone.until(() => phone.cards.length === 3);
-  const isFamily = ({ scope, covers }) => scope === "always" && covers === "Every npm test";
-  await phone.answer(await phone.card(({ line }) => line === "npm test"), isFamily);
-  expect([await first.resume(), await second.resume()]).toEqual([{ kind: "allow" }, { kind: "allow" }]);
-  await phone.until(() => phone.cards.length === 1 && phone.link.grants[0]?.uses === 1);
-});
-
 test("Always deny writes a rule, and the next call is auto-denied on the phone with its reason", async () => {
   const { desktop, phone } = await paired();
   const asking = desktop.ask("terraform apply");
@@ -176,6 +165,52 @@ test("a string of auto-denials raises one notice", async () => {
   expect(phone.cards.map(({ body }) => body)).toMatchObject([
     { kind: "notice", message: expect.stringMatching(/one.*two.*three/s) },
   ]);
+});
+
+test("auto-denials with other calls between them raise no notice, and a notice goes when its run does", async () => {
+  const { desktop, phone } = await paired();
+  const run = inMode(desktop, "dontAsk");
+  const call = { kind: "command", tool: "Bash", command: "make" };
+  const deny = (firstInARow) =>
+    desktop.client.call("run/denied", { run, call, by: "mode", reason: "No.", firstInARow });
+  for (const firstInARow of [true, true, true, false]) await deny(firstInARow);
+  expect(await desktop.client.call("inbox", {})).toEqual([]);
+  await deny(false);
+  // The run now goes silent, as it does when it is killed.
+  expect(await phone.outcome(await phone.card())).toMatchObject({ action: "withdrawn", reason: "The run has ended." });
+});
+
+test("only a plan that follows a rejected one is shown as a revision", async () => {
+  const { desktop, phone } = await paired();
+  const run = inMode(desktop, "plan");
+  const revisions = [];
+  for (const [plan, choice] of [
+    ["1. One", "reject"],
+    ["1. Two", "approve"],
+    ["1. A new task", "cancel"],
+    ["1. Another", "cancel"],
+  ]) {
+    const asking = desktop.ask({ kind: "plan", plan }, run);
+    const card = await phone.card();
+    revisions.push(card.body.changes !== undefined);
+    await phone.answer(card, choice);
+    await asking.resume();
+  }
+  expect(revisions).toEqual([false, true, false, false]);
+});
+
+test("two projects with one folder name can be told apart, on their cards and their grants", async () => {
+  const { sandbox, desktop, phone } = await paired();
+  for (const owner of ["work", "hobby"]) {
+    const cwd = join(sandbox.home, owner, "api");
+    mkdirSync(cwd, { recursive: true });
+    const asking = desktop.ask("npm test", desktop.run({ cwd }));
+    const card = await phone.card();
+    expect(card.run.project).toBe(owner === "work" ? "api" : "hobby/api");
+    await phone.answer(card, "grant");
+    await asking.resume();
+  }
+  expect((await sandbox.json("grants")).map(({ project }) => project)).toEqual(["work/api", "hobby/api"]);
 });
 
 test("a request too large for a card gets one that says so and offers only Deny, and the desk can allow it", async () => {

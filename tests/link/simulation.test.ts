@@ -65,9 +65,14 @@ test.each([
     "if (false)",
   ],
   ["mending from the device's own list", daemon("links/channel"), "this.#shelf.resendMissing(onDevice);", ""],
-  ["the first answer winning", daemon("requests/requests"), "raised.result || !option", "!option"],
-  ["storing an answer before its release", daemon("requests/ledger"), "else this.#database.write(store);", ""],
-  ["the agent's word before Resumed", daemon("requests/requests"), 'isTaken ? "released"', 'isTaken ? "resumed"'],
+  ["the first answer winning", daemon("requests/requests"), "this.#waiting.delete(left.content.number)", "0"],
+  ["storing an answer before its release", daemon("requests/store"), "this.#answers.put(number,", "void (number,"],
+  [
+    "the agent's word before Resumed",
+    daemon("requests/decision"),
+    'resumesAgent ? "released"',
+    'resumesAgent ? "resumed"',
+  ],
 ])("without %s, the simulation finds a broken promise", async (_name, ...removal) => {
   expect((await simulate(3000, removal)).stderr).toContain("a promise is broken");
 });

@@ -14,7 +14,7 @@ const turn = (failure) => card(1, 0, { body: { kind: "turn", message: "Done.", f
 function play(cards, { settledAt = {}, ...changes } = {}) {
   const situation = {
     now: START,
-    deskUsedAt: 0,
+    deskUsedAt: () => 0,
     told: new Map(),
     inView: new Set(),
     gatherUntil: 0,
@@ -49,10 +49,10 @@ test("away from the desk a card is pushed at once, and gets one reminder", () =>
 });
 
 test("at the desk a push waits ten seconds, and is dropped if the card is settled by then", () => {
-  const deskUsedAt = START - 59 * SECOND;
+  const deskUsedAt = () => START - 59 * SECOND;
   expect(play([card(1)], { deskUsedAt })[0]).toEqual([10, "new", [1]]);
   expect(play([card(1)], { deskUsedAt, settledAt: { 1: 9 * SECOND } })).toEqual([]);
-  expect(play([card(1)], { deskUsedAt: START - MINUTE })[0]).toEqual([0, "new", [1]]);
+  expect(play([card(1)], { deskUsedAt: () => START - MINUTE })[0]).toEqual([0, "new", [1]]);
 });
 
 test("an app in view that never says it has the card only delays the push", () => {
@@ -78,12 +78,12 @@ test("the card after an answered one is not held back as part of a burst", () =>
 
 test("a finished turn is pushed only when the user is away, and has no reminder", () => {
   expect(play([turn()])).toEqual([[0, "new", [1]]]);
-  expect(play([turn()], { deskUsedAt: START - 20 * SECOND })).toEqual([[40, "new", [1]]]);
-  expect(play([turn()], { deskUsedAt: START + SECOND })).toEqual([]);
+  expect(play([turn()], { deskUsedAt: () => START - 20 * SECOND })).toEqual([[40, "new", [1]]]);
+  expect(play([turn()], { deskUsedAt: () => START + SECOND })).toEqual([]);
 });
 
 test("a turn that failed is pushed like a request", () => {
-  expect(play([turn("Usage limit")], { deskUsedAt: START + SECOND })[0]).toEqual([10, "new", [1]]);
+  expect(play([turn("Usage limit")], { deskUsedAt: () => START + SECOND })[0]).toEqual([10, "new", [1]]);
 });
 
 test("back-off doubles up to a minute, and honours Retry-After up to an hour", () => {
@@ -107,7 +107,7 @@ test("every card that stays open is pushed once, soon, and recalled once", () =>
   const times = fc.array(fc.integer({ min: 0, max: 10 * MINUTE }), { maxLength: 40 });
   const holds = (raised, deskAgo, visible) => {
     const cards = raised.map((after, number) => card(number, after));
-    const pushes = play(cards, { deskUsedAt: START - deskAgo, inView: new Set(visible ? [-1] : []) });
+    const pushes = play(cards, { deskUsedAt: () => START - deskAgo, inView: new Set(visible ? [-1] : []) });
     for (const [number, after] of raised.entries()) {
       const own = pushes.filter(([, , numbers]) => numbers.includes(number));
       expect(own.map(([, reason]) => reason)).toEqual(["new", "reminder"]);

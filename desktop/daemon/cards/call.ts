@@ -3,7 +3,8 @@ import { isWithin, type Place, pathsOf } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import type { Judged, Verdict } from "../../gate/index.ts";
 import { disk, explainFlags, previewEdit, stampDeletes, stampFiles } from "../../workspace/index.ts";
-import { type Draft, type Grounds, type Option, option } from "./draft.ts";
+import { choice, type DesktopChoice, type Draft, type Snapshot } from "./draft.ts";
+import { lineOf } from "./line.ts";
 
 export const folderOf = (call: Call, place: Place): string =>
   call.cwd ? disk.realPath(call.cwd, place.cwd) : place.cwd;
@@ -51,7 +52,7 @@ export function callTerms({ deskOnly, flags }: Verdict): string {
   return JSON.stringify([Boolean(deskOnly), flags.map(({ kind }) => kind)]);
 }
 
-export function callGrounds(call: Call, place: Place, verdict: Verdict): Grounds {
+export function callSnapshot(call: Call, place: Place, verdict: Verdict): Snapshot {
   const folder = folderOf(call, place);
   const edited = call.kind === "edit" ? stampFiles(call.changes.flatMap(pathsOf), folder) : "";
   return {
@@ -65,21 +66,29 @@ export async function draftCall(call: Call, place: Place, verdict: Judged, singl
   const { grants: offered, denyRule, hint } = verdict.offers();
   const grants = offered.filter(({ scope }) => !single || scope !== "session");
   const deskOnly = Boolean(verdict.deskOnly);
-  const options: Option[] = [
-    { ...option("allow"), deskOnly },
-    ...grants.map((grant, index): Option => {
+  const choices: DesktopChoice[] = [
+    { ...choice("allow"), deskOnly },
+    ...grants.map((grant, index): DesktopChoice => {
       const { scope, covers } = grant;
       return { id: `grant-${index}`, kind: "grant", scope, covers, grant, deskOnly: deskOnly || grant.deskOnly };
     }),
-    option("deny"),
+    choice("deny"),
   ];
-  if (call.stoppable) options.push(option("denyAndStop"));
+  if (call.stoppable) choices.push(choice("denyAndStop"));
   if (denyRule) {
-    options.push({ ...option("denyAlways"), scope: "always", covers: denyRule.covers, rules: denyRule.rules });
+    choices.push({ ...choice("denyAlways"), scope: "always", covers: denyRule.covers, rules: denyRule.rules });
   }
-  // The grounds are taken before the files are read, so that a change in between makes the card stale, not wrong.
-  const grounds = callGrounds(call, place, verdict);
+  // The snapshot are taken before the files are read, so that a change in between makes the card stale, not wrong.
+  const snapshot = callSnapshot(call, place, verdict);
   const body = bodyOf(call, place);
   const flags = await explainFlags(verdict.flags, place);
-  return { body, flags, options, grounds, hint: verdict.deskOnly ?? hint, leavesSandbox: call.leavesSandbox };
+  return {
+    line: lineOf(call, place),
+    body,
+    flags,
+    choices,
+    snapshot,
+    hint: verdict.deskOnly ?? hint,
+    leavesSandbox: call.leavesSandbox,
+  };
 }

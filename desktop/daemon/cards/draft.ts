@@ -1,25 +1,20 @@
 import type { Card, Choice } from "../../../shared/card.ts";
+import { MAX_CONTENT_BYTES } from "../../../shared/link/frame.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { Offer, Rule } from "../../gate/index.ts";
 
+/** Room in a frame for the list of open cards, at its longest. */
+const SYNC_STATE_BYTES = 32 * 1024;
+
 /** A choice, with what the desktop does when it is picked. Devices are sent the choice alone. */
-export interface Option extends Choice {
+export interface DesktopChoice extends Choice {
   deskOnly?: boolean;
   grant?: Offer;
   rules?: Rule[];
 }
 
-/** The part of a card that follows from its request, and the facts that it rests on. */
-export interface Draft extends Pick<Card, "body" | "flags" | "hint" | "leavesSandbox"> {
-  options: Option[];
-  /** For a plan: the mode that Approve leads to. */
-  mode?: Mode;
-  /** An answer counts only while these are as they were when the card was made. */
-  grounds: Grounds;
-}
-
-/** Each is compared as text. */
-export interface Grounds {
+/** What a card was made from. An answer counts only while this is unchanged. Each part is compared as text. */
+export interface Snapshot {
   /** The contents and real paths of the files that the card shows. */
   files: string;
   /** The names of the files that a delete would hit. */
@@ -28,19 +23,55 @@ export interface Grounds {
   terms: string;
 }
 
-export const option = (kind: Choice["kind"]): Option => ({ id: kind, kind });
+/** The part of a card that follows from its request. */
+export interface Draft extends Pick<Card, "line" | "body" | "flags" | "hint" | "leavesSandbox"> {
+  choices: DesktopChoice[];
+  /** For a plan: the mode that Approve leads to. */
+  mode?: Mode;
+  snapshot: Snapshot;
+}
 
-const DELETES_CHANGED = "The files that this deletes changed while the last card was out, and may go on changing.";
+/** A card as the desktop keeps it. */
+export interface StoredCard extends Pick<Draft, "choices" | "mode" | "snapshot"> {
+  content: Omit<Card, "choices">;
+  /** The change at which it was raised. */
+  version: number;
+  /** Why it replaces an earlier card, as a code. */
+  renewal?: string;
+}
 
-/** Says why a card with the grounds `then` is out of date, if it is. */
-export function staleness(
-  { body, renewed }: Pick<Card, "body" | "renewed">,
-  then: Grounds,
-  now: Grounds,
-): string | undefined {
-  const what = body.kind === "plan" ? "plan" : "file";
-  if (then.files !== now.files) return `The ${what} changed while the last card was out, so that card no longer holds.`;
-  if (then.terms !== now.terms) return "The run's mode or the call's risks changed while the last card was out.";
+export type StaleCode = "fileChanged" | "planChanged" | "risksChanged" | "deletesChanged";
+
+export const choice = (kind: Choice["kind"]): DesktopChoice => ({ id: kind, kind });
+
+/** The Deny on a card that is too large to show. It refuses a request of any kind. */
+export const REFUSE: DesktopChoice = { id: "refuse", kind: "deny" };
+
+/** Says why a card is out of date, if it is. */
+export function staleness({ content, snapshot, renewal }: StoredCard, now: Snapshot): StaleCode | undefined {
+  if (snapshot.files !== now.files) return content.body.kind === "plan" ? "planChanged" : "fileChanged";
+  if (snapshot.terms !== now.terms) return "risksChanged";
   // A folder that is being written to never holds still, so it renews a card only once.
-  return then.deletes === now.deletes || renewed === DELETES_CHANGED ? undefined : DELETES_CHANGED;
+  return snapshot.deletes === now.deletes || renewal === "deletesChanged" ? undefined : "deletesChanged";
+}
+
+const shown = ({ id, kind, scope, covers, alsoAllows }: DesktopChoice): Choice => ({
+  id,
+  kind,
+  scope,
+  covers,
+  alsoAllows,
+});
+
+export function cardForDesk({ content, choices }: StoredCard): Card {
+  return { ...content, choices: choices.map(shown) };
+}
+
+export function cardForDevices({ content, choices }: StoredCard): Card {
+  const card = { ...content, choices: choices.filter(({ deskOnly }) => !deskOnly).map(shown) };
+  if (Buffer.byteLength(JSON.stringify(card)) <= MAX_CONTENT_BYTES - SYNC_STATE_BYTES) return card;
+  const { id, number, raisedAt, line, run } = content;
+  const message = `${line}\n\nThis request is over the limit of 1 MiB for a card. It can be allowed only at the desk.`;
+  const body = { kind: "notice", title: "Too large to show here", message } as const;
+  return { id, number, raisedAt, line, run, body, flags: [], choices: [REFUSE] };
 }

@@ -2,22 +2,23 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Body } from "../../../shared/card.ts";
 import type { Mode } from "../../../shared/mode.ts";
+import type { Place } from "../../../shared/place.ts";
 import type { Prompt } from "../../../shared/request.ts";
 import { diffText, stampFiles } from "../../workspace/index.ts";
 import { modeAfterPlan } from "../runs/modes.ts";
-import { type Draft, type Grounds, option } from "./draft.ts";
+import { choice, type Draft, type Snapshot } from "./draft.ts";
 import { fieldsOf } from "./fields.ts";
+import { lineOf } from "./line.ts";
 
 type Plan = Extract<Prompt, { kind: "plan" }>;
 
 /** What a prompt's card depends on, besides the prompt. */
 export interface Setting {
-  cwd: string;
+  place: Place;
   mode: Mode;
-  /** A gated run's mode before plan mode. */
-  before?: Mode;
-  planReturns: boolean;
-  lastPlan?: string;
+  modeBeforePlan?: Mode;
+  config: { planReturns: boolean };
+  earlierPlan?: string;
 }
 
 const meanings: Record<Mode, string> = {
@@ -29,8 +30,8 @@ const meanings: Record<Mode, string> = {
   bypassPermissions: "nothing asks",
 };
 
-function modeAfter(plan: Plan, { mode, before, planReturns }: Setting): Mode {
-  return modeAfterPlan(mode, plan.before ?? before, planReturns);
+function modeAfter(plan: Plan, { mode, modeBeforePlan, config }: Setting): Mode {
+  return modeAfterPlan(mode, plan.before ?? modeBeforePlan, config.planReturns);
 }
 
 export function promptTerms(prompt: Prompt, setting: Setting): string {
@@ -38,8 +39,8 @@ export function promptTerms(prompt: Prompt, setting: Setting): string {
   return prompt.kind === "turn" && setting.mode === "bypassPermissions" ? "bypass" : "";
 }
 
-export function promptGrounds(prompt: Prompt, setting: Setting): Grounds {
-  const files = prompt.kind === "plan" && prompt.path ? stampFiles([prompt.path], setting.cwd) : "";
+export function promptSnapshot(prompt: Prompt, setting: Setting): Snapshot {
+  const files = prompt.kind === "plan" && prompt.path ? stampFiles([prompt.path], setting.place.cwd) : "";
   return { files, deletes: "", terms: promptTerms(prompt, setting) };
 }
 
@@ -52,17 +53,17 @@ function rereadPlan({ plan, path }: Plan, cwd: string): string {
   }
 }
 
-function draftPlan(prompt: Plan, setting: Setting): Pick<Draft, "body" | "options" | "mode"> {
+function draftPlan(prompt: Plan, setting: Setting): Pick<Draft, "body" | "choices" | "mode"> {
   const { plan, fixed } = prompt;
   const mode = modeAfter(prompt, setting);
   const leadsTo = prompt.leadsTo ?? `After you approve, the run goes on in ${mode} mode: ${meanings[mode]}.`;
-  const changes = setting.lastPlan && setting.lastPlan !== plan ? diffText(setting.lastPlan, plan) : undefined;
+  const changes = setting.earlierPlan && setting.earlierPlan !== plan ? diffText(setting.earlierPlan, plan) : undefined;
   const kinds = ["approve", ...(fixed ? [] : (["edit"] as const)), "reject", "cancel"] as const;
-  return { body: { kind: "plan", plan, changes, leadsTo }, options: kinds.map(option), mode };
+  return { body: { kind: "plan", plan, changes, leadsTo }, choices: kinds.map(choice), mode };
 }
 
-function contentOf(prompt: Prompt, setting: Setting): Pick<Draft, "body" | "options" | "mode" | "hint"> {
-  const sendable = [option("send"), option("decline")];
+function contentOf(prompt: Prompt, setting: Setting): Pick<Draft, "body" | "choices" | "mode" | "hint"> {
+  const sendable = [choice("send"), choice("decline")];
   const notice = (title: string, message: string): Body => ({ kind: "notice", title, message });
   switch (prompt.kind) {
     case "plan":
@@ -71,31 +72,32 @@ function contentOf(prompt: Prompt, setting: Setting): Pick<Draft, "body" | "opti
       if (new Set(prompt.questions.map(({ id }) => id)).size < prompt.questions.length) {
         throw new Error("Two questions have the same id, so their answers could not be told apart.");
       }
-      return { body: { kind: "question", questions: prompt.questions }, options: sendable };
+      return { body: { kind: "question", questions: prompt.questions }, choices: sendable };
     case "form": {
       const { server, message } = prompt;
       const form = fieldsOf(prompt.schema);
-      if ("fields" in form) return { body: { kind: "form", server, message, fields: form.fields }, options: sendable };
+      if ("fields" in form) return { body: { kind: "form", server, message, fields: form.fields }, choices: sendable };
       const body = notice(`A form from ${server} can be filled in only at the desk`, `${message}\n\n${form.problem}`);
-      return { body, options: [option("deny")] };
+      return { body, choices: [choice("deny")] };
     }
     case "link": {
       const { server, message, url } = prompt;
-      return { body: { kind: "link", server, message, url }, options: [option("done"), option("decline")] };
+      return { body: { kind: "link", server, message, url }, choices: [choice("done"), choice("decline")] };
     }
     case "turn": {
       const body: Body = { kind: "turn", message: prompt.message, failure: prompt.failure };
-      if (!prompt.replyable) return { body, options: [option("dismiss")] };
-      if (setting.mode !== "bypassPermissions") return { body, options: [option("reply"), option("dismiss")] };
-      return { body, options: [option("dismiss")], hint: "A run in bypass mode takes replies only at the desk." };
+      if (!prompt.replyable) return { body, choices: [choice("dismiss")] };
+      if (setting.mode !== "bypassPermissions") return { body, choices: [choice("reply"), choice("dismiss")] };
+      return { body, choices: [choice("dismiss")], hint: "A run in bypass mode takes replies only at the desk." };
     }
     case "notice":
-      return { body: notice(prompt.title, prompt.message), options: [option(prompt.deniable ? "deny" : "dismiss")] };
+      return { body: notice(prompt.title, prompt.message), choices: [choice(prompt.deniable ? "deny" : "dismiss")] };
   }
 }
 
 export function draftPrompt(prompt: Prompt, setting: Setting, afresh: boolean): Draft {
-  const grounds = promptGrounds(prompt, setting);
-  const current = afresh && prompt.kind === "plan" ? { ...prompt, plan: rereadPlan(prompt, setting.cwd) } : prompt;
-  return { grounds, ...contentOf(current, setting), flags: [] };
+  const snapshot = promptSnapshot(prompt, setting);
+  const current =
+    afresh && prompt.kind === "plan" ? { ...prompt, plan: rereadPlan(prompt, setting.place.cwd) } : prompt;
+  return { snapshot, line: lineOf(current, setting.place), ...contentOf(current, setting), flags: [] };
 }

@@ -16,8 +16,8 @@ import type { Push } from "../../../shared/link/push.ts";
 import { verifierFor } from "../../../shared/link/signature.ts";
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
-import type { Board } from "../board.ts";
-import type { Settled } from "../history.ts";
+import type { Feed } from "../feed.ts";
+import type { VersionedOutcome } from "../history.ts";
 import { Shelf, type Wanted } from "./shelf.ts";
 import type { Connect } from "./socket.ts";
 
@@ -27,10 +27,10 @@ const REPLY_LIFE_MS = 60 * 60_000;
 export type View = Extract<Content, { type: keyof typeof viewSlots }>;
 
 export interface ChannelParts {
-  board: Board;
+  feed: Feed;
   connect: Connect;
   /** If this throws, the frame stays in the mailbox, and the device sends it again. */
-  hear(channel: Channel, message: DeviceMessage, epoch: number): Promise<void>;
+  receive(channel: Channel, message: DeviceMessage, epoch: number): Promise<void>;
   log(line: string): void;
 }
 
@@ -56,7 +56,7 @@ export class Channel {
     const read = async (key: string, frame: Uint8Array): Promise<void> => {
       const opened = await openFromDevice(this.link, verify, frame);
       if (this.closed) return;
-      if (opened) await parts.hear(this, opened.message, opened.epoch);
+      if (opened) await parts.receive(this, opened.message, opened.epoch);
       else if (this.#isLeftBehind(frame)) this.#tell({ type: "catchUp", standing: this.standing });
       if (!this.closed) this.#mailbox.take(key);
     };
@@ -95,7 +95,7 @@ export class Channel {
   }
 
   get standing(): Standing {
-    const { change, open } = this.#parts.board;
+    const { change, open } = this.#parts.feed;
     return { change, open, notes: this.link.notes, oldest: oldestEpoch(this.link) };
   }
 
@@ -109,12 +109,12 @@ export class Channel {
     const slot = slotOf(content);
     const json = JSON.stringify(content);
     if (!anyway && this.#views.get(slot)?.json === json) return;
-    this.#views.set(slot, { content, json, version: this.#parts.board.nextChange() });
+    this.#views.set(slot, { content, json, version: this.#parts.feed.nextChange() });
     this.#shelf.update(slot);
   }
 
   /** For an answer to a card that is already settled. */
-  repeat({ outcome, version }: Settled): void {
+  repeat({ outcome, version }: VersionedOutcome): void {
     this.#shelf.put(outcome.number, { version, seal: () => this.sealUpdate({ type: "outcome", outcome }, version) });
   }
 
@@ -125,7 +125,7 @@ export class Channel {
   /** The latest change up to which the device, by its own list, holds every outcome. */
   settledThrough(onDevice: Map<number, number>): number {
     let through = this.link.settledThrough;
-    for (const [slot, { version }] of this.#parts.board.outcomes) {
+    for (const [slot, { version }] of this.#parts.feed.outcomes) {
       if (version <= through) continue;
       if ((onDevice.get(slot) ?? -1) < version) break;
       through = version;
@@ -135,7 +135,7 @@ export class Channel {
 
   /** Sends what the device lacks, and takes out of the mailbox the outcomes that it has. */
   resendMissing(onDevice: Map<number, number>): void {
-    for (const slot of this.#parts.board.outcomes.keys()) if (!this.#wanted(slot)) this.#shelf.update(slot);
+    for (const slot of this.#parts.feed.outcomes.keys()) if (!this.#wanted(slot)) this.#shelf.update(slot);
     this.#shelf.resendMissing(onDevice);
   }
 
@@ -160,11 +160,11 @@ export class Channel {
 
   /** For a reply that belongs in no slot. If it is lost, the device repeats what called for it. */
   #tell(message: DesktopMessage): void {
-    this.#mailbox.put(`-${this.#parts.board.nextChange() % REPLY_KEYS}`, 0, this.seal(message), REPLY_LIFE_MS);
+    this.#mailbox.put(`-${this.#parts.feed.nextChange() % REPLY_KEYS}`, 0, this.seal(message), REPLY_LIFE_MS);
   }
 
   #slots(): number[] {
-    const { cards, outcomes } = this.#parts.board;
+    const { cards, outcomes } = this.#parts.feed;
     return [...this.#views.keys(), ...cards.keys(), ...outcomes.keys()].filter((slot) => this.#wanted(slot));
   }
 
@@ -174,9 +174,9 @@ export class Channel {
       version,
       seal: () => this.sealUpdate(content, version),
     });
-    const posted = this.#parts.board.cards.get(slot);
+    const posted = this.#parts.feed.cards.get(slot);
     if (posted) return of({ type: "card", card: posted.card }, posted.version);
-    const settled = this.#parts.board.outcomes.get(slot);
+    const settled = this.#parts.feed.outcomes.get(slot);
     if (settled && settled.version > this.link.settledThrough) {
       return of({ type: "outcome", outcome: settled.outcome }, settled.version);
     }

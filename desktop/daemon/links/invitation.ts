@@ -7,8 +7,20 @@ import { type Closing, type FromDesktop, type Rendezvous, sealJson } from "../..
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import type { Params } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
-import type { Parts } from "../parts.ts";
+import type { Feed } from "../feed.ts";
 import type { Channel } from "./channel.ts";
+import type { Devices } from "./devices.ts";
+import type { Connect } from "./socket.ts";
+import type { Views } from "./views.ts";
+
+export interface PairingDependencies {
+  connect: Connect;
+  relay: { url: string; publicUrl: string };
+  appUrl: string;
+  feed: Feed;
+  devices: Devices;
+  views: Views;
+}
 
 const AGAIN = "Try again with: sayso pair";
 const RELAY_PATIENCE_MS = 15_000;
@@ -29,7 +41,7 @@ const closings: Record<Closing, string> = {
 export class Invitation {
   readonly id = randomId();
   readonly expiresAt = Date.now() + limits.pairingMs;
-  readonly #parts: Parts;
+  readonly #needs: PairingDependencies;
   readonly #place: Rendezvous;
   readonly #terms: Params<"pair/start">;
   readonly #mailbox: Mailbox;
@@ -44,13 +56,13 @@ export class Invitation {
   #ready = false;
   #problem?: string;
 
-  constructor(parts: Parts, place: Rendezvous, terms: Params<"pair/start">) {
-    this.#parts = parts;
+  constructor(needs: PairingDependencies, place: Rendezvous, terms: Params<"pair/start">) {
+    this.#needs = needs;
     this.#place = place;
     this.#terms = terms;
-    this.#state = { step: "waiting", name: parts.views.name };
+    this.#state = { step: "waiting", name: needs.views.name };
     this.#expiry = setTimeout(() => this.close("expired"), limits.pairingMs).unref();
-    this.#mailbox = parts.connect(place.address, {
+    this.#mailbox = needs.connect(place.address, {
       frame: (_key, frame) => {
         this.#work = this.#work.then(() => this.#hear(frame)).catch(() => this.close("invalid"));
       },
@@ -93,7 +105,7 @@ export class Invitation {
     }
     const channel = await this.#welcome(state);
     await this.#finish(channel, signal);
-    return this.#parts.devices.view(channel);
+    return this.#needs.devices.view(channel);
   }
 
   close(why: Closing): void {
@@ -124,19 +136,19 @@ export class Invitation {
   async #welcome(state: Revealed): Promise<Channel> {
     const { secrets, message } = await welcomeDevice(state);
     const now = Date.now();
-    const channel = this.#parts.devices.add({
+    const channel = this.#needs.devices.add({
       ...secrets,
       name: oneLine(state.identity.name, 60) || "Device",
       may: this.#terms.may,
-      appUrl: this.#parts.appUrl,
-      relayUrl: this.#parts.relay.publicUrl,
+      appUrl: this.#needs.appUrl,
+      relayUrl: this.#needs.relay.publicUrl,
       status: "welcomed",
       pairedAt: now,
       heardAt: now,
       heardEpoch: 0,
       epochsBegan: [now],
       notes: 0,
-      settledThrough: this.#parts.board.change,
+      settledThrough: this.#needs.feed.change,
       passkey: this.#terms.passkey ? {} : undefined,
       push: { state: "off" },
     });
@@ -146,7 +158,7 @@ export class Invitation {
 
   /** The device says "paired" only after it has been heard, so a link that it may count on is never taken back here. */
   async #finish(channel: Channel, signal: AbortSignal): Promise<void> {
-    const { devices } = this.#parts;
+    const { devices } = this.#needs;
     const lacksPasskey = (): boolean => this.#terms.passkey && !channel.link.passkey?.credential;
     const changed = (): void => void this.#events.emit("change");
     // Node 20 collects an `AbortSignal.timeout` that only `AbortSignal.any` holds, and it then never fires.

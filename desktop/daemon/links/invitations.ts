@@ -4,22 +4,21 @@ import { invitationCode, invitationUrl } from "../../../shared/link/pairing/code
 import { rendezvous } from "../../../shared/link/pairing/exchange.ts";
 import type { Params, Results } from "../../../shared/socket.ts";
 import { isLoopback } from "../../../shared/url.ts";
-import type { Parts } from "../parts.ts";
-import { Invitation } from "./invitation.ts";
+import { Invitation, type PairingDependencies } from "./invitation.ts";
 
 /** The invitations that are out. They live in memory alone, so a restart ends them. */
 export class Invitations {
-  readonly #parts: Parts;
+  readonly #needs: PairingDependencies;
   readonly #invitations = new Map<string, Invitation>();
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(needs: PairingDependencies) {
+    this.#needs = needs;
   }
 
   async start(terms: Params<"pair/start">): Promise<Results["pair/start"]> {
-    const { appUrl, relay } = this.#parts;
+    const { appUrl, relay } = this.#needs;
     const secret = randomId();
-    const invitation = new Invitation(this.#parts, await rendezvous(secret, relay.url, "desktop"), terms);
+    const invitation = new Invitation(this.#needs, await rendezvous(secret, relay.url, "desktop"), terms);
     const { id, expiresAt } = invitation;
     this.#invitations.set(id, invitation);
     setTimeout(() => this.#invitations.delete(id), 2 * limits.pairingMs).unref();

@@ -3,8 +3,20 @@ import type { DesktopView } from "../../../shared/device.ts";
 import { NAME_LENGTH } from "../../../shared/link/pairing/exchange.ts";
 import type { GrantView } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
-import type { Parts } from "../parts.ts";
+import type { ConfigFile } from "../config.ts";
+import type { Database } from "../database.ts";
+import type { Grants } from "../grants.ts";
+import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
+import type { Devices } from "./devices.ts";
+
+interface ViewsDependencies {
+  database: Database;
+  config: ConfigFile;
+  runs: Runs;
+  grants: Grants;
+  devices: Devices;
+}
 
 /** Changes come in bursts, and nobody waits on these lists. */
 const GATHER_MS = 200;
@@ -14,33 +26,39 @@ const COVERS_LENGTH = 400;
 
 /** What a device shows besides cards: the desktop, its runs and its grants. */
 export class Views {
-  readonly #parts: Parts;
+  readonly #needs: ViewsDependencies;
   #timer?: NodeJS.Timeout;
 
-  constructor(parts: Parts) {
-    this.#parts = parts;
+  constructor(needs: ViewsDependencies) {
+    this.#needs = needs;
+    const changed = (): void => this.#changed();
+    needs.database.on("problem", changed);
+    needs.config.on("change", changed);
+    needs.runs.on("change", changed);
+    needs.grants.on("change", changed);
+    needs.devices.on("change", changed);
+    changed();
   }
 
   get name(): string {
-    return (this.#parts.config.read().config.name || hostname().replace(/\.local$/, "")).slice(0, NAME_LENGTH);
+    return (this.#needs.config.read().config.name || hostname().replace(/\.local$/, "")).slice(0, NAME_LENGTH);
   }
 
   get problems(): string[] {
-    return [this.#parts.database.problem, this.#parts.config.read().broken].filter((problem) => problem !== undefined);
+    return [this.#needs.database.problem, this.#needs.config.read().broken].filter((problem) => problem !== undefined);
   }
 
   /** A device that is not connected gets the lists when it next asks, which spares the relay most of the writes. */
-  changed(): void {
+  #changed(): void {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      this.#parts.onBusy(this.#parts.runs.busy);
-      for (const channel of this.#parts.devices.channels()) if (channel.online) this.show(channel);
+      for (const channel of this.#needs.devices.channels()) if (channel.online) this.show(channel);
     }, GATHER_MS).unref();
   }
 
   /** With `anyway`, a frame goes even if nothing has changed, to confirm the device's notes. */
   show(channel: Channel, anyway = false): void {
-    channel.show({ type: "runs", runs: this.#parts.runs.views() });
+    channel.show({ type: "runs", runs: this.#needs.runs.views() });
     channel.show({ type: "grants", grants: this.#grants() });
     // Last, so that a device which hears that its notes were taken already has what they changed.
     channel.show({ type: "desktop", desktop: this.#desktop(channel) }, anyway);
@@ -51,12 +69,12 @@ export class Views {
   }
 
   #grants(): GrantView[] {
-    const newest = this.#parts.grants.views().slice(-LISTED_GRANTS);
+    const newest = this.#needs.grants.views().slice(-LISTED_GRANTS);
     return newest.map((grant) => ({ ...grant, covers: oneLine(grant.covers, COVERS_LENGTH) }));
   }
 
   #desktop({ link }: Channel): DesktopView {
-    const others = this.#parts.devices.channels().filter((other) => other.link.id !== link.id);
+    const others = this.#needs.devices.channels().filter((other) => other.link.id !== link.id);
     return {
       name: this.name,
       device: link.name,

@@ -22,8 +22,8 @@ export interface PushPort {
   targets(): PushTarget[];
   /** The open cards, oldest first. */
   waiting(): Card[];
-  /** When a person last used a terminal, by `Date.now()`. */
-  deskUsedAt(): number;
+  /** When a person last used this run's terminal, by `Date.now()`. */
+  deskUsedAt(run: string): number;
   /** The hosts that config.json adds to the push services'. */
   extraHosts(): string[];
   log(line: string): void;

@@ -85,7 +85,7 @@ export class Schedule {
     if (!target || target.health.state === "gone" || waiting.length === 0) return { wakeAt: Infinity };
     return next({
       now: Date.now(),
-      deskUsedAt: this.#port.deskUsedAt(),
+      deskUsedAt: (run) => this.#port.deskUsedAt(run),
       waiting,
       told: this.#told,
       inView: target.connected ? this.#inView : new Set(),

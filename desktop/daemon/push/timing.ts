@@ -33,7 +33,8 @@ export interface Told {
 /** All that decides when one device is pushed to. */
 export interface Situation {
   now: number;
-  deskUsedAt: number;
+  /** When a person last used a run's terminal. Being at another run's terminal does not show that they saw this one. */
+  deskUsedAt(run: string): number;
   waiting: Card[];
   told: ReadonlyMap<number, Told>;
   /** The slots that a connected app last said it had in view. There are none while it is hidden or closed. */
@@ -49,8 +50,10 @@ export type Next = { send: Card[]; reason: "new" | "reminder" } | { wakeAt: numb
 /** A turn that failed has stalled its run, and is pushed like a request. */
 const isFinishedTurn = ({ body }: Card): boolean => body.kind === "turn" && !body.failure;
 
-function firstPushAt(card: Card, { deskUsedAt, inView }: Situation): number {
+function firstPushAt(card: Card, situation: Situation): number {
   const { raisedAt } = card;
+  const { inView } = situation;
+  const deskUsedAt = situation.deskUsedAt(card.run.id);
   const earliest = raisedAt + (inView.size > 0 ? timing.appHoldMs : 0);
   if (raisedAt - deskUsedAt >= timing.deskMs) return earliest;
   if (!isFinishedTurn(card)) return raisedAt + timing.deskHoldMs;

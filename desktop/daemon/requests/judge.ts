@@ -1,46 +1,36 @@
 import type { Card } from "../../../shared/card.ts";
 import { randomId } from "../../../shared/link/bytes.ts";
-import { type Call, type Decision, isCall, type Request } from "../../../shared/request.ts";
+import { pathsOf } from "../../../shared/place.ts";
+import type { Decision, Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
-import { type Context, judge, type Verdict } from "../../gate/index.ts";
-import { disk, fingerprintsAfter } from "../../workspace/index.ts";
-import { callGrounds, callTerms, draftCall, folderOf } from "../cards/call.ts";
-import { refusalOf } from "../cards/decision.ts";
-import type { Draft, Grounds } from "../cards/draft.ts";
-import { lineOf } from "../cards/line.ts";
-import { draftPrompt, promptGrounds, promptTerms, type Setting } from "../cards/prompt.ts";
-import type { Blank } from "../cards/sides.ts";
+import type { Grant } from "../../gate/index.ts";
+import { disk } from "../../workspace/index.ts";
+import { assess, grantsThatAllow, readsAfter, recheck, type Situation } from "../cards/assess.ts";
+import { folderOf } from "../cards/call.ts";
+import type { Draft, StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
-import type { Grants } from "../grants.ts";
-import type { Run } from "../runs/run.ts";
+import { appliesTo, draftGrant, type Grants } from "../grants.ts";
+import { type Run, sessionOf } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
 
 const ASKED_LENGTH = 2000;
+/** A new card is compared with this many of the newest waiting cards, to find grants that would allow both. */
+const COMPARED_CARDS = 20;
+const COMPARED_COMMAND_LENGTH = 2000;
 
-export interface Asked {
+/** A request, and who made it. */
+export interface RunRequest {
   run: Run;
   request: Request;
+  /** The child agent that asks, after its ancestors. */
   lineage?: Child[];
-  /** Set for a notice of the daemon's own, which the run does not wait for. */
-  aside?: boolean;
 }
 
-/** A decision that needs no person. */
-export interface Ruling extends Pick<Verdict, "by" | "reason" | "grants"> {
-  decision: Decision;
+function isComparable({ request }: RunRequest): boolean {
+  return "tool" in request && (request.kind !== "command" || request.command.length <= COMPARED_COMMAND_LENGTH);
 }
 
-/** What a request needs as things stand: it has a ruling, or else it needs a card. */
-export interface Judgement {
-  ruling?: Ruling;
-  /** The part of the grounds that needs no further look at the disk. */
-  terms: string;
-  grounds(): Grounds;
-  /** `afresh` is for a card that replaces another. */
-  draft(afresh: boolean): Draft | Promise<Draft>;
-}
-
-/** Puts a request before the gate, with the run, the rules, the grants and the disk as they are at this moment. */
+/** Puts requests before the gate, with the run, the rules and the grants as they are at this moment. */
 export class Judge {
   readonly #runs: Runs;
   readonly #grants: Grants;
@@ -52,38 +42,62 @@ export class Judge {
     this.#config = config;
   }
 
-  judge(asked: Asked): Judgement {
-    const { run, request } = asked;
-    if (isCall(request)) return this.#judgeCall(asked, request);
-    const mode = this.#runs.mode(run);
-    const { planReturns } = this.#config.read().config;
-    const setting: Setting = {
-      cwd: run.place.cwd,
-      mode,
-      before: run.gated?.before,
-      planReturns,
-      lastPlan: run.lastPlan,
-    };
-    const neverWaits = run.gated && mode === "dontAsk" && request.kind !== "turn" && request.kind !== "notice";
-    const reason = "The run is in dontAsk mode, which never waits.";
+  assess(asked: RunRequest, withGrants: boolean, isRenewal: boolean): ReturnType<typeof assess> {
+    return this.#upToDate(asked, withGrants, (situation) => assess(situation, isRenewal));
+  }
+
+  recheck(asked: RunRequest, withGrants: boolean, card: StoredCard, files: boolean): ReturnType<typeof recheck> {
+    return this.#upToDate(asked, withGrants, (situation) => recheck(situation, card, { files }));
+  }
+
+  /** The ids of those of `offering`'s grants that would allow `other` too. */
+  #sharedGrants(offering: RunRequest, choices: Draft["choices"], other: RunRequest): Promise<string[]> {
+    const grants = choices.flatMap(({ id, grant, deskOnly }): Grant[] => {
+      const drafted = grant && !deskOnly && draftGrant(grant, offering.run, undefined);
+      return drafted && appliesTo(drafted, other.run) ? [{ ...drafted, id }] : [];
+    });
+    return grants.length > 0 ? grantsThatAllow(this.#situation(other, false), grants) : Promise.resolve([]);
+  }
+
+  /** Finds which grants of a new card would allow cards that already wait, and which of theirs would allow it. */
+  async overlaps(
+    asked: RunRequest,
+    { choices }: Draft,
+    waiting: (RunRequest & { card: StoredCard })[],
+  ): Promise<Pick<Draft, "choices"> & Pick<Card, "allowedByGrants">> {
+    const isRelated = (other: RunRequest): boolean =>
+      other.run.place.project === asked.run.place.project && other.request.kind === asked.request.kind;
+    const others = isComparable(asked) ? waiting.filter(isRelated).filter(isComparable).slice(-COMPARED_CARDS) : [];
+    const alsoAllows = new Map<string, number[]>();
+    const allowedByGrants: NonNullable<Card["allowedByGrants"]> = [];
+    for (const other of others) {
+      const { number } = other.card.content;
+      for (const id of await this.#sharedGrants(asked, choices, other)) {
+        alsoAllows.set(id, [...(alsoAllows.get(id) ?? []), number]);
+      }
+      for (const choice of await this.#sharedGrants(other, other.card.choices, asked)) {
+        allowedByGrants.push({ card: number, choice });
+      }
+    }
     return {
-      ruling: neverWaits ? { decision: refusalOf(request), by: "mode", reason, grants: [] } : undefined,
-      terms: promptTerms(request, setting),
-      grounds: () => promptGrounds(request, setting),
-      draft: (afresh) => draftPrompt(request, setting, afresh),
+      choices: choices.map((choice) => ({ ...choice, alsoAllows: alsoAllows.get(choice.id) })),
+      allowedByGrants: allowedByGrants.length > 0 ? allowedByGrants : undefined,
     };
   }
 
   /** All of a card but its choices. */
-  blank({ run, request, lineage }: Asked, draft: Draft, own: Pick<Card, "number" | "raisedAt" | "renewed">): Blank {
+  content(
+    { run, request, lineage }: RunRequest,
+    { line, body, flags, hint, leavesSandbox }: Draft,
+    own: Pick<Card, "number" | "raisedAt" | "renewed" | "allowedByGrants">,
+  ): StoredCard["content"] {
     const { id, agent, asked } = run.report;
     const child = request.child ?? (lineage?.map(({ name }) => name).join(" › ") || undefined);
-    const { body, flags, hint, leavesSandbox } = draft;
     const { name: project, branch } = run.place;
     return {
       id: randomId(),
       ...own,
-      line: lineOf(body.kind === "plan" ? { kind: "plan", plan: body.plan } : request, run.place),
+      line,
       run: { id, agent, project, branch, mode: this.#runs.label(run), child: child?.slice(0, 200) },
       body,
       flags,
@@ -94,40 +108,43 @@ export class Judge {
     };
   }
 
-  /** What follows, in a gated run, from a decision that is about to be released. */
-  apply({ run, request }: Asked, decision: Decision): void {
+  /** Records what a decision does to its run, just before the decision is released. */
+  async apply({ run, request }: RunRequest, decision: Decision): Promise<void> {
     if (!run.gated) return;
     if (decision.kind === "approve") this.#runs.approvePlan(run, decision.mode);
-    if (decision.kind !== "allow" || !isCall(request)) return;
-    if (request.kind === "read") {
-      const folder = folderOf(request, run.place);
-      for (const path of request.paths) this.#runs.reads.note(run.report.id, disk.realPath(path, folder));
-    } else if (request.kind === "edit") {
-      const after = fingerprintsAfter(request.changes, folderOf(request, run.place));
-      for (const [path, written] of after) this.#runs.reads.note(run.report.id, path, written);
+    if (decision.kind === "allow")
+      this.#runs.reads.add(sessionOf(run), await readsAfter({ request, place: run.place }));
+  }
+
+  /** Judging can take a while. If the mode, the rules or the grants change meanwhile, it is done again. */
+  async #upToDate<T>(asked: RunRequest, withGrants: boolean, work: (situation: Situation) => Promise<T>): Promise<T> {
+    const grantIds = ({ grants }: Situation): string => grants.map(({ id }) => id).join();
+    let situation = this.#situation(asked, withGrants);
+    for (;;) {
+      const before = situation;
+      const result = await work(before);
+      situation = this.#situation(asked, withGrants);
+      const sameRules = situation.config === before.config && situation.broken === before.broken;
+      if (sameRules && situation.mode === before.mode && grantIds(situation) === grantIds(before)) return result;
     }
   }
 
-  #judgeCall({ run, lineage }: Asked, call: Call): Judgement {
-    const { id } = run.report;
-    const context: Context = {
-      ...this.#config.read(),
-      mode: this.#runs.mode(run),
-      gated: run.gated !== undefined,
-      grants: this.#grants.of(id, run.place.project),
-      place: run.place,
-      disk,
-      lineage,
-      reads: run.gated && ((path) => this.#runs.reads.known(id, path)),
-    };
-    const verdict = judge(call, context);
-    const { by, reason, grants } = verdict;
-    const decision: Decision = verdict.verdict === "allow" ? { kind: "allow" } : { kind: "deny", reason };
+  #situation({ run, request, lineage }: RunRequest, withGrants: boolean): Situation {
+    const { place, gated, report } = run;
+    const edited = gated && request.kind === "edit" ? request : undefined;
+    const paths = edited?.changes.flatMap(pathsOf).map((path) => disk.realPath(path, folderOf(edited, place)));
     return {
-      ruling: verdict.verdict === "ask" ? undefined : { decision, by, reason, grants },
-      terms: callTerms(verdict),
-      grounds: () => callGrounds(call, run.place, verdict),
-      draft: () => draftCall(call, run.place, verdict, run.report.single),
+      ...this.#config.read(),
+      request,
+      place,
+      lineage,
+      mode: this.#runs.mode(run),
+      gated: gated !== undefined,
+      grants: withGrants ? this.#grants.of(run) : [],
+      reads: paths && this.#runs.reads.find(sessionOf(run), paths),
+      modeBeforePlan: gated?.before,
+      earlierPlan: run.earlierPlan,
+      single: report.single,
     };
   }
 }

@@ -1,262 +1,341 @@
+import { EventEmitter } from "node:events";
 import { isDeepStrictEqual } from "node:util";
 import { type Answer, answerProblem } from "../../../shared/answer.ts";
 import type { Card } from "../../../shared/card.ts";
 import { limits } from "../../../shared/limits.ts";
-import { actions, type Outcome } from "../../../shared/outcome.ts";
+import type { Outcome } from "../../../shared/outcome.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { Ending, Released } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
-import type { Board } from "../board.ts";
-import { decisionOf, goesAhead } from "../cards/decision.ts";
-import { type Option, staleness } from "../cards/draft.ts";
-import { forDesk, REFUSE } from "../cards/sides.ts";
+import type { FinalVerdict } from "../cards/assess.ts";
+import { cardForDesk, type Draft, REFUSE, type StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
-import { Grants } from "../grants.ts";
+import type { Feed } from "../feed.ts";
+import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
 import type { Run } from "../runs/run.ts";
 import { AWAY_MS, RETURN_MS, type Runs } from "../runs/runs.ts";
-import { afterEnding, afterSilence, isGuess, type Result } from "./ending.ts";
-import type { Asked, Judge, Ruling } from "./judge.ts";
-import { Lapses } from "./lapses.ts";
-import type { Entry, Ledger, Raised } from "./ledger.ts";
+import { answerFromPerson, answerFromVerdict, goesAhead } from "./decision.ts";
+import type { Judge, RunRequest } from "./judge.ts";
+import { type Reason, sentenceFor } from "./reasons.ts";
+import { cardOf, type Lasting, type RequestEvent, type Transition, transition } from "./state.ts";
+import type { OpenRequest, RequestStore } from "./store.ts";
+import { RequestTimeouts } from "./timeouts.ts";
 
-const TOO_MANY = "Sayso is at its limit of 1,000 waiting cards. Answer some of them, or answer this one at the desk.";
-const SECRET_LOST = "Sayso restarted before it had handed the secret over, and it stores none. Send it again.";
+/** How long a run's next call waits to learn whether the grant or rule from its last answer is saved. */
+const LASTING_WAIT_MS = 2000;
 
-const carriedBy = ({ raised }: Entry): Result | undefined => (raised?.handed ? raised.result : undefined);
+interface TrackedRequest extends OpenRequest {
+  waiter?: { resolve(released: Released): void; reject(error: unknown): void };
+  /** Once a person may have refused it, a grant allows it only by naming its card. */
+  hadCard: boolean;
+  /** It was restored after a restart, and neither its waiter nor its run has come back. */
+  unclaimed?: boolean;
+  /** Callbacks for when it is no longer tracked. */
+  onClose?: (() => void)[];
+}
 
-export interface RequestParts {
-  board: Board;
+export interface RequestsDependencies {
+  feed: Feed;
   history: History;
   runs: Runs;
+  grants: Grants;
   config: ConfigFile;
   judge: Judge;
-  ledger: Ledger;
+  store: RequestStore;
   log(line: string): void;
 }
 
-/** Every request in hand, from the moment it is asked until its waiter says how it ended. */
-export class Requests {
-  readonly lapses: Lapses;
-  readonly #parts: RequestParts;
-  readonly #byId = new Map<string, Entry>();
-  readonly #byCard = new Map<number, Entry>();
-  /** A `settle` can overtake its own `ask`, since each has its own connection. */
-  readonly #overtaken = new Set<string>();
+/** Takes each request through the transitions of state.ts, from `ask` until its waiter says how it ended. */
+export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
+  readonly #needs: RequestsDependencies;
+  readonly #timeouts: RequestTimeouts;
+  readonly #open = new Map<string, TrackedRequest>();
+  /** Those whose card is out, by its number. */
+  readonly #waiting = new Map<number, TrackedRequest & { state: { card: StoredCard } }>();
+  /** A `settle` can arrive before its own `ask`, since each has its own connection. */
+  readonly #settledEarly = new Set<string>();
 
-  constructor(parts: RequestParts) {
-    this.#parts = parts;
-    this.lapses = new Lapses((entry) => this.#finish(entry, afterSilence(carriedBy(entry))), parts.log);
-    for (const entry of parts.ledger.restore()) {
-      this.#byId.set(entry.id, entry);
-      if (entry.raised) this.#byCard.set(entry.raised.blank.number, entry);
-      this.lapses.restored(entry);
+  constructor(needs: RequestsDependencies) {
+    super();
+    this.#needs = needs;
+    this.#timeouts = new RequestTimeouts((id) => this.#apply(this.#open.get(id), { type: "waiterGone" }), needs.log);
+    for (const restored of needs.store.restore(needs.runs)) {
+      const open = { ...restored, hadCard: true, unclaimed: true };
+      this.#open.set(open.id, open);
+      this.#index(open, undefined);
+      this.#timeouts.start(open.id, RETURN_MS);
     }
   }
 
-  ask(id: string, asked: Asked, signal: AbortSignal): Promise<Released> {
+  ask(id: string, asked: RunRequest, signal: AbortSignal): Promise<Released> {
     return new Promise((resolve, reject) => {
-      const known = this.#byId.get(id);
-      if (known && (known.run.report.id !== asked.run.report.id || !isDeepStrictEqual(known.request, asked.request))) {
+      const known = this.#open.get(id);
+      if (known && (known.run !== asked.run || !isDeepStrictEqual(known.request, asked.request))) {
         throw new Error("That id belongs to another request.");
       }
-      if (!known && this.#isOver(id)) {
-        const decision: Decision = { kind: "none", reason: "This request has already been settled." };
-        return resolve({ decision, unasked: true, mode: this.#parts.runs.mode(asked.run) });
-      }
-      const entry: Entry = known ?? { id, ...asked };
+      const last = known ? undefined : this.#needs.history.ofRequest(id);
+      const isOver = last && !last.abandoned && !["withdrawn", "replaced"].includes(last.outcome.action);
+      const open = known ?? { id, ...asked, state: { name: "judging" }, hadCard: last !== undefined };
       const waiter = { resolve, reject };
-      entry.waiter?.reject(new Error("Another waiter has taken over this request."));
-      Object.assign(entry, { waiter, run: asked.run });
-      this.lapses.cancel(entry);
+      open.waiter?.reject(new Error("Another waiter has taken over this request."));
+      Object.assign(open, { waiter, unclaimed: false });
+      if (isOver || this.#settledEarly.delete(id)) return this.#drop(open, { code: "alreadySettled" });
+      this.#open.set(id, open);
+      this.#timeouts.cancel(id);
       signal.addEventListener("abort", () => {
-        if (entry.waiter !== waiter) return;
-        entry.waiter = undefined;
-        this.#lapseIn(entry, AWAY_MS);
+        if (open.waiter !== waiter) return;
+        open.waiter = undefined;
+        if (this.#open.get(id) === open) this.#timeouts.start(id, AWAY_MS);
         reject(signal.reason);
       });
-      this.#byId.set(id, entry);
-      if (!known) this.#raise(entry, Date.now());
-      else if (entry.raised?.result) this.#releaseAgain(entry, entry.raised);
+      if (known) this.#releaseAgain(open).catch(reject);
+      else this.#judge(open);
     });
   }
 
-  settle(id: string, ending: Ending): void {
-    const entry = this.#byId.get(id);
-    if (entry) {
-      this.#finish(entry, afterEnding(carriedBy(entry), ending));
-      return;
+  /** Takes the waiter's report of how a request ended. */
+  async settle(id: string, ending: Ending): Promise<void> {
+    const open = this.#open.get(id);
+    const last = open ? undefined : this.#needs.history.ofRequest(id);
+    if (!open && !last) {
+      this.#settledEarly.add(id);
+      setTimeout(() => this.#settledEarly.delete(id), AWAY_MS).unref();
     }
-    const outcome = this.#parts.history.ofRequest(id);
-    if (!outcome) {
-      this.#overtaken.add(id);
-      setTimeout(() => this.#overtaken.delete(id), AWAY_MS).unref();
-    } else if (isGuess(outcome)) {
-      this.#parts.ledger.amend(id, outcome, afterEnding(outcome.progress && outcome, ending));
-    }
+    const state = open?.state ?? last?.abandoned;
+    const next = state && transition(state, { type: "ended", ending });
+    if (!next) return;
+    // A device hides the cards that its grant names until this outcome is final, so they are settled first.
+    if (next.save && next.facts) next.facts = { ...next.facts, reason: await this.#saveLasting(next.save, !!open) };
+    if (open?.state === state) this.#commit(open, next);
+    else if (open) await this.settle(id, ending);
+    else if (last && next.facts) this.#needs.store.correct(id, last.outcome, next.facts);
   }
 
   /** The open cards as the desk sees them, the oldest first. */
   inbox(): Card[] {
-    const open = [...this.#byCard.values()].flatMap(({ raised }) => (raised && !raised.result ? raised : []));
-    return open.map(({ blank, options }) => forDesk(blank, options)).sort((a, b) => a.raisedAt - b.raisedAt);
+    return [...this.#waiting.values()]
+      .map(({ state }) => cardForDesk(state.card))
+      .sort((a, b) => a.raisedAt - b.raisedAt);
   }
 
-  answerAtDesk(id: string, answer: Answer): Outcome {
+  async answerAtDesk(id: string, answer: Answer): Promise<Outcome> {
     const card = this.inbox().find((open) => open.id === id);
-    if (!card) throw new Error("That card has already been settled.");
-    const problem = answerProblem(card, answer);
+    const problem = card && answerProblem(card, answer);
     if (problem) throw new Error(problem);
-    return this.answer(card.number, answer, undefined) as Outcome;
-  }
-
-  /** Takes an answer that has been checked against its card, if it is the first. With no device, it is the desk's. */
-  answer(number: number, answer: Answer, device: Outcome["device"]): Outcome | undefined {
-    const entry = this.#byCard.get(number);
-    const raised = entry?.raised;
-    const option = [...(raised?.options ?? []), REFUSE].find(({ id }) => id === answer.choice);
-    if (!entry || !raised || raised.result || !option || (device && option.deskOnly)) return undefined;
-    const { run } = entry;
-    const decision = decisionOf(entry.request, raised.blank.body, raised.mode ?? "plan", option, answer);
-    const overruled = goesAhead(decision) && this.#checkAgain(entry, raised);
-    if (overruled) return overruled;
-
-    const isTaken = decision.kind !== "dismiss" && decision.kind !== "cancel";
-    const result: Result = {
-      action: actions[decision.kind],
-      by: device ? "device" : "desk",
-      device,
-      progress: isTaken ? "released" : undefined,
-      reason: this.#saveRules(option) ?? (option.grant ? `From now on: ${option.covers}` : undefined),
-    };
-    const origin = { project: run.place.name, projectKey: run.place.project, run: run.report.id, card: number };
-    const grant =
-      option.grant && Grants.draft(option.grant, { ...origin, device: device?.name ?? "the desk", link: device?.link });
-    const outcome = this.#parts.ledger.decide(entry, raised, decision, result, grant);
-    this.#release(entry, decision);
-    if (grant || option.rules) this.review((other) => !grant || other.place.project === run.place.project);
+    const outcome = card && (await this.answer(card.number, { ...answer, also: [...this.#waiting.keys()] }, undefined));
+    if (!outcome) throw new Error("That card has already been settled.");
     return outcome;
   }
 
-  /** Judges open cards again, after a change to the rules, the grants or a mode. */
-  review(chosen: (run: Run) => boolean): void {
-    for (const entry of [...this.#byCard.values()]) {
-      const { raised } = entry;
-      if (!raised || raised.result || !chosen(entry.run)) continue;
-      const { ruling, terms } = this.#parts.judge.judge(entry);
-      // A looser mode settles nothing: the card was raised under the stricter one.
-      if (ruling && (ruling.decision.kind !== "allow" || ruling.by !== "mode")) this.#rule(entry, raised, ruling);
-      else if (terms !== raised.grounds.terms) this.#checkAgain(entry, raised);
+  /** Takes an answer that has been checked against its card, if it is the first. With no device, it is the desk's. */
+  async answer(number: number, given: Answer, device: Outcome["device"]): Promise<Outcome | undefined> {
+    const open = this.#waiting.get(number);
+    const card = open?.state.card;
+    const choice = [...(card?.choices ?? []), REFUSE].find(({ id }) => id === given.choice);
+    if (!open || !card || !choice || (device && choice.deskOnly)) return undefined;
+    const answer = answerFromPerson(open, card, choice, given, device);
+    const overruled = goesAhead(answer.decision) && (await this.#recheck(open));
+    if (overruled) return overruled;
+    return this.#waiting.has(number) ? this.#apply(open, { type: "decided", answer }) : undefined;
+  }
+
+  /** Records a call that an agent denied with no prompt. */
+  recordDenial(asked: RunRequest, by: "rule" | "mode", text: string): void {
+    this.emit(
+      "outcome",
+      this.#needs.store.saveUnasked(asked, { action: "denied", by, reason: { code: "given", text } }),
+    );
+  }
+
+  /** Judges waiting cards again, after a change to the rules or to one run's mode. */
+  async review(run?: Run): Promise<void> {
+    for (const [number, open] of [...this.#waiting]) {
+      if (!run || open.run === run) await this.#review(number, false);
+    }
+  }
+
+  /** Once a run is back after a restart, any request of its that nobody soon asks for again was settled meanwhile. */
+  runIsBack(run: Run): void {
+    for (const open of this.#open.values()) {
+      if (open.run !== run || !open.unclaimed) continue;
+      open.unclaimed = false;
+      this.#timeouts.start(open.id, AWAY_MS);
     }
   }
 
   endRun(run: Run): void {
-    for (const entry of [...this.#byId.values()]) {
-      if (entry.run !== run || entry.raised?.result) continue;
-      this.#finish(entry, { action: "withdrawn", by: "run", reason: "The run has ended." });
+    for (const open of [...this.#open.values()]) {
+      if (open.run !== run || "answer" in open.state) continue;
+      this.#apply(open, { type: "ended", ending: { type: "withdrawn", reason: "The run has ended." } });
     }
   }
 
   close(): void {
-    this.lapses.close();
-    this.#byId.clear();
+    this.#timeouts.close();
+    this.#open.clear();
+    this.#waiting.clear();
   }
 
-  #isOver(id: string): boolean {
-    if (this.#overtaken.delete(id)) return true;
-    const last = this.#parts.history.ofRequest(id);
-    return last !== undefined && last.action !== "withdrawn" && last.action !== "replaced" && !isGuess(last);
+  #apply(open: TrackedRequest | undefined, event: RequestEvent, usedGrants?: string[]): Outcome | undefined {
+    const next = open && this.#open.get(open.id) === open && transition(open.state, event);
+    return next ? this.#commit(open, next, usedGrants) : undefined;
   }
 
-  async #raise(entry: Entry, raisedAt: number, renewed?: string): Promise<void> {
-    const { board, judge, ledger } = this.#parts;
-    try {
-      const { ruling, draft } = judge.judge(entry);
-      if (ruling) {
-        // With no waiter there is nobody to release to, and it is judged afresh when it comes back.
-        if (!entry.waiter) return this.#forget(entry);
-        const { decision, by, reason, grants } = ruling;
-        ledger.unasked(entry, { action: actions[decision.kind], by, reason }, grants);
-        judge.apply(entry, decision);
-        return this.#forget(entry, decision);
-      }
-      const drafted = await draft(renewed !== undefined);
-      if (this.#byId.get(entry.id) !== entry) return;
-      if (board.cards.size >= limits.waitingCards) return this.#forget(entry, { kind: "none", reason: TOO_MANY });
-      const blank = judge.blank(entry, drafted, { number: board.nextNumber(), raisedAt, renewed });
-      ledger.raise(entry, blank, drafted);
-      this.#byCard.set(blank.number, entry);
-      if (blank.body.kind === "plan") entry.run.lastPlan = blank.body.plan;
-    } catch (error) {
-      entry.waiter?.reject(error);
-      this.#forget(entry);
+  /** Stores a transition, then starts what the new state calls for. */
+  #commit(open: TrackedRequest, next: Transition, usedGrants?: string[]): Outcome | undefined {
+    const before = open.state;
+    // With the waiter at hand, deciding and handing over are stored as one.
+    const handedOver = open.waiter && transition(next.state, { type: "handedOver" });
+    const outcome = this.#needs.store.save(open, { ...next, ...handedOver }, usedGrants);
+    this.#index(open, before.name === "waiting" ? before.card : undefined);
+    const { state } = open;
+    const body = cardOf(before)?.content.body;
+    if (body?.kind === "plan" && outcome) {
+      open.run.earlierPlan = outcome.action === "rejected" || outcome.action === "replaced" ? body.plan : undefined;
     }
-  }
-
-  /** If an answer to this card may no longer go ahead, settles the card and gives its outcome. */
-  #checkAgain(entry: Entry, raised: Raised): Outcome | undefined {
-    const { ruling, grounds } = this.#parts.judge.judge(entry);
-    if (ruling && ruling.decision.kind !== "allow") return this.#rule(entry, raised, ruling);
-    const why = staleness(raised.blank, raised.grounds, grounds());
-    if (why) return this.#renew(entry, raised, why);
-    const restsOnRule = raised.result?.by === "rule" || raised.result?.by === "grant";
-    return restsOnRule && !ruling ? this.#renew(entry, raised, "What allowed this call has been removed.") : undefined;
-  }
-
-  #rule(entry: Entry, raised: Raised, { decision, by, reason, grants }: Ruling): Outcome {
-    const result: Result = { action: actions[decision.kind], by, reason, progress: "released" };
-    const outcome = this.#parts.ledger.decide(entry, raised, decision, result, undefined, grants);
-    this.#release(entry, decision);
+    if (outcome?.by === "desk") open.run.deskUsedAt = Date.now();
+    if (outcome) this.emit("outcome", outcome);
+    if (state.name === "judging") this.#judge(open);
+    else if (state.name === "released") this.#release(open, state.answer.decision as Decision, false);
+    else if (state.name === "closed" || state.name === "abandoned") {
+      this.#drop(open, next.facts?.reason ?? { code: "alreadySettled" });
+    }
     return outcome;
   }
 
-  #renew(entry: Entry, { blank }: Raised, why: string): Outcome | undefined {
-    const outcome = this.#parts.ledger.conclude(entry, { action: "replaced", by: "run", reason: why });
-    this.#byCard.delete(blank.number);
-    this.#raise(entry, blank.raisedAt, why);
-    return outcome;
+  #index(open: TrackedRequest, left: StoredCard | undefined): void {
+    const { state, run, request } = open;
+    if (left) this.#waiting.delete(left.content.number);
+    if (state.name === "waiting")
+      this.#waiting.set(state.card.content.number, Object.assign(open, { state, hadCard: true }));
+    const change = Number(state.name === "waiting") - Number(left !== undefined);
+    const blocks = request.kind !== "turn" && !(request.kind === "notice" && request.passing);
+    if (change && blocks) this.#needs.runs.addWaiting(run, change);
   }
 
-  #releaseAgain(entry: Entry, raised: Raised): void {
-    const { decision } = raised;
-    if (!decision) this.#renew(entry, raised, SECRET_LOST);
-    else if (!(goesAhead(decision) && this.#checkAgain(entry, raised))) this.#release(entry, decision);
-  }
-
-  #release(entry: Entry, decision: Decision): void {
-    if (!entry.waiter) return;
-    this.#parts.ledger.hand(entry);
-    this.#parts.judge.apply(entry, decision);
-    entry.waiter.resolve({ decision, unasked: false, mode: this.#parts.runs.mode(entry.run) });
-    entry.waiter = undefined;
-    this.#lapseIn(entry, RETURN_MS);
-  }
-
-  /** A denial stands even if its rule cannot be saved. */
-  #saveRules({ rules, covers }: Option): string | undefined {
-    if (!rules) return undefined;
+  async #judge(open: TrackedRequest): Promise<void> {
+    const { judge, store } = this.#needs;
+    const { state } = open;
     try {
-      this.#parts.config.addRules(rules);
-      return `Always denied from now on: ${covers}`;
+      await this.#lastingAnswersOf(open.run);
+      const assessed = await judge.assess(open, !open.hadCard, state.name === "judging" && !!state.replaces);
+      if ("draft" in assessed) return await this.#raise(open, assessed.draft);
+      if (this.#open.get(open.id) !== open) return;
+      // With no waiter there is nobody to release to, and it is judged afresh when the waiter comes back.
+      if (!open.waiter) return this.#drop(open, { code: "waiterGone" });
+      const { facts, decision } = answerFromVerdict(open.request, assessed.final);
+      this.emit("outcome", store.saveUnasked(open, { ...facts, progress: undefined }, assessed.final.grants));
+      this.#forget(open);
+      await this.#release(open, decision, true);
     } catch (error) {
-      return `The rule was not saved. ${messageOf(error)}`;
+      open.waiter?.reject(error);
+      this.#forget(open);
     }
   }
 
-  #lapseIn(entry: Entry, milliseconds: number): void {
-    if (this.#byId.get(entry.id) === entry) this.lapses.start(entry, milliseconds);
+  async #raise(open: TrackedRequest, draft: Draft): Promise<void> {
+    const { feed, judge } = this.#needs;
+    const others = [...this.#waiting.values()].map(({ run, request, lineage, state }) => ({
+      run,
+      request,
+      lineage,
+      card: state.card,
+    }));
+    const { choices, allowedByGrants } = await judge.overlaps(open, draft, others);
+    if (this.#open.get(open.id) !== open || open.state.name !== "judging") return;
+    if (this.#waiting.size >= limits.waitingCards) return this.#drop(open, { code: "tooManyCards" });
+    const { raisedAt = Date.now(), reason: renewal } = open.state.replaces ?? {};
+    const renewed = renewal && sentenceFor({ code: renewal });
+    const content = judge.content(open, draft, { number: feed.nextNumber(), raisedAt, renewed, allowedByGrants });
+    const card = { content, choices, mode: draft.mode, snapshot: draft.snapshot, renewal, version: feed.nextChange() };
+    this.#apply(open, { type: "cardRaised", card });
   }
 
-  #finish(entry: Entry, result: Result): void {
-    const outcome = this.#parts.ledger.conclude(entry, result);
-    if (outcome) this.#byCard.delete(outcome.number);
-    this.#forget(entry, { kind: "none", reason: result.reason ?? "The request was settled elsewhere." });
+  /** If an answer to the request's card may no longer go ahead, settles the card and gives its outcome. */
+  async #recheck(open: TrackedRequest): Promise<Outcome | undefined> {
+    const { state } = open;
+    const by = "answer" in state ? state.answer?.facts.by : undefined;
+    const { final, stale } = await this.#needs.judge.recheck(open, by === "grant", cardOf(state) as StoredCard, true);
+    if (open.state !== state) return undefined;
+    if (final?.verdict === "deny") return this.#decideBy(open, final);
+    const reason = stale ?? ((by === "rule" || by === "grant") && !final ? "allowanceRemoved" : undefined);
+    return reason && this.#apply(open, { type: "outdated", reason });
   }
 
-  #forget(entry: Entry, decision?: Decision): void {
-    if (decision) entry.waiter?.resolve({ decision, unasked: true, mode: this.#parts.runs.mode(entry.run) });
-    entry.waiter = undefined;
-    this.lapses.cancel(entry);
-    if (this.#byId.get(entry.id) === entry) this.#byId.delete(entry.id);
+  async #review(number: number, withGrants: boolean): Promise<void> {
+    const open = this.#waiting.get(number);
+    if (!open) return;
+    const { final, stale } = await this.#needs.judge.recheck(open, withGrants, open.state.card, false);
+    if (!this.#waiting.has(number)) return;
+    // A looser mode settles nothing: the card was raised under the stricter one.
+    if (final && (final.verdict === "deny" || final.by !== "mode")) this.#decideBy(open, final);
+    else if (stale) this.#apply(open, { type: "outdated", reason: stale });
+  }
+
+  #decideBy(open: TrackedRequest, verdict: FinalVerdict): Outcome | undefined {
+    return this.#apply(open, { type: "decided", answer: answerFromVerdict(open.request, verdict) }, verdict.grants);
+  }
+
+  /** For a waiter that has come back to a request which was answered meanwhile. */
+  async #releaseAgain(open: TrackedRequest): Promise<void> {
+    const { state } = open;
+    if (state.name !== "decided" && state.name !== "released") return;
+    const { decision } = state.answer;
+    if (!decision) return void this.#apply(open, { type: "outdated", reason: "secretLost" });
+    if (goesAhead(decision)) await this.#recheck(open);
+    if (open.state !== state || !open.waiter) return;
+    if (state.name === "decided") this.#apply(open, { type: "handedOver" });
+    else await this.#release(open, decision, false);
+  }
+
+  async #release(open: TrackedRequest, decision: Decision, unasked: boolean): Promise<void> {
+    const { judge, runs } = this.#needs;
+    const { waiter } = open;
+    open.waiter = undefined;
+    if (!unasked) this.#timeouts.start(open.id, RETURN_MS);
+    await judge
+      .apply(open, decision)
+      .then(() => waiter?.resolve({ decision, unasked, mode: runs.mode(open.run) }), waiter?.reject);
+  }
+
+  /** `mayAllowOthers` is off once the answer was given up on, since devices then show the named cards again. */
+  async #saveLasting(lasting: Lasting, mayAllowOthers: boolean): Promise<Reason> {
+    if (lasting.type === "grant") {
+      this.#needs.grants.add(lasting.grant);
+      for (const number of mayAllowOthers ? lasting.also : []) await this.#review(number, true);
+      return { code: "grantSaved", text: lasting.covers };
+    }
+    try {
+      this.#needs.config.addRules(lasting.rules);
+      return { code: "rulesSaved", text: lasting.covers };
+    } catch (error) {
+      // The denial stands even if its rule cannot be saved.
+      return { code: "rulesFailed", text: messageOf(error) };
+    }
+  }
+
+  /** An agent's next call can overtake its report that it took an answer, and must not miss that answer's grant. */
+  async #lastingAnswersOf(run: Run): Promise<void> {
+    for (const open of this.#open.values()) {
+      if (open.run !== run || open.state.name !== "released" || !open.state.answer.lasting) continue;
+      await new Promise<void>((resolve) => {
+        open.onClose = [...(open.onClose ?? []), resolve];
+        setTimeout(resolve, LASTING_WAIT_MS).unref();
+      });
+    }
+  }
+
+  /** Tells the waiter that Sayso has no decision for it. */
+  #drop(open: TrackedRequest, reason: Reason): void {
+    this.#forget(open);
+    this.#release(open, { kind: "none", reason: sentenceFor(reason) }, true);
+  }
+
+  #forget(open: TrackedRequest): void {
+    if (this.#open.get(open.id) !== open) return;
+    this.#open.delete(open.id);
+    this.#timeouts.cancel(open.id);
+    for (const resolve of open.onClose ?? []) resolve();
   }
 }

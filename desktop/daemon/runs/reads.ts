@@ -1,4 +1,4 @@
-import { disk } from "../../workspace/index.ts";
+import type { FileRead } from "../cards/assess.ts";
 import type { Database } from "../database.ts";
 
 /** What each gated run knows of each file, so that it cannot write over what it has not seen. */
@@ -9,17 +9,18 @@ export class Reads {
     this.#database = database;
   }
 
-  /** An allowed write may or may not have happened, so the run knows the file in either state. */
-  known(run: string, path: string): string | undefined {
+  find(run: string, paths: string[]): FileRead[] {
     const sql = "SELECT seen, written FROM reads WHERE run = ? AND path = ?";
-    const row = this.#database.get<{ seen: string | null; written: string | null }>(sql, run, path);
-    return (row?.written && row.written === disk.fingerprint(path) ? row.written : row?.seen) ?? undefined;
+    return paths.flatMap((path) => {
+      const row = this.#database.get<{ seen: string | null; written: string | null }>(sql, run, path);
+      return row ? { path, seen: row.seen ?? undefined, written: row.written ?? undefined } : [];
+    });
   }
 
-  /** `written` is the fingerprint that the file will have after the run's own write. */
-  note(run: string, path: string, written?: string): void {
-    const values = [run, path, disk.fingerprint(path) ?? null, written ?? null];
-    this.#database.run("INSERT OR REPLACE INTO reads VALUES (?, ?, ?, ?)", ...values);
+  add(run: string, reads: FileRead[]): void {
+    for (const { path, seen, written } of reads) {
+      this.#database.run("INSERT OR REPLACE INTO reads VALUES (?, ?, ?, ?)", run, path, seen ?? null, written ?? null);
+    }
   }
 
   forget(run: string): void {

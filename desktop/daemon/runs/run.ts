@@ -18,9 +18,16 @@ export interface Run {
   holds: number;
   lapse?: NodeJS.Timeout;
   stops: Set<() => void>;
-  lastPlan?: string;
+  /** Its last plan, if that was rejected or replaced. The next one is shown as a revision of it. */
+  earlierPlan?: string;
+  /** When a person last used its terminal. */
+  deskUsedAt?: number;
+  /** When its last turn ended, while it lives. */
+  finishedAt?: number;
   at: number;
 }
+
+export const sessionOf = ({ report }: Pick<Run, "report">): string => report.session ?? report.id;
 
 export function modeOf({ report: { control }, gated }: Run, fallback: Mode): Mode {
   return control.type === "attached" ? control.mode : modeNow(gated ?? {}, fallback);

@@ -1,15 +1,17 @@
+import { EventEmitter } from "node:events";
 import type { Home } from "../../../shared/home.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { RunReport, RunView } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { disk, locate } from "../../workspace/index.ts";
-import type { Board } from "../board.ts";
 import type { ConfigFile } from "../config.ts";
 import type { Database } from "../database.ts";
+import type { Feed } from "../feed.ts";
+import type { ProjectNames } from "../project-names.ts";
 import { Table } from "../table.ts";
 import { afterApproval, afterTask, type GatedMode, inTask, withMode } from "./modes.ts";
 import { Reads } from "./reads.ts";
-import { modeLabel, modeOf, type Run, viewOf } from "./run.ts";
+import { modeLabel, modeOf, type Run, sessionOf, viewOf } from "./run.ts";
 
 /** How long a waiter may stay away before it counts as gone. Agents' plugins drop and remake their connections. */
 export const AWAY_MS = 5000;
@@ -25,9 +27,27 @@ interface StoredRun {
   at: number;
 }
 
-export class Runs {
-  onChange: () => void = () => {};
-  onModeChange: (run: Run) => void = () => {};
+/** How long the machine stays awake for a reply to a run that has finished. */
+const AWAKE_AFTER_TURN_MS = 60 * 60_000;
+
+interface RunsDependencies {
+  database: Database;
+  home: Home;
+  config: ConfigFile;
+  feed: Feed;
+  names: ProjectNames;
+}
+
+interface RunEvents {
+  change: [];
+  modeChange: [Run];
+  turnStart: [Run];
+  end: [Run];
+  /** Whether the machine should stay awake. */
+  busy: [boolean];
+}
+
+export class Runs extends EventEmitter<RunEvents> {
   readonly reads: Reads;
   readonly #runs = new Map<string, Run>();
   /** Those that are no longer alive, the oldest first. */
@@ -36,22 +56,27 @@ export class Runs {
   readonly #table: Table<StoredRun>;
   readonly #home: Home;
   readonly #config: ConfigFile;
-  readonly #board: Board;
+  readonly #feed: Feed;
 
-  constructor(database: Database, home: Home, config: ConfigFile, board: Board) {
+  readonly #names: ProjectNames;
+  #busy = false;
+
+  constructor({ database, home, config, feed, names }: RunsDependencies) {
+    super();
+    this.#names = names;
     this.reads = new Reads(database);
     this.#table = new Table(database, "runs");
     this.#home = home;
     this.#config = config;
-    this.#board = board;
+    this.#feed = feed;
   }
 
   get #fallback(): Mode {
     return this.#config.read().config.mode;
   }
 
-  get busy(): boolean {
-    return [...this.#runs.values()].some((run) => run.working || run.waiting > 0);
+  ofSession(session: string): Run | undefined {
+    return [...this.#runs.values()].findLast((run) => sessionOf(run) === session);
   }
 
   find(id: string): Run | undefined {
@@ -78,10 +103,11 @@ export class Runs {
   }
 
   /** Takes an adapter's word on a run. */
-  hear(report: RunReport): Run {
+  receive(report: RunReport): Run {
     const located = locate(report.cwd, this.#home);
     const ownHome = report.agentHome ? [disk.realPath(report.agentHome, located.cwd)] : [];
-    const names = { name: oneLine(located.name), branch: located.branch && oneLine(located.branch) };
+    this.#names.add(located.project);
+    const names = { name: this.#names.of(located.project), branch: located.branch && oneLine(located.branch) };
     const place = { ...located, ...names, agentHomes: [...located.agentHomes, ...ownHome] };
     const run = this.#runs.get(report.id) ?? this.#open(report, place);
     if (run.report.control.type !== report.control.type) throw new Error(`The run ${report.id} is of another kind.`);
@@ -114,7 +140,7 @@ export class Runs {
         reject(signal.reason);
       });
       this.#passStop(run);
-      this.onChange();
+      this.#notify();
     });
   }
 
@@ -133,18 +159,19 @@ export class Runs {
     if (run.gated) this.#setGated(run, (working ? inTask : afterTask)(run.gated, this.#fallback));
     // A turn that was under way when the daemon first heard of its run began at no change that it knows.
     if (run.turnBegan === undefined) run.turnBegan = 0;
-    else if (working && !run.working) run.turnBegan = this.#board.nextChange();
+    else if (working && !run.working) run.turnBegan = this.#feed.nextChange();
     if (run.working === working) return;
-    Object.assign(run, { working, at: Date.now() });
+    Object.assign(run, { working, at: Date.now(), finishedAt: working ? undefined : Date.now() });
+    if (working) this.emit("turnStart", run);
     this.#passStop(run);
-    this.onChange();
+    this.#notify();
   }
 
-  addWaiting(run: Run, count: 1 | -1): void {
+  addWaiting(run: Run, count: number): void {
     run.waiting += count;
     run.at = Date.now();
     this.#lapseUnlessHeld(run);
-    this.onChange();
+    this.#notify();
   }
 
   setMode(run: Run, mode: Mode): void {
@@ -163,8 +190,9 @@ export class Runs {
 
   /** Forgets gated runs that nobody has resumed for a month. */
   prune(): void {
+    this.#notify();
     for (const { id, at } of this.#table.all()) {
-      if (this.#runs.has(id) || Date.now() - at < STORED_RUN_MS) continue;
+      if (this.ofSession(id) || Date.now() - at < STORED_RUN_MS) continue;
       this.reads.forget(id);
       this.#table.delete(id);
     }
@@ -172,6 +200,14 @@ export class Runs {
 
   close(): void {
     for (const run of this.#runs.values()) clearTimeout(run.lapse);
+  }
+
+  #notify(): void {
+    const awaitsReply = ({ finishedAt = 0 }: Run): boolean => Date.now() - finishedAt < AWAKE_AFTER_TURN_MS;
+    const busy = [...this.#runs.values()].some((run) => run.working || run.waiting > 0 || awaitsReply(run));
+    if (busy !== this.#busy) this.emit("busy", busy);
+    this.#busy = busy;
+    this.emit("change");
   }
 
   #passStop(run: Run): void {
@@ -183,7 +219,8 @@ export class Runs {
   }
 
   #open(report: RunReport, place: Run["place"]): Run {
-    const { id, control } = report;
+    const { control } = report;
+    const id = sessionOf({ report });
     const run: Run = { report, place, working: false, waiting: 0, holds: 0, stops: new Set(), at: 0 };
     if (control.type === "gated") {
       const own = control.mode ?? (control.unattended ? "dontAsk" : undefined);
@@ -191,21 +228,21 @@ export class Runs {
       this.#table.put(id, { id, gated: run.gated, at: Date.now() });
     }
     run.at = Date.now();
-    this.#runs.set(id, run);
+    this.#runs.set(report.id, run);
     return run;
   }
 
   #setGated(run: Run, gated: GatedMode): void {
     if (JSON.stringify(gated) === JSON.stringify(run.gated)) return;
     const before = this.mode(run);
-    this.#table.put(run.report.id, { id: run.report.id, gated, at: Date.now() });
+    this.#table.put(sessionOf(run), { id: sessionOf(run), gated, at: Date.now() });
     run.gated = gated;
     this.#changed(run, before);
   }
 
   #changed(run: Run, modeBefore: Mode): void {
-    this.onChange();
-    if (this.mode(run) !== modeBefore) queueMicrotask(() => this.onModeChange(run));
+    this.#notify();
+    if (this.mode(run) !== modeBefore) queueMicrotask(() => this.emit("modeChange", run));
   }
 
   #lapseUnlessHeld(run: Run): void {
@@ -215,7 +252,8 @@ export class Runs {
 
   /** A gated run's task stays open in the store, so that a run which was only cut off comes back no looser. */
   #retire(run: Run): void {
-    run.working = false;
+    Object.assign(run, { working: false, finishedAt: undefined });
+    this.emit("end", run);
     if (run.holds + run.waiting === 0) this.#gone.add(run);
     const [oldest] = this.#gone;
     if (oldest && this.#gone.size > KEPT_GONE_RUNS) {
@@ -223,6 +261,6 @@ export class Runs {
       this.#gone.delete(oldest);
       this.#runs.delete(oldest.report.id);
     }
-    this.onChange();
+    this.#notify();
   }
 }

@@ -1,5 +1,4 @@
-import { handlersFor } from "../../../desktop/daemon/methods.ts";
-import { Parts } from "../../../desktop/daemon/parts.ts";
+import { createDaemon } from "../../../desktop/daemon/daemon.ts";
 
 /** One life of the real daemon, on a database that outlives it. It can die between steps, or at any write. */
 export function startLife({ home, database, relay, linkOf }) {
@@ -28,11 +27,12 @@ export function startLife({ home, database, relay, linkOf }) {
     write: mortal("write"),
     writeDurably: mortal("write"),
     purge: () => {},
+    on: () => {},
   };
   const url = "http://127.0.0.1:1";
   const options = { home, relay: { url, publicUrl: url, embedded: false }, appUrl: url, log: () => {} };
   const connect = ({ token }, listener) => relay.connect(linkOf(token), "desktop", listener, () => life.alive);
-  life.parts = new Parts(options, disk, connect);
-  life.methods = handlersFor(life.parts, "0");
+  life.daemon = createDaemon(options, disk, connect);
+  life.methods = life.daemon.handlers;
   return life;
 }

@@ -25,7 +25,7 @@ function checkAgent(world, agent) {
   if (agent.ending?.type !== "resumed") return;
   const card = world.cardsOf(agent).at(-1);
   assert.equal(world.cardsOf(agent).length, handed.at(-1).cards, `${agent.id} has gone on, and has a new card`);
-  assert(!world.life.parts.board.cards.has(card.number), `${agent.id} has gone on, and its card can be answered again`);
+  assert(!world.life.daemon.feed.cards.has(card.number), `${agent.id} has gone on, and its card can be answered again`);
 }
 
 function checkOutcome(world, { number, run, action, by, device, progress }) {
@@ -64,11 +64,11 @@ export function checkAlways(world, memory) {
 
 /** What must hold once the faults have stopped and the frames have run out. */
 export function checkCaughtUp(world) {
-  const { board } = world.life.parts;
+  const { feed } = world.life.daemon;
   for (const { link } of world.phones) {
     assert.equal(link.outbox.length, 0, "an answer is still queued");
-    assert.deepEqual(link.cards.toSorted(), [...board.cards.keys()].toSorted(), "a phone has the wrong cards");
-    for (const { outcome } of board.outcomes.values()) {
+    assert.deepEqual(link.cards.toSorted(), [...feed.cards.keys()].toSorted(), "a phone has the wrong cards");
+    for (const { outcome } of feed.outcomes.values()) {
       const shown = link.history.find(({ number }) => number === outcome.number);
       assert.equal(JSON.stringify(shown), JSON.stringify(outcome), "a phone lacks a card's last outcome");
     }
@@ -76,10 +76,10 @@ export function checkCaughtUp(world) {
 }
 
 export function checkSettled(world) {
-  assert.equal(world.life.parts.board.cards.size, 0, "a card never settled");
+  assert.equal(world.life.daemon.feed.cards.size, 0, "a card never settled");
   for (const agent of world.agents) {
     assert(agent.told, `${agent.id} still waits`);
-    const last = world.life.parts.history.ofRequest(agent.id);
+    const last = world.life.daemon.history.ofRequest(agent.id)?.outcome;
     if (agent.ending.type === "resumed") assert.equal(last.progress, "resumed", "a call ran, and no phone is told so");
   }
 }

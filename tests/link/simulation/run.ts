@@ -70,7 +70,7 @@ async function play(world, tally) {
   for (const end of relay.ends) relay.admit(end);
   await calm(world, check);
   checkCaughtUp(world);
-  for (const { card } of [...world.life.parts.board.cards.values()]) {
+  for (const { card } of [...world.life.daemon.feed.cards.values()]) {
     const isReal = (held) => held.number === card.number && held.body.command === card.body.command;
     const phone = dice.pick(world.phones.filter(({ cards }) => cards.some(isReal)));
     if (phone) world.tap(phone, phone.cards.find(isReal), "allow");

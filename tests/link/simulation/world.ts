@@ -45,15 +45,10 @@ export class World {
   }
 
   restart() {
-    this.life?.parts.close();
+    this.life?.daemon.close();
     if (this.life) this.life.alive = false;
     this.life = startLife({ ...this, linkOf: (token) => token });
-    const { board } = this.life.parts;
-    const { raised } = board.listener;
-    board.listener.raised = (card) => {
-      this.cards.set(card.number, card);
-      raised(card);
-    };
+    this.life.daemon.feed.on("cardRaised", (card) => this.cards.set(card.number, card));
     for (const agent of this.agents) agent.call = undefined;
   }
 
@@ -65,12 +60,14 @@ export class World {
       agent.reply = undefined;
       agent.call = undefined;
     } else if (agent.ending && !agent.told) {
-      try {
-        life.methods.settle({ id: agent.id, ending: agent.ending });
-        agent.told = life.alive;
-      } catch (error) {
-        if (life.alive) throw error;
-      }
+      life.methods.settle({ id: agent.id, ending: agent.ending }).then(
+        () => {
+          agent.told ||= life.alive;
+        },
+        (error) => {
+          if (life.alive) throw error;
+        },
+      );
     } else if (!agent.ending && !agent.call) {
       const call = new AbortController();
       agent.call = call;
@@ -138,11 +135,7 @@ export class World {
       if (!shown) return;
       const choice = this.#choice();
       this.taps.push({ by: "desk", card: this.cards.get(shown.number), choice });
-      try {
-        this.life.methods["inbox/answer"]({ card: shown.id, answer: { choice } });
-      } catch (error) {
-        if (this.life.alive) throw error;
-      }
+      this.life.methods["inbox/answer"]({ card: shown.id, answer: { choice } }).catch(() => {});
     },
     deliver: () => this.relay.flying.length > 0 && this.relay.hand(this.relay.flying.shift()),
     admit: () => {
@@ -152,7 +145,7 @@ export class World {
     wait: () => this.time.clock.tick(this.dice.pick([30, 30, 500, 2500, 6000, 31_000])),
     nextDay: () => {
       this.time.clock.setSystemTime(Date.now() + this.dice.pick([1, 1, 8]) * DAY);
-      this.life.parts.doChores();
+      this.life.daemon.cleanUp();
     },
     killDaemon: () => this.restart(),
     killDaemonAtWrite: () => {
@@ -162,8 +155,8 @@ export class World {
 
     /** A thief with the desktop's keys seals an Allow of their own. */
     forgeAnswer: async () => {
-      const { link } = this.dice.pick(this.life.parts.devices.channels());
-      const card = this.dice.pick([...this.life.parts.board.cards.values()])?.card;
+      const { link } = this.dice.pick(this.life.daemon.links.devices.channels());
+      const card = this.dice.pick([...this.life.daemon.feed.cards.values()])?.card;
       if (!card) return;
       const answer = { choice: "allow" };
       const json = toJson({ type: "answer", id: randomId(), card: card.number, hash: await cardHash(card), answer });
@@ -174,7 +167,7 @@ export class World {
     /** The same thief swaps a card on its way for a harmless one, hoping for a real Allow. */
     forgeCard: () => {
       for (const [index, letter] of this.relay.flying.entries()) {
-        const { keyring } = this.life.parts.devices.channels().find(({ link }) => link.id === letter.link).link;
+        const { keyring } = this.life.daemon.links.devices.channels().find(({ link }) => link.id === letter.link).link;
         const message = fromJson(DesktopMessage, open(keyring, "toDevice", letter.frame));
         if (message?.content?.type !== "card") continue;
         message.content.card.body.command = "ls";

@@ -1,11 +1,16 @@
 import type { Answer } from "../../../shared/answer.ts";
 import type { Body } from "../../../shared/card.ts";
 import type { Mode } from "../../../shared/mode.ts";
+import { actions, type Outcome } from "../../../shared/outcome.ts";
 import type { Decision, Request } from "../../../shared/request.ts";
-import type { Option } from "./draft.ts";
+import type { FinalVerdict } from "../cards/assess.ts";
+import type { DesktopChoice, StoredCard } from "../cards/draft.ts";
+import { draftGrant } from "../grants.ts";
+import type { RunRequest } from "./judge.ts";
+import type { AcceptedAnswer, Lasting } from "./state.ts";
 
 /** How each kind of request is refused. */
-export function refusalOf({ kind }: Request, reason?: string, stop?: boolean): Decision {
+function refusalOf({ kind }: Request, reason?: string, stop?: boolean): Decision {
   if (kind === "question" || kind === "form" || kind === "link") return { kind: "decline" };
   if (kind === "plan") return { kind: "cancel" };
   return kind === "turn" ? { kind: "dismiss" } : { kind: "deny", reason, stop };
@@ -17,7 +22,7 @@ function asMessage(text: string): string {
 }
 
 /** The desktop writes the decision. From the answer it takes only text and values that were checked against the card. */
-export function decisionOf(request: Request, body: Body, mode: Mode, { kind }: Option, answer: Answer): Decision {
+function decisionOf(request: Request, body: Body, mode: Mode, { kind }: DesktopChoice, answer: Answer): Decision {
   const text = answer.text?.trim() ? answer.text : undefined;
   switch (kind) {
     case "allow":
@@ -56,6 +61,39 @@ export function goesAhead({ kind }: Decision): boolean {
   return kind === "allow" || kind === "approve" || kind === "reply";
 }
 
-export function holdsSecret(request: Request, decision: Decision): boolean {
-  return decision.kind === "answers" && request.kind === "question" && request.questions.some(({ secret }) => secret);
+export function holdsSecret(body: Body, decision: Decision): boolean {
+  return decision.kind === "answers" && body.kind === "question" && body.questions.some(({ secret }) => secret);
+}
+
+/** With no device, the answer is the desk's. */
+export function answerFromPerson(
+  { run, request }: RunRequest,
+  card: StoredCard,
+  choice: DesktopChoice,
+  answer: Answer,
+  device: Outcome["device"],
+): Required<Pick<AcceptedAnswer, "decision">> & AcceptedAnswer {
+  const decision = decisionOf(request, card.content.body, card.mode ?? "plan", choice, answer);
+  const { grant, rules, covers = "" } = choice;
+  const lasting: Lasting | undefined = grant
+    ? { type: "grant", covers, grant: draftGrant(grant, run, device), also: answer.also ?? [] }
+    : rules && { type: "rules", covers, rules };
+  const resumesAgent = decision.kind !== "dismiss" && decision.kind !== "cancel";
+  const progress = resumesAgent ? "released" : undefined;
+  return {
+    decision,
+    lasting,
+    facts: { action: actions[decision.kind], by: device ? "device" : "desk", device, progress },
+  };
+}
+
+export function answerFromVerdict(
+  request: Request,
+  { verdict, by, reason }: FinalVerdict,
+): Required<Pick<AcceptedAnswer, "decision" | "facts">> {
+  const decision: Decision = verdict === "allow" ? { kind: "allow" } : refusalOf(request, reason);
+  return {
+    decision,
+    facts: { action: actions[decision.kind], by, progress: "released", reason: { code: "given", text: reason } },
+  };
 }

@@ -5,21 +5,39 @@ import {
   enrolmentChallenge,
   type Note,
 } from "../../../shared/link/messages.ts";
-import type { Parts } from "../parts.ts";
+import type { Feed } from "../feed.ts";
+import type { Grants } from "../grants.ts";
+import type { History } from "../history.ts";
+import type { Pusher } from "../push/port.ts";
+import type { Requests } from "../requests/requests.ts";
+import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
+import type { Devices } from "./devices.ts";
+import type { Views } from "./views.ts";
+
+interface ReceiverDependencies {
+  feed: Feed;
+  history: History;
+  requests: Requests;
+  grants: Grants;
+  runs: Runs;
+  devices: Devices;
+  views: Views;
+  pusher: Pusher;
+}
 
 /** "Last heard" is shown to the minute, so it is stored no more often. */
 const HEARD_GRAIN_MS = 60_000;
 
 const passkeys = (): Promise<typeof import("./passkey.ts")> => import("./passkey.ts");
 
-async function hearAnswer(
-  { board, history, requests }: Parts,
+async function receiveAnswer(
+  { feed, history, requests }: ReceiverDependencies,
   channel: Channel,
   message: AnswerMessage,
 ): Promise<void> {
   const { link } = channel;
-  const card = board.cards.get(message.card)?.card;
+  const card = feed.cards.get(message.card)?.card;
   if (card) {
     const checked = await checkAnswer(link, card, message, async (...proof) =>
       (await passkeys()).checkProof(link.appUrl, ...proof),
@@ -27,14 +45,18 @@ async function hearAnswer(
     // The device may have been removed while its answer was being checked.
     if (channel.closed) return;
     if ("refusal" in checked) return channel.refuse(message.id, checked.refusal);
-    if (requests.answer(card.number, checked.answer, { link: link.id, name: link.name })) return;
+    if (await requests.answer(card.number, checked.answer, { link: link.id, name: link.name })) return;
   }
-  const settled = board.outcomes.get(message.card) ?? history.ofCard(message.card);
+  const settled = feed.outcomes.get(message.card) ?? history.ofCard(message.card);
   if (settled) channel.repeat(settled);
   else channel.refuse(message.id, "The desktop no longer has that card, or any record of it.");
 }
 
-async function hearNote({ devices, grants, runs, pusher }: Parts, channel: Channel, note: Note): Promise<void> {
+async function receiveNote(
+  { devices, grants, runs, pusher }: ReceiverDependencies,
+  channel: Channel,
+  note: Note,
+): Promise<void> {
   const { id, may, passkey, appUrl } = channel.link;
   switch (note.type) {
     case "paired":
@@ -65,7 +87,7 @@ async function hearNote({ devices, grants, runs, pusher }: Parts, channel: Chann
   }
 }
 
-function noteHeard({ devices }: Parts, channel: Channel, epoch: number): void {
+function noteHeard({ devices }: ReceiverDependencies, channel: Channel, epoch: number): void {
   const { status, heardAt, heardEpoch } = channel.link;
   const heard: Partial<DesktopLink> = { heardAt: Date.now(), heardEpoch: Math.max(epoch, heardEpoch) };
   if (status === "welcomed") devices.save(channel, { ...heard, status: "heard" }, true);
@@ -73,21 +95,21 @@ function noteHeard({ devices }: Parts, channel: Channel, epoch: number): void {
 }
 
 /** All that a device can make the desktop do. The message has been opened, and its signature checked. */
-export async function hearMessage(
-  parts: Parts,
+export async function receiveMessage(
+  needs: ReceiverDependencies,
   channel: Channel,
   message: DeviceMessage,
   epoch: number,
 ): Promise<void> {
-  const { devices, pusher, views } = parts;
-  noteHeard(parts, channel, epoch);
+  const { devices, pusher, views } = needs;
+  noteHeard(needs, channel, epoch);
   switch (message.type) {
     case "answer":
-      return hearAnswer(parts, channel, message);
+      return receiveAnswer(needs, channel, message);
     case "notes":
       for (const note of unheardNotes(channel.link, message)) {
         if (channel.closed) return;
-        await hearNote(parts, channel, note);
+        await receiveNote(needs, channel, note);
         // The device forgets a note once it hears this count, so the count must never go back.
         devices.save(channel, { notes: channel.link.notes + 1 }, true);
       }

@@ -1,0 +1,89 @@
+import type { Home } from "../../shared/home.ts";
+import type { MailboxOptions } from "../../shared/mailbox/connection.ts";
+import { messageOf } from "../../shared/text.ts";
+import { ConfigFile } from "./config.ts";
+import type { Database } from "./database.ts";
+import { Feed } from "./feed.ts";
+import { Grants } from "./grants.ts";
+import { History } from "./history.ts";
+import { createLinks, type Links } from "./links/links.ts";
+import type { Connect } from "./links/socket.ts";
+import { type Handlers, handlersFor } from "./methods.ts";
+import { ProjectNames } from "./project-names.ts";
+import { DenialNotices } from "./requests/denial-notices.ts";
+import { Judge } from "./requests/judge.ts";
+import { Requests } from "./requests/requests.ts";
+import { RequestStore } from "./requests/store.ts";
+import { Runs } from "./runs/runs.ts";
+
+const CLEAN_UP_MS = 10 * 60_000;
+
+export interface DaemonOptions {
+  home: Home;
+  version: string;
+  /** The daemon connects to `url`, and devices to `publicUrl`. An embedded relay has its own `openSocket`. */
+  relay: { url: string; publicUrl: string; embedded: boolean } & Partial<MailboxOptions>;
+  appUrl: string;
+  log(line: string): void;
+  /** Told whether the machine should stay awake, whenever that changes. */
+  onBusy?(busy: boolean): void;
+}
+
+export interface Daemon {
+  handlers: Handlers;
+  feed: Feed;
+  history: History;
+  links: Links;
+  /** Forgets what has expired, and starts new key epochs. */
+  cleanUp(): Promise<void>;
+  close(): void;
+}
+
+/** Makes the daemon's parts and connects their events. The disk and the network are passed in, so it can be simulated. */
+export function createDaemon(options: DaemonOptions, database: Database, connect: Connect): Daemon {
+  const { home, version, relay, appUrl, log } = options;
+  const config = new ConfigFile(home.config, database);
+  const history = new History(database);
+  const feed = new Feed(database, history.published());
+  const names = new ProjectNames(database);
+  const grants = new Grants(database, names);
+  const runs = new Runs({ database, home, config, feed, names });
+  const judge = new Judge(runs, grants, config);
+  const store = new RequestStore(database, feed, history, grants);
+  const requests = new Requests({ feed, history, runs, grants, config, judge, store, log });
+  const denials = new DenialNotices(runs, requests);
+  const links = createLinks({ database, connect, relay, appUrl, config, feed, history, grants, runs, requests, log });
+
+  /** For work that nobody waits on. It fails only when the disk does, and then it changes nothing. */
+  async function logFailure(work: () => unknown): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      log(messageOf(error));
+    }
+  }
+
+  config.on("change", () => logFailure(() => requests.review()));
+  config.on("change", () => logFailure(() => config.remember()));
+  runs.on("modeChange", (run) => logFailure(() => requests.review(run)));
+  runs.on("busy", (busy) => options.onBusy?.(busy));
+
+  const cleanUp = (): Promise<void> =>
+    logFailure(() => {
+      grants.prune();
+      runs.prune();
+      return links.devices.turnEpochs();
+    });
+  const cleaning = setInterval(cleanUp, CLEAN_UP_MS).unref();
+  return {
+    handlers: handlersFor({ version, relay, appUrl, feed, history, grants, runs, requests, denials, links }),
+    feed,
+    history,
+    links,
+    cleanUp,
+    close(): void {
+      clearInterval(cleaning);
+      for (const part of [links, requests, runs]) part.close();
+    },
+  };
+}
