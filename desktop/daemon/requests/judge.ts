@@ -14,8 +14,8 @@ import { type Run, sessionOf } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
 
 const ASKED_LENGTH = 2000;
-/** A new card is compared with this many of the newest waiting cards, to find grants that would allow both. */
-const COMPARED_CARDS = 20;
+/** A new card is compared with the others of its kind and project, to find grants for both, unless more than this wait. */
+const COMPARED_CARDS = 30;
 const COMPARED_COMMAND_LENGTH = 2000;
 
 /** A request, and who made it. */
@@ -67,7 +67,8 @@ export class Judge {
   ): Promise<Pick<Draft, "choices"> & Pick<Card, "allowedByGrants">> {
     const isRelated = (other: RunRequest): boolean =>
       other.run.place.project === asked.run.place.project && other.request.kind === asked.request.kind;
-    const others = isComparable(asked) ? waiting.filter(isRelated).filter(isComparable).slice(-COMPARED_CARDS) : [];
+    const related = waiting.filter(isRelated);
+    const others = isComparable(asked) && related.length <= COMPARED_CARDS ? related.filter(isComparable) : [];
     const alsoAllows = new Map<string, number[]>();
     const allowedByGrants: NonNullable<Card["allowedByGrants"]> = [];
     for (const other of others) {
