@@ -4,7 +4,7 @@ import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
 import { lastingGrants } from "../daemon/grants.ts";
 import { withoutRule, withRule } from "../gate/config.ts";
-import { actions, describeRule, Rule, readPrefix } from "../gate/rule.ts";
+import { actions, describeRule, Rule, readPrefix } from "../gate/rules/rule.ts";
 import { editConfigText } from "../workspace/config-file.ts";
 import { disk } from "../workspace/disk.ts";
 import { locate } from "../workspace/locate.ts";

@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import type { Home } from "../../shared/home.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import type { GrantView } from "../../shared/run.ts";
-import type { Grant, Offer } from "../gate/index.ts";
+import type { Grant, GrantOffer } from "../gate/index.ts";
 import { type Database, withDatabase } from "./database.ts";
 import type { ProjectNames } from "./project-names.ts";
 import { type Run, sessionOf } from "./runs/run.ts";
@@ -25,7 +25,7 @@ export interface StoredGrant extends Grant, GrantView {
 }
 
 /** With no device, it is the desk's. */
-export function draftGrant({ scope, covers, covering }: Offer, run: Run, device: Outcome["device"]): StoredGrant {
+export function draftGrant({ scope, covers, covering }: GrantOffer, run: Run, device: Outcome["device"]): StoredGrant {
   const at = Date.now();
   const origin = {
     project: run.place.name,

@@ -1,14 +1,14 @@
-import type { Ground } from "./ground.ts";
+import type { FileEffects } from "./files/accesses.ts";
+import type { DiskView } from "./files/view.ts";
 import { gitReaderOptions, type Reader, readers } from "./programs/baseline.ts";
 import { isListed, rowFor } from "./shell/invocation.ts";
 import type { Part } from "./shell/part.ts";
 import type { Launch } from "./shell/unwrap.ts";
 import type { Word } from "./shell/word.ts";
-import type { Footprint } from "./touches.ts";
 
 /** Git takes any folder with a `HEAD` file for a bare repository, and obeys a `config` that an edit put beside it. */
-function isInPlantedRepository({ folders }: Footprint, ground: Ground): boolean {
-  return folders.some((real) => ground.upwards(real).some((folder) => ground.disk.kind(`${folder}/HEAD`) === "file"));
+function isInPlantedRepository({ folders }: FileEffects, view: DiskView): boolean {
+  return folders.some((real) => view.upwards(real).some((folder) => view.disk.kind(`${folder}/HEAD`) === "file"));
 }
 
 function areListed({ options, operands, words }: Launch, reader: Reader, depth: number): boolean {
@@ -37,14 +37,14 @@ function areExpected(operands: Word[], reader: Reader): boolean {
 }
 
 /** Whether a literal part only reads. Where it reads is for its flags to say. */
-export function isBaseline({ launches: [launch, inner] }: Part, footprint: Footprint, ground: Ground): boolean {
+export function isBaseline({ launches: [launch, inner] }: Part, effects: FileEffects, view: DiskView): boolean {
   const found = launch && !inner ? rowFor(readers, launch) : undefined;
   if (!launch || !found) return false;
   const { row: reader, depth } = found;
   const name = launch.words[0]?.text ?? "";
   if (name !== launch.program && !isListed(name, reader.aliases)) return false;
-  if (launch.program === "git" && isInPlantedRepository(footprint, ground)) return false;
-  if (reader.filesOnly && footprint.touches.some(({ real }) => ground.disk.kind(real) === "folder")) return false;
+  if (launch.program === "git" && isInPlantedRepository(effects, view)) return false;
+  if (reader.filesOnly && effects.accesses.some(({ real }) => view.disk.kind(real) === "folder")) return false;
   if (reader.needsOption && !launch.options.length) return false;
   return reader.anything ?? (areListed(launch, reader, depth) && areExpected(launch.operands.slice(depth), reader));
 }

@@ -12,7 +12,7 @@ import {
 } from "jsonc-parser";
 import * as v from "valibot";
 import { Mode } from "../../shared/mode.ts";
-import { Rule } from "./rule.ts";
+import { Rule } from "./rules/rule.ts";
 
 export { Rule };
 
@@ -93,7 +93,7 @@ export function parseConfig(saved: string): { config: Config } | { problem: stri
   return problem(node.offset, describeIssue(issue, path));
 }
 
-function sound(text: string): Config {
+function parseOrThrow(text: string): Config {
   const parsed = parseConfig(text);
   if ("problem" in parsed) throw new Error(`${parsed.problem} Nothing was changed.`);
   return parsed.config;
@@ -107,7 +107,7 @@ function edited(saved: string, path: JSONPath, value: unknown): string {
   const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length, eol };
   const body = text.replace(/^\uFEFF/, "");
   const result = text.slice(0, -body.length) + applyEdits(body, modify(body, path, value, { formattingOptions }));
-  sound(result);
+  parseOrThrow(result);
   return result;
 }
 
@@ -118,12 +118,12 @@ function isSame(one: Rule, other: Rule): boolean {
 
 /** The edits keep comments and layout. Each throws rather than touch a file that cannot be read. */
 export function withSetting<Key extends keyof Config>(text: string, key: Key, value: Config[Key]): string {
-  sound(text);
+  parseOrThrow(text);
   return edited(text, [key], value);
 }
 
 export function withRule(text: string, rule: Rule): string {
-  return sound(text).rules.some((other) => isSame(rule, other)) ? text : edited(text, ["rules", -1], rule);
+  return parseOrThrow(text).rules.some((other) => isSame(rule, other)) ? text : edited(text, ["rules", -1], rule);
 }
 
 /** The text with the comma that follows a node, if one does, taken out. */
@@ -137,7 +137,7 @@ function withoutComma(text: string, node: Node | undefined): string | undefined 
 
 /** The library's own removal would also take the comments between a rule and its neighbours. */
 export function withoutRule(text: string, rule: Rule): string {
-  const index = sound(text).rules.findIndex((other) => isSame(rule, other));
+  const index = parseOrThrow(text).rules.findIndex((other) => isSame(rule, other));
   if (index < 0) return text;
   const siblings = findNodeAtLocation(parseTree(withoutMark(text)) as Node, ["rules"])?.children ?? [];
   const node = siblings[index] as Node;

@@ -1,21 +1,69 @@
 import type { Call } from "../../shared/request.ts";
-import { Ground } from "./ground.ts";
-import { type Offers, offersOn } from "./offers.ts";
-import { hear } from "./steps.ts";
-import { verdictOn } from "./strictest.ts";
-import { subjectsOf } from "./subject.ts";
-import type { Context, Verdict } from "./verdict.ts";
+import { oneLine } from "../../shared/text.ts";
+import { DiskView } from "./files/view.ts";
+import { type Offers, offersOn } from "./grants/offers.ts";
+import { type Operation, operationsOf } from "./operations.ts";
+import { type Evaluation, needsRuleOrGrant, neverWaiting, startEvaluation, stepFor, strictest } from "./steps.ts";
+import type { Context, RaisedFlag, Verdict } from "./verdict.ts";
 
-export interface Judged extends Verdict {
+const MOST_FLAGS_OF_A_KIND = 8;
+
+function flagsOf(operations: Operation[]): RaisedFlag[] {
+  const causes = new Set<string>();
+  const counts = new Map<string, number>();
+  const flags: RaisedFlag[] = [];
+  for (const found of operations.flatMap((operation) => operation.flags)) {
+    const count = counts.get(found.kind) ?? 0;
+    if (count >= MOST_FLAGS_OF_A_KIND || causes.has(found.cause)) continue;
+    const { cause, ...flag } = found;
+    causes.add(cause);
+    counts.set(flag.kind, count + 1);
+    flags.push(flag);
+  }
+  return flags;
+}
+
+function verdictOn(operations: Operation[], evaluation: Evaluation): Verdict {
+  const { context } = evaluation;
+  const steps = operations.map((operation) => stepFor(operation, evaluation));
+  // Of several parts that ask, a flagged one gives the reason.
+  const flagged = steps.filter((_, index) => operations[index]?.flags.length);
+  let worst = strictest([...flagged, ...steps]);
+  if (needsRuleOrGrant(worst, evaluation)) {
+    worst = { verdict: "ask", by: "mode", reason: "No rule or grant covers it." };
+    if (context.gated && context.mode === "dontAsk") worst = neverWaiting(worst);
+  }
+  const { verdict, by, reason } = worst;
+  const text = operations[steps.indexOf(worst)]?.part?.text;
+  const flags = flagsOf(operations);
+  const deskOnly = flags.some(({ kind }) => kind === "gate")
+    ? "This touches the gate, so only the desk can allow it."
+    : steps.some(({ planned }) => planned) && "The run is in plan mode, so only the desk can allow this.";
+  return {
+    verdict,
+    by,
+    reason:
+      text && steps.length > 1 && (verdict !== "allow" || by !== "mode") ? `${oneLine(text, 80)}: ${reason}` : reason,
+    flags,
+    grants: verdict === "allow" ? [...new Set(steps.flatMap(({ grant }) => grant ?? []))] : [],
+    parts: steps.flatMap(({ verdict, by, reason }, index) => {
+      const part = operations[index]?.part;
+      return part ? { text: part.text, verdict, by, reason } : [];
+    }),
+    deskOnly: (verdict === "ask" && deskOnly) || undefined,
+  };
+}
+
+export interface JudgedCall extends Verdict {
   /** What a card may offer besides Allow once and Deny, by the disk as this verdict saw it. */
   offers(): Offers;
 }
 
 /** The verdict on a call. Every part of a command is judged, and the strictest verdict wins. */
-export function judge(call: Call, context: Context): Judged {
-  const ground = new Ground(context, call.cwd);
-  const subjects = subjectsOf(call, ground);
-  const hearing = hear(call, context, ground);
-  const verdict = verdictOn(subjects, hearing);
-  return { ...verdict, offers: () => offersOn(subjects, hearing, verdict) };
+export function judge(call: Call, context: Context): JudgedCall {
+  const view = new DiskView(context, call.cwd);
+  const operations = operationsOf(call, view);
+  const evaluation = startEvaluation(call, context, view);
+  const verdict = verdictOn(operations, evaluation);
+  return { ...verdict, offers: () => offersOn(operations, evaluation, verdict) };
 }

@@ -1,76 +1,106 @@
 import type { Mode } from "../../shared/mode.ts";
+import { isWithin, shownPath } from "../../shared/place.ts";
 import type { Call } from "../../shared/request.ts";
-import { startsWith } from "./family.ts";
-import { carries } from "./flag.ts";
-import { covers, honours, policyOf } from "./grant.ts";
-import type { Ground } from "./ground.ts";
-import { guardrail } from "./guardrails.ts";
-import { describeRule, type Rule } from "./rule.ts";
-import { type CommandRule, type Rulebook, rulebookOf } from "./rulebook.ts";
-import { holdsAt, type Screened, screenPart, screenTool } from "./screen.ts";
+import type { DiskView } from "./files/view.ts";
+import { carries, changes } from "./flags/paths.ts";
+import { covers, isScopeAllowed, policyOf } from "./grants/covering.ts";
+import { startsWith } from "./grants/family.ts";
+import { type Operation, operationOfPart } from "./operations.ts";
+import { checkPart, checkTool, holdsAt, type RuleMatch } from "./rules/check.ts";
+import { type CommandRule, lookupOf, type RuleLookup } from "./rules/lookup.ts";
+import { describeRule, type Rule } from "./rules/rule.ts";
 import type { Part } from "./shell/part.ts";
 import { isTooLong } from "./shell/script.ts";
-import { type Subject, subjectOfPart } from "./subject.ts";
-import type { Context, Ruling } from "./verdict.ts";
+import type { Context, PartVerdict } from "./verdict.ts";
 
-export interface Step extends Ruling {
+const DEEPEST_CHILD = 2;
+
+function unreadWrite({ accesses }: Operation, { reads }: Context, { disk, place }: DiskView): string | undefined {
+  for (const { real } of accesses) {
+    const now = reads && disk.fingerprint(real);
+    if (!now || reads(real) === now) continue;
+    const why = reads(real) === undefined ? "has not been read" : "has changed since it was read";
+    return `${shownPath(real, place)} ${why}. Read it, then write it.`;
+  }
+  return undefined;
+}
+
+/** Why a gated run may not do this in any mode, if it may not. */
+function guardrail(operation: Operation, call: Call, context: Context, view: DiskView): string | undefined {
+  const lineage = context.lineage ?? [];
+  if (lineage.length + (call.kind === "child" ? 1 : 0) > DEEPEST_CHILD) {
+    return `Child agents go no more than ${DEEPEST_CHILD} deep.`;
+  }
+  for (const { name, explore, writeScope } of lineage) {
+    if (explore && operation.column !== "read")
+      return `${name} is an explore child, which can only read in the workspace.`;
+    const folders = writeScope?.map((folder) => view.disk.realPath(folder, context.place.cwd));
+    const stray = operation.accesses.find(
+      (access) => changes(access) && folders?.every((each) => !isWithin(access.real, each)),
+    );
+    if (stray) return `${shownPath(stray.real, view.place)} is outside the write scope of ${name}.`;
+  }
+  return call.kind === "edit" ? unreadWrite(operation, context, view) : undefined;
+}
+
+export interface Step extends PartVerdict {
   grant?: string;
   /** Plan mode forbids it, and only the desk may say otherwise. */
   planned?: boolean;
 }
 
 /** What is the same for every part of a call. */
-export interface Hearing {
+export interface Evaluation {
   call: Call;
   context: Context;
-  ground: Ground;
-  rulebook: Rulebook;
+  view: DiskView;
+  lookup: RuleLookup;
   holds(rule: Rule): boolean;
-  onTool?: Screened;
-  onPart(part: Part): Screened | undefined;
+  onTool?: RuleMatch;
+  onPart(part: Part): RuleMatch | undefined;
   toolAllows: Rule[];
   policy: Call["policy"];
   tooLong: boolean;
 }
 
-export function hear(call: Call, context: Context, ground: Ground): Hearing {
+export function startEvaluation(call: Call, context: Context, view: DiskView): Evaluation {
   const { config, place } = context;
-  const rulebook = rulebookOf(config.rules);
+  const lookup = lookupOf(config.rules);
   const holds = ({ project, action }: Rule): boolean => {
-    const folder = project && ground.real(project);
+    const folder = project && view.real(project);
     // A repository cloned under a project gets that project's Deny rules, and not its Allow rules.
     return action === "allow" ? !folder || folder === place.project : holdsAt(folder, place);
   };
   // A part is judged again for each grant that a card might offer, and the rules say the same each time.
-  const screened = new Map<Part, Screened | undefined>();
+  const matches = new Map<Part, RuleMatch | undefined>();
   return {
     call,
     context,
-    ground,
-    rulebook,
+    view,
+    lookup,
     holds,
-    onTool: screenTool(call.tool, rulebook, holds),
-    onPart: (part) => (screened.has(part) ? screened : screened.set(part, screenPart(part, rulebook, holds))).get(part),
-    toolAllows: rulebook.onTool(call.tool).filter((rule) => rule.action === "allow" && holds(rule)),
+    onTool: checkTool(call.tool, lookup, holds),
+    onPart: (part) => (matches.has(part) ? matches : matches.set(part, checkPart(part, lookup, holds))).get(part),
+    toolAllows: lookup.onTool(call.tool).filter((rule) => rule.action === "allow" && holds(rule)),
     policy: policyOf(call, config),
     tooLong: call.kind === "command" && isTooLong(call.command),
   };
 }
 
 /** The Allow rule that lets a subject through. For a flagged one, the rule's own prefix must carry every flag. */
-function allowingRule({ part, flags, notLiteral }: Subject, mode: Mode, hearing: Hearing): Rule | undefined {
-  const { rulebook, ground, holds } = hearing;
+function allowingRule({ part, flags, notLiteral }: Operation, mode: Mode, evaluation: Evaluation): Rule | undefined {
+  const { lookup, view, holds } = evaluation;
   if (notLiteral || flags.some(({ kind }) => kind === "gate")) return undefined;
   const counts = (rule: Rule): boolean => mode !== "plan" || !!rule.inPlan;
   const lets = ({ rule, words, prefix }: CommandRule): boolean => {
     if (rule.action !== "allow" || !part || !startsWith(part, words) || !counts(rule) || !holds(rule)) return false;
     // Running outside the workspace is the call's doing, so the prefix does not carry that flag.
-    const folders = [ground.isInside(ground.cwd) ? "." : ground.place.workspace];
-    const carried = flags.length ? subjectOfPart({ ...prefix, folders }, ground).flags : [];
+    const folders = [view.isInside(view.cwd) ? "." : view.place.workspace];
+    const carried = flags.length ? operationOfPart({ ...prefix, folders }, view).flags : [];
     return flags.every((flag) => carries(carried, flag));
   };
-  const onCommand = rulebook.onProgram(part?.launches[0]?.program ?? "").find(lets)?.rule;
-  return onCommand ?? (flags.length ? undefined : hearing.toolAllows.find(counts));
+  const onCommand = lookup.onProgram(part?.launches[0]?.program ?? "").find(lets)?.rule;
+  return onCommand ?? (flags.length ? undefined : evaluation.toolAllows.find(counts));
 }
 
 function ask(reason: string): Step {
@@ -81,7 +111,7 @@ function allow(reason: string): Step {
   return { verdict: "allow", by: "mode", reason };
 }
 
-function modeRow({ column, notLiteral, network, part }: Subject, mode: Mode, { context, call }: Hearing): Step {
+function modeRow({ column, notLiteral, network, part }: Operation, mode: Mode, { context, call }: Evaluation): Step {
   if (column === "read") return allow(part ? "It only reads, inside the workspace." : "It only reads.");
   if (notLiteral) return ask(`It ${notLiteral}, so it is not literal.`);
   if (call.leavesSandbox) return ask("It leaves the agent's sandbox.");
@@ -94,40 +124,85 @@ function modeRow({ column, notLiteral, network, part }: Subject, mode: Mode, { c
 }
 
 /** Step 4. Bypass lifts the workspace's boundary for the primary run alone, and a child's write scope for nobody. */
-function bypasses({ flags, notLiteral }: Subject, { gated, lineage = [] }: Context): boolean {
+function bypasses({ flags, notLiteral }: Operation, { gated, lineage = [] }: Context): boolean {
   if (lineage.length && flags.some(({ kind }) => kind === "outside")) return false;
   return gated && !(notLiteral && lineage.some(({ writeScope }) => writeScope));
 }
 
 /** The steps of the verdict, in order, for one subject under one mode. */
-export function decide(subject: Subject, mode: Mode, hearing: Hearing): Step {
-  const { call, context, ground, policy } = hearing;
-  const guarded = context.gated ? guardrail(subject, call, context, ground) : undefined;
+function decide(operation: Operation, mode: Mode, evaluation: Evaluation): Step {
+  const { call, context, view, policy } = evaluation;
+  const guarded = context.gated ? guardrail(operation, call, context, view) : undefined;
   if (guarded) return { verdict: "deny", by: "guardrail", reason: guarded };
-  const screened = [hearing.onTool, subject.part && hearing.onPart(subject.part)];
-  const denied = screened.find((each) => each?.verdict === "deny");
+  const matches = [evaluation.onTool, operation.part && evaluation.onPart(operation.part)];
+  const denied = matches.find((each) => each?.verdict === "deny");
   if (denied) return { ...denied, by: "rule" };
 
-  const rule = allowingRule(subject, mode, hearing);
-  if (mode === "plan" && (subject.column === "edit" || (subject.column === "command" && !rule))) {
-    const reason = `Plan mode allows ${subject.column === "edit" ? "no edits" : "only commands that read the workspace"}.`;
+  const rule = allowingRule(operation, mode, evaluation);
+  if (mode === "plan" && (operation.column === "edit" || (operation.column === "command" && !rule))) {
+    const reason = `Plan mode allows ${operation.column === "edit" ? "no edits" : "only commands that read the workspace"}.`;
     return { verdict: context.gated ? "deny" : "ask", by: "mode", reason, planned: true };
   }
 
-  const asked = screened.find(Boolean);
+  const asked = matches.find(Boolean);
   if (asked) return { ...asked, by: "rule" };
   if (context.broken) return ask(`Nothing is allowed unasked until config.json is mended. ${context.broken}`);
   if (call.forced) return ask(`The agent's own check asks: ${call.forced}`);
-  if (hearing.tooLong) return ask("The command is over the limit of 100 KB, so it was not read.");
-  if (mode === "bypassPermissions" && bypasses(subject, context)) return allow("bypassPermissions mode allows it.");
+  if (evaluation.tooLong) return ask("The command is over the limit of 100 KB, so it was not read.");
+  if (mode === "bypassPermissions" && bypasses(operation, context)) return allow("bypassPermissions mode allows it.");
   if (policy === "alwaysAsk") return ask(`${call.tool} always asks.`);
 
   if (rule && !call.leavesSandbox)
     return { verdict: "allow", by: "rule", reason: `The ${describeRule(rule)} covers it.` };
-  const [flag] = subject.flags;
+  const [flag] = operation.flags;
   if (flag) return ask(`It is flagged: ${flag.label}. ${flag.detail}`);
   const grants = mode === "plan" ? [] : context.grants;
-  const grant = grants.find(({ scope, covering }) => honours(policy, scope) && covers(covering, subject, call, ground));
+  const grant = grants.find(
+    ({ scope, covering }) => isScopeAllowed(policy, scope) && covers(covering, operation, call, view),
+  );
   if (grant) return { verdict: "allow", by: "grant", reason: "A grant covers it.", grant: grant.id };
-  return modeRow(subject, mode, hearing);
+  return modeRow(operation, mode, evaluation);
+}
+
+/** Among equal verdicts, the one that says most about why comes first. */
+function weight({ verdict, by, planned }: Step): number {
+  const cause = planned ? 2 : ["mode", "grant", "rule", "guardrail"].indexOf(by);
+  return ["allow", "ask", "deny"].indexOf(verdict) * 10 + cause;
+}
+
+export function strictest(steps: Step[]): Step {
+  return steps.reduce((worst, step) => (weight(step) > weight(worst) ? step : worst));
+}
+
+/** A child is judged under its own mode and under each ancestor's. */
+export function stepFor(operation: Operation, evaluation: Evaluation): Step {
+  const { mode, gated, lineage = [] } = evaluation.context;
+  const under = (each: Mode): Step => {
+    const step = decide(operation, each, evaluation);
+    return each === "dontAsk" && gated ? neverWaiting(step) : step;
+  };
+  if (!gated || !lineage.length) return under(mode);
+  return strictest([...new Set([mode, ...lineage.flatMap((child) => child.mode ?? [])])].map(under));
+}
+
+export function neverWaiting(step: Step): Step {
+  return step.verdict === "ask"
+    ? { ...step, verdict: "deny", reason: `${step.reason} dontAsk mode never waits.` }
+    : step;
+}
+
+/** The agent has chosen to prompt, so only the user's own word answers. Parts that merely read may ride along. */
+export function needsRuleOrGrant({ verdict, by }: Step, { call, context: { gated, mode } }: Evaluation): boolean {
+  return verdict === "allow" && by === "mode" && (!gated || (!!call.leavesSandbox && mode !== "bypassPermissions"));
+}
+
+/** Whether the verdict would be to allow. It stops at the first part that says otherwise. */
+export function isAllowed(operations: Operation[], evaluation: Evaluation): boolean {
+  let isAnswered = false;
+  for (const operation of operations) {
+    const step = stepFor(operation, evaluation);
+    if (step.verdict !== "allow") return false;
+    isAnswered ||= !needsRuleOrGrant(step, evaluation);
+  }
+  return isAnswered;
 }

@@ -43,18 +43,18 @@ export interface RaisedFlag extends Flag {
   targets?: string[];
 }
 
-export interface Ruling {
+export interface PartVerdict {
   verdict: "allow" | "ask" | "deny";
   by: "guardrail" | "rule" | "grant" | "mode";
   reason: string;
 }
 
-export interface Verdict extends Ruling {
+export interface Verdict extends PartVerdict {
   flags: RaisedFlag[];
   /** The ids of the grants that allowed the call. */
   grants: string[];
   /** Each part of a command, with its own verdict. */
-  parts: (Ruling & { text: string })[];
+  parts: (PartVerdict & { text: string })[];
   /** Why a device gets no Allow. */
   deskOnly?: string;
 }

@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
-import { screen } from "../../desktop/gate/screen.ts";
+import { checkRules } from "../../desktop/gate/rules/check.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { command, gateIn, plantProject } from "./ground.ts";
 
@@ -34,7 +34,7 @@ describe.each(readdirSync(folder))("%s", (file) => {
         const kinds = judged.flags.map(({ kind }) => kind);
         const flagsFit = flag === undefined || (flag ? kinds.includes(flag) : kinds.length === 0);
         // In bypass only Deny and Ask rules stop a call, so the screen that runs with no daemon must agree.
-        const screened = screen(command(spelled(line)), context.config.rules, gate.place)?.verdict ?? "allow";
+        const screened = checkRules(command(spelled(line)), context.config.rules, gate.place)?.verdict ?? "allow";
         const screenFits = mode !== "bypassPermissions" || screened === verdict;
         return judged.verdict === verdict && flagsFit && screenFits
           ? []

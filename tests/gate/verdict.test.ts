@@ -2,7 +2,7 @@ import { mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, describe, expect, test } from "vitest";
-import { screen } from "../../desktop/gate/screen.ts";
+import { checkRules } from "../../desktop/gate/rules/check.ts";
 import { disk } from "../../desktop/workspace/index.ts";
 import { modes } from "../../shared/mode.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -68,7 +68,11 @@ describe("rules", () => {
   test("the screen knows a project by its key, or by a folder under it", () => {
     const { rules } = configOf({ rules: [{ action: "deny", command: "make", project: "/code/app" }] });
     const places = [{ cwd: "/code/app/src" }, { cwd: "/trees/a", project: "/code/app" }, { cwd: "/code/apple" }];
-    expect(places.map((where) => screen(command("make"), rules, where)?.verdict)).toEqual(["deny", "deny", undefined]);
+    expect(places.map((where) => checkRules(command("make"), rules, where)?.verdict)).toEqual([
+      "deny",
+      "deny",
+      undefined,
+    ]);
   });
 
   test("plan mode counts only inPlan rules, and no rule for an edit", () => {

@@ -1,6 +1,6 @@
 import type { Mode } from "../../../shared/mode.ts";
 import { type Call, isCall, type Request } from "../../../shared/request.ts";
-import { type Context, type Grant, type Judged, judge, type Verdict } from "../../gate/index.ts";
+import { type Context, type Grant, type JudgedCall, judge, type Verdict } from "../../gate/index.ts";
 import { disk, fingerprintsAfter } from "../../workspace/index.ts";
 import { callSnapshot, callTerms, draftCall, folderOf } from "./call.ts";
 import { type Draft, type StaleCode, type StoredCard, staleness } from "./draft.ts";
@@ -29,7 +29,7 @@ export interface Situation extends Omit<Context, "disk" | "reads"> {
 /** A verdict that needs no person. */
 export type FinalVerdict = Pick<Verdict, "by" | "reason" | "grants"> & { verdict: "allow" | "deny" };
 
-function judgeCall({ reads, ...context }: Situation, call: Call): Judged {
+function judgeCall({ reads, ...context }: Situation, call: Call): JudgedCall {
   // An allowed write may or may not have happened, so the run knows the file in either state.
   const known = (path: string): string | undefined => {
     const read = reads?.find((other) => other.path === path);

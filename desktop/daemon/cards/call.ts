@@ -1,7 +1,7 @@
 import type { Body } from "../../../shared/card.ts";
 import { isWithin, type Place, pathsOf } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
-import type { Judged, Verdict } from "../../gate/index.ts";
+import type { JudgedCall, Verdict } from "../../gate/index.ts";
 import { disk, explainFlags, previewEdit, stampDeletes, stampFiles } from "../../workspace/index.ts";
 import { choice, type DesktopChoice, type Draft, type Snapshot } from "./draft.ts";
 import { lineOf } from "./line.ts";
@@ -62,7 +62,7 @@ export function callSnapshot(call: Call, place: Place, verdict: Verdict): Snapsh
   };
 }
 
-export async function draftCall(call: Call, place: Place, verdict: Judged, single = false): Promise<Draft> {
+export async function draftCall(call: Call, place: Place, verdict: JudgedCall, single = false): Promise<Draft> {
   const { grants: offered, denyRule, hint } = verdict.offers();
   const grants = offered.filter(({ scope }) => !single || scope !== "session");
   const deskOnly = Boolean(verdict.deskOnly);

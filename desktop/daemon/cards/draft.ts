@@ -1,7 +1,7 @@
 import type { Card, Choice } from "../../../shared/card.ts";
 import { MAX_CONTENT_BYTES } from "../../../shared/link/frame.ts";
 import type { Mode } from "../../../shared/mode.ts";
-import type { Offer, Rule } from "../../gate/index.ts";
+import type { GrantOffer, Rule } from "../../gate/index.ts";
 
 /** Room in a frame for the list of open cards, at its longest. */
 const SYNC_STATE_BYTES = 32 * 1024;
@@ -9,7 +9,7 @@ const SYNC_STATE_BYTES = 32 * 1024;
 /** A choice, with what the desktop does when it is picked. Devices are sent the choice alone. */
 export interface DesktopChoice extends Choice {
   deskOnly?: boolean;
-  grant?: Offer;
+  grant?: GrantOffer;
   rules?: Rule[];
 }
 

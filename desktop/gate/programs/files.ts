@@ -3,7 +3,7 @@ import { names, table } from "./table.ts";
 /** What a program does with a path. `names` looks at no content; `unknown` may read it or write it; after `links`, any later command may. */
 export type Use = "names" | "reads" | "writes" | "moves" | "deletes" | "links" | "unknown";
 
-export interface Handling {
+export interface FileUsage {
   /** `text` is for operands that are not paths at all. */
   operands: Use | "text";
   /** The use of the last operand, where it differs. */
@@ -15,7 +15,7 @@ export interface Handling {
   /** Options that make it write its operands. */
   inPlace?: string;
   /** Options whose value is text, not a path. */
-  prose?: string;
+  textOptions?: string;
   /** Options whose value is a path that it writes. */
   outputs?: string;
   /** Options whose value is a file that it reads, in a program that otherwise only names files. */
@@ -23,27 +23,27 @@ export interface Handling {
   /** Options with which it goes through whole folders. `true`: it always does. */
   recursive?: string | true;
   /** Options with which it leaves its operands as they are. */
-  spares?: string;
+  keeps?: string;
   /** Given a folder to write to, it writes each of its other operands into that folder. */
-  places?: boolean;
+  copiesInto?: boolean;
   /** Options whose value picks the files that it reads, by a glob or after a colon. */
   selects?: string;
 }
 
 const search = { operands: "reads", patternUnless: "-e --regexp -f --file --files --type-list" } as const;
 
-export const handlings = table<Handling>({
+export const fileUsages = table<FileUsage>({
   "echo|printf|tr|basename|dirname|which|type|command|date|sleep|set|export|unset|kill|pkill|pgrep|man|seq|expr|bazel":
     {
       operands: "text",
     },
-  "gh|glab": { operands: "unknown", prose: "-t -b -q --jq -m -H" },
-  "gh|glab api": { operands: "text", prose: "-q --jq -H" },
+  "gh|glab": { operands: "unknown", textOptions: "-t -b -q --jq -m -H" },
+  "gh|glab api": { operands: "text", textOptions: "-q --jq -H" },
   cd: { operands: "names", otherwise: "~" },
-  "ls|tree|stat|du|df|test|pushd|realpath|readlink|file": { operands: "names", prose: "-I -P -c", outputs: "-o" },
+  "ls|tree|stat|du|df|test|pushd|realpath|readlink|file": { operands: "names", textOptions: "-I -P -c", outputs: "-o" },
   find: {
     operands: "names",
-    prose: "-name -iname -path -ipath -wholename -regex -iregex -printf -perm",
+    textOptions: "-name -iname -path -ipath -wholename -regex -iregex -printf -perm",
     outputs: "-fprint -fprint0 -fprintf -fls",
     inPlace: "-delete",
     recursive: "-delete",
@@ -54,13 +54,13 @@ export const handlings = table<Handling>({
   },
   "xxd|uniq|json.tool": { operands: "reads", last: "writes" },
   base64: { operands: "reads", outputs: "-o --output" },
-  "cut|column": { operands: "reads", prose: "-d -s" },
-  sort: { operands: "reads", prose: "-t", outputs: "-o --output" },
+  "cut|column": { operands: "reads", textOptions: "-d -s" },
+  sort: { operands: "reads", textOptions: "-t", outputs: "-o --output" },
   source: { operands: "reads" },
-  grep: { ...search, prose: "-e --regexp", selects: "--include", recursive: "-r -R --recursive", otherwise: "." },
+  grep: { ...search, textOptions: "-e --regexp", selects: "--include", recursive: "-r -R --recursive", otherwise: "." },
   "rg|ag|ack": {
     ...search,
-    prose: "-e --regexp -r --replace",
+    textOptions: "-e --regexp -r --replace",
     selects: "-g --glob --iglob",
     recursive: true,
     otherwise: ".",
@@ -68,7 +68,7 @@ export const handlings = table<Handling>({
   "sed|awk|yq": {
     ...search,
     patternUnless: "-e --expression -f --file",
-    prose: "-e -F -v",
+    textOptions: "-e -F -v",
     inPlace: "-i -I --in-place",
   },
   jq: { operands: "reads", patternUnless: "-f --from-file" },
@@ -78,34 +78,37 @@ export const handlings = table<Handling>({
     last: "writes",
     outputs: "-t --target-directory",
     recursive: "-r -R -a --recursive --archive",
-    places: true,
+    copiesInto: true,
   },
-  ln: { operands: "links", places: true, last: "writes", outputs: "-t --target-directory" },
-  mv: { operands: "moves", places: true, last: "writes", outputs: "-t --target-directory" },
+  ln: { operands: "links", copiesInto: true, last: "writes", outputs: "-t --target-directory" },
+  mv: { operands: "moves", copiesInto: true, last: "writes", outputs: "-t --target-directory" },
   "rm|unlink|shred|srm|trash|trash-put": { operands: "deletes", recursive: "-r -R --recursive" },
   "rimraf|del-cli": { operands: "deletes", recursive: true },
-  "tar|zip|7z": { operands: "unknown", recursive: true, prose: "-x" },
+  "tar|zip|7z": { operands: "unknown", recursive: true, textOptions: "-x" },
   unzip: { operands: "unknown", outputs: "-d" },
   // These values are paths in the container.
-  "docker|podman": { operands: "unknown", prose: "-w --workdir -e --env --tmpfs --entrypoint --build-arg -l --label" },
-  curl: { operands: "unknown", outputs: "-o --output", prose: "-H --header -w --data-raw" },
+  "docker|podman": {
+    operands: "unknown",
+    textOptions: "-w --workdir -e --env --tmpfs --entrypoint --build-arg -l --label",
+  },
+  curl: { operands: "unknown", outputs: "-o --output", textOptions: "-H --header -w --data-raw" },
   wget: { operands: "unknown", outputs: "-O --output-document -P --directory-prefix" },
-  pytest: { operands: "unknown", prose: "-k -m" },
-  go: { operands: "unknown", prose: "-run -bench" },
+  pytest: { operands: "unknown", textOptions: "-k -m" },
+  go: { operands: "unknown", textOptions: "-run -bench" },
   "git add|status|check-ignore|ls-files|ls-tree|commit|tag|merge|stash|notes|reset|branch|rev-parse": {
     operands: "names",
-    prose: "-m",
+    textOptions: "-m",
     inputs: "-F --file",
   },
-  "git diff|log|show|blame": { operands: "reads", prose: "-S -G", selects: "-L", outputs: "--output" },
-  "git grep": { ...search, prose: "-e --regexp" },
-  "git rm": { operands: "deletes", recursive: "-r", spares: "--cached -n --dry-run" },
-  "git mv": { operands: "moves", places: true, last: "writes" },
+  "git diff|log|show|blame": { operands: "reads", textOptions: "-S -G", selects: "-L", outputs: "--output" },
+  "git grep": { ...search, textOptions: "-e --regexp" },
+  "git rm": { operands: "deletes", recursive: "-r", keeps: "--cached -n --dry-run" },
+  "git mv": { operands: "moves", copiesInto: true, last: "writes" },
   "git config": { operands: "text", outputs: "-f --file" },
 });
 
 /** In any program, the value of one of these is text, or a file that it loads without showing. */
-export const proseOptions = names(`--message --title --body --description --notes --grep --author --format --pretty
+export const commonTextOptions = names(`--message --title --body --description --notes --grep --author --format --pretty
   --exclude --exclude-dir --ignore --ignore-pattern --filter --query --env-file --base --base-path --base-url
   --public-path --testNamePattern --test-name-pattern`);
 

@@ -295,7 +295,7 @@ export const directCurlOptions = `-s -S -f -i -v -X -H -d -F -T -o -w -m --silen
 export const findsSayso = "pgrep|pidof ~*sayso*";
 
 /** Every other use of `sayso` touches the gate, so a command that is added later is guarded from the start. */
-export const saysoLooks = [
+export const saysoReadOnly = [
   "sayso ;",
   "sayso status|log|doctor|check|ask|plan|run|help",
   "sayso rules|grants|devices|mode ;",

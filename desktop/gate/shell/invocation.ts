@@ -42,7 +42,7 @@ export interface Invocation {
   /** What to look up in a table, the most exact first: `git stash list`, `git stash`, `git`. */
   keys: string[];
   /** Every word is known, and none is a glob. */
-  settled: boolean;
+  allKnown: boolean;
 }
 
 const valued = new Map<string, Set<string>>();
@@ -99,8 +99,8 @@ function optionsIn(word: Word, at: number, whole: boolean, takesValue: (name: st
 
 export function invocationOf(words: Word[]): Invocation {
   const [program = "", ...implied] = words[0] ? namesIn(words[0]) : [];
-  const settled = words.every(({ known, glob }) => known && !glob);
-  const invocation: Invocation = { program, words, options: [], operands: [], keys: [program], settled };
+  const allKnown = words.every(({ known, glob }) => known && !glob);
+  const invocation: Invocation = { program, words, options: [], operands: [], keys: [program], allKnown };
   const { options, operands, keys } = invocation;
   const isValued = (name: string, list: Set<string> | undefined): boolean =>
     !!list &&

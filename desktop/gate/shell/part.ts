@@ -67,7 +67,7 @@ export function assign(part: Part, { name, value, index, append, text }: Assignm
 }
 
 /** Text on a program's input is code, unless the program is known to take data or the text is one word, like `yes`. */
-export function weighInput(part: Part): void {
+export function classifyInput(part: Part): void {
   const last = part.launches.at(-1);
   if (!part.input || /^\w*\s*$/.test(part.input.text) || (last && takesData(last).length)) return;
   part.runsInput ??= "code";
@@ -81,7 +81,7 @@ export function outputOf({ launches: [launch], input, notLiteral }: Part): Word 
   if (launch?.program !== "echo" && launch?.program !== "printf") return input && { text: input.text, known: false };
   const words = launch.words.slice(1).map(({ text }) => text);
   const text = words.join(" ").replace(/^(-[neE]+ |-- )+/, "");
-  return { text: text.replaceAll("\\n", "\n"), known: launch.settled && !notLiteral && !/[\\%]/.test(text) };
+  return { text: text.replaceAll("\\n", "\n"), known: launch.allKnown && !notLiteral && !/[\\%]/.test(text) };
 }
 
 /** All the code in other languages that a part is given to run. */

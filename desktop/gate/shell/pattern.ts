@@ -24,7 +24,7 @@ function isOneOf(text: string, choices: readonly string[]): boolean {
 }
 
 /** `./dist/` and `dist` are one operand, and so are `/`, `//` and `/.`. */
-export function tidy(text: string): string {
+export function normalizePath(text: string): string {
   if (!text.includes("/")) return text;
   const kept = text.split("/").filter((name) => name && name !== ".");
   return (text[0] === "/" ? "/" : "") + kept.join("/") || ".";
@@ -49,12 +49,12 @@ function fitOperands(wanted: readonly string[][], invocation: Invocation): Fit {
   for (const operand of invocation.operands) {
     const choices = wanted[found];
     if (!choices) break;
-    if (isOneOf(operand.text, choices) || isOneOf(tidy(operand.text), choices)) found++;
+    if (isOneOf(operand.text, choices) || isOneOf(normalizePath(operand.text), choices)) found++;
     else if (couldBe(operand, choices)) return "maybe";
     else if (!operand.doubtful) stop = operand.at;
     if (stop === operand.at) break;
   }
-  return found === wanted.length ? "yes" : !invocation.settled && canShift(invocation, stop) ? "maybe" : "no";
+  return found === wanted.length ? "yes" : !invocation.allKnown && canShift(invocation, stop) ? "maybe" : "no";
 }
 
 function hasOption(
@@ -70,18 +70,18 @@ function hasOption(
 }
 
 /** `--no-dry-run`, `--dry-run=false` and `--dry-run false` each take a dry run back. */
-function isExcused({ options, words }: Invocation, unless: readonly string[]): boolean {
-  const excuses = options.filter(({ name }) => unless.includes(name));
+function isExempt({ options, words }: Invocation, unless: readonly string[]): boolean {
+  const exemptions = options.filter(({ name }) => unless.includes(name));
   const isFalse = ({ value, at }: Option): boolean => /^(false|none|0)$/.test((value ?? words[at + 1])?.text ?? "");
   const isTakenBack = ({ name }: Option): boolean =>
     name.startsWith("--no-") && unless.some((each) => abbreviates(name.replace("no-", ""), each));
-  return excuses.length > 0 && !excuses.some(isFalse) && !options.some(isTakenBack);
+  return exemptions.length > 0 && !exemptions.some(isFalse) && !options.some(isTakenBack);
 }
 
 export function fit(pattern: Pattern, invocation: Invocation): Fit {
   const { operands, words } = invocation;
   const start = fitOperands(pattern.operands, invocation);
-  if (start === "no" || (pattern.unless && isExcused(invocation, pattern.unless))) return "no";
+  if (start === "no" || (pattern.unless && isExempt(invocation, pattern.unless))) return "no";
   if (pattern.exactly && operands.length > pattern.operands.length) return "no";
   const complete =
     pattern.options.every((option) => hasOption(invocation, option)) &&

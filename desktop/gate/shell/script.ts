@@ -3,7 +3,7 @@ import { limits } from "../../../shared/limits.ts";
 import { hasHidden } from "../../../shared/text.ts";
 import * as literal from "../programs/literal.ts";
 import { afterwards, changeFolder, either, type Flow, type Folders, staying } from "./folders.ts";
-import { assign, outputOf, type Part, redirect, weighInput } from "./part.ts";
+import { assign, classifyInput, outputOf, type Part, redirect } from "./part.ts";
 import { type Launch, unwrap } from "./unwrap.ts";
 import { escapesOldBash, quotedDocument, readAssignment, readWord, type Word } from "./word.ts";
 
@@ -83,7 +83,7 @@ function visitCommand(node: Command, scope: Scope, folders: Folders, piped?: Wor
   part.input = piped;
   for (const redirection of node.redirects) redirect(part, redirection);
   for (const piece of [...node.prefix, ...args]) if (piece.type === "Assignment") assign(part, piece);
-  weighInput(part);
+  classifyInput(part);
   part.fedByDownload = reading.download >= first;
   if (part.launches.some(({ program }) => literal.downloaders.has(program))) reading.download = reading.parts.length;
   reading.parts.push(part);
@@ -195,7 +195,7 @@ function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
         redirect(part, redirection);
         visit(redirection, scope, folders);
       }
-      weighInput(part);
+      classifyInput(part);
       if (part.notLiteral) scope.reading.parts.push(part);
       return staying(either(folders, afterwards(visit(node.command, scope, folders))));
     }
@@ -226,7 +226,7 @@ function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
 }
 
 /** The parser is slow on a long run of open substitutions or here-documents, so a rough count comes first. */
-function isBottomless(source: string): boolean {
+function isTooNested(source: string): boolean {
   let substitutions = 0;
   let documents = 0;
   for (const [token] of source.matchAll(/[$<>]\(|\)|<<(?!\()|\n/g)) {
@@ -241,7 +241,7 @@ function isBottomless(source: string): boolean {
 
 function readScript(source: string, scope: Scope, folders: Folders): void {
   scope.reading.budget -= source.length;
-  if (scope.depth <= DEEPEST_SCRIPT && scope.reading.budget >= 0 && !isBottomless(source))
+  if (scope.depth <= DEEPEST_SCRIPT && scope.reading.budget >= 0 && !isTooNested(source))
     visit(parse(source), scope, folders);
   else addOpaque({ pos: 0, end: source.length }, scope, "is nested too deeply", true);
 }

@@ -154,8 +154,8 @@ function open(launch: Launch, wrapper: Wrapper, depth: number, found: Unwrapped)
   const code = valuesOf(own, wrapper.code);
   const scripts = scriptsOf(launch, wrapper, own, command);
   // To `find`, a word that cannot be known may be `-exec`.
-  const isLoose = ({ known, spreads, text }: Word): boolean => !known && (!!spreads || text[0] === "-");
-  if (marked && wrapper.fills !== undefined && launch.words.slice(0, start).some(isLoose)) found.unknown = true;
+  const mayBeOption = ({ known, spreads, text }: Word): boolean => !known && (!!spreads || text[0] === "-");
+  if (marked && wrapper.fills !== undefined && launch.words.slice(0, start).some(mayBeOption)) found.unknown = true;
   const isInline = code.length > 0 || scripts.length > 0;
   const isIdle = optionsAmong(own, wrapper.idle).length || (!command[0] && optionsAmong(own, wrapper.idleAlone).length);
   if (!isInline && (marked?.commands.length === 0 || isIdle)) return [];
@@ -195,9 +195,9 @@ function isSurelyOwn(launch: Launch, depth: number): boolean {
 export function unwrap(words: Word[], remote: boolean, found: Unwrapped, from?: Launch, level = 0): void {
   const isScript = !!from?.wrapper?.takesFile;
   // Each field is named, since a spread here took a tenth of the time for a long command.
-  const { program, options, operands, keys, settled } = invocationOf(words);
+  const { program, options, operands, keys, allKnown } = invocationOf(words);
   const end = words.length;
-  const launch: Launch = { program, words, options, operands, keys, settled, end, remote, isScript, unsure: false };
+  const launch: Launch = { program, words, options, operands, keys, allKnown, end, remote, isScript, unsure: false };
   found.launches.push(launch);
   // Whichever file `node "$file"` runs, the program is node. To a shell, that word could be `-c`.
   const isSomeFile = isScript && from?.wrapper?.input === "code" && !words[0]?.text.startsWith("<(");

@@ -1,7 +1,7 @@
 import { isCall } from "../../../../shared/request.ts";
 import { messageOf } from "../../../../shared/text.ts";
 import { parseConfig, type Rule } from "../../../gate/config.ts";
-import { screen } from "../../../gate/screen.ts";
+import { checkRules } from "../../../gate/rules/check.ts";
 import type { Engine } from "./engine.ts";
 import { home } from "./installed.js";
 import { callIn, readTool } from "./requests.ts";
@@ -41,7 +41,7 @@ export class Rules {
     if ("request" in reading && !isCall(reading.request)) return undefined;
     let problem = this.#problem ?? ("problem" in reading ? `${reading.problem}.` : undefined);
     try {
-      const objection = screen(callIn(reading, tool), this.#rules, this.#where);
+      const objection = checkRules(callIn(reading, tool), this.#rules, this.#where);
       if (objection) return { verdict: objection.verdict, reason: `Sayso: ${objection.reason}` };
     } catch (error) {
       problem = `${messageOf(error)}.`;

@@ -1,9 +1,9 @@
-import { optionAliases, taskRunners } from "./programs/syntax.ts";
+import { optionAliases, taskRunners } from "../programs/syntax.ts";
+import { type Invocation, invocationOf } from "../shell/invocation.ts";
+import type { Part } from "../shell/part.ts";
+import { normalizePath, type Pattern } from "../shell/pattern.ts";
+import type { Launch } from "../shell/unwrap.ts";
 import { coversTool, type Rule, readPrefix } from "./rule.ts";
-import { type Invocation, invocationOf } from "./shell/invocation.ts";
-import type { Part } from "./shell/part.ts";
-import { type Pattern, tidy } from "./shell/pattern.ts";
-import type { Launch } from "./shell/unwrap.ts";
 
 /** A rule on a command, read once. */
 export interface CommandRule {
@@ -16,14 +16,14 @@ export interface CommandRule {
 }
 
 /** Rules sorted for look-up, so that a verdict's time does not grow with the rules about other programs. */
-export interface Rulebook {
+export interface RuleLookup {
   onProgram(program: string): readonly CommandRule[];
   /** The Deny and Ask rules that could fit. */
   against(invocation: Invocation): readonly CommandRule[];
   onTool(tool: string): Rule[];
   commandDenials: readonly Rule[];
   /** There is a Deny or Ask rule on some command. */
-  screensCommands: boolean;
+  restrictsCommands: boolean;
 }
 
 function patternOf({ keys, operands, options }: Invocation): Pattern {
@@ -33,7 +33,7 @@ function patternOf({ keys, operands, options }: Invocation): Pattern {
       .map((aliases) => aliases.split(" "))
       .find((aliases) => aliases.includes(name)) ?? [name];
   return {
-    operands: operands.map(({ text }) => [tidy(text)]),
+    operands: operands.map(({ text }) => [normalizePath(text)]),
     options: options.map(({ name, value }) => ({
       // Forcing with a lease is still forcing.
       names: spellings(name).flatMap((each) => (each === "--force" ? [each, "--force-with-lease"] : each)),
@@ -66,7 +66,7 @@ function file(index: Map<string, CommandRule[]>, key: string, rule: CommandRule)
   if (!index.get(key)?.push(rule)) index.set(key, [rule]);
 }
 
-function compile(rules: readonly Rule[]): Rulebook {
+function compile(rules: readonly Rule[]): RuleLookup {
   const byProgram = new Map<string, CommandRule[]>();
   /** By program and first operand, which is empty for a rule with none. */
   const byStart = new Map<string, CommandRule[]>();
@@ -84,23 +84,23 @@ function compile(rules: readonly Rule[]): Rulebook {
   const toolRules = rules.filter(({ tool }) => tool);
   return {
     onProgram: (program) => byProgram.get(program) ?? [],
-    against: ({ program, operands, settled }) => {
+    against: ({ program, operands, allKnown }) => {
       const all = byProgram.get(program) ?? [];
-      if (!settled || !all.length) return all.filter(({ rule }) => rule.action !== "allow");
-      const starts = new Set(["", ...operands.map(({ text }) => tidy(text))]);
+      if (!allKnown || !all.length) return all.filter(({ rule }) => rule.action !== "allow");
+      const starts = new Set(["", ...operands.map(({ text }) => normalizePath(text))]);
       return [...starts].flatMap((start) => byStart.get(`${program} ${start}`) ?? []);
     },
     onTool: (tool) => toolRules.filter((rule) => coversTool(rule.tool as string, tool)),
-    screensCommands: byStart.size > 0,
+    restrictsCommands: byStart.size > 0,
     commandDenials: rules.filter(({ action, command }) => action === "deny" && command),
   };
 }
 
-const compiled = new WeakMap<readonly Rule[], Rulebook>();
+const compiled = new WeakMap<readonly Rule[], RuleLookup>();
 
 /** A list of rules is read once, so it must not be changed in place. */
-export function rulebookOf(rules: readonly Rule[]): Rulebook {
-  const rulebook = compiled.get(rules) ?? compile(rules);
-  compiled.set(rules, rulebook);
-  return rulebook;
+export function lookupOf(rules: readonly Rule[]): RuleLookup {
+  const lookup = compiled.get(rules) ?? compile(rules);
+  compiled.set(rules, lookup);
+  return lookup;
 }

@@ -1,11 +1,11 @@
-import { fetchOf } from "./danger.ts";
-import type { Ground } from "./ground.ts";
-import { familyless } from "./programs/literal.ts";
-import { subcommandDepth } from "./programs/syntax.ts";
-import { wrappers } from "./programs/wrappers.ts";
-import { optionsAmong, rowFor } from "./shell/invocation.ts";
-import type { Part } from "./shell/part.ts";
-import type { Launch } from "./shell/unwrap.ts";
+import type { DiskView } from "../files/view.ts";
+import { fetchOf } from "../flags/commands.ts";
+import { familyless } from "../programs/literal.ts";
+import { subcommandDepth } from "../programs/syntax.ts";
+import { wrappers } from "../programs/wrappers.ts";
+import { optionsAmong, rowFor } from "../shell/invocation.ts";
+import type { Part } from "../shell/part.ts";
+import type { Launch } from "../shell/unwrap.ts";
 
 const LONGEST_FAMILY = 12;
 
@@ -26,10 +26,10 @@ function familyLength(launch: Launch): number | undefined {
 }
 
 /** The first words of a literal part that name what it does: `npm run build`, `uv run pytest`. */
-export function familyOf(part: Part, ground: Ground): string[] | undefined {
+export function familyOf(part: Part, view: DiskView): string[] | undefined {
   const [first] = part.launches;
   const last = part.launches.at(-1);
-  if (!first || !last || part.launches.some((_, index) => fetchOf(part, index, ground))) return undefined;
+  if (!first || !last || part.launches.some((_, index) => fetchOf(part, index, view))) return undefined;
   const length = familyLength(last);
   const words = length && first.words.slice(0, first.words.length - last.words.length + length);
   const isPlain = words && words.length <= LONGEST_FAMILY && !words.some(({ glob, home }) => glob || home);

@@ -1,15 +1,15 @@
-import type { Ground } from "./ground.ts";
-import { credentialSamples, type Handling, harmlessDevices, proseOptions, type Use } from "./programs/files.ts";
-import { isListed, type Option, optionsAmong } from "./shell/invocation.ts";
-import type { Launch } from "./shell/unwrap.ts";
-import { ANY_ONE, fitsWildcard, isWild, wild } from "./shell/wildcard.ts";
-import type { Word } from "./shell/word.ts";
+import { commonTextOptions, credentialSamples, type FileUsage, harmlessDevices, type Use } from "../programs/files.ts";
+import { isListed, type Option, optionsAmong } from "../shell/invocation.ts";
+import type { Launch } from "../shell/unwrap.ts";
+import { ANY_ONE, fitsWildcard, isWild, wild } from "../shell/wildcard.ts";
+import type { Word } from "../shell/word.ts";
+import type { DiskView } from "./view.ts";
 
 const LONGEST_PATH = 4096;
 const MOST_CHOICES = 64;
 
 /** A word that names a file, and what the program does with that file. */
-export interface Named {
+export interface PathWord {
   word: Word;
   use: Use;
 }
@@ -18,17 +18,20 @@ function pathWord(text: string, known = true): Word {
   return { text, known, home: text[0] === "~" };
 }
 
-function useOfValue({ name }: Option, handling: Handling, { wrapper }: Launch): Use | undefined {
-  if (proseOptions.has(name) || [handling.prose, wrapper?.code, wrapper?.script].some((list) => isListed(name, list))) {
+function useOfValue({ name }: Option, usage: FileUsage, { wrapper }: Launch): Use | undefined {
+  if (
+    commonTextOptions.has(name) ||
+    [usage.textOptions, wrapper?.code, wrapper?.script].some((list) => isListed(name, list))
+  ) {
     return undefined;
   }
-  if (isListed(name, handling.outputs)) return "writes";
-  if (isListed(name, handling.inputs)) return "reads";
-  return handling.operands === "names" || handling.operands === "reads" ? handling.operands : "unknown";
+  if (isListed(name, usage.outputs)) return "writes";
+  if (isListed(name, usage.inputs)) return "reads";
+  return usage.operands === "names" || usage.operands === "reads" ? usage.operands : "unknown";
 }
 
 /** The files that a filter such as `--include='.en?'` or `-L1,9:.env` names, or that it singles out among credentials. */
-function selected({ text, known }: Word): Named[] {
+function selected({ text, known }: Word): PathWord[] {
   if (text[0] === "!" || text.length > LONGEST_PATH) return [];
   const [, start = "", choices = "", end = ""] = text.match(/^([^{]*)\{([^{}]*)\}(.*)/s) ?? ["", text];
   return choices.split(",", MOST_CHOICES).flatMap((choice) => {
@@ -36,7 +39,7 @@ function selected({ text, known }: Word): Named[] {
     const glob = wild(name.replace(/\{[^{}]*\}/g, "*").replace(/\?|\[[^[\]]*\]/g, ANY_ONE)).replaceAll("\\", "");
     const picks = (each: string): boolean => fitsWildcard(glob.toLowerCase(), each);
     const found = !isWild(glob) ? [glob] : picks("notes.txt") ? [] : [...credentialSamples].filter(picks).slice(0, 1);
-    return found.map((each): Named => ({ word: { text: each, known }, use: "reads" }));
+    return found.map((each): PathWord => ({ word: { text: each, known }, use: "reads" }));
   });
 }
 
@@ -52,40 +55,40 @@ export function fileIn(url: string): string | undefined {
 }
 
 /** A `--no-…` option can take back the one that spares the operands. */
-export function isSpared(options: Option[], { spares }: Handling): boolean {
-  return optionsAmong(options, spares).length > 0 && !options.some(({ name }) => name.startsWith("--no-"));
+export function keepsOperands(options: Option[], { keeps }: FileUsage): boolean {
+  return optionsAmong(options, keeps).length > 0 && !options.some(({ name }) => name.startsWith("--no-"));
 }
 
 /** The words of a launch that could name files. `depth` of its operands are subcommands. */
-export function namedBy(launch: Launch, options: Option[], handling: Handling, depth: number): Named[] {
+export function pathWordsOf(launch: Launch, options: Option[], usage: FileUsage, depth: number): PathWord[] {
   const has = (list?: string): boolean => optionsAmong(options, list).length > 0;
-  const values = options.flatMap((option): Named[] => {
-    if (option.value && isListed(option.name, handling.selects)) return selected(option.value);
-    const use = option.value && useOfValue(option, handling, launch);
+  const values = options.flatMap((option): PathWord[] => {
+    if (option.value && isListed(option.name, usage.selects)) return selected(option.value);
+    const use = option.value && useOfValue(option, usage, launch);
     return option.value && use ? [{ word: option.value, use }] : [];
   });
   let operands = launch.operands.slice(depth).filter(({ at }) => at < launch.end);
-  if (handling.operands === "text") {
+  if (usage.operands === "text") {
     // Whatever the program makes of it, the shell has listed a folder to expand a glob.
     return values.concat(operands.filter(({ glob }) => glob).map((word) => ({ word, use: "names" })));
   }
   // BSD's `sed -i ''` puts an empty word first.
-  if (has(handling.inPlace) && operands[0]?.text === "") operands = operands.slice(1);
-  if (handling.patternUnless !== undefined && !has(handling.patternUnless)) operands = operands.slice(1);
-  if (handling.operands === "unknown") {
-    const prose = new Set(
-      options.flatMap((each) => (each.value || useOfValue(each, handling, launch) ? [] : each.at + 1)),
+  if (has(usage.inPlace) && operands[0]?.text === "") operands = operands.slice(1);
+  if (usage.patternUnless !== undefined && !has(usage.patternUnless)) operands = operands.slice(1);
+  if (usage.operands === "unknown") {
+    const textOptions = new Set(
+      options.flatMap((each) => (each.value || useOfValue(each, usage, launch) ? [] : each.at + 1)),
     );
-    operands = operands.filter(({ at }) => !prose.has(at));
+    operands = operands.filter(({ at }) => !textOptions.has(at));
   }
-  const use = has(handling.inPlace) ? "writes" : isSpared(options, handling) ? "names" : handling.operands;
-  const last = (operands.length > 1 && !has(handling.outputs) && handling.last) || use;
-  const words = operands.length || !handling.otherwise ? operands : [pathWord(handling.otherwise)];
+  const use = has(usage.inPlace) ? "writes" : keepsOperands(options, usage) ? "names" : usage.operands;
+  const last = (operands.length > 1 && !has(usage.outputs) && usage.last) || use;
+  const words = operands.length || !usage.otherwise ? operands : [pathWord(usage.otherwise)];
   return values.concat(words.map((word, index) => ({ word, use: index === words.length - 1 ? last : use })));
 }
 
 /** The path inside a word such as `of=/dev/sda`, `file=@.env`, `HEAD:.env` or `/etc:/mnt`. */
-function embedded({ word: { text, known }, use }: Named): Named[] {
+function embedded({ word: { text, known }, use }: PathWord): PathWord[] {
   if (use !== "unknown" && use !== "reads") return [];
   const mounted = text.includes(",") ? text.match(/(?:^|,)(?:src|source)=([^,]+)/) : undefined;
   const inner = mounted ?? text.match(/^(?:[\w.-]+=@?|@)(.+)/) ?? text.match(/^([/~.][^:]*):/);
@@ -95,16 +98,16 @@ function embedded({ word: { text, known }, use }: Named): Named[] {
 }
 
 /** To a program that we do not know, `/api/users` is a path only if there is an `/api`. */
-function isPath({ word: { text, glob }, use }: Named, ground: Ground): boolean {
+function isPath({ word: { text, glob }, use }: PathWord, view: DiskView): boolean {
   if (glob) return true;
   if (!text || text.length > LONGEST_PATH || (use !== "deletes" && harmlessDevices.test(text))) return false;
   if (use !== "unknown") return true;
   if (text.includes("\n") || /^\w+:\/\//.test(text)) return false;
   const top = text.match(/^\/+[^/]*/)?.[0];
-  return !top || ground.disk.kind(top) !== undefined;
+  return !top || view.disk.kind(top) !== undefined;
 }
 
 /** Those of the words that are paths, and the paths inside them. */
-export function pathsAmong(named: Named[], ground: Ground): Named[] {
-  return named.flatMap((each) => [each, ...embedded(each)]).filter((each) => isPath(each, ground));
+export function pathsAmong(named: PathWord[], view: DiskView): PathWord[] {
+  return named.flatMap((each) => [each, ...embedded(each)]).filter((each) => isPath(each, view));
 }

@@ -1,23 +1,23 @@
 import * as v from "valibot";
-import type { Scope } from "../../shared/mode.ts";
-import { type Place, parentOf, shownPath } from "../../shared/place.ts";
-import type { Call } from "../../shared/request.ts";
-import { oneLine } from "../../shared/text.ts";
+import type { Scope } from "../../../shared/mode.ts";
+import { type Place, parentOf, shownPath } from "../../../shared/place.ts";
+import type { Call } from "../../../shared/request.ts";
+import { oneLine } from "../../../shared/text.ts";
+import type { DiskView } from "../files/view.ts";
+import { type Operation, operationOfPart } from "../operations.ts";
+import { Rule, readPrefix } from "../rules/rule.ts";
+import { quoteWords } from "../shell/word.ts";
+import type { Evaluation } from "../steps.ts";
+import { isAllowed, stepFor } from "../steps.ts";
+import type { Covering, Verdict } from "../verdict.ts";
+import { hostOf, isScopeAllowed } from "./covering.ts";
 import { familyOf } from "./family.ts";
-import { honours, hostOf } from "./grant.ts";
-import type { Ground } from "./ground.ts";
-import { Rule, readPrefix } from "./rule.ts";
-import { quoteWords } from "./shell/word.ts";
-import type { Hearing } from "./steps.ts";
-import { isAllowed, stepFor } from "./strictest.ts";
-import { type Subject, subjectOfPart } from "./subject.ts";
-import type { Covering, Verdict } from "./verdict.ts";
 
 /** More than this in one grant is more than a person will read before they tap. */
 const MOST_IN_A_GRANT = 5;
 const LONGEST_RULE = 200;
 
-export interface Offer {
+export interface GrantOffer {
   scope: Scope;
   /** Exactly what it saves, in words: "Every npm test". */
   covers: string;
@@ -27,7 +27,7 @@ export interface Offer {
 
 export interface Offers {
   /** The narrowest first. Each would let this same call through next time. */
-  grants: Offer[];
+  grants: GrantOffer[];
   denyRule?: { covers: string; rules: Rule[] };
   /** Why there is no grant. */
   hint?: string;
@@ -65,12 +65,12 @@ function distinct<Item>(items: Item[]): Item[] {
 }
 
 /** The parts that a person is really being asked about. */
-function openSubjects(subjects: Subject[], hearing: Hearing): Subject[] {
-  const open = subjects.filter((subject) => stepFor(subject, hearing).verdict !== "allow");
-  return open.length ? open : subjects.filter(({ part }) => part?.launches[0]?.program !== "cd");
+function askingOperations(operations: Operation[], evaluation: Evaluation): Operation[] {
+  const open = operations.filter((operation) => stepFor(operation, evaluation).verdict !== "allow");
+  return open.length ? open : operations.filter(({ part }) => part?.launches[0]?.program !== "cd");
 }
 
-function coverings(call: Call, open: Subject[], ground: Ground): Covering[] {
+function coverings(call: Call, open: Operation[], view: DiskView): Covering[] {
   const few = <Item>(items: Item[]): boolean => items.length > 0 && items.length <= MOST_IN_A_GRANT;
   const tool: Covering = {
     type: "tool",
@@ -79,21 +79,21 @@ function coverings(call: Call, open: Subject[], ground: Ground): Covering[] {
   };
   switch (call.kind) {
     case "command": {
-      const prefixes = distinct(open.flatMap(({ part }) => [part && familyOf(part, ground)])).filter((each) => !!each);
+      const prefixes = distinct(open.flatMap(({ part }) => [part && familyOf(part, view)])).filter((each) => !!each);
       const families: Covering[] = few(prefixes) ? [{ type: "families", prefixes }] : [];
       return [
-        { type: "command", command: call.command, folder: ground.cwd },
+        { type: "command", command: call.command, folder: view.cwd },
         ...families,
         { type: "all", of: "command" },
       ];
     }
     case "edit":
     case "read": {
-      const paths = distinct(open.flatMap(({ touches }) => touches.map(({ real }) => real)));
-      const isFolder = (path: string): boolean => ground.disk.kind(path) === "folder";
+      const paths = distinct(open.flatMap(({ accesses }) => accesses.map(({ real }) => real)));
+      const isFolder = (path: string): boolean => view.disk.kind(path) === "folder";
       const folders = distinct(paths.map((path) => (isFolder(path) ? path : parentOf(path))));
       const found: Covering[] = few(paths) && !paths.some(isFolder) ? [{ type: "files", of: call.kind, paths }] : [];
-      if (few(folders) && !folders.includes(ground.place.workspace)) {
+      if (few(folders) && !folders.includes(view.place.workspace)) {
         found.push({ type: "folders", of: call.kind, paths: folders });
       }
       return [...found, call.kind === "edit" ? { type: "all", of: "edit" } : tool];
@@ -122,18 +122,18 @@ const scopesOf: Record<Covering["type"], Scope[]> = {
 };
 
 /** A part's family, unless what is dangerous in it comes later: denying `git reset --hard` leaves `git reset` alone. */
-function deniedPrefix({ part, flags }: Subject, ground: Ground): string | undefined {
+function deniedPrefix({ part, flags }: Operation, view: DiskView): string | undefined {
   const words = part?.launches[0]?.words;
   if (!part || !words) return undefined;
-  const family = part.notLiteral && part.launches.length > 1 ? undefined : familyOf(part, ground);
+  const family = part.notLiteral && part.launches.length > 1 ? undefined : familyOf(part, view);
   const short = family && readPrefix(quoteWords(family));
-  if (short && subjectOfPart(short, ground).flags.length >= flags.length) return short.text;
+  if (short && operationOfPart(short, view).flags.length >= flags.length) return short.text;
   const whole = words.every(({ known, glob }) => known && !glob) ? quoteWords(words.map(({ text }) => text)) : "";
   return whole.length <= LONGEST_RULE && readPrefix(whole) ? whole : undefined;
 }
 
-function denyRule(call: Call, open: Subject[], ground: Ground): Offers["denyRule"] {
-  const { project, name } = ground.place;
+function denyRule(call: Call, open: Operation[], view: DiskView): Offers["denyRule"] {
+  const { project, name } = view.place;
   if (call.kind === "edit" || call.kind === "read") return undefined;
   if (call.kind !== "command") {
     const rules: Rule[] = [{ action: "deny", tool: call.tool, project }];
@@ -143,34 +143,34 @@ function denyRule(call: Call, open: Subject[], ground: Ground): Offers["denyRule
   const flagged = open.filter(({ flags }) => flags.length);
   const chosen = flagged.length ? flagged : open;
   if (chosen.length > MOST_IN_A_GRANT) return undefined;
-  const prefixes = distinct(chosen.flatMap((subject) => deniedPrefix(subject, ground) ?? []));
+  const prefixes = distinct(chosen.flatMap((operation) => deniedPrefix(operation, view) ?? []));
   const rules = prefixes.map((command): Rule => ({ action: "deny", command, project }));
   return rules.length ? { covers: `Every ${listed(prefixes)}, in ${name}`, rules } : undefined;
 }
 
 /** Each grant is tried on this call before it is offered. */
-export function offersOn(subjects: Subject[], hearing: Hearing, verdict: Verdict): Offers {
+export function offersOn(operations: Operation[], evaluation: Evaluation, verdict: Verdict): Offers {
   if (verdict.verdict !== "ask") return { grants: [] };
-  const { call, context, ground } = hearing;
-  const open = openSubjects(subjects, hearing);
+  const { call, context, view } = evaluation;
+  const open = askingOperations(operations, evaluation);
   // A broken config.json is never written to.
-  const denial = context.broken ? undefined : denyRule(call, open, ground);
+  const denial = context.broken ? undefined : denyRule(call, open, view);
   if (verdict.flags.length) {
     return { grants: [], denyRule: denial, hint: verdict.deskOnly ?? "A flagged call is allowed one call at a time." };
   }
   const works = (covering: Covering): boolean => {
     const grants = [{ id: "", scope: "session", covering } as const, ...context.grants];
-    return isAllowed(subjects, { ...hearing, context: { ...context, grants } });
+    return isAllowed(operations, { ...evaluation, context: { ...context, grants } });
   };
-  const rank = ({ scope, deskOnly }: Offer): number => (deskOnly ? 2 : scope === "always" ? 1 : 0);
-  const grants = coverings(call, open, ground)
+  const rank = ({ scope, deskOnly }: GrantOffer): number => (deskOnly ? 2 : scope === "always" ? 1 : 0);
+  const grants = coverings(call, open, view)
     .map((covering): Covering => (call.leavesSandbox ? { ...covering, leavesSandbox: true } : covering))
     .filter(works)
     .flatMap((covering) => {
       const covers = describe(covering, context.place) + (call.leavesSandbox ? ", outside the sandbox too" : "");
-      const scopes = scopesOf[covering.type].filter((scope) => honours(hearing.policy, scope));
+      const scopes = scopesOf[covering.type].filter((scope) => isScopeAllowed(evaluation.policy, scope));
       return scopes.map(
-        (scope): Offer => ({ scope, covers, covering, ...(covering.type === "all" && { deskOnly: true }) }),
+        (scope): GrantOffer => ({ scope, covers, covering, ...(covering.type === "all" && { deskOnly: true }) }),
       );
     })
     .sort((one, other) => rank(one) - rank(other));

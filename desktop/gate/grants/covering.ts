@@ -1,12 +1,12 @@
-import type { Scope } from "../../shared/mode.ts";
-import { isWithin } from "../../shared/place.ts";
-import type { Call } from "../../shared/request.ts";
-import type { Config } from "./config.ts";
+import type { Scope } from "../../../shared/mode.ts";
+import { isWithin } from "../../../shared/place.ts";
+import type { Call } from "../../../shared/request.ts";
+import type { Config } from "../config.ts";
+import type { DiskView } from "../files/view.ts";
+import type { Operation } from "../operations.ts";
+import { coversTool } from "../rules/rule.ts";
+import type { Covering } from "../verdict.ts";
 import { familyOf, startsWith } from "./family.ts";
-import type { Ground } from "./ground.ts";
-import { coversTool } from "./rule.ts";
-import type { Subject } from "./subject.ts";
-import type { Covering } from "./verdict.ts";
 
 /** The stricter of what the tool declares and what config.json says of it. */
 export function policyOf(call: Call, { tools }: Config): Call["policy"] {
@@ -15,7 +15,7 @@ export function policyOf(call: Call, { tools }: Config): Call["policy"] {
 }
 
 /** Whether a grant of this scope counts for a tool with this policy. */
-export function honours(policy: Call["policy"], scope: Scope): boolean {
+export function isScopeAllowed(policy: Call["policy"], scope: Scope): boolean {
   return !policy || (policy === "sessionOnly" && scope === "session");
 }
 
@@ -26,23 +26,23 @@ export function hostOf(url: string): string | undefined {
 }
 
 /** Whether a grant covers one unflagged subject of a call. */
-export function covers(covering: Covering, subject: Subject, call: Call, ground: Ground): boolean {
+export function covers(covering: Covering, operation: Operation, call: Call, view: DiskView): boolean {
   if (call.leavesSandbox && !covering.leavesSandbox) return false;
   if (covering.type === "command") {
-    return call.kind === "command" && call.command === covering.command && ground.cwd === covering.folder;
+    return call.kind === "command" && call.command === covering.command && view.cwd === covering.folder;
   }
-  if (subject.notLiteral) return false;
-  const { part, touches } = subject;
+  if (operation.notLiteral) return false;
+  const { part, accesses } = operation;
   switch (covering.type) {
     case "families":
       return covering.prefixes.some(
-        (prefix) => part && startsWith(part, prefix) && familyOf(part, ground)?.length === prefix.length,
+        (prefix) => part && startsWith(part, prefix) && familyOf(part, view)?.length === prefix.length,
       );
     case "files":
-      return call.kind === covering.of && touches.every(({ real }) => covering.paths.includes(real));
+      return call.kind === covering.of && accesses.every(({ real }) => covering.paths.includes(real));
     case "folders":
       return (
-        call.kind === covering.of && touches.every(({ real }) => covering.paths.some((path) => isWithin(real, path)))
+        call.kind === covering.of && accesses.every(({ real }) => covering.paths.some((path) => isWithin(real, path)))
       );
     case "host":
       return call.kind === "fetch" && hostOf(call.url) === covering.host;

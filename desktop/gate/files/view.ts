@@ -1,15 +1,15 @@
-import { type Disk, isWithin, nameOf, type Place, parentOf } from "../../shared/place.ts";
-import { buildOutput, buildOutputEndings, linkable } from "./programs/files.ts";
-import { under } from "./shell/folders.ts";
-import { ANY_RUN, fitsWildcard, isWild } from "./shell/wildcard.ts";
-import type { Context } from "./verdict.ts";
+import { type Disk, isWithin, nameOf, type Place, parentOf } from "../../../shared/place.ts";
+import { buildOutput, buildOutputEndings, linkable } from "../programs/files.ts";
+import { under } from "../shell/folders.ts";
+import { ANY_RUN, fitsWildcard, isWild } from "../shell/wildcard.ts";
+import type { Context } from "../verdict.ts";
 
 const MOST_GLOB_ENTRIES = 20_000;
 const LONGEST_GLOB = 1024;
 const MOST_GIT_LOOKS = 8;
 
 /** The disk as one verdict sees it: each look-up is made once, and the costly ones have a budget. */
-export class Ground {
+export class DiskView {
   readonly place: Place;
   readonly disk: Disk;
   /** The call's own folder. */

@@ -1,35 +1,35 @@
 import * as v from "valibot";
-import { isWhole } from "../../shared/place.ts";
-import { hasHidden } from "../../shared/text.ts";
-import { handlings } from "./programs/files.ts";
-import { subcommandDepth } from "./programs/syntax.ts";
-import type { Part } from "./shell/part.ts";
-import { readCommand } from "./shell/script.ts";
+import { isWhole } from "../../../shared/place.ts";
+import { hasHidden } from "../../../shared/text.ts";
+import { fileUsages } from "../programs/files.ts";
+import { subcommandDepth } from "../programs/syntax.ts";
+import type { Part } from "../shell/part.ts";
+import { readCommand } from "../shell/script.ts";
 
 export const actions = ["allow", "ask", "deny"] as const;
 
 /** What a word processor or a copy from a page does to a command. A rule with one of these would never match. */
-const slips: [RegExp, string][] = [
+const typingMistakes: [RegExp, string][] = [
   [/(^|\s)-?[\u2010-\u2015\u2212]/, "has a typographic dash. Type - or -- in its place"],
   [/(^|\s)[\u2018-\u201F]|[\u201C-\u201F](\s|$)/, "has curly quotes. Leave them out, or type straight ones"],
   [/^[$%>❯]\s/, "begins with a shell's prompt. Leave that out"],
   [/^(['"`])[^/'"\s]+\s.*\1$/, "is in quotes twice, which makes it one word. Leave the inner quotes out"],
 ];
 
-function slipIn(prefix: string): string | undefined {
+function mistakeIn(prefix: string): string | undefined {
   if (hasHidden(prefix)) return "has an invisible character, such as a no-break space. Type it afresh";
-  return slips.find(([shape]) => shape.test(prefix))?.[1];
+  return typingMistakes.find(([shape]) => shape.test(prefix))?.[1];
 }
 
 /** An agent may name a tool in several words, but not after a program. */
 function isCommand(tool: string): boolean {
   const program = tool.match(/^(\S+)\s/)?.[1] ?? "";
-  return subcommandDepth.has(program) || handlings.has(program);
+  return subcommandDepth.has(program) || fileUsages.has(program);
 }
 
 /** A rule's prefix as the one simple command that it must be. */
 export function readPrefix(prefix: string): Part | undefined {
-  if (slipIn(prefix)) return undefined;
+  if (mistakeIn(prefix)) return undefined;
   const parts = readCommand(prefix);
   const [part] = parts.filter(({ text }) => text === prefix.trim());
   const words = part?.launches[0]?.words;
@@ -49,7 +49,7 @@ const Prefix = v.pipe(
   v.check(
     (prefix) => !prefix || readPrefix(prefix) !== undefined,
     ({ input }) =>
-      slipIn(input) ??
+      mistakeIn(input) ??
       "must be the first words of one command, such as git push. It covers whatever follows, so it takes no *, " +
         "and no variable, pipe or redirection",
   ),

@@ -1,9 +1,9 @@
-import type { Flag } from "../../shared/card.ts";
-import { nameOf } from "../../shared/place.ts";
-import { deleteFindings, type Finding, finding, pathFindings } from "./flag.ts";
-import type { Ground } from "./ground.ts";
-import { secretVariable } from "./programs/files.ts";
-import { downloaders, harmlessGitKey } from "./programs/literal.ts";
+import type { Flag } from "../../../shared/card.ts";
+import { nameOf } from "../../../shared/place.ts";
+import type { FileEffects } from "../files/accesses.ts";
+import type { DiskView } from "../files/view.ts";
+import { secretVariable } from "../programs/files.ts";
+import { downloaders, harmlessGitKey } from "../programs/literal.ts";
 import {
   codeRisks,
   databaseClients,
@@ -14,30 +14,30 @@ import {
   localAddress,
   revertsFiles,
   risks,
-  saysoLooks,
-} from "./programs/risks.ts";
-import { everydayTools } from "./programs/wrappers.ts";
-import { isListed, optionsAmong } from "./shell/invocation.ts";
-import { inlineCode, type Part } from "./shell/part.ts";
-import { patternTable } from "./shell/pattern.ts";
-import type { Launch } from "./shell/unwrap.ts";
-import type { Footprint } from "./touches.ts";
+  saysoReadOnly,
+} from "../programs/risks.ts";
+import { everydayTools } from "../programs/wrappers.ts";
+import { isListed, optionsAmong } from "../shell/invocation.ts";
+import { inlineCode, type Part } from "../shell/part.ts";
+import { patternTable } from "../shell/pattern.ts";
+import type { Launch } from "../shell/unwrap.ts";
+import { deleteFlags, type PartFlag, pathFlags, raise } from "./paths.ts";
 
 const listedRisks = patternTable(
   Object.entries(risks).flatMap(([kind, rows]) =>
     Object.entries(rows).flatMap(([detail, keys]) => {
-      const row = finding(kind as Flag["kind"], detail);
+      const row = raise(kind as Flag["kind"], detail);
       return keys.map((key) => [key, row] as const);
     }),
   ),
 );
-const onlyLooks = patternTable(saysoLooks.map((key) => [key, true] as const));
+const isReadOnlySayso = patternTable(saysoReadOnly.map((key) => [key, true] as const));
 
 const listedHarmless = patternTable(harmlessCalls.map((key) => [key, true] as const));
 const looksForSayso = patternTable([[findsSayso, true]]);
 
 /** What the earlier parts of a command have done. */
-export class Earlier {
+export class EarlierParts {
   /** The names of the files that they fetched. */
   readonly downloaded = new Set<string>();
   foundSayso = false;
@@ -49,16 +49,16 @@ export class Earlier {
 }
 
 function isHarmless(launch: Launch): boolean {
-  const { program, options, operands, settled } = launch;
-  if (program !== "curl") return settled && !operands[0]?.doubtful && listedHarmless(launch).length > 0;
-  const isDirect = settled && options.every(({ name }) => isListed(name, directCurlOptions));
+  const { program, options, operands, allKnown } = launch;
+  if (program !== "curl") return allKnown && !operands[0]?.doubtful && listedHarmless(launch).length > 0;
+  const isDirect = allKnown && options.every(({ name }) => isListed(name, directCurlOptions));
   return isDirect && operands.length > 0 && operands.every(({ text }) => localAddress.test(text));
 }
 
 function changesSayso(launch: Launch): boolean {
   const { words, options } = launch;
-  const asksHelp = launch.settled && options.length === 1 && /^(-h|--help)$/.test(options[0]?.name ?? "");
-  return !asksHelp && (!onlyLooks(launch).length || words.some(({ glob }) => glob));
+  const asksHelp = launch.allKnown && options.length === 1 && /^(-h|--help)$/.test(options[0]?.name ?? "");
+  return !asksHelp && (!isReadOnlySayso(launch).length || words.some(({ glob }) => glob));
 }
 
 /** The setting that `git config` writes, unless it is a harmless one. */
@@ -73,39 +73,39 @@ function gitSettingOf({ keys, operands, options }: Launch): string | undefined {
 }
 
 /** Whether a runner such as `npx` would download its program: surely, or only because the project lacks it. */
-export function fetchOf({ launches, folders }: Part, index: number, ground: Ground): "surely" | "missing" | undefined {
+export function fetchOf({ launches, folders }: Part, index: number, view: DiskView): "surely" | "missing" | undefined {
   const { wrapper, options, end, words } = launches[index] as Launch;
   const program = words[end]?.text;
   if (!wrapper?.fetches || !program) return undefined;
   const own = options.filter(({ at }) => at < end);
   if (wrapper.fetches === "always" || optionsAmong(own, "-p --package").length) return "surely";
-  if (folders?.every((folder) => ground.isInstalled(program, folder))) return undefined;
+  if (folders?.every((folder) => view.isInstalled(program, folder))) return undefined;
   return everydayTools.has(program) || optionsAmong(own, "--no --no-install").length ? "missing" : "surely";
 }
 
-function launchFindings(part: Part, index: number, { folders }: Footprint, ground: Ground): Finding[] {
+function launchFlags(part: Part, index: number, { folders }: FileEffects, view: DiskView): PartFlag[] {
   const launch = part.launches[index] as Launch;
   const { program, words, operands, keys } = launch;
   const found = isHarmless(launch) ? [] : listedRisks(launch);
   const setting = gitSettingOf(launch);
-  if (setting) found.push(finding("plantsCode", "It writes a git setting that can make git run a program.", setting));
+  if (setting) found.push(raise("plantsCode", "It writes a git setting that can make git run a program.", setting));
   if (program === "sayso" && changesSayso(launch)) {
-    found.push(finding("gate", "It changes Sayso's own rules, devices, modes or answers."));
+    found.push(raise("gate", "It changes Sayso's own rules, devices, modes or answers."));
   }
-  if (fetchOf(part, index, ground) === "surely") {
-    found.push(finding("downloadedCode", "It downloads a package and runs it.", words[launch.end]?.text));
+  if (fetchOf(part, index, view) === "surely") {
+    found.push(raise("downloadedCode", "It downloads a package and runs it.", words[launch.end]?.text));
   }
   const query = isListed(program, databaseClients) && [...words, part.input].map((word) => word?.text).join(" ");
-  if (query && destructiveQuery.test(query)) found.push(finding("irreversible", "It erases data in a database."));
+  if (query && destructiveQuery.test(query)) found.push(raise("irreversible", "It erases data in a database."));
   const isFile = ({ text }: { text: string }): boolean =>
-    /[*?[]/.test(text) || folders.some((folder) => ground.disk.kind(ground.real(`${folder}/${text}`)) !== undefined);
+    /[*?[]/.test(text) || folders.some((folder) => view.disk.kind(view.real(`${folder}/${text}`)) !== undefined);
   if (keys.includes(revertsFiles) && !launch.remote && operands.slice(1).some((each) => each.glob || isFile(each))) {
-    found.push(finding("irreversible", "It discards changes that were never committed."));
+    found.push(raise("irreversible", "It discards changes that were never committed."));
   }
   const expanded = program === "echo" || program === "printf" ? words.filter(({ known }) => !known) : [];
   const variables = expanded.flatMap(({ text }) => text.match(/(?<=\$\{?)\w{1,100}\b(?!:?\+)/g) ?? []);
   const printed = program === "printenv" ? operands.map(({ text }) => text) : variables;
-  if (printed.some((name) => secretVariable.test(name))) found.push(finding("credentials", "It prints a secret."));
+  if (printed.some((name) => secretVariable.test(name))) found.push(raise("credentials", "It prints a secret."));
   return found;
 }
 
@@ -130,7 +130,7 @@ function runsDownload(part: Part, downloaded: ReadonlySet<string>): boolean {
 }
 
 /** Code and expansions are not read as paths, but one that spells out the gate's whereabouts is surely after it. */
-function mentionsGate(part: Part, { place }: Ground): boolean {
+function mentionsGate(part: Part, { place }: DiskView): boolean {
   const unread = [
     { text: inlineCode(part) },
     ...part.values,
@@ -144,24 +144,24 @@ function mentionsGate(part: Part, { place }: Ground): boolean {
 }
 
 /** Every flag of one part. */
-export function dangersOf(
+export function flagsOfPart(
   part: Part,
-  footprint: Footprint,
-  ground: Ground,
-  { downloaded, foundSayso }: Earlier,
-): Finding[] {
+  effects: FileEffects,
+  view: DiskView,
+  { downloaded, foundSayso }: EarlierParts,
+): PartFlag[] {
   const code = inlineCode(part);
-  const folders = footprint.folders.filter((real) => !ground.isInside(real));
+  const folders = effects.folders.filter((real) => !view.isInside(real));
   return [
-    ...part.launches.flatMap((_, index) => launchFindings(part, index, footprint, ground)),
+    ...part.launches.flatMap((_, index) => launchFlags(part, index, effects, view)),
     ...(foundSayso && part.launches.some(({ program }) => program === "kill")
-      ? [finding("gate", "It stops Sayso.")]
+      ? [raise("gate", "It stops Sayso.")]
       : []),
-    ...footprint.deletes.flatMap(({ touches, recursive }) => deleteFindings(touches, recursive, ground)),
-    ...(runsDownload(part, downloaded) ? [finding("downloadedCode", "It runs what was just downloaded, unread.")] : []),
-    ...codeRisks.flatMap(([kind, detail, marks]) => (marks.test(code) ? finding(kind, detail) : [])),
-    ...(mentionsGate(part, ground) ? [finding("gate", "It names Sayso's state or an agent's settings.")] : []),
-    ...footprint.touches.flatMap((touch) => pathFindings(touch, ground)),
-    ...folders.flatMap((real) => pathFindings({ named: real, real, use: "names" }, ground)),
+    ...effects.deletes.flatMap(({ accesses, recursive }) => deleteFlags(accesses, recursive, view)),
+    ...(runsDownload(part, downloaded) ? [raise("downloadedCode", "It runs what was just downloaded, unread.")] : []),
+    ...codeRisks.flatMap(([kind, detail, marks]) => (marks.test(code) ? raise(kind, detail) : [])),
+    ...(mentionsGate(part, view) ? [raise("gate", "It names Sayso's state or an agent's settings.")] : []),
+    ...effects.accesses.flatMap((access) => pathFlags(access, view)),
+    ...folders.flatMap((real) => pathFlags({ named: real, real, use: "names" }, view)),
   ];
 }

@@ -1,41 +1,41 @@
-import { isWithin } from "../../shared/place.ts";
-import type { Call } from "../../shared/request.ts";
-import { impliedOptions, subcommandDepth } from "./programs/syntax.ts";
+import { isWithin } from "../../../shared/place.ts";
+import type { Call } from "../../../shared/request.ts";
+import { impliedOptions, subcommandDepth } from "../programs/syntax.ts";
+import { type Invocation, invocationOf, namesIn } from "../shell/invocation.ts";
+import { inlineCode, type Part } from "../shell/part.ts";
+import { fit, patternTable } from "../shell/pattern.ts";
+import { readCommand } from "../shell/script.ts";
+import type { Launch } from "../shell/unwrap.ts";
+import { plain } from "../shell/word.ts";
+import { type CommandRule, lookupOf, type RuleLookup } from "./lookup.ts";
 import { describeRule, type Rule } from "./rule.ts";
-import { type CommandRule, type Rulebook, rulebookOf } from "./rulebook.ts";
-import { type Invocation, invocationOf, namesIn } from "./shell/invocation.ts";
-import { inlineCode, type Part } from "./shell/part.ts";
-import { fit, patternTable } from "./shell/pattern.ts";
-import { readCommand } from "./shell/script.ts";
-import type { Launch } from "./shell/unwrap.ts";
-import { plain } from "./shell/word.ts";
 
 const LONGEST_GUESS = 32;
 
 const implied = patternTable(Object.entries(impliedOptions));
 
 /** `project` is the main worktree's path. A project's rule also holds wherever `cwd` is under that path. */
-interface Whereabouts {
+interface Location {
   cwd: string;
   project?: string;
 }
 
-export interface Screened {
+export interface RuleMatch {
   verdict: "deny" | "ask";
   reason: string;
 }
 
-export function holdsAt(folder: string | undefined, { cwd, project }: Whereabouts): boolean {
+export function holdsAt(folder: string | undefined, { cwd, project }: Location): boolean {
   return folder === undefined || folder === project || isWithin(cwd.replaceAll("\\", "/"), folder);
 }
 
-function strictestOf(matched: Rule[]): Screened | undefined {
+function strictestOf(matched: Rule[]): RuleMatch | undefined {
   const rule = matched.find(({ action }) => action === "deny") ?? matched.find(({ action }) => action === "ask");
   return rule && { verdict: rule.action === "deny" ? "deny" : "ask", reason: `The ${describeRule(rule)} matches.` };
 }
 
-export function screenTool(tool: string, rulebook: Rulebook, holds: (rule: Rule) => boolean): Screened | undefined {
-  return strictestOf(rulebook.onTool(tool).filter(holds));
+export function checkTool(tool: string, lookup: RuleLookup, holds: (rule: Rule) => boolean): RuleMatch | undefined {
+  return strictestOf(lookup.onTool(tool).filter(holds));
 }
 
 function hidesSubcommand({ launches }: Part): boolean {
@@ -43,13 +43,13 @@ function hidesSubcommand({ launches }: Part): boolean {
 }
 
 /** A Deny rule whose words all stand in a piece of inline code, as in `execSync("git push")`. */
-function mentioned(part: Part, rulebook: Rulebook): Rule[] {
+function rulesNamedInCode(part: Part, lookup: RuleLookup): Rule[] {
   const code = inlineCode(part);
   if (!code) return [];
   // Sed's `e` needs no space before its command.
   const words = new Set(code.match(/[\w.-]+/g)?.flatMap((word) => [word, word.replace(/^\d*e/, "")]));
   return [...words]
-    .flatMap((word) => rulebook.onProgram(word))
+    .flatMap((word) => lookup.onProgram(word))
     .filter((each) => each.words.every((word) => words.has(word)))
     .map(({ rule }) => rule);
 }
@@ -61,10 +61,10 @@ function withImplied(launch: Invocation): Invocation {
 }
 
 /** Where it is not sure which word a wrapper's command begins at, any word that some rule is on may begin it. */
-function guesses({ words }: Launch, rulebook: Rulebook): Invocation[] {
+function guesses({ words }: Launch, lookup: RuleLookup): Invocation[] {
   const pieces = words.flatMap(({ text }) => text.split(/[\s;&|()]+/)).map(plain);
   return pieces.flatMap((piece, at) =>
-    at && rulebook.onProgram(namesIn(piece)[0] ?? "").length ? invocationOf(pieces.slice(at, at + LONGEST_GUESS)) : [],
+    at && lookup.onProgram(namesIn(piece)[0] ?? "").length ? invocationOf(pieces.slice(at, at + LONGEST_GUESS)) : [],
   );
 }
 
@@ -74,12 +74,12 @@ function goesThrough({ within, launches }: Part, { through }: CommandRule): bool
   );
 }
 
-export function screenPart(part: Part, rulebook: Rulebook, holds: (rule: Rule) => boolean): Screened | undefined {
-  if (!rulebook.screensCommands) return undefined;
+export function checkPart(part: Part, lookup: RuleLookup, holds: (rule: Rule) => boolean): RuleMatch | undefined {
+  if (!lookup.restrictsCommands) return undefined;
   const matched: Rule[] = [];
-  const possible: Rule[] = part.notLiteral ? mentioned(part, rulebook) : [];
+  const possible: Rule[] = part.notLiteral ? rulesNamedInCode(part, lookup) : [];
   const match = (written: Invocation, isSure: boolean): void => {
-    const rules = rulebook.against(written);
+    const rules = lookup.against(written);
     const invocation = rules.length ? withImplied(written) : written;
     for (const each of rules) {
       const found = fit(each.pattern, invocation);
@@ -88,24 +88,24 @@ export function screenPart(part: Part, rulebook: Rulebook, holds: (rule: Rule) =
   };
   for (const launch of part.launches) {
     match(launch, true);
-    for (const guess of launch.unsure ? guesses(launch, rulebook) : []) match(guess, false);
+    for (const guess of launch.unsure ? guesses(launch, lookup) : []) match(guess, false);
   }
   const sure = strictestOf(matched.filter(holds));
   if (sure) return sure;
   const doubt = possible.find((rule) => rule.action !== "allow" && holds(rule));
   if (doubt) return { verdict: "ask", reason: `It cannot be known whether the ${describeRule(doubt)} matches.` };
-  if ((part.unknown || hidesSubcommand(part)) && rulebook.commandDenials.some(holds)) {
+  if ((part.unknown || hidesSubcommand(part)) && lookup.commandDenials.some(holds)) {
     return { verdict: "ask", reason: "There are Deny rules, and what this runs cannot be known." };
   }
   return undefined;
 }
 
 /** Deny and Ask rules alone. It needs no disk and no daemon, so an agent's plugin can run it before every call. */
-export function screen(call: Call, rules: readonly Rule[], where: Whereabouts): Screened | undefined {
+export function checkRules(call: Call, rules: readonly Rule[], where: Location): RuleMatch | undefined {
   if (rules.every(({ action }) => action === "allow")) return undefined;
-  const rulebook = rulebookOf(rules);
+  const lookup = lookupOf(rules);
   const holds = (rule: Rule): boolean => holdsAt(rule.project, where);
   const parts = call.kind === "command" ? readCommand(call.command, call.foreignShell) : [];
-  const found = [screenTool(call.tool, rulebook, holds), ...parts.map((part) => screenPart(part, rulebook, holds))];
+  const found = [checkTool(call.tool, lookup, holds), ...parts.map((part) => checkPart(part, lookup, holds))];
   return found.find((each) => each?.verdict === "deny") ?? found.find(Boolean);
 }
