@@ -24,6 +24,8 @@ export const Flag = v.object({
   span: v.optional(v.tuple([v.number(), v.number()])),
   /** The first of the files that a delete would hit. */
   files: v.optional(v.array(v.string())),
+  /** How many more it would hit than `files` names. */
+  moreFiles: v.optional(v.number()),
 });
 export type Flag = v.InferOutput<typeof Flag>;
 
@@ -60,7 +62,14 @@ export const Body = v.variant("kind", [
     leadsTo: v.string(),
   }),
   v.object({ kind: v.literal("question"), questions: v.array(Question) }),
-  v.object({ kind: v.literal("form"), server: v.string(), message: v.string(), fields: v.array(Field) }),
+  v.object({
+    kind: v.literal("form"),
+    server: v.string(),
+    message: v.string(),
+    fields: v.array(Field),
+    /** The server's JSON schema, which the values must fit. */
+    schema: v.optional(v.unknown()),
+  }),
   v.object({ kind: v.literal("link"), server: v.string(), message: v.string(), url: v.string() }),
   v.object({ kind: v.literal("turn"), message: v.string(), failure: Text }),
   v.object({ kind: v.literal("notice"), title: v.string(), message: v.string() }),
