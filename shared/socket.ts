@@ -75,6 +75,8 @@ export const methods = {
   /** An agent's message that its adapter could not read, for `sayso doctor`. It names fields, never their values. */
   unreadable: v.object({ agent: v.string(), problem: v.string() }),
 
+  /** Shows that the daemon responds. Clients send it while another call waits. */
+  ping: Nothing,
   status: Nothing,
   log: v.object({ limit: v.pipe(v.number(), v.integer(), v.minValue(1)), run: Text }),
   /** The waiting cards, with the choices that only the desk is offered. */
@@ -131,6 +133,7 @@ export interface Results {
   "run/mode": RunView;
   "run/read": Done;
   unreadable: Done;
+  ping: Done;
   status: Status;
   /** The newest last. */
   log: Outcome[];

@@ -1,31 +1,50 @@
+import type { Order } from "../../shared/order.ts";
 import type { RunReport } from "../../shared/run.ts";
 import type { Ending, Method, Params, Released, Results } from "../../shared/socket.ts";
-import { NoDaemonError } from "./error.ts";
+import { Deadlines } from "./deadlines.ts";
+import { NoDaemonError, NotRespondingError } from "./error.ts";
 
-const RETRY_MS = 200;
-const REWATCH_MS = 1000;
-const SETTLE_PATIENCE_MS = 60_000;
+/** Tries come quickly while the daemon may only be restarting, and slowly after that. */
+const RETRY = { quickMs: 200, quickTries: 100, slowMs: 2000 };
+const RECONNECT_MS = 1000;
+/** The most endings that are kept for a daemon that stays down. The oldest go first. */
+const KEPT_ENDINGS = 1000;
+
+/** A handler for each type of order that a run can carry out. */
+export type OrderHandlers = { [Type in Order["type"]]?: (order: Extract<Order, { type: Type }>) => unknown };
 
 export interface AskOptions {
-  /** For a waiter that may itself restart, and can find the same unguessable id again. */
+  /** For a waiter that may itself restart, and can work out the same unguessable id again. */
   id?: string;
   signal?: AbortSignal;
-  /** Wait for a daemon that is down at first too. One that goes down later is always waited for. */
+  /**
+   * How long a new request waits for a daemon that is down or does not respond. With the default, 0, it is tried once.
+   * Once the daemon has the request, it waits through any outage.
+   */
+  patienceMs?: number;
+  /** The same as a `patienceMs` of `Infinity`. */
   patient?: boolean;
 }
 
 /** A request in flight. Call `settle` once it is known how the request ended, even if that is before any decision. */
 export interface Asking {
   released: Promise<Released>;
+  /** Resolves after one try. An ending that the daemon did not store is sent again while the program runs. */
   settle(ending: Ending, onSent?: () => void): Promise<void>;
 }
 
-/** How to call the daemon, over any transport. It is free of Node, so it also runs inside an agent that has none. */
+/** Calls the daemon over any transport. It uses nothing of Node's, so it also runs inside an agent that has none. */
 export abstract class Caller {
-  /** Waits between tries. With `ref` off, the wait does not keep the program alive. */
+  readonly #deadlines = new Deadlines(
+    () => this.send("ping", {}),
+    (milliseconds) => this.pause(milliseconds, { ref: false }),
+  );
+  readonly #unstoredEndings = new Map<string, Ending>();
+
+  /** With `ref` off, the wait does not keep the program alive. */
   abstract pause(milliseconds: number, options: { signal?: AbortSignal; ref: boolean }): Promise<void>;
 
-  /** One exchange. It calls `onSent`, where it can tell, once the daemon has the request. */
+  /** One exchange, with no deadline. If it can tell, it calls `onSent` once the request is written to the socket. */
   protected abstract send<M extends Method>(
     method: M,
     params: Params<M>,
@@ -33,70 +52,119 @@ export abstract class Caller {
     onSent?: () => void,
   ): Promise<Results[M]>;
 
-  /** One try. Throws `NoDaemonError` if the daemon is down, or goes down before it replies. */
-  call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Results[M]> {
-    return this.send(method, params, signal);
+  /**
+   * Throws `NoDaemonError` if the daemon is down, goes down before it replies, or does not respond. A method that is
+   * safe to repeat can be given `patienceMs`, and is then tried again for that long.
+   */
+  call<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal, patienceMs = 0): Promise<Results[M]> {
+    const until = Date.now() + patienceMs;
+    const send = (): Promise<Results[M]> => this.#deadlines.run((cancel) => this.send(method, params, cancel), signal);
+    return this.#retry(send, () => Date.now() < until, signal);
   }
 
-  /** Tries until a daemon replies or the signal aborts. Only for methods that may be repeated. */
-  async insist<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Results[M]> {
-    return this.#retry(() => this.send(method, params, signal), signal);
+  insist<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Results[M]> {
+    return this.call(method, params, signal, Infinity);
   }
 
-  ask(params: Omit<Params<"ask">, "id">, { id = crypto.randomUUID(), signal, patient }: AskOptions = {}): Asking {
+  ask(request: Omit<Params<"ask">, "id">, options: AskOptions = {}): Asking {
+    const { id = crypto.randomUUID(), signal, patienceMs = options.patient ? Infinity : 0 } = options;
+    const params = { id, ...request };
     const settled = new AbortController();
     const waiting = signal ? AbortSignal.any([signal, settled.signal]) : settled.signal;
-    let reached = patient ?? false;
-    let unasked = false;
-    const send = (): Promise<Released> => this.send("ask", { id, ...params }, waiting, () => (reached = true));
-    let isWaiting = true;
-    const released = this.#retry(send, waiting, () => reached).then((result) => {
-      isWaiting = false;
-      unasked = result.unasked;
-      return result;
-    });
-    const settle = async (ending: Ending, onSent?: () => void): Promise<void> => {
-      if (isWaiting) settled.abort();
-      if (unasked || !reached) return;
-      // The wait does not keep the program alive. A daemon that never hears this says that it does not know.
-      // There is no `AbortSignal.timeout` inside Claude Code.
-      const deadline = Date.now() + SETTLE_PATIENCE_MS;
-      const again = (): boolean => Date.now() < deadline;
-      await this.send("settle", { id, ending }, undefined, onSent).catch(() => {
-        this.#retry(() => this.call("settle", { id, ending }), undefined, again, false).catch(() => {});
+    let giveUpAt = Date.now() + patienceMs;
+    let sent = patienceMs === Infinity;
+    let released: Released | undefined;
+
+    const waitForGood = (): void => {
+      giveUpAt = Infinity;
+      sent = true;
+    };
+    const send = async (): Promise<Released> => {
+      if (giveUpAt === Infinity) return this.send("ask", params, waiting);
+      let written = false;
+      const exchange = (cancel: AbortSignal): Promise<Released> =>
+        this.send("ask", params, cancel, () => {
+          written = sent = true;
+        });
+      return this.#deadlines.run(exchange, waiting, waitForGood).catch((error) => {
+        // A daemon that died with the request may have stored it. One that never responded has not read it.
+        if (written && !(error instanceof NotRespondingError)) waitForGood();
+        throw error;
       });
     };
-    return { released, settle };
+
+    return {
+      released: this.#retry(send, () => Date.now() < giveUpAt, waiting).then((result) => {
+        released = result;
+        return result;
+      }),
+      settle: async (ending, onSent) => {
+        if (!released) settled.abort();
+        if (released ? released.unasked : !sent) return;
+        await this.#deadlines
+          .run((cancel) => this.send("settle", { id, ending }, cancel, onSent))
+          .catch(() => this.#keepEnding(id, ending));
+      },
+    };
   }
 
   /**
-   * Keeps a run alive at the daemon until the signal aborts, and calls `stop` whenever a device stops the turn. After a
-   * break it calls `report`, since a daemon that has restarted knows nothing of the turn.
+   * Carries out a run's orders until the signal aborts, which also keeps the run alive at the daemon. It calls `report`
+   * after every outage, since the daemon may have missed reports or restarted.
    */
-  watch(run: RunReport, signal: AbortSignal, on: { stop?(): unknown; report(): void }): void {
-    const watch = async (): Promise<void> => {
+  watch(run: RunReport, signal: AbortSignal, { report, ...handlers }: OrderHandlers & { report(): void }): void {
+    const follow = async (): Promise<void> => {
       while (!signal.aborted) {
         try {
-          await this.call("run/orders", { run }, signal);
-          await on.stop?.();
+          const { order } = await this.send("run/orders", { run }, signal);
+          await handlers[order.type]?.(order);
         } catch {
-          await this.pause(REWATCH_MS, { signal, ref: false });
-          on.report();
+          await this.pause(RECONNECT_MS, { signal, ref: false });
+          report();
         }
       }
     };
-    watch().catch(() => {});
+    this.#deadlines.onRecovery.add(report);
+    follow()
+      .catch(() => {})
+      .finally(() => this.#deadlines.onRecovery.delete(report));
   }
 
-  async #retry<T>(send: () => Promise<T>, signal?: AbortSignal, again = (): boolean => true, ref = true): Promise<T> {
-    for (;;) {
+  #keepEnding(id: string, ending: Ending): void {
+    const kept = this.#unstoredEndings;
+    const isResending = kept.size > 0;
+    kept.set(id, ending);
+    for (const oldest of [...kept.keys()].slice(0, -KEPT_ENDINGS)) kept.delete(oldest);
+    if (!isResending) this.#resendEndings().catch(() => kept.clear());
+  }
+
+  async #resendEndings(): Promise<void> {
+    for (let tries = 0; this.#unstoredEndings.size > 0; tries++) {
+      await this.pause(retryDelay(tries), { ref: false });
+      for (const [id, ending] of this.#unstoredEndings) {
+        try {
+          await this.call("settle", { id, ending });
+          this.#unstoredEndings.delete(id);
+        } catch (error) {
+          if (error instanceof NoDaemonError) break;
+        }
+      }
+    }
+  }
+
+  async #retry<T>(send: () => Promise<T>, again: () => boolean, signal?: AbortSignal): Promise<T> {
+    for (let tries = 0; ; tries++) {
       try {
         return await send();
       } catch (error) {
         signal?.throwIfAborted();
         if (!(error instanceof NoDaemonError) || !again()) throw error;
       }
-      await this.pause(RETRY_MS, { ref });
+      await this.pause(retryDelay(tries), { ref: true });
     }
   }
+}
+
+function retryDelay(tries: number): number {
+  return tries < RETRY.quickTries ? RETRY.quickMs : RETRY.slowMs;
 }

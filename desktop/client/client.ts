@@ -7,6 +7,7 @@ import { type Method, type Params, type Results, socketPrefix } from "../../shar
 import { Caller } from "./caller.ts";
 import { NoDaemonError, SaysoError } from "./error.ts";
 
+/** Calls the daemon with Node's HTTP client. */
 export class Client extends Caller {
   readonly #socketPath: string;
   readonly #agent = new Agent({ keepAlive: true });
@@ -35,8 +36,8 @@ export class Client extends Caller {
         const options = { socketPath: this.#socketPath, agent: this.#agent, method: "POST", signal };
         request({ ...options, path: socketPrefix + method }, resolve)
           .on("error", reject)
-          // A watch follows a run, and must not keep the run's program alive.
-          .on("socket", (socket) => method === "run/orders" && socket.unref())
+          // These two can wait for as long as the program runs, and must not keep it alive.
+          .on("socket", (socket) => (method === "run/orders" || method === "ping") && socket.unref())
           .end(body, onSent);
       });
       reply = await json(response);

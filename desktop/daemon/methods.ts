@@ -94,6 +94,7 @@ export function handlersFor(needs: HandlerDependencies): Handlers {
       return {};
     },
 
+    ping: () => ({}),
     status: () => ({
       version,
       pid: process.pid,

@@ -1,25 +1,33 @@
 import { once } from "node:events";
 import { chmodSync, rmSync } from "node:fs";
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
+import { setImmediate } from "node:timers/promises";
 import * as v from "valibot";
 import { limits } from "../../shared/limits.ts";
 import { type Method, methods, socketPrefix } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
 import type { Handlers } from "./methods.ts";
 
+// This is node:http and not hono. There is one route, and with hono a bare server measured 11 MiB more, since it loads
+// Node's Request and Response. hono also decodes a body in one step, which at 16 MiB held the thread for up to 60 ms.
+
 /** The reason for every abort. Made once, since a fresh error for each request would cost it a stack trace. */
 const HUNG_UP = new Error("The caller has hung up.");
 
+/** These only record what has happened, so their caller may exit without waiting for the reply. */
+const REPORTS = ["settle", "run/end", "run/denied"];
+
+/** Each piece is decoded as it comes, so other runs get their turns in between. */
 function readBody(request: IncomingMessage): Promise<string> {
   return new Promise((resolve, reject) => {
-    const chunks: Buffer[] = [];
+    let body = "";
     let size = 0;
-    request.on("data", (chunk: Buffer) => {
-      size += chunk.length;
-      if (size <= limits.socketBytes) chunks.push(chunk);
+    request.setEncoding("utf8").on("data", (piece: string) => {
+      size += Buffer.byteLength(piece);
+      if (size <= limits.socketBytes) body += piece;
       else reject(new Error("The request is over the limit of 16 MiB."));
     });
-    request.on("end", () => resolve(Buffer.concat(chunks).toString()));
+    request.on("end", () => resolve(body));
     request.on("error", reject);
   });
 }
@@ -48,7 +56,10 @@ async function respond(handlers: Handlers, request: IncomingMessage, response: S
       throw new Error("The running daemon does not know that request. If Sayso was updated, start it again.");
     }
     const params = parseParams(method as Method, await readBody(request));
-    hangUp.signal.throwIfAborted();
+    // A daemon that was suspended finds requests whose callers gave up, and were told that they failed. Their
+    // connections are seen to be closed one turn of the event loop later.
+    await setImmediate();
+    if (!request.socket.readable && !REPORTS.includes(method)) throw HUNG_UP;
     reply = await handlers[method as Method](params as never, hangUp.signal);
   } catch (error) {
     response.statusCode = 400;

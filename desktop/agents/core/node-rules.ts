@@ -1,0 +1,9 @@
+import type { Home } from "../../../shared/home.ts";
+import { readConfigText } from "../../workspace/config-file.ts";
+import { locate } from "../../workspace/locate.ts";
+import { RuleCheck } from "./rules.ts";
+
+/** The rule check for an adapter that has Node's file system. It is apart so that the rest of the core needs none. */
+export function nodeRuleCheck(home: Pick<Home, "folder" | "config">, cwd: () => string): RuleCheck {
+  return new RuleCheck({ readConfig: () => readConfigText(home.config), locate: () => locate(cwd(), home) });
+}

@@ -1,0 +1,94 @@
+import type { Decision, Request } from "../../../shared/request.ts";
+import type { RunReport } from "../../../shared/run.ts";
+import type { Ending } from "../../../shared/socket.ts";
+import type { MaybeEnding, PromptOptions, WaitingPrompt } from "./prompt.ts";
+
+/** How long an agent may go on retrying its model before the user is told. */
+export const RETRYING_MS = 10_000;
+/** More than a card shows of what the user asked for. */
+const ASKED_LENGTH = 4000;
+
+/** How a turn ended, for a person who is not at the desk. */
+export interface TurnSummary {
+  message: string;
+  failure?: string;
+  /**
+   * Sends the user's next message, if the agent has a way. It may return the ending. If it does not, the reply counts
+   * as taken once `prompted` is called with the same text.
+   */
+  reply?(text: string): MaybeEnding | Promise<MaybeEnding>;
+  cardId?: string;
+}
+
+/** What a turn needs of its run. */
+interface Owner {
+  report: Readonly<RunReport>;
+  update(changes: { asked?: string; atDesk?: boolean }): void;
+  raise(request: Request, options: PromptOptions<undefined>): WaitingPrompt;
+  notice(key: string, notice: Request, delayMs: number): void;
+  clearNotice(key: string): void;
+}
+
+/** A run's turns, from the user's prompt to the agent's last word. */
+export class Turn {
+  isWorking = false;
+  /** Set from a Stop until the next turn begins, so that what the Stop cuts short is not put down to the desk. */
+  wasStopped = false;
+  readonly #run: Owner;
+  #finished: { card: WaitingPrompt; cardId: string | undefined } | undefined;
+  #sentReply: string | undefined;
+
+  constructor(run: Owner) {
+    this.#run = run;
+  }
+
+  /** The agent has a new message from the user. Turn `atDesk` off if nobody has just typed it there. */
+  prompted(text: string, { atDesk = true } = {}): void {
+    const isReply = text === this.#sentReply;
+    this.#sentReply = undefined;
+    this.#finished?.card.settle(isReply ? { type: "resumed" } : { type: "desk", action: "replied" });
+    this.#run.update({ asked: text.slice(0, ASKED_LENGTH), atDesk: atDesk && !isReply });
+  }
+
+  /** The agent is at work. Calling it again during a turn does nothing. */
+  begin(): void {
+    if (this.isWorking) return;
+    this.isWorking = true;
+    this.wasStopped = false;
+    if (!this.#finished?.card.decision) this.#finished?.card.withdrawNow("The run went on.");
+    this.#run.update({});
+  }
+
+  /** The agent is at rest. Give no summary if nobody needs telling, as when the turn was stopped at the desk. */
+  end(summary?: TurnSummary): void {
+    this.isWorking = false;
+    this.modelResponded();
+    this.#run.update({});
+    if (!summary || (summary.cardId && summary.cardId === this.#finished?.cardId)) return;
+    const { message, failure, reply, cardId } = summary;
+    this.#finished?.card.withdrawNow("The run went on.");
+    const request: Request = { kind: "turn", message, failure, replyable: !!reply && !this.#isBypassing() };
+    const card = this.#run.raise(request, { cardId, apply: (decision) => this.#reply(decision, summary) });
+    this.#finished = { card, cardId };
+  }
+
+  /** The agent cannot reach its model. A notice goes out after `delayMs`, unless it responds or the turn ends. */
+  retrying(notice: Request, delayMs = RETRYING_MS): void {
+    this.#run.notice("retrying", notice, delayMs);
+  }
+
+  modelResponded(): void {
+    this.#run.clearNotice("retrying");
+  }
+
+  #isBypassing(): boolean {
+    return this.#run.report.control.mode === "bypassPermissions";
+  }
+
+  #reply(decision: Decision, { reply }: TurnSummary): Ending | ReturnType<NonNullable<typeof reply>> {
+    if (decision.kind !== "reply" || !reply) return { type: "resumed" };
+    if (this.#isBypassing()) return { type: "withdrawn", reason: "The run is in bypass mode, so it takes no reply." };
+    this.#sentReply = decision.text;
+    return reply(decision.text);
+  }
+}
