@@ -17,17 +17,21 @@ export interface Place {
   oldBash?: boolean;
 }
 
-/** All that the gate may ask of the disk. No look-up throws. */
+/** All that the gate may ask of the disk. A look-up throws only to abandon a verdict that is too much work: never catch it. */
 export interface Disk {
   /** Where `path` leads from `cwd`, through every symbolic link, whether or not anything is there yet. */
   realPath(path: string, cwd: string): string;
   kind(path: string): "file" | "folder" | undefined;
   /** The names in a folder. */
   list(folder: string): string[];
+  /** The names of the folders in a folder, without symbolic links to folders. */
+  folders(folder: string): string[];
   /** Changes when the file's content does. There is none for a missing file. */
   fingerprint(path: string): string | undefined;
-  /** Whether git ignores the path and tracks nothing under it. It starts git, so ask rarely. */
+  /** Whether git ignores the path and tracks nothing under it. */
   isIgnored(path: string, workspace: string): boolean;
+  /** What a read-only git command prints, or nothing if it fails. Each different command starts git, so ask rarely. */
+  git(folder: string, words: string[]): string | undefined;
 }
 
 export function isWhole(path: string): boolean {

@@ -25,7 +25,11 @@ export function replyProblem(question: Question, reply: Reply | undefined): stri
   if (!reply || given === 0) return "needs an answer";
   if (given > 1 && !question.multiple) return "takes one answer";
   if (reply.text && question.options.length > 0 && !question.other) return "takes only its own options";
-  if (new Set(reply.picked).size < reply.picked.length) return "has an option picked twice";
-  const labels = new Set(question.options.map((option) => option.label));
-  return reply.picked.every((label) => labels.has(label)) ? undefined : "has no such option";
+  // Two options can have the same label, and each can be picked once.
+  const unpicked = question.options.map((option) => option.label);
+  for (const label of reply.picked) {
+    if (!unpicked.includes(label)) return "has no such option, or has one picked twice";
+    unpicked.splice(unpicked.indexOf(label), 1);
+  }
+  return undefined;
 }

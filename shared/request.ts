@@ -14,6 +14,8 @@ export const Change = v.variant("type", [
     type: v.literal("replace"),
     path: v.string(),
     replacements: v.array(v.object({ old: v.string(), new: v.string(), all: Switch })),
+    /** Set where the agent's tool does more than replace exact text, to name the rules that it follows. */
+    editor: v.optional(v.picklist(["claudeCode"])),
   }),
   /** `diff` is a unified diff, with or without its file header. */
   v.object({ type: v.literal("patch"), path: v.string(), diff: v.string(), movePath: Text }),

@@ -1,6 +1,7 @@
-import { lstatSync, mkdirSync, readFileSync, readlinkSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdirSync, readlinkSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { disk } from "./disk.ts";
+import { readRegularFile } from "./files.ts";
 
 /** File times move in ticks, so a file this fresh could be saved again without its time changing. */
 const TICK_MS = 50;
@@ -20,13 +21,13 @@ export function readConfigText(path: string): string {
   if (!entry) throw new Error(`${path} is a link to ${readlinkSync(path)}, which is not there`);
   const stamp = `${path}:${entry.ino}:${entry.size}:${entry.ctimeMs}`;
   if (last?.stamp === stamp) return last.text;
-  const text = readFileSync(path, "utf8");
+  const text = readRegularFile(path).toString();
   last = Date.now() - entry.ctimeMs > TICK_MS ? { stamp, text } : undefined;
   return text;
 }
 
-/** Whoever makes the draft may edit the file. One that has lain this long was left by a crash. */
-function takeTurn(draft: string): void {
+/** The draft is also the lock: whoever creates it may edit the file. An old one was left by a crash, and is removed. */
+function lock(draft: string): void {
   for (;;) {
     try {
       writeFileSync(draft, "", { flag: "wx", mode: 0o600 });
@@ -41,14 +42,14 @@ function takeTurn(draft: string): void {
 }
 
 /**
- * Replaces the file whole or not at all, and says whether it changed. Edits made at once take turns, so none is lost.
+ * Replaces the file whole or not at all, and says whether it changed. Edits made at the same time wait for each other, so none is lost.
  * A symbolic link, as into a folder of dotfiles, stays a link.
  */
 export function editConfigText(path: string, edit: (text: string) => string): boolean {
   const real = disk.realPath(path, process.cwd());
   const draft = `${real}.new`;
   mkdirSync(dirname(real), { recursive: true, mode: 0o700 });
-  takeTurn(draft);
+  lock(draft);
   try {
     const before = readConfigText(real);
     const after = edit(before);

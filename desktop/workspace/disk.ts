@@ -1,68 +1,133 @@
-import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { type Dirent, readdirSync } from "node:fs";
 import type { Disk } from "../../shared/place.ts";
-import { attempt } from "./attempt.ts";
-import { gitSucceeds } from "./git.ts";
-import { Paths } from "./paths.ts";
+import { Budget } from "./budget.ts";
+import { attempt, fingerprintOf, MAX_FILE_BYTES, readRegularFile, statOf } from "./files.ts";
+import { git, gitSync, ignoredPaths } from "./git.ts";
+import { PathResolver } from "./paths.ts";
 
-/** A larger file is neither diffed nor hashed. */
-export const READABLE_BYTES = 8 * 1024 * 1024;
+/** About how many bytes a name takes in a folder, whose size is known before its names are. */
+const BYTES_PER_NAME = 32;
 
-export function fingerprintOf(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("base64url");
+/** The real disk. Every look is paid for from `budget`. */
+export interface WorkspaceDisk extends Disk {
+  budget: Budget;
+  /** A file's text. There is none if it is missing, binary, too large or not a regular file. */
+  text(path: string): string | undefined;
+  /** A view for one piece of work, such as a verdict. It looks at no path twice, so it sees no later change. */
+  glance(): WorkspaceDisk;
 }
 
-/** A regular file's bytes, if it is small enough. A pipe or a device would block the daemon. */
-export function readSmall(path: string): Buffer | undefined {
-  return attempt(() => {
-    const entry = statSync(path, { throwIfNoEntry: false });
-    return entry?.isFile() && entry.size <= READABLE_BYTES ? readFileSync(path) : undefined;
-  });
-}
-
-function fingerprint(path: string): string | undefined {
-  const content = readSmall(path);
-  if (content) return fingerprintOf(content);
-  const entry = attempt(() => statSync(path, { throwIfNoEntry: false }));
-  return entry && `${entry.ino}:${entry.size}:${entry.ctimeMs}`;
-}
-
-function kind(path: string): "file" | "folder" | undefined {
-  const entry = attempt(() => statSync(path, { throwIfNoEntry: false }));
-  return entry && (entry.isDirectory() ? "folder" : "file");
-}
-
-function list(folder: string): string[] {
-  return (kind(folder) === "folder" && attempt(() => readdirSync(folder))) || [];
-}
-
-function isIgnored(path: string, workspace: string): boolean {
-  return gitSucceeds(workspace, ["check-ignore", "--quiet", "--", path]);
-}
-
-function once<Found>(look: (path: string) => Found): (path: string) => Found {
+function remembered<Found>(look: (path: string) => Found): (path: string) => Found {
   const found = new Map<string, Found>();
   return (path) => (found.has(path) ? found : found.set(path, look(path))).get(path) as Found;
 }
 
-/** The disk for one piece of work, such as a verdict. It looks at nothing twice, so it sees no later change. */
-function glance(): Disk {
-  const paths = new Paths();
-  return { realPath: (path, cwd) => paths.real(path, cwd), kind: once(kind), list: once(list), fingerprint, isIgnored };
+function listings(entries: (folder: string) => Dirent[]): Pick<Disk, "list" | "folders"> {
+  return {
+    list: (folder) => entries(folder).map(({ name }) => name),
+    folders: (folder) => entries(folder).flatMap((entry) => (entry.isDirectory() ? entry.name : [])),
+  };
 }
 
-export const disk: Disk & { glance(): Disk } = {
-  realPath: (path, cwd) => new Paths().real(path, cwd),
-  kind,
-  list,
-  fingerprint,
-  isIgnored,
-  glance,
-};
+export function diskWithin(budget: Budget): WorkspaceDisk {
+  function kind(path: string): "file" | "folder" | undefined {
+    budget.spend(1);
+    const stats = statOf(path);
+    return stats && (stats.isDirectory() ? "folder" : "file");
+  }
+
+  function entries(folder: string): Dirent[] {
+    const stats = statOf(folder);
+    if (!stats?.isDirectory()) return [];
+    // Listing a name costs far less than a step.
+    budget.spend(4 + stats.size / BYTES_PER_NAME / 16);
+    const found = attempt(() => readdirSync(folder, { withFileTypes: true })) ?? [];
+    budget.spend(found.length / 4);
+    return found;
+  }
+
+  function read(path: string): Buffer | undefined {
+    const size = statOf(path)?.size;
+    if (size === undefined || size > MAX_FILE_BYTES) return undefined;
+    budget.spend(4);
+    budget.spendOnBytes(size);
+    return attempt(() => readRegularFile(path));
+  }
+
+  function text(path: string): string | undefined {
+    const content = read(path);
+    return content && !content.includes(0) && isUtf8(content) ? content.toString() : undefined;
+  }
+
+  function fingerprint(path: string): string | undefined {
+    const content = read(path);
+    if (content) return fingerprintOf(content);
+    const stats = statOf(path);
+    return stats && `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
+  }
+
+  const disk: WorkspaceDisk = {
+    budget,
+    kind,
+    ...listings(entries),
+    text,
+    fingerprint,
+    realPath: (path, cwd) => new PathResolver(budget).real(path, cwd),
+    git: gitSync,
+    isIgnored: (path, workspace) => gitSync(workspace, ["check-ignore", "--quiet", "--", path]) !== undefined,
+    glance() {
+      const paths = new PathResolver(budget);
+      const { list, folders } = listings(remembered(entries));
+      const realPath: Disk["realPath"] = (path, cwd) => paths.real(path, cwd);
+      return { ...disk, realPath, kind: remembered(kind), list: remembered(list), folders };
+    },
+  };
+  return disk;
+}
+
+export const disk: WorkspaceDisk = diskWithin(new Budget());
+
+/** A question that follows from the answer to another takes a further round. */
+const MAX_GIT_ROUNDS = 4;
+const MAX_GIT_COMMANDS = 12;
+
+/**
+ * Runs a pure function of the disk, such as a verdict, without ever blocking on git. A question for git is noted, and at
+ * first answered as if git had failed. Git is then asked, and the function is run again with the answers.
+ */
+export async function withoutBlockingOnGit<Result>(
+  source: WorkspaceDisk,
+  workspace: string,
+  work: (disk: { glance(): Disk }) => Result,
+): Promise<Result> {
+  const ignored = new Map<string, boolean>();
+  const outputs = new Map<string, string | undefined>();
+  for (let round = 1; ; round++) {
+    const newPaths = new Set<string>();
+    const newCommands = new Map<string, Parameters<Disk["git"]>>();
+    const answers: Pick<Disk, "isIgnored" | "git"> = {
+      isIgnored(path) {
+        if (!ignored.has(path)) newPaths.add(path);
+        return ignored.get(path) ?? false;
+      },
+      git(...command) {
+        const key = JSON.stringify(command);
+        if (!outputs.has(key) && outputs.size + newCommands.size < MAX_GIT_COMMANDS) newCommands.set(key, command);
+        return outputs.get(key);
+      },
+    };
+    const result = work({ glance: () => ({ ...source.glance(), ...answers }) });
+    if (newPaths.size + newCommands.size === 0 || round > MAX_GIT_ROUNDS) return result;
+    const found = newPaths.size > 0 ? await ignoredPaths([...newPaths], workspace) : undefined;
+    for (const path of newPaths) ignored.set(path, found?.has(path) ?? false);
+    for (const [key, command] of newCommands) outputs.set(key, await git(...command));
+  }
+}
 
 /** Changes if the content or the real path of one of the files does. */
-export function stampFiles(paths: string[], cwd: string): string {
-  const { realPath } = glance();
+export function stampFiles(paths: string[], cwd: string, source = disk): string {
+  const { realPath, fingerprint } = source.glance();
   const reals = paths.map((path) => realPath(path, cwd));
   return fingerprintOf(JSON.stringify(reals.map((real) => [real, fingerprint(real)])));
 }

@@ -1,4 +1,6 @@
-export { explainFlags, stampDeletes } from "./deletes.ts";
-export { disk, stampFiles } from "./disk.ts";
+export { Budget, OverBudgetError } from "./budget.ts";
+export { countDeletes, type DeleteStamp, explainFlags, stampDeletes } from "./deletes.ts";
+export { diffText } from "./diff.ts";
+export { disk, diskWithin, stampFiles, type WorkspaceDisk, withoutBlockingOnGit } from "./disk.ts";
 export { locate } from "./locate.ts";
-export { diffText, fingerprintsAfter, previewEdit } from "./preview.ts";
+export { fingerprintsAfter, previewEdit } from "./preview.ts";

@@ -1,17 +1,27 @@
+import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
+import { settingsPaths } from "../../shared/agents.ts";
 import type { Home } from "../../shared/home.ts";
 import { type Disk, nameOf, type Place, parentOf } from "../../shared/place.ts";
-import { disk, readSmall } from "./disk.ts";
+import { disk } from "./disk.ts";
+import { attempt, readRegularFile } from "./files.ts";
 
-const agents = [
-  { variable: "CLAUDE_CONFIG_DIR", folder: ".claude", file: "settings.json" },
-  { variable: "CODEX_HOME", folder: ".codex", file: "config.toml" },
-  { variable: "OPENCODE_CONFIG_DIR", folder: ".config/opencode", file: "opencode.json" },
-];
+/** Git's pointer files hold one path or one name. */
+const MAX_POINTER_BYTES = 8192;
 
 function firstLine(path: string): string | undefined {
-  return readSmall(path)?.toString().split("\n", 1)[0]?.trim();
+  if (disk.kind(path) !== "file") return undefined;
+  return attempt(() => readRegularFile(path, MAX_POINTER_BYTES))
+    ?.toString()
+    .split("\n", 1)[0]
+    ?.trim();
+}
+
+/** The symbolic links directly inside a folder. */
+function linksIn(folder: string): string[] {
+  const entries = disk.kind(folder) === "folder" && attempt(() => readdirSync(folder, { withFileTypes: true }));
+  return (entries || []).filter((entry) => entry.isSymbolicLink()).map(({ name }) => `${folder}/${name}`);
 }
 
 function workingTree(folder: string): string | undefined {
@@ -24,7 +34,7 @@ function repository(workspace: string, { realPath }: Disk): Pick<Place, "project
   const own = realPath(pointer ?? ".git", workspace);
   const head = firstLine(`${own}/HEAD`);
   const branch = head?.match(/^ref: refs\/heads\/(.+)/)?.[1] ?? head?.match(/^[0-9a-f]{7}/)?.[0];
-  // Any folder can claim to be a worktree of a project, to get its grants. The project must name the folder back.
+  // Any folder can claim to be a worktree of a project, to get its grants. So the project must point back at it.
   const back = pointer && firstLine(`${own}/gitdir`);
   if (!back || realPath(back, own) !== `${workspace}/.git` || nameOf(parentOf(own)) !== "worktrees") {
     return { project: workspace, branch };
@@ -44,8 +54,8 @@ export function locate(folder: string, home: Pick<Home, "folder">): Place {
   const tree = found === userHome && cwd !== userHome ? undefined : found;
   const { project, branch } = tree ? repository(tree, glance) : { project: cwd, branch: undefined };
   const saysoHome = realPath(home.folder, cwd);
-  const homes = agents.map(({ variable, folder }) => realPath(process.env[variable] || folder, userHome));
-  const files = [`${saysoHome}/config.json`, ...agents.map(({ file }, index) => `${homes[index]}/${file}`)];
+  const homes = settingsPaths(process.env, userHome).map((path) => realPath(path, userHome));
+  const files = [`${saysoHome}/config.json`, ...homes.flatMap(linksIn)];
   const linked = files.map((file) => realPath(file, cwd)).filter((real) => !files.includes(real));
   return {
     cwd,

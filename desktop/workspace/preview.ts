@@ -1,143 +1,155 @@
-import { isUtf8 } from "node:buffer";
-import { resolve, sep } from "node:path";
-import { applyPatch, parsePatch, structuredPatch } from "diff";
+import { lstatSync } from "node:fs";
+import { basename, dirname, resolve, sep } from "node:path";
 import type { FileDiff, Hunk } from "../../shared/card.ts";
+import { limits } from "../../shared/limits.ts";
 import { type Place, shownPath } from "../../shared/place.ts";
 import type { Change } from "../../shared/request.ts";
-import { attempt } from "./attempt.ts";
-import { disk, fingerprintOf, READABLE_BYTES, readSmall } from "./disk.ts";
+import { counted } from "../../shared/text.ts";
+import { diffText, replaceAll, sizeOf } from "./diff.ts";
+import { disk, type WorkspaceDisk } from "./disk.ts";
+import { applyChange } from "./edit.ts";
+import { attempt, fingerprintOf } from "./files.ts";
 
-/** The search for a short diff is quadratic at worst. Past this, all old lines go and all new ones come. */
-const SEARCH_MS = 250;
+/** For the diffs of all of a call's files together. */
+const SEARCH_MS = 1000;
 
-/** One change, set against the disk. A text is missing where it cannot be shown, or only the agent's tool knows it. */
-interface Effect {
-  change: Change;
-  real: string;
-  moved?: string;
+/** All that a call does to one file. A text is missing where it cannot be read, or only the agent's tool knows it. */
+interface FileEffect {
+  /** The real path before the call, and after it. */
+  from: string;
+  to: string;
+  /** The path as the agent named it. */
+  named: string;
+  changes: Change[];
   existed: boolean;
+  isDeleted: boolean;
   before?: string;
   after?: string;
+  note?: string;
 }
 
-function marked(mark: string, text: string): string[] {
-  if (!text) return [];
-  const lines = text.replace(/\n$/, "").split("\n");
-  return lines.map((line) => mark + line).concat(text.endsWith("\n") ? [] : "\\ No newline at end of file");
+/** Deleting a symbolic link removes the link, and leaves the file that it leads to. */
+function deletedLink({ type, path }: Change, cwd: string, { realPath }: WorkspaceDisk): string | undefined {
+  if (type !== "delete") return undefined;
+  const own = `${realPath(dirname(path), cwd)}/${basename(path)}`;
+  return attempt(() => lstatSync(own).isSymbolicLink()) ? own : undefined;
 }
 
-function swap(before: string, after: string): Hunk {
-  return { oldStart: 1, newStart: 1, lines: marked("-", before).concat(marked("+", after)) };
-}
-
-function trimmed({ oldStart, newStart, lines }: Hunk): Hunk {
-  return { oldStart, newStart, lines };
-}
-
-export function diffText(before: string, after: string, timeout = SEARCH_MS): Hunk[] {
-  if (before === after) return [];
-  const searchable = before && after && timeout > 0;
-  const patch = searchable && structuredPatch("", "", before, after, "", "", { context: 3, timeout });
-  return patch ? patch.hunks.map(trimmed) : [swap(before, after)];
-}
-
-/** A file's text: none if it cannot be shown as text. */
-function textOf(real: string): string | undefined {
-  const content = readSmall(real);
-  return content && !content.includes(0) && isUtf8(content) ? content.toString() : undefined;
-}
-
-function replaced(text: string, replacement: { old: string; new: string; all?: boolean }): string | undefined {
-  if (!replacement.old) return text ? undefined : replacement.new;
-  // Agents write line feeds, and their tools match those against a file's own line endings.
-  const inKind = (piece: string): string => (text.includes(replacement.old) ? piece : piece.replace(/\r?\n/g, "\r\n"));
-  const pieces = text.split(inKind(replacement.old));
-  if (pieces.length < 2 || (pieces.length > 2 && !replacement.all)) return undefined;
-  if (text.length + (pieces.length - 1) * replacement.new.length > 4 * READABLE_BYTES) return undefined;
-  return pieces.join(inKind(replacement.new));
-}
-
-function applied(change: Change, before: string | undefined): string | undefined {
-  if (change.type === "write") return change.content;
-  if (change.type === "delete") return "";
-  if (before === undefined || change.type === "opaque") return undefined;
-  if (change.type === "replace") {
-    return change.replacements.reduce<string | undefined>(
-      (text, replacement) => (text === undefined ? text : replaced(text, replacement)),
-      before,
-    );
+/** One effect for each file. A later change to a file starts from the result of the earlier ones. */
+function effectsOf(changes: Change[], cwd: string, source: WorkspaceDisk): FileEffect[] {
+  const view = source.glance();
+  const effects: FileEffect[] = [];
+  const byPath = new Map<string, FileEffect>();
+  const movedAway = new Set<string>();
+  for (const change of changes) {
+    const link = deletedLink(change, cwd, view);
+    const path = link ?? view.realPath(change.path, cwd);
+    let effect = byPath.get(path);
+    if (!effect) {
+      const existed = !movedAway.has(path) && view.kind(path) !== undefined;
+      const before = existed && !link ? view.text(path) : "";
+      const note = link && "This is a symbolic link. The file that it leads to stays.";
+      effect = { from: path, to: path, named: change.path, changes: [], existed, isDeleted: false, before, note };
+      effect.after = before;
+      effects.push(effect);
+    }
+    effect.changes.push(change);
+    effect.after = applyChange(change, effect.after, view.budget);
+    effect.isDeleted = change.type === "delete";
+    effect.to = change.type === "patch" && change.movePath ? view.realPath(change.movePath, cwd) : path;
+    if (effect.to !== path) {
+      const other = byPath.get(effect.to);
+      const isTaken = other ? !other.isDeleted : !movedAway.has(effect.to) && view.kind(effect.to);
+      if (isTaken) effect.note = "The move replaces a file that is there now.";
+      byPath.delete(path);
+      movedAway.add(path);
+    }
+    byPath.set(effect.to, effect);
   }
-  // Text with no hunk in it applies cleanly and changes nothing, which would hide it.
-  const readable = !change.diff.trim() || attempt(() => parsePatch(change.diff)[0]?.hunks.length);
-  const after = readable ? attempt(() => applyPatch(before, change.diff)) : undefined;
-  return after === false ? undefined : after;
+  return effects;
 }
 
-/** The change as the agent gave it, for when it cannot be set against the disk. */
-function asGiven(change: Change, why: string): Pick<FileDiff, "hunks" | "detail"> {
+/** By real path, the fingerprint that each file will have. None: it will be gone, or only the agent's tool knows. */
+export function fingerprintsAfter(changes: Change[], cwd: string, source = disk): Map<string, string | undefined> {
+  const effects = effectsOf(changes, cwd, source);
+  const fingerprints = new Map<string, string | undefined>(effects.map(({ from }) => [from, undefined]));
+  for (const { to, after, isDeleted } of effects) {
+    fingerprints.set(to, after === undefined || isDeleted ? undefined : fingerprintOf(after));
+  }
+  return fingerprints;
+}
+
+/** What is shown of a file. It has no hunks if they would not fit a card. */
+interface Shown {
+  hunks?: Hunk[];
+  detail?: string;
+}
+
+/** A change as the agent gave it, for when its result cannot be known. */
+function asGiven(change: Change, why: string, maxSize: number): Shown {
   switch (change.type) {
     case "opaque":
       return { hunks: [], detail: change.detail };
     case "delete":
       return { hunks: [], detail: why };
     case "write":
-      return { hunks: [swap("", change.content)], detail: `${why} All of it is replaced by this.` };
+      return { hunks: replaceAll("", change.content, maxSize), detail: `${why} All of it is replaced by this.` };
     case "patch":
       return { hunks: [], detail: `${why} The agent's patch:\n${change.diff}` };
     case "replace": {
       const every = change.replacements.some(({ all }) => all) ? ", to be made wherever they match" : "";
-      const hunks = change.replacements.map((each) => swap(`${each.old}\n`, `${each.new}\n`));
-      return { hunks, detail: `${why} These are the agent's replacements${every}.` };
+      const parts = change.replacements.map((each) => ({
+        hunks: replaceAll(`${each.old}\n`, `${each.new}\n`, maxSize),
+      }));
+      return { ...joined(parts), detail: `${why} These are the agent's replacements${every}.` };
     }
   }
 }
 
-/** A later change to a file starts from the earlier one's result. */
-function effectsOf(changes: Change[], cwd: string): Effect[] {
-  const { realPath, kind } = disk.glance();
-  const texts = new Map<string, string | undefined>();
-  return changes.map((change) => {
-    const real = realPath(change.path, cwd);
-    const moved = change.type === "patch" && change.movePath ? realPath(change.movePath, cwd) : undefined;
-    const existed = texts.has(real) || kind(real) !== undefined;
-    const before = texts.has(real) ? texts.get(real) : existed ? textOf(real) : "";
-    const after = applied(change, before);
-    texts.set(moved ?? real, after);
-    return { change, real, moved, existed, before, after };
-  });
+function joined(parts: Shown[]): Shown {
+  const hunks = parts.every((part) => part.hunks) ? parts.flatMap((part) => part.hunks ?? []) : undefined;
+  return { hunks, detail: parts.flatMap(({ detail }) => detail || []).join("\n") };
 }
 
-/** By real path, the fingerprint that each file will have. None: it will be gone, or only the agent's tool knows. */
-export function fingerprintsAfter(changes: Change[], cwd: string): Map<string, string | undefined> {
-  const fingerprints = new Map<string, string | undefined>();
-  for (const { change, real, moved, after } of effectsOf(changes, cwd)) {
-    fingerprints.set(real, undefined);
-    if (after !== undefined && change.type !== "delete") fingerprints.set(moved ?? real, fingerprintOf(after));
-  }
-  return fingerprints;
+function tooLargeNote({ before, after }: FileEffect): string {
+  const size = (text: string | undefined): string =>
+    text === undefined ? "an unknown size" : counted(Buffer.byteLength(text), "byte");
+  return `The change is too large to show. The file goes from ${size(before)} to ${size(after)}.`;
 }
 
-/** What a set of changes would do to the disk. */
-export function previewEdit(changes: Change[], cwd: string, place: Place): FileDiff[] {
+export interface EditPreview {
+  files: FileDiff[];
+  /** Some file's diff was left out, since a card could not hold it. */
+  isTooLarge: boolean;
+}
+
+/** What a call's changes would do to the disk. */
+export function previewEdit(changes: Change[], cwd: string, place: Place, source = disk): EditPreview {
   const deadline = Date.now() + SEARCH_MS;
-  return effectsOf(changes, cwd).map(({ change, real, moved, existed, before, after }): FileDiff => {
-    const named = resolve(cwd, change.path).replaceAll(sep, "/");
+  let maxSize: number = limits.frameBytes;
+  let isTooLarge = false;
+  const files = effectsOf(changes, cwd, source).map((effect): FileDiff => {
+    const { from, to, named, before, after } = effect;
     const why =
       before === undefined
-        ? "What is there now is binary, too large, or not a readable file."
-        : "The change does not fit the file as it is now.";
-    const diff =
+        ? "What is there now is binary, too large, or not a readable file, so the result cannot be shown."
+        : "The change does not fit the file as it is now, so the result cannot be known.";
+    const shown =
       before === undefined || after === undefined
-        ? asGiven(change, why)
-        : { hunks: diffText(before, after, deadline - Date.now()) };
-    const overwrites = moved && moved !== real && disk.kind(moved) && "The move replaces a file that is there now.";
+        ? joined(effect.changes.map((change) => asGiven(change, why, maxSize)))
+        : { hunks: diffText(before, after, { maxSize, deadline, budget: source.budget }) };
+    const size = shown.hunks ? sizeOf(shown.hunks) + (shown.detail?.length ?? 0) : Number.POSITIVE_INFINITY;
+    const fits = size <= maxSize;
+    if (fits) maxSize -= size;
+    else isTooLarge = true;
     return {
-      path: shownPath(real, place),
-      via: named === real ? undefined : change.path,
-      movedTo: moved && shownPath(moved, place),
-      status: change.type === "delete" ? "deleted" : existed ? "changed" : "added",
-      hunks: diff.hunks,
-      detail: [overwrites, diff.detail].filter(Boolean).join(" ") || undefined,
+      path: shownPath(from, place),
+      via: resolve(cwd, named).replaceAll(sep, "/") === from ? undefined : named,
+      movedTo: to === from ? undefined : shownPath(to, place),
+      status: effect.isDeleted ? "deleted" : effect.existed ? "changed" : "added",
+      hunks: (fits && shown.hunks) || [],
+      detail: [effect.note, fits ? shown.detail : tooLargeNote(effect)].filter(Boolean).join(" ") || undefined,
     };
   });
+  return { files, isTooLarge };
 }

@@ -13,41 +13,49 @@ import type { CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 
 /** One question's controls. `text` is kept while Other is off, and is then not sent. */
-interface Given {
+interface QuestionInput {
+  /** The keys of the rows that are ticked. */
   picked: string[];
   isOther: boolean;
   text: string;
 }
 
-const blank: Given = { picked: [], isOther: false, text: "" };
+const empty: QuestionInput = { picked: [], isOther: false, text: "" };
 
-function toReply({ id, options, secret }: Question, { picked, isOther, text }: Given): Reply {
+/** A row's key is its label, with its position too if an earlier row has the same label. */
+function keyOfRow(options: Question["options"], index: number): string {
+  const label = options[index]?.label;
+  return options.findIndex((option) => option.label === label) === index ? `${label}` : `${label}\0${index}`;
+}
+
+function toReply({ id, options, secret }: Question, { picked, isOther, text }: QuestionInput): Reply {
   const typed = secret ? text : text.trim();
-  return { id, picked, text: ((isOther || options.length === 0) && typed) || undefined };
+  const labels = options.filter((_, index) => picked.includes(keyOfRow(options, index))).map(({ label }) => label);
+  return { id, picked: labels, text: ((isOther || options.length === 0) && typed) || undefined };
 }
 
 interface ControlsProps {
   question: Question;
-  given: Given;
-  onChange(given: Given): void;
+  given: QuestionInput;
+  onChange(given: QuestionInput): void;
 }
 
 function Controls({ question, given, onChange }: ControlsProps): VNode {
   const { options, multiple, other, secret } = question;
   const group = multiple ? undefined : "options";
-  const pick = (label: string, on: boolean): void =>
+  const pick = (key: string, on: boolean): void =>
     onChange(
-      multiple ? { ...given, picked: toggled(given.picked, label, on) } : { ...given, picked: [label], isOther: false },
+      multiple ? { ...given, picked: toggled(given.picked, key, on) } : { ...given, picked: [key], isOther: false },
     );
   return (
     <fieldset aria-label={visible(question.text)}>
-      {options.map(({ label, description, preview }) => (
+      {options.map(({ label, description, preview }, index) => (
         <Option
           group={group}
           label={label}
           description={description}
-          checked={given.picked.includes(label)}
-          onChange={(on) => pick(label, on)}
+          checked={given.picked.includes(keyOfRow(options, index))}
+          onChange={(on) => pick(keyOfRow(options, index), on)}
         >
           {preview && <span class="code">{shown(preview)}</span>}
         </Option>
@@ -77,12 +85,12 @@ function Controls({ question, given, onChange }: ControlsProps): VNode {
 
 export function QuestionCard({ answering, body: { questions } }: CardProps<"question">): VNode | null {
   const { key, card } = answering;
-  const [drafted, setDrafted] = useDraft<Record<number, Given>>(key, "replies", {});
-  const [secrets, setSecrets] = useState<Record<number, Given>>({});
+  const [drafted, setDrafted] = useDraft<Record<number, QuestionInput>>(key, "replies", {});
+  const [secrets, setSecrets] = useState<Record<number, QuestionInput>>({});
   useUnsaved(Object.keys(secrets).length > 0);
 
-  const givenAt = (index: number): Given => secrets[index] ?? drafted[index] ?? blank;
-  const replies = questions.map((question, index) => toReply(question, givenAt(index)));
+  const inputAt = (index: number): QuestionInput => secrets[index] ?? drafted[index] ?? empty;
+  const replies = questions.map((question, index) => toReply(question, inputAt(index)));
   const firstOpen = questions.findIndex((question, index) => replyProblem(question, replies[index]));
   const last = questions.length - 1;
   const [at, setAt] = useState(firstOpen < 0 ? last : firstOpen);
@@ -90,7 +98,7 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
   if (!question) return null;
 
   const isOpen = Boolean(replyProblem(question, replies[at]));
-  const give = (given: Given): void =>
+  const give = (given: QuestionInput): void =>
     question.secret ? setSecrets({ ...secrets, [at]: given }) : setDrafted({ ...drafted, [at]: given });
   const about = [
     last > 0 && `Question ${at + 1} of ${last + 1}`,
@@ -127,7 +135,7 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
     <Frame answering={answering} title={question.text} stage={at > 0 ? `${at}` : undefined} footer={footer}>
       {isBrief && said}
       {about.some(Boolean) && <p class="section">{dotted(...about)}</p>}
-      <Controls key={at} question={question} given={givenAt(at)} onChange={give} />
+      <Controls key={at} question={question} given={inputAt(at)} onChange={give} />
       {!isBrief && said}
     </Frame>
   );

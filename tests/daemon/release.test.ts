@@ -215,7 +215,7 @@ test("two projects with one folder name can be told apart, on their cards and th
 
 test("a request too large for a card gets one that says so and offers only Deny, and the desk can allow it", async () => {
   const { desktop, phone } = await paired();
-  const asking = desktop.ask(write("large.txt", "a line of text\n".repeat(100_000)));
+  const asking = desktop.ask({ kind: "tool", tool: "upload", input: { text: "a line of text\n".repeat(100_000) } });
   const card = await phone.card();
   expect(card.body).toMatchObject({ kind: "notice", message: expect.stringMatching(/1 MiB/) });
   expect(card.choices.map(({ kind }) => kind)).toEqual(["deny"]);

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { editConfigText, readConfigText } from "../../desktop/workspace/config-file.ts";
 import {
+  countDeletes,
   diffText,
   disk,
   explainFlags,
@@ -25,8 +26,8 @@ function planted() {
     gate,
     at: (path) => join(sandbox.project, path),
     place: (folder) => locate(folder, { folder: sandbox.env.SAYSO_HOME }),
-    preview: (...changes) => previewEdit(changes, sandbox.project, gate.place),
-    explain: async (text) => (await explainFlags(gate.judge(text).flags, gate.place))[0],
+    preview: (...changes) => previewEdit(changes, sandbox.project, gate.place).files,
+    explain: async (text) => (await explainFlags(countDeletes(gate.judge(text).flags), gate.place))[0],
   };
 }
 
@@ -161,7 +162,7 @@ describe("a delete's flag", () => {
 
   test("has a stamp that changes when another file comes under it", () => {
     const { sandbox, gate } = planted();
-    const now = () => stampDeletes(gate.judge("rm -rf src").flags);
+    const now = () => stampDeletes(countDeletes(gate.judge("rm -rf src").flags)).fingerprint;
     const before = now();
     writeFiles(sandbox.project, { "docs/new.md": "" });
     expect(now()).toBe(before);

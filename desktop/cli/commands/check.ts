@@ -41,14 +41,19 @@ function printVerdict({ verdict, reason, parts, flags, deskOnly }: Verdict, mode
 async function check(options: Options, command: Command): Promise<void> {
   if (command.args.length) throw new SaysoError('Put the whole command in quotes, as in: --command "npm test"');
   const call = callOf(options);
-  const [{ judge }, { defaultConfig }, { disk, explainFlags, locate }, { lastingGrants }, { readConfig }] =
-    await Promise.all([
-      import("../../gate/index.ts"),
-      import("../../gate/config.ts"),
-      import("../../workspace/index.ts"),
-      import("../../daemon/grants.ts"),
-      import("../config.ts"),
-    ]);
+  const [
+    { judge },
+    { defaultConfig },
+    { countDeletes, disk, explainFlags, locate },
+    { lastingGrants },
+    { readConfig },
+  ] = await Promise.all([
+    import("../../gate/index.ts"),
+    import("../../gate/config.ts"),
+    import("../../workspace/index.ts"),
+    import("../../daemon/grants.ts"),
+    import("../config.ts"),
+  ]);
   const home = findHome();
   const place = locate(process.cwd(), home);
   const read = readConfig(home);
@@ -57,7 +62,7 @@ async function check(options: Options, command: Command): Promise<void> {
   const mode = options.mode ?? config.mode;
   const grants = lastingGrants(home).filter(({ projectKey }) => projectKey === place.project);
   const judged = judge(call, { mode, gated: true, config, broken, grants, place, disk });
-  const verdict = { ...judged, flags: await explainFlags(judged.flags, place) };
+  const verdict = { ...judged, flags: await explainFlags(countDeletes(judged.flags), place) };
   if (options.json) printJson({ ...verdict, mode });
   else printVerdict(verdict, mode);
 }

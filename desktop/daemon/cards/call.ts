@@ -1,8 +1,8 @@
-import type { Body } from "../../../shared/card.ts";
+import type { Body, FileDiff } from "../../../shared/card.ts";
 import { isWithin, type Place, pathsOf } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import type { JudgedCall, Verdict } from "../../gate/index.ts";
-import { disk, explainFlags, previewEdit, stampDeletes, stampFiles } from "../../workspace/index.ts";
+import { countDeletes, disk, explainFlags, previewEdit, stampDeletes, stampFiles } from "../../workspace/index.ts";
 import { choice, type DesktopChoice, type Draft, type Snapshot } from "./draft.ts";
 import { lineOf } from "./line.ts";
 
@@ -20,7 +20,7 @@ function realPaths(call: Call, place: Place): string[] {
   return call.kind === "read" ? call.paths.map((path) => disk.realPath(path, folderOf(call, place))) : [];
 }
 
-function bodyOf(call: Call, place: Place): Body {
+function bodyOf(call: Call, place: Place, files: FileDiff[] = []): Body {
   const folder = folderOf(call, place);
   const given = argumentsOf(call.input);
   const tool = (...own: [string, string][]): Extract<Body, { kind: "tool" }> => ({
@@ -34,7 +34,7 @@ function bodyOf(call: Call, place: Place): Body {
       return { kind: "command", command: call.command, folder: shown, arguments: given };
     }
     case "edit":
-      return { kind: "edit", files: previewEdit(call.changes, folder, place), arguments: given };
+      return { kind: "edit", files, arguments: given };
     case "read":
       return tool(...realPaths(call, place).map((path): [string, string] => ["path", path]));
     case "webSearch":
@@ -57,7 +57,7 @@ export function callSnapshot(call: Call, place: Place, verdict: Verdict): Snapsh
   const edited = call.kind === "edit" ? stampFiles(call.changes.flatMap(pathsOf), folder) : "";
   return {
     files: JSON.stringify([folder, edited, realPaths(call, place)]),
-    deletes: stampDeletes(verdict.flags),
+    deletes: stampDeletes(countDeletes(verdict.flags)).fingerprint,
     terms: callTerms(verdict),
   };
 }
@@ -65,7 +65,12 @@ export function callSnapshot(call: Call, place: Place, verdict: Verdict): Snapsh
 export async function draftCall(call: Call, place: Place, verdict: JudgedCall, single = false): Promise<Draft> {
   const { grants: offered, denyRule, hint } = verdict.offers();
   const grants = offered.filter(({ scope }) => !single || scope !== "session");
-  const deskOnly = Boolean(verdict.deskOnly);
+  // The snapshot is taken before the files are read, so that a change in between makes the card stale, not wrong.
+  const snapshot = callSnapshot(call, place, verdict);
+  const preview = call.kind === "edit" ? previewEdit(call.changes, folderOf(call, place), place) : undefined;
+  const tooLarge = "This change is over the limit of 1 MiB for a card. It can be allowed only at the desk.";
+  const whyDeskOnly = verdict.deskOnly ?? (preview?.isTooLarge ? tooLarge : undefined);
+  const deskOnly = Boolean(whyDeskOnly);
   const choices: DesktopChoice[] = [
     { ...choice("allow"), deskOnly },
     ...grants.map((grant, index): DesktopChoice => {
@@ -78,17 +83,15 @@ export async function draftCall(call: Call, place: Place, verdict: JudgedCall, s
   if (denyRule) {
     choices.push({ ...choice("denyAlways"), scope: "always", covers: denyRule.covers, rules: denyRule.rules });
   }
-  // The snapshot are taken before the files are read, so that a change in between makes the card stale, not wrong.
-  const snapshot = callSnapshot(call, place, verdict);
-  const body = bodyOf(call, place);
-  const flags = await explainFlags(verdict.flags, place);
+  const body = bodyOf(call, place, preview?.files);
+  const flags = await explainFlags(countDeletes(verdict.flags), place);
   return {
     line: lineOf(call, place),
     body,
     flags,
     choices,
     snapshot,
-    hint: verdict.deskOnly ?? hint,
+    hint: whyDeskOnly ?? hint,
     leavesSandbox: call.leavesSandbox,
   };
 }

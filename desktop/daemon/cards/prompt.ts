@@ -1,10 +1,9 @@
-import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Body } from "../../../shared/card.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { Place } from "../../../shared/place.ts";
 import type { Prompt } from "../../../shared/request.ts";
-import { diffText, stampFiles } from "../../workspace/index.ts";
+import { diffText, disk, stampFiles } from "../../workspace/index.ts";
 import { modeAfterPlan } from "../runs/modes.ts";
 import { choice, type Draft, type Snapshot } from "./draft.ts";
 import { fieldsOf } from "./fields.ts";
@@ -46,11 +45,7 @@ export function promptSnapshot(prompt: Prompt, setting: Setting): Snapshot {
 
 /** The plan as its file holds it now. A file that is gone leaves the plan as the agent gave it. */
 function rereadPlan({ plan, path }: Plan, cwd: string): string {
-  try {
-    return path ? readFileSync(resolve(cwd, path), "utf8") : plan;
-  } catch {
-    return plan;
-  }
+  return (path ? disk.text(resolve(cwd, path)) : undefined) ?? plan;
 }
 
 function draftPlan(prompt: Plan, setting: Setting): Pick<Draft, "body" | "choices" | "mode"> {

@@ -82,7 +82,7 @@ const readers = new Map<string, Reader>(
         // With nothing to replace, Edit makes the file.
         changes: [
           old
-            ? { type: "replace", path, replacements: [{ old, new: content, all }] }
+            ? { type: "replace", path, replacements: [{ old, new: content, all }], editor: "claudeCode" }
             : { type: "write", path, content },
         ],
         input,
