@@ -1,5 +1,10 @@
+import type { Home } from "../../shared/home.ts";
 import type { Agent } from "../agents/agent.ts";
 import { SaysoError } from "../client/error.ts";
+import { readConfig, saveSetting } from "./config.ts";
+import { Cancelled } from "./exit.ts";
+import { isInteractive, say, withSpinner } from "./terminal/output.ts";
+import { confirm } from "./terminal/prompts.ts";
 
 const folders = import.meta.glob<Agent>("../agents/*/agent.ts", { import: "agent" });
 const loaders = new Map(Object.entries(folders).map(([path, load]) => [path.split("/")[2] ?? "", load]));
@@ -23,4 +28,34 @@ export async function loadAgent(typed: string): Promise<Agent> {
 
 export function loadAgents(): Promise<{ name: string; agent: Agent }[]> {
   return Promise.all([...loaders].map(async ([name, load]) => ({ name, agent: await load() })));
+}
+
+export async function attach(home: Home, agent: Agent): Promise<void> {
+  say(await withSpinner(`Attaching ${agent.title}`, agent.attach(home)));
+}
+
+/** Of the attached agents, only Claude Code lets Sayso pick the mode that follows a plan. */
+export async function offerPlanReturns(home: Home, agent: Agent, signal?: AbortSignal): Promise<void> {
+  if (agent.title !== "Claude Code") return;
+  const read = readConfig(home);
+  if ("problem" in read || read.config.planReturns) return;
+  say("\nWhen you approve a plan on a device, the run moves to default mode, where each edit asks.");
+  if (await confirm("Return to the mode that it had before the plan instead? Never to bypass.", false, signal)) {
+    saveSetting(home, "planReturns", true);
+  }
+}
+
+/** An agent that asks about nothing raises no cards. Off a terminal, this only says so. */
+export async function offerAsking({ title, asking }: Agent, signal?: AbortSignal): Promise<void> {
+  if (!asking) return;
+  try {
+    if (asking.isOn()) return;
+    say(`\n${title} runs commands, edits or fetches without asking, and those never reach your devices.`);
+    if (!isInteractive()) say(`To be asked, run: sayso attach ${title} --ask`);
+    else if (await confirm("Change its settings so that it asks first?", true, signal)) say(asking.turnOn());
+  } catch (error) {
+    // The agent is attached by now, so a settings file that cannot be read or changed is not a failure.
+    if (error instanceof Cancelled || !(error instanceof SaysoError)) throw error;
+    say(error.message);
+  }
 }

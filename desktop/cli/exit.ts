@@ -28,9 +28,9 @@ export function statusOf(error: unknown): number {
 }
 
 /** Under `npm run`, one Ctrl+C comes twice: from the terminal and from npm. Only a later one ends the program outright. */
-const ECHO_MS = 1000;
+const DUPLICATE_SIGNAL_MS = 1000;
 
-/** Until `work` ends, Ctrl+C, a closed terminal and `kill` abort its signal, so that it can tidy up. */
+/** Until `work` ends, Ctrl+C, a closed terminal and `kill` abort its signal, so that it can clean up. */
 export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const signals = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
   const interrupted = new AbortController();
@@ -39,7 +39,7 @@ export async function interruptible<T>(work: (signal: AbortSignal) => Promise<T>
   };
   const interrupt = (signal: NodeJS.Signals): void => {
     interrupted.abort(new Cancelled(signal));
-    setTimeout(stopListening, ECHO_MS).unref();
+    setTimeout(stopListening, DUPLICATE_SIGNAL_MS).unref();
   };
   for (const signal of signals) process.on(signal, interrupt);
   try {

@@ -1,10 +1,21 @@
 import { createInterface } from "node:readline";
+import encodeQR from "qr";
 import type { DeviceView } from "../../shared/device.ts";
 import type { Params, Results } from "../../shared/socket.ts";
 import type { Client } from "../client/client.ts";
-import { heading, paint, say } from "./terminal/output.ts";
-import { type } from "./terminal/prompts.ts";
-import { waiting } from "./terminal/waiting.ts";
+import { heading, paint, say, withSpinner } from "./terminal/output.ts";
+import { askText } from "./terminal/prompts.ts";
+
+export function drawQr(text: string): string[] {
+  return encodeQR(text, "ascii", { ecc: "low", border: 2 }).trimEnd().split("\n");
+}
+
+function printQr(text: string): void {
+  const lines = drawQr(text);
+  // The blocks are the code's light squares, so on a light theme it would come out inverted.
+  const whiteOnBlack = (line: string): string => `\x1b[97;40m${line}\x1b[0m`;
+  console.log((process.stdout.isTTY && process.stdout.hasColors() ? lines.map(whiteOnBlack) : lines).join("\n"));
+}
 
 const waysToReachPhone = `A phone needs an HTTPS address. Any one of these gives you one:
   sayso deploy                      your Cloudflare account; the address lasts
@@ -12,11 +23,11 @@ const waysToReachPhone = `A phone needs an HTTPS address. Any one of these gives
   sayso start --tunnel cloudflared  no account; a new address at each start
   sayso start --public-url URL      your own reverse proxy`;
 
-export async function showInvitation({ url, code, reachable }: Results["pair/start"]): Promise<void> {
+export function showInvitation({ url, code, reachable }: Results["pair/start"]): void {
   heading(reachable ? "To pair, scan this with your phone, or open the link:" : "To pair, open this link:");
-  if (reachable) (await import("./terminal/qr.ts")).printQr(url);
+  if (reachable) printQr(url);
   console.log(`\n  ${paint("cyan", url)}\n`);
-  say(`Or type this code in the app: ${code}\nIt is good for ten minutes and one attempt.\n`);
+  say(`Or type this code in the app: ${code}\nIt is valid for ten minutes and one attempt.\n`);
   if (reachable) say("On an iPhone or iPad, first add the app to the Home Screen, and pair from there.\n");
   else say(`Only a browser on this computer can open that link, so there is no QR code.\n${waysToReachPhone}\n`);
 }
@@ -25,7 +36,7 @@ export async function promptForDigits(device: string, signal: AbortSignal): Prom
   const digitsIn = (text: string): string => text.normalize("NFKC").replace(/\D/g, "");
   const problem = (text: string): string | undefined =>
     digitsIn(text).length === 6 ? undefined : "Type the six digits that the device shows.";
-  return digitsIn(await type(`“${device}” shows a confirmation code. Type its six digits:`, { problem, signal }));
+  return digitsIn(await askText(`“${device}” shows a confirmation code. Type its six digits:`, { problem, signal }));
 }
 
 /** The first line of standard input that is not blank, or nothing if it ends first. */
@@ -43,7 +54,7 @@ export async function lineOfInput(signal: AbortSignal): Promise<string | undefin
 
 /** Resolves to the device's name once it shows its digits. */
 export async function waitForTap(client: Client, id: string, signal: AbortSignal): Promise<string> {
-  return (await waiting("Waiting for you to tap Pair", client.call("pair/wait", { id }, signal))).name;
+  return (await withSpinner("Waiting for you to tap Pair", client.call("pair/wait", { id }, signal))).name;
 }
 
 export function confirmPairing(
@@ -54,7 +65,7 @@ export function confirmPairing(
   passkey = false,
 ): Promise<DeviceView> {
   const awaited = passkey ? `you to tap Create passkey on ${device}` : `${device} to finish`;
-  return waiting(`Waiting for ${awaited}`, client.call("pair/confirm", typed, signal));
+  return withSpinner(`Waiting for ${awaited}`, client.call("pair/confirm", typed, signal));
 }
 
 /** A link that nobody waits on would leave a device showing digits for ever. */

@@ -3,7 +3,7 @@ import { version } from "../../package.json";
 import { messageOf } from "../../shared/text.ts";
 import { SaysoError } from "../client/error.ts";
 import { statusOf } from "./exit.ts";
-import { complain } from "./terminal/output.ts";
+import { printError } from "./terminal/output.ts";
 import { acceptListWords, withExamples } from "./usage.ts";
 
 /** Each file in commands/ exports `define`, which gives the command of that name its options and its action. */
@@ -44,7 +44,7 @@ async function programFor(first: string | undefined): Promise<Command> {
 }
 
 export async function runProgram(words: string[]): Promise<void> {
-  // A reader that has gone, as `head` does, is no reason to stop a daemon or to print a stack.
+  // A closed pipe, as after `| head`, must not stop a daemon or print a stack trace.
   for (const stream of [process.stdout, process.stderr]) {
     stream.on("error", (error: NodeJS.ErrnoException) => {
       if (error.code !== "EPIPE") process.exitCode = 1;
@@ -55,7 +55,7 @@ export async function runProgram(words: string[]): Promise<void> {
     if (asked[0] === "stop") throw new SaysoError(howToStop);
     await (await programFor(asked[0])).parseAsync(asked, { from: "user" });
   } catch (error) {
-    complain(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error));
+    printError(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error));
     process.exitCode = statusOf(error);
   }
 }

@@ -6,11 +6,11 @@ import { messageOf } from "../../shared/text.ts";
 import { Client } from "../client/client.ts";
 import { findHome } from "../client/home.ts";
 import { ExitError, exit, interruptible } from "./exit.ts";
-import { waiting } from "./terminal/waiting.ts";
+import { withSpinner } from "./terminal/output.ts";
 
 const units = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 /** A longer timer overflows, and fires at once. */
-const LONGEST_MS = 24 * units.d;
+const MAX_TIMEOUT_MS = 24 * units.d;
 
 function readTimeout(text: string): number {
   const span = /(\d+(?:\.\d+)?|\.\d+)\s*(ms|s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|$)\s*/gy;
@@ -19,7 +19,7 @@ function readTimeout(text: string): number {
   const total = spans.reduce((sum, [, count, unit = ""]) => {
     return sum + Number(count) * units[(unit === "ms" ? unit : unit.charAt(0) || "s") as keyof typeof units];
   }, 0);
-  if (spans.map(([all]) => all).join("") === typed && total >= 1 && total <= LONGEST_MS) return Math.round(total);
+  if (spans.map(([all]) => all).join("") === typed && total >= 1 && total <= MAX_TIMEOUT_MS) return Math.round(total);
   throw new InvalidArgumentError("Give a time such as 90 (seconds), 30s, 5m or 1h30m: above 0, and 24 days at most.");
 }
 
@@ -48,7 +48,7 @@ function refusal(decision: Decision): string {
 
 type Taken<Kind> = Extract<Decision, { kind: Kind }>;
 
-/** A run of one request, as `sayso run`, `ask` and `plan` make. */
+/** A run with a single request, for `sayso run`, `ask` and `plan`. */
 export class ScriptRun {
   readonly #client: Client;
   readonly #run: RunReport;
@@ -75,7 +75,7 @@ export class ScriptRun {
       const asking = this.#client.ask({ run: this.#run, request }, { signal });
       const timer = timeout && setTimeout(giveUp, timeout);
       const wait = "Waiting for an answer on your device, or in: sayso inbox";
-      const { decision } = await waiting(wait, asking.released)
+      const { decision } = await withSpinner(wait, asking.released)
         .finally(() => clearTimeout(timer))
         .catch(async (error) => {
           await asking.settle({ type: "withdrawn", reason: messageOf(error) });

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import { messageOf, visible } from "../../shared/text.ts";
 
-/** Ends a command's help with examples: each command line, and what it does. A mistake shows the first. */
+/** Ends a command's help with examples: each command line, and what it does. A usage error shows the first. */
 export function withExamples(command: Command, examples: Record<string, string>): Command {
   const [first] = Object.keys(examples);
   if (command.parent) command.showHelpAfterError(`For example: ${first}\nFor the usage and more examples, add --help.`);
@@ -9,7 +9,7 @@ export function withExamples(command: Command, examples: Record<string, string>)
   return command.addHelpText("after", `\nExamples:\n${lines.join("\n")}`);
 }
 
-/** Lets a listing that has a `remove` take the words that other tools teach, and name its own after a wrong one. */
+/** For a command that lists and removes things: accepts `list`, `ls`, `rm` and `delete`, and names the valid words after a typo. */
 export function acceptListWords(command: Command): void {
   const removing = command.commands.find((each) => each.name() === "remove");
   if (!removing || !command.options.some(({ long }) => long === "--json")) return;
@@ -22,7 +22,7 @@ export function acceptListWords(command: Command): void {
   });
 }
 
-/** Makes a reader's error into a usage error, which names the option. */
+/** Turns a parser's error into a usage error, which names the option. */
 export function readWith<T>(read: (text: string) => T): (text: string) => T {
   return (text) => {
     try {
@@ -40,7 +40,7 @@ export function wholeNumber(least: number, most: number): (text: string) => numb
   };
 }
 
-/** One of a list of names, in any letter case, with or without dashes, or by a beginning that only it has. */
+/** One of a list of names, in any letter case, with or without dashes, or by an unambiguous prefix. */
 export function oneOf<Name extends string>(names: readonly Name[]): (text: string) => Name {
   const plain = (name: string): string => name.toLowerCase().replace(/[^a-z0-9]/g, "");
   return (text) => {

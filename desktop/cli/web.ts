@@ -2,13 +2,13 @@ import { get as getHttp, type IncomingMessage } from "node:http";
 import { get as getHttps } from "node:https";
 import { proxyAgent } from "../daemon/proxy.ts";
 
-export const PATIENCE_MS = 10_000;
-const MOST_BYTES = 8 * 2 ** 20;
-const MOST_REDIRECTS = 3;
+export const TIMEOUT_MS = 10_000;
+const MAX_BYTES = 8 * 2 ** 20;
+const MAX_REDIRECTS = 3;
 
 /** Fetches as the daemon connects, through the same proxy. A redirect is followed only within the origin. */
-export async function download(url: string, redirects = MOST_REDIRECTS): Promise<{ status: number; body: Buffer }> {
-  const options = { agent: await proxyAgent(url), signal: AbortSignal.timeout(PATIENCE_MS) };
+export async function download(url: string, redirects = MAX_REDIRECTS): Promise<{ status: number; body: Buffer }> {
+  const options = { agent: await proxyAgent(url), signal: AbortSignal.timeout(TIMEOUT_MS) };
   const response = await new Promise<IncomingMessage>((resolve, reject) => {
     (url.startsWith("https:") ? getHttps : getHttp)(url, options, resolve).on("error", reject);
   }).catch((error: NodeJS.ErrnoException) => {
@@ -18,7 +18,7 @@ export async function download(url: string, redirects = MOST_REDIRECTS): Promise
   let size = 0;
   for await (const chunk of response) {
     size += chunk.length;
-    if (size > MOST_BYTES) throw new Error("its reply is over 8 MiB");
+    if (size > MAX_BYTES) throw new Error("its reply is over 8 MiB");
     chunks.push(chunk);
   }
   const next = response.headers.location && new URL(response.headers.location, url);

@@ -1,6 +1,6 @@
-import { turnAwayPost } from "../core/post.ts";
+import { refuseBusyPost } from "../core/post.ts";
 import { routes } from "../core/routes.ts";
-import { turnAway } from "../core/session.ts";
+import { refuseSocket } from "../core/session.ts";
 import type { Bindings } from "./object.ts";
 import { findCaller, plainSocket, upgrade } from "./socket.ts";
 
@@ -12,10 +12,10 @@ const app = routes<Bindings>({
   async mailbox(id, request, { VISITS, MAILBOXES }) {
     const { success } = await VISITS.limit({ key: findCaller(request) });
     if (success) return MAILBOXES.getByName(id).fetch(request);
-    if (request.method === "POST") return turnAwayPost(request);
+    if (request.method === "POST") return refuseBusyPost(request);
     return upgrade((socket) => {
       socket.accept();
-      turnAway(plainSocket(socket), "busy");
+      refuseSocket(plainSocket(socket), "busy");
     });
   },
 });

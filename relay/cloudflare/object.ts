@@ -13,7 +13,7 @@ export interface Bindings {
   MAILBOXES: DurableObjectNamespace;
   APP: Fetcher;
   VISITS: RateLimit;
-  MAKINGS: RateLimit;
+  CREATIONS: RateLimit;
   SAYSO_RELAY_KEY?: string;
   /** "true" lets anyone make a mailbox. */
   SAYSO_RELAY_OPEN?: string;
@@ -62,7 +62,7 @@ export class MailboxObject implements DurableObject {
   }
 
   #visit({ id, caller }: Attachment): Visit {
-    return { id, caller, mayMake: async () => (await this.#bindings.MAKINGS.limit({ key: caller })).success };
+    return { id, caller, mayCreate: async () => (await this.#bindings.CREATIONS.limit({ key: caller })).success };
   }
 
   #serve(socket: WebSocket, attachment: Attachment): void {
@@ -74,10 +74,10 @@ export class MailboxObject implements DurableObject {
         socket.serializeAttachment(null);
         close();
       },
-      remember: (place) => socket.serializeAttachment({ ...attachment, place }),
+      saveState: (state) => socket.serializeAttachment({ ...attachment, state }),
       pingedAt: () => this.#state.getWebSocketAutoResponseTimestamp(socket)?.getTime() ?? 0,
     };
-    this.#sessions.set(socket, new Session(this.#relay, this.#visit(attachment), hibernating, attachment.place));
+    this.#sessions.set(socket, new Session(this.#relay, this.#visit(attachment), hibernating, attachment.state));
   }
 
   fetch(request: Request): Response | Promise<Response> {
@@ -104,7 +104,7 @@ export class MailboxObject implements DurableObject {
 
   #hangUp(socket: WebSocket, code: number): void {
     const attachment: Attachment | null = socket.deserializeAttachment();
-    // A socket whose close woke the object is no longer listed, and the other end must still hear that it left.
+    // A socket whose close woke the object is no longer listed, and the other end must still be told that it left.
     if (attachment && !this.#sessions.has(socket)) this.#serve(socket, attachment);
     this.#sessions.get(socket)?.end();
     this.#sessions.delete(socket);

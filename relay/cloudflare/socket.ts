@@ -1,11 +1,11 @@
 import { callerOf } from "../core/rate.ts";
-import type { Place, Socket } from "../core/reader.ts";
+import type { ReaderState, Socket } from "../core/reader.ts";
 
 /** Who is on a socket. It is kept on the socket itself, which outlives the object's memory. */
 export interface Attachment {
   id: string;
   caller: string;
-  place?: Place;
+  state?: ReaderState;
 }
 
 /** Cloudflare sets this header itself, whatever the client sent. */

@@ -17,10 +17,10 @@ const contentPolicy = [
   "frame-ancestors 'none'",
 ];
 
-const fileGuards = { "x-content-type-options": "nosniff", "cross-origin-resource-policy": "same-origin" };
+const fileSecurity = { "x-content-type-options": "nosniff", "cross-origin-resource-policy": "same-origin" };
 
-const pageGuards = {
-  ...fileGuards,
+const pageSecurity = {
+  ...fileSecurity,
   "content-security-policy": contentPolicy.join("; "),
   "x-frame-options": "DENY",
   "referrer-policy": "no-referrer",
@@ -30,12 +30,12 @@ const pageGuards = {
 
 /** The headers of a file of the app, on either host. Vite names each file in assets/ after its content. */
 export function fileHeaders(path: string, isFound: boolean): Record<string, string> {
-  const isLasting = isFound && path.startsWith("/assets/");
-  // The page's guards act only on a document or a worker. On each of its parts they would slow the first load.
-  const isPart = isFound && /^\/assets\/.*\.(js|css)$|\.png$/.test(path);
+  const isImmutable = isFound && path.startsWith("/assets/");
+  // These headers apply only to a document or a worker. On each script, style and image they would slow the first load.
+  const isAsset = isFound && /^\/assets\/.*\.(js|css)$|\.png$/.test(path);
   return {
-    ...(isPart ? fileGuards : pageGuards),
-    "cache-control": isLasting ? "public, max-age=31536000, immutable" : "no-cache",
+    ...(isAsset ? fileSecurity : pageSecurity),
+    "cache-control": isImmutable ? "public, max-age=31536000, immutable" : "no-cache",
   };
 }
 

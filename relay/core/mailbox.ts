@@ -7,7 +7,7 @@ import { PONG } from "../../shared/mailbox/wire.ts";
 import type { Reader } from "./reader.ts";
 import type { Store, Usage } from "./store.ts";
 
-/** Tabs of one browser share a token. Past this many, the oldest socket gives way. */
+/** Tabs of one browser share a token. Past this many, the oldest socket is closed. */
 const READERS_PER_END = 8;
 
 export type Receipt = Extract<FromRelay, { type: "stored" | "refused" }>;
@@ -33,46 +33,46 @@ export class Mailbox {
   }
 
   #at(end: End): Reader[] {
-    return this.readers.filter(({ place }) => place.end === end);
+    return this.readers.filter(({ state }) => state.end === end);
   }
 
-  #announce(end: End, online: boolean): void {
-    for (const reader of this.#at(otherEnd(end))) if (reader.place.ready) reader.tell({ type: "peer", online });
+  #sendPresence(end: End, online: boolean): void {
+    for (const reader of this.#at(otherEnd(end))) if (reader.state.ready) reader.send({ type: "peer", online });
   }
 
   join(reader: Reader): void {
-    const { end } = reader.place;
-    this.dismissSilent();
+    const { end } = reader.state;
+    this.closeSilent();
     const [oldest, ...others] = this.#at(end);
     this.readers = [...this.readers, reader];
-    if (!oldest) this.#announce(end, true);
-    else if (others.length + 1 >= READERS_PER_END) this.#dismiss(oldest);
+    if (!oldest) this.#sendPresence(end, true);
+    else if (others.length + 1 >= READERS_PER_END) this.#close(oldest);
     this.#catchUp(reader);
   }
 
   leave(reader: Reader): void {
     if (!this.readers.includes(reader)) return;
     this.readers = this.readers.filter((other) => other !== reader);
-    if (this.#at(reader.place.end).length === 0) this.#announce(reader.place.end, false);
+    if (this.#at(reader.state.end).length === 0) this.#sendPresence(reader.state.end, false);
   }
 
-  #dismiss(reader: Reader): void {
+  #close(reader: Reader): void {
     this.leave(reader);
     reader.socket.close();
   }
 
-  dismissSilent(): void {
+  closeSilent(): void {
     const now = Date.now();
-    for (const reader of this.readers) if (reader.isSilent(now)) this.#dismiss(reader);
+    for (const reader of this.readers) if (reader.isSilent(now)) this.#close(reader);
   }
 
-  obey(reader: Reader, command: Command, frame: Uint8Array): void {
-    // A socket that was dismissed may still have messages on their way.
+  handle(reader: Reader, command: Command, frame: Uint8Array): void {
+    // A socket that the relay has closed may still have messages on their way.
     if (!this.readers.includes(reader)) return;
-    const { end } = reader.place;
+    const { end } = reader.state;
     switch (command.type) {
       case "put":
-        this.put(end, command, frame, (receipt) => reader.tell(receipt));
+        this.put(end, command, frame, (receipt) => reader.send(receipt));
         break;
       case "drop":
         this.#store.delete(this.id, end, command.key);
@@ -84,25 +84,25 @@ export class Mailbox {
         this.#catchUp(reader);
         break;
       case "check":
-        reader.move({ heardAt: Date.now() });
-        this.dismissSilent();
+        reader.update({ lastMessageAt: Date.now() });
+        this.closeSilent();
         reader.socket.send(PONG);
     }
   }
 
   /** Sends a reader one window of what it has not had. */
   #catchUp(reader: Reader): void {
-    const { end, serial, ready } = reader.place;
+    const { end, serial, ready } = reader.state;
     const sender = otherEnd(end);
-    reader.move({ sentBytes: 0 });
+    reader.update({ sentBytes: 0 });
     for (const { key } of this.#store.entries(this.id, sender, serial)) {
       const stored = this.#store.frame(this.id, sender, key);
       if (stored) reader.deliver(stored);
       if (reader.isPaused) return;
     }
     if (ready) return;
-    reader.move({ ready: true });
-    reader.tell({ type: "ready", held: this.#store.entries(this.id, end), online: this.#at(sender).length > 0 });
+    reader.update({ ready: true });
+    reader.send({ type: "ready", held: this.#store.entries(this.id, end), online: this.#at(sender).length > 0 });
   }
 
   #usageBefore(sender: End, key: string, size: number): Usage {
@@ -125,10 +125,10 @@ export class Mailbox {
     const now = Date.now();
     const readers = this.#at(otherEnd(sender));
     // The highest serial on disk may have been deleted since a reader passed it.
-    const serial = Math.max(usage.serial, ...readers.map(({ place }) => place.serial)) + 1;
+    const serial = Math.max(usage.serial, ...readers.map(({ state }) => state.serial)) + 1;
     const stored = { key, version, serial, frame };
     this.#usage[sender] = { frames: usage.frames + 1, bytes: usage.bytes + frame.length, serial };
-    // Forwarding first is safe: the sender puts again until it hears `stored`, and a reader ignores a repeat.
+    // Forwarding first is safe: the sender puts again until it receives `stored`, and a reader ignores a repeat.
     for (const reader of readers) reader.deliver(stored);
     try {
       this.#store.put(this.id, sender, stored, now + Math.min(lifeMs ?? Infinity, limits.frameLifeMs));

@@ -2,13 +2,58 @@ import { limits } from "../../shared/limits.ts";
 import type { End } from "../../shared/mailbox/address.ts";
 import type { FromRelay } from "../../shared/mailbox/from-relay.ts";
 import type { ProblemCode } from "../../shared/mailbox/problem.ts";
-import { LINE_BYTES, readPost } from "../../shared/mailbox/to-relay.ts";
+import { LINE_BYTES, MESSAGE_BYTES, readPost } from "../../shared/mailbox/to-relay.ts";
 import { encode } from "../../shared/mailbox/wire.ts";
-import { Body } from "./body.ts";
 import { routeHeaders } from "./headers.ts";
 import { otherEnd, type Receipt } from "./mailbox.ts";
 import { encodeFrame, WINDOW_BYTES } from "./reader.ts";
 import type { Relay, Visit } from "./relay.ts";
+
+/** A request's body, read no further than is asked for. */
+class Body {
+  readonly #reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
+
+  constructor(request: Request) {
+    this.#reader = request.body?.getReader();
+  }
+
+  async #next(): Promise<Uint8Array | undefined> {
+    return (await this.#reader?.read())?.value;
+  }
+
+  /** `start` and what follows it, until more than `length` bytes are in hand or the body ends. */
+  async readPast(length: number, start: Uint8Array = new Uint8Array()): Promise<Uint8Array> {
+    // One buffer, since a list of chunks would let a sender of single bytes use a hundred times their size.
+    let bytes = start;
+    let filled = start.length;
+    while (filled <= length) {
+      const chunk = await this.#next();
+      if (!chunk) break;
+      if (filled + chunk.length > bytes.length) {
+        const larger = new Uint8Array(Math.max(length, filled + chunk.length));
+        larger.set(bytes.subarray(0, filled));
+        bytes = larger;
+      }
+      bytes.set(chunk, filled);
+      filled += chunk.length;
+    }
+    return bytes.subarray(0, filled);
+  }
+
+  /**
+   * Throws away what is left before `response` goes out, since a reply in mid-upload can be lost to a reset. A body
+   * that no real client would send is not waited for, and costs the connection.
+   */
+  async finishWith(response: Response): Promise<Response> {
+    for (let skipped = 0; skipped <= MESSAGE_BYTES; ) {
+      const chunk = await this.#next();
+      if (!chunk) return response;
+      skipped += chunk.length;
+    }
+    response.headers.set("connection", "close");
+    return response;
+  }
+}
 
 const statuses = { version: 400, operatorKey: 403, noMailbox: 404, busy: 429, unreachable: 503 };
 const headers = { ...routeHeaders, "content-type": "application/octet-stream" };
@@ -31,7 +76,7 @@ function frames(relay: Relay, visit: Visit, end: End, wanted?: string[]): Respon
       for (let key = keys.shift(); key !== undefined; key = keys.shift()) {
         const stored = store.frame(visit.id, sender, key);
         if (!stored) continue;
-        if (relay.affords(visit, end, stored.frame.length)) stream.enqueue(encodeFrame(stored));
+        if (relay.withinRate(visit, end, stored.frame.length)) stream.enqueue(encodeFrame(stored));
         else stream.error(new Error("a fetch passed its rate"));
         return;
       }
@@ -47,7 +92,7 @@ async function answer(relay: Relay, visit: Visit, body: Body): Promise<Response>
   if (!message) return refusal("version");
   const problem = await relay.admit(visit, message);
   if (problem) return refusal(problem);
-  if (!relay.affords(visit, message.end, WINDOW_BYTES)) return refusal("busy");
+  if (!relay.withinRate(visit, message.end, WINDOW_BYTES)) return refusal("busy");
   if (message.type === "fetch") return frames(relay, visit, message.end, message.keys);
 
   if (message.size > limits.frameBytes) return reply({ type: "refused", key: message.key, code: "frameBytes" }, 413);
@@ -68,6 +113,6 @@ export async function answerPost(relay: Relay, visit: Visit, request: Request): 
 }
 
 /** Answers a caller that is past its rate. */
-export function turnAwayPost(request: Request): Promise<Response> {
+export function refuseBusyPost(request: Request): Promise<Response> {
   return new Body(request).finishWith(refusal("busy"));
 }

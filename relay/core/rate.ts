@@ -1,5 +1,5 @@
-/** Past this many callers, the longest-known are forgotten, so a flood of addresses cannot fill memory. */
-const MOST_CALLERS = 100_000;
+/** Past this many callers, the oldest are forgotten, so a flood of addresses cannot fill memory. */
+const MAX_CALLERS = 100_000;
 
 /** A token bucket for each caller, kept as one number: the time at which it will be full again. */
 export class Rate {
@@ -15,17 +15,17 @@ export class Rate {
   allows(caller: string, cost = 1): boolean {
     const now = Date.now();
     const known = this.#fullAt.get(caller) ?? 0;
-    // A bucket can be emptier than empty only if the clock has been set back.
+    // A time further off than a whole burst means that the clock has been set back.
     const fullAt = (known > now && known - now <= this.#burstMs ? known : now) + cost * this.#msEach;
     if (fullAt - now > this.#burstMs) return false;
     this.#fullAt.set(caller, fullAt);
-    if (this.#fullAt.size > MOST_CALLERS) this.#forget(now);
+    if (this.#fullAt.size > MAX_CALLERS) this.#forget(now);
     return true;
   }
 
   #forget(now: number): void {
     for (const [caller, fullAt] of this.#fullAt) {
-      if (fullAt <= now || this.#fullAt.size > MOST_CALLERS / 2) this.#fullAt.delete(caller);
+      if (fullAt <= now || this.#fullAt.size > MAX_CALLERS / 2) this.#fullAt.delete(caller);
     }
   }
 }
@@ -34,7 +34,7 @@ export class Rate {
 export const visitRate = (): Rate => new Rate(600, 10);
 
 /** Mailboxes made without the operator key, for each address. */
-export const makingRate = (): Rate => new Rate(100, 1 / 60);
+export const creationRate = (): Rate => new Rate(100, 1 / 60);
 
 /** Messages for each end of a mailbox. The burst is several times what filling and clearing a mailbox takes. */
 export const messageRate = (): Rate => new Rate(20_000, 500);

@@ -9,23 +9,23 @@ export const WINDOW_BYTES: number = 1024 * 1024;
 /** A desktop is gone after two lost heartbeats. A browser slows a hidden page's timers to one a minute. */
 const silenceMs = { desktop: 2.5 * HEARTBEAT_MS, device: 150_000 };
 
-/** All that a reader must remember while its Durable Object hibernates. */
-export interface Place {
+/** All that a reader must saveState while its Durable Object hibernates. */
+export interface ReaderState {
   end: End;
   /** The last frame that was sent. */
   serial: number;
   /** Since the reader last asked for more. */
   sentBytes: number;
   ready: boolean;
-  heardAt: number;
+  lastMessageAt: number;
 }
 
 /** A WebSocket, as each host has it. */
 export interface Socket {
   send(data: Uint8Array | string): void;
   close(): void;
-  /** Called whenever the place changes, for a host that hibernates. */
-  remember?(place: Place): void;
+  /** Called whenever the state changes, for a host that hibernates. */
+  saveState?(state: ReaderState): void;
   /** When the host last answered a heartbeat by itself. */
   pingedAt?(): number;
 }
@@ -37,22 +37,22 @@ export function encodeFrame({ key, version, frame }: StoredFrame): Uint8Array {
 /** One admitted socket, and how far it has got through the other end's frames. */
 export class Reader {
   readonly socket: Socket;
-  readonly place: Place;
+  readonly state: ReaderState;
 
-  constructor(socket: Socket, place: Place) {
+  constructor(socket: Socket, state: ReaderState) {
     this.socket = socket;
-    this.place = place;
+    this.state = state;
   }
 
   get isPaused(): boolean {
-    return this.place.sentBytes >= WINDOW_BYTES;
+    return this.state.sentBytes >= WINDOW_BYTES;
   }
 
   isSilent(now: number): boolean {
-    return now - Math.max(this.place.heardAt, this.socket.pingedAt?.() ?? 0) > silenceMs[this.place.end];
+    return now - Math.max(this.state.lastMessageAt, this.socket.pingedAt?.() ?? 0) > silenceMs[this.state.end];
   }
 
-  tell(message: FromRelay): void {
+  send(message: FromRelay): void {
     this.socket.send(encode(message));
   }
 
@@ -60,12 +60,12 @@ export class Reader {
     if (this.isPaused) return;
     const message = encodeFrame(stored);
     this.socket.send(message);
-    this.move({ serial: stored.serial, sentBytes: this.place.sentBytes + message.length });
-    if (this.isPaused) this.tell({ type: "pause" });
+    this.update({ serial: stored.serial, sentBytes: this.state.sentBytes + message.length });
+    if (this.isPaused) this.send({ type: "pause" });
   }
 
-  move(change: Partial<Place>): void {
-    Object.assign(this.place, change);
-    this.socket.remember?.(this.place);
+  update(change: Partial<ReaderState>): void {
+    Object.assign(this.state, change);
+    this.socket.saveState?.(this.state);
   }
 }

@@ -26,13 +26,13 @@ export interface Host extends Policy {
   sweepAt?(time: number): void;
 }
 
-/** Who is asking for which mailbox. */
+/** One request or socket: who it is from, and which mailbox it is for. */
 export interface Visit {
   id: string;
   /** What rate limits count it as. A program on the relay's own machine has no name here, and no limit. */
   caller?: string;
   /** Spends one of the mailboxes that the caller may make without the operator key. */
-  mayMake(): boolean | Promise<boolean>;
+  mayCreate(): boolean | Promise<boolean>;
 }
 
 /** A log line for one of the relay's own failures. The reason is quoted, so that it stays on one line. */
@@ -44,7 +44,7 @@ export function faultLine(what: string, error: unknown): string {
 export class Relay {
   readonly host: Host;
   /** Only those that have a socket in them. */
-  readonly #occupied = new Map<string, Mailbox>();
+  readonly #active = new Map<string, Mailbox>();
   readonly #messages = messageRate();
 
   constructor(host: Host) {
@@ -56,24 +56,24 @@ export class Relay {
   }
 
   mailbox(id: string): Mailbox {
-    return this.#occupied.get(id) ?? new Mailbox(id, this.host.store);
+    return this.#active.get(id) ?? new Mailbox(id, this.host.store);
   }
 
-  occupy(id: string): Mailbox {
+  activate(id: string): Mailbox {
     const mailbox = this.mailbox(id);
-    this.#occupied.set(id, mailbox);
+    this.#active.set(id, mailbox);
     return mailbox;
   }
 
   release(id: string): void {
-    if (this.#occupied.get(id)?.readers.length === 0) this.#occupied.delete(id);
+    if (this.#active.get(id)?.readers.length === 0) this.#active.delete(id);
   }
 
-  affords({ id, caller }: Visit, end: End, bytes: number): boolean {
+  withinRate({ id, caller }: Visit, end: End, bytes: number): boolean {
     return caller === undefined || this.#messages.allows(id + end, messageCost(bytes));
   }
 
-  /** Checks the token, and makes the mailbox for a desktop that may. Returns what stands in the way, if anything. */
+  /** Checks the token, and makes the mailbox for a desktop that may. Returns the reason for a refusal, if any. */
   async admit(visit: Visit, request: Hello | Post): Promise<ProblemCode | undefined> {
     // A wrong token gets the same answer as a missing mailbox, so it learns nothing.
     if ((await mailboxId(request)) !== visit.id) return "noMailbox";
@@ -81,7 +81,7 @@ export class Relay {
     if (request.type !== "hello" || request.end !== "desktop") return "noMailbox";
     if (!(await this.#isOperator(request.operatorKey))) {
       if (!this.host.open) return "operatorKey";
-      if (!(await visit.mayMake())) return "busy";
+      if (!(await visit.mayCreate())) return "busy";
     }
     this.#keep(visit.id, FIRST_SWEEP_MS);
     if (!(await new Promise((resolve) => this.host.store.sql.afterCommit(resolve)))) return "busy";
@@ -100,15 +100,15 @@ export class Relay {
     this.host.sweepAt?.(time);
   }
 
-  dismissSilent(): void {
-    for (const mailbox of this.#occupied.values()) mailbox.dismissSilent();
+  closeSilent(): void {
+    for (const mailbox of this.#active.values()) mailbox.closeSilent();
   }
 
   /** Erases expired frames, and then the mailbox itself if it is empty and nobody is in it. Says whether it stays. */
   sweep(id: string): boolean {
     const { store } = this.host;
     const mailbox = this.mailbox(id);
-    mailbox.dismissSilent();
+    mailbox.closeSilent();
     store.expire(id, Date.now());
     const stays = mailbox.readers.length > 0 || !store.isEmpty(id);
     if (stays) this.#keep(id, SWEEP_MS);

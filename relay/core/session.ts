@@ -1,13 +1,13 @@
 import type { ProblemCode } from "../../shared/mailbox/problem.ts";
 import { readCommand, readHello } from "../../shared/mailbox/to-relay.ts";
 import { encode, PING, PONG } from "../../shared/mailbox/wire.ts";
-import { type Place, Reader, type Socket, WINDOW_BYTES } from "./reader.ts";
+import { Reader, type ReaderState, type Socket, WINDOW_BYTES } from "./reader.ts";
 import { faultLine, type Relay, type Visit } from "./relay.ts";
 
 const HELLO_MS = 10_000;
 
 /** A browser cannot read why an upgrade failed, so every refusal is a message on an open socket. */
-export function turnAway(socket: Socket, code: ProblemCode): void {
+export function refuseSocket(socket: Socket, code: ProblemCode): void {
   socket.send(encode({ type: "down", code }));
   socket.close();
 }
@@ -20,14 +20,14 @@ export class Session {
   #stage: "new" | "admitting" | "ended" | Reader = "new";
   #helloTimer: ReturnType<typeof setTimeout> | undefined;
 
-  /** `place` is given for a socket that was admitted before its Durable Object hibernated. */
-  constructor(relay: Relay, visit: Visit, socket: Socket, place?: Place) {
+  /** `state` is given for a socket that was admitted before its Durable Object hibernated. */
+  constructor(relay: Relay, visit: Visit, socket: Socket, state?: ReaderState) {
     this.#relay = relay;
     this.#visit = visit;
     this.#socket = socket;
-    if (place) {
-      this.#stage = new Reader(socket, place);
-      relay.occupy(visit.id).readers.push(this.#stage);
+    if (state) {
+      this.#stage = new Reader(socket, state);
+      relay.activate(visit.id).readers.push(this.#stage);
     } else {
       this.#helloTimer = setTimeout(() => this.#refuse("unreachable"), HELLO_MS);
     }
@@ -40,12 +40,12 @@ export class Session {
   receive(data: Uint8Array | string): void {
     const stage = this.#stage;
     if (stage === "ended") return;
-    if (stage instanceof Reader) stage.place.heardAt = Date.now();
+    if (stage instanceof Reader) stage.state.lastMessageAt = Date.now();
     try {
       if (data === PING) this.#answerPing();
       else if (typeof data === "string" || stage === "admitting") this.#refuse("version");
-      else if (stage === "new") this.#greet(data).catch((error) => this.#fail(error));
-      else this.#obey(stage, data);
+      else if (stage === "new") this.#handleHello(data).catch((error) => this.#fail(error));
+      else this.#handle(stage, data);
     } catch (error) {
       this.#fail(error);
     }
@@ -54,7 +54,7 @@ export class Session {
   /** Each heartbeat is answered, so a flood of them from an end that does not read would pile up. */
   #answerPing(): void {
     const stage = this.#stage;
-    if (stage instanceof Reader && !this.#relay.affords(this.#visit, stage.place.end, 0)) this.#refuse("busy");
+    if (stage instanceof Reader && !this.#relay.withinRate(this.#visit, stage.state.end, 0)) this.#refuse("busy");
     else this.#socket.send(PONG);
   }
 
@@ -73,10 +73,10 @@ export class Session {
   }
 
   #refuse(code: ProblemCode): void {
-    // A phone whose desktop is away asks for a missing mailbox again and again, which is no news.
+    // A phone whose desktop is away asks for a missing mailbox again and again, which is not worth a log line.
     if (code !== "noMailbox") this.#relay.logVisit(this.#visit, `refused why=${code}`);
     this.end();
-    turnAway(this.#socket, code);
+    refuseSocket(this.#socket, code);
   }
 
   #fail(error: unknown): void {
@@ -84,25 +84,25 @@ export class Session {
     this.#refuse("busy");
   }
 
-  async #greet(bytes: Uint8Array): Promise<void> {
+  async #handleHello(bytes: Uint8Array): Promise<void> {
     const { message: hello, rest } = readHello(bytes);
     if (!hello || rest.length > 0) return this.#refuse("version");
     this.#stage = "admitting";
     const problem = await this.#relay.admit(this.#visit, hello);
     if (this.#stage !== "admitting") return;
     if (problem) return this.#refuse(problem);
-    if (!this.#relay.affords(this.#visit, hello.end, WINDOW_BYTES)) return this.#refuse("busy");
+    if (!this.#relay.withinRate(this.#visit, hello.end, WINDOW_BYTES)) return this.#refuse("busy");
     this.#stopWaiting();
-    const place = { end: hello.end, serial: 0, sentBytes: 0, ready: false, heardAt: Date.now() };
-    this.#stage = new Reader(this.#socket, place);
-    this.#relay.occupy(this.#visit.id).join(this.#stage);
+    const state = { end: hello.end, serial: 0, sentBytes: 0, ready: false, lastMessageAt: Date.now() };
+    this.#stage = new Reader(this.#socket, state);
+    this.#relay.activate(this.#visit.id).join(this.#stage);
   }
 
-  #obey(reader: Reader, bytes: Uint8Array): void {
+  #handle(reader: Reader, bytes: Uint8Array): void {
     const { message, rest } = readCommand(bytes);
     const cost = message?.type === "more" ? WINDOW_BYTES : bytes.length;
     if (!message || rest.length !== (message.type === "put" ? message.size : 0)) this.#refuse("version");
-    else if (!this.#relay.affords(this.#visit, reader.place.end, cost)) this.#refuse("busy");
-    else this.#relay.mailbox(this.#visit.id).obey(reader, message, rest);
+    else if (!this.#relay.withinRate(this.#visit, reader.state.end, cost)) this.#refuse("busy");
+    else this.#relay.mailbox(this.#visit.id).handle(reader, message, rest);
   }
 }

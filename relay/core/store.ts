@@ -4,21 +4,21 @@ export type Value = string | number | Uint8Array;
 
 /** SQLite, as each host has it. */
 export interface Sql {
-  /** `settles` names a row that the statement leaves the same whatever it held, so an earlier such write can be skipped. */
-  write(statement: string, values: Value[], settles?: string): void;
+  /** `replaces` names a row that the statement leaves the same whatever it held, so an earlier such write can be skipped. */
+  write(statement: string, values: Value[], replaces?: string): void;
   row<Row>(query: string, values: Value[]): Row | undefined;
   rows<Row>(query: string, values: Value[]): Row[];
   /** Calls back when what was written so far is on disk, or is known to be lost. */
   afterCommit(callback: (stored: boolean) => void): void;
 }
 
-export interface Entry {
+export interface FrameVersion {
   key: string;
   version: number;
 }
 
-export interface StoredFrame extends Entry {
-  /** Rises with every put in a direction, so a reader's place is one number. */
+export interface StoredFrame extends FrameVersion {
+  /** Rises with every put in a direction, so a reader's position is one number. */
   serial: number;
   frame: Uint8Array;
 }
@@ -44,7 +44,7 @@ const schema = [
 
 const rowOf = (id: string, sender: End, key: string): string => `${id} ${sender} ${key}`;
 
-/** The mailboxes of one database. Its tables are made with the first mailbox, so a stranger's visit writes nothing. */
+/** The mailboxes of one database. Its tables are made with the first mailbox, so an unauthorized request writes nothing. */
 export class Store {
   readonly sql: Sql;
   #hasTables = false;
@@ -120,8 +120,8 @@ export class Store {
   }
 
   /** A direction's live entries after `serial`, oldest first. */
-  entries(id: string, sender: End, serial = 0): Entry[] {
-    return this.sql.rows<Entry>(
+  entries(id: string, sender: End, serial = 0): FrameVersion[] {
+    return this.sql.rows<FrameVersion>(
       "SELECT key, version FROM frames WHERE mailbox = ? AND sender = ? AND serial > ? AND expiresAt > ? ORDER BY serial",
       [id, sender, serial, Date.now()],
     );

@@ -7,7 +7,7 @@ import type { Sql, Value } from "../core/store.ts";
 /** Writes are gathered for this long and share one commit. Only receipts wait for it; frames do not. */
 const COMMIT_MS = 10;
 /** A write that has not run holds its frame in memory. */
-const MOST_QUEUED = 32;
+const MAX_QUEUED = 32;
 const PAGE_BYTES = 4096;
 
 type Write = () => void;
@@ -22,7 +22,7 @@ export class FileSql implements Sql {
   readonly #database: Database.Database;
   readonly #statements = new Map<string, Database.Statement>();
   readonly #log: (line: string) => void;
-  /** In the order in which they must run, each under the row that it settles, if it names one. */
+  /** In the order in which they must run, each keyed by the row that it replaces, if it names one. */
   readonly #queued = new Map<string | Write, Write>();
   #waiting: ((stored: boolean) => void)[] = [];
   #deletes: Write[] = [];
@@ -39,12 +39,12 @@ export class FileSql implements Sql {
   }
 
   /** Locks the file, since two relays on one file would not forward each other's frames. */
-  claim(mostBytes: number, synchronous: "FULL" | "NORMAL"): void {
+  claim(maxBytes: number, synchronous: "FULL" | "NORMAL"): void {
     this.#database.exec(`
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = ${synchronous};
       PRAGMA journal_size_limit = ${16 * 2 ** 20};
-      PRAGMA max_page_count = ${Math.ceil(mostBytes / PAGE_BYTES)};`);
+      PRAGMA max_page_count = ${Math.ceil(maxBytes / PAGE_BYTES)};`);
   }
 
   /** libsql aborts the process if it is used after closing, as a request that was under way might. */
@@ -69,12 +69,12 @@ export class FileSql implements Sql {
     return this.#prepared(query).all(values) as Row[];
   }
 
-  write(statement: string, values: Value[], settles?: string): void {
+  write(statement: string, values: Value[], replaces?: string): void {
     this.#checkOpen();
-    if (this.#queued.size >= MOST_QUEUED) this.#runQueued();
+    if (this.#queued.size >= MAX_QUEUED) this.#runQueued();
     const write = (): void => void this.#prepared(statement).run(values);
-    if (settles) this.#queued.delete(settles);
-    this.#queued.set(settles ?? write, write);
+    if (replaces) this.#queued.delete(replaces);
+    this.#queued.set(replaces ?? write, write);
     if (statement.startsWith("DELETE")) this.#deletes.push(write);
     this.#timer ??= setTimeout(() => this.flush(), COMMIT_MS);
   }
@@ -90,7 +90,7 @@ export class FileSql implements Sql {
       for (const write of this.#queued.values()) write();
       this.#queued.clear();
     } catch (error) {
-      this.#abandon(error);
+      this.#rollBack(error);
     }
   }
 
@@ -101,27 +101,27 @@ export class FileSql implements Sql {
     try {
       this.#database.exec("COMMIT");
     } catch (error) {
-      this.#abandon(error);
+      this.#rollBack(error);
       return;
     }
     this.isHealthy = true;
-    this.#settle(true);
+    this.#finishCommit(true);
   }
 
-  #abandon(error: unknown): void {
+  #rollBack(error: unknown): void {
     if (this.isHealthy) this.#log(faultLine("storage", error));
     this.isHealthy = false;
     if (this.#database.inTransaction) this.#database.exec("ROLLBACK");
     try {
-      // A put that finds the database full takes its whole group down, and deletes are the only way out of that.
+      // A put that finds the database full rolls back the whole commit. Its deletes are run again, since only they can free space.
       for (const deleteAgain of this.#deletes) deleteAgain();
     } catch {
       // Those frames stay until they expire.
     }
-    this.#settle(false);
+    this.#finishCommit(false);
   }
 
-  #settle(stored: boolean): void {
+  #finishCommit(stored: boolean): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     this.#queued.clear();
@@ -135,7 +135,7 @@ export class FileSql implements Sql {
       // libsql keeps the file open until its statements are collected, so the lock is given up by hand.
       this.#database.exec("PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL; SELECT 1 FROM sqlite_master");
     } catch (error) {
-      this.#abandon(error);
+      this.#rollBack(error);
     }
     this.#statements.clear();
     this.#database.close();

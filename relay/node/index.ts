@@ -9,16 +9,14 @@ import { type ServerOptions, WebSocketServer } from "ws";
 import type { SocketLike } from "../../shared/mailbox/connection.ts";
 import { MESSAGE_BYTES } from "../../shared/mailbox/to-relay.ts";
 import { HEARTBEAT_MS } from "../../shared/mailbox/wire.ts";
-import { answerPost, turnAwayPost } from "../core/post.ts";
-import { makingRate, visitRate } from "../core/rate.ts";
+import { answerPost, refuseBusyPost } from "../core/post.ts";
+import { callerOf, creationRate, visitRate } from "../core/rate.ts";
 import { faultLine, type Policy, Relay, type Visit } from "../core/relay.ts";
 import { mailboxIn, routes } from "../core/routes.ts";
-import { turnAway } from "../core/session.ts";
+import { refuseSocket } from "../core/session.ts";
 import { Store } from "../core/store.ts";
-import { findCaller } from "./caller.ts";
 import { FileSql } from "./database.ts";
-import { localSocket } from "./local.ts";
-import { NodeSocket, serveSocket } from "./socket.ts";
+import { localSocket, NodeSocket, serveSocket } from "./socket.ts";
 
 export interface RelayOptions extends Policy {
   /** 0 picks a free one. */
@@ -52,8 +50,8 @@ export interface RunningRelay {
 }
 
 const DEFAULT_STORAGE_BYTES: number = 4 * 2 ** 30;
-const SWEEPS_PER_BEAT = 200;
-/** How long a closing socket may take to say goodbye. */
+const SWEEPS_PER_TICK = 200;
+/** How long a closing socket may take to finish its closing handshake. */
 const CLOSE_MS = 1000;
 const REQUEST_MS = 60_000;
 
@@ -80,12 +78,12 @@ export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
   const { sql, store } = openStore(options, log);
   const relay = new Relay({ store, operatorKey, open, log, logVisit: options.logVisit });
   const visits = visitRate();
-  const makings = makingRate();
+  const creations = creationRate();
 
   function visit(id: string, request: IncomingMessage): Visit | undefined {
     const caller = findCaller(request, options.proxies);
     if (caller !== undefined && !visits.allows(caller)) return;
-    return { id, caller, mayMake: () => caller === undefined || makings.allows(caller) };
+    return { id, caller, mayCreate: () => caller === undefined || creations.allows(caller) };
   }
 
   const app = routes<HttpBindings>({
@@ -93,7 +91,7 @@ export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
     log,
     mailbox(id, request, { incoming }) {
       const admitted = visit(id, incoming);
-      return admitted ? answerPost(relay, admitted, request) : turnAwayPost(request);
+      return admitted ? answerPost(relay, admitted, request) : refuseBusyPost(request);
     },
   });
   if (options.app) app.get("*", compress(), etag(), serveStatic({ root: options.app }));
@@ -112,7 +110,7 @@ export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
     sockets.handleUpgrade(request, stream, head, (socket) => {
       const admitted = visit(id, request);
       if (admitted) serveSocket(relay, admitted, socket, stream);
-      else turnAway(new NodeSocket(socket), "busy");
+      else refuseSocket(new NodeSocket(socket), "busy");
     });
   });
 
@@ -124,32 +122,50 @@ export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
   }
   server.on("error", (error) => log(faultLine("accept", error)));
 
-  const upkeep = setInterval(() => {
-    relay.dismissSilent();
+  const sweeper = setInterval(() => {
+    relay.closeSilent();
     try {
-      for (const id of store.dueForSweep(Date.now(), SWEEPS_PER_BEAT)) relay.sweep(id);
+      for (const id of store.dueForSweep(Date.now(), SWEEPS_PER_TICK)) relay.sweep(id);
     } catch (error) {
       log(faultLine("sweep", error));
     }
   }, HEARTBEAT_MS);
 
   async function stop(): Promise<void> {
-    clearInterval(upkeep);
+    clearInterval(sweeper);
     sql.flush();
     const closed = new Promise((resolve) => server.close(resolve));
     sockets.close();
     for (const socket of sockets.clients) socket.close(1001);
-    const impatience = setTimeout(() => server.closeAllConnections(), CLOSE_MS);
+    const forceClose = setTimeout(() => server.closeAllConnections(), CLOSE_MS);
     await closed;
-    clearTimeout(impatience);
+    clearTimeout(forceClose);
     sql.close();
   }
 
   const openSocket = (url: string): SocketLike =>
-    localSocket(relay, { id: mailboxIn(new URL(url).pathname) ?? "", mayMake: () => true });
+    localSocket(relay, { id: mailboxIn(new URL(url).pathname) ?? "", mayCreate: () => true });
 
   let stopped: Promise<void> | undefined;
   const { port } = server.address() as AddressInfo;
   const name = host.includes(":") ? `[${host}]` : host;
   return { url: `http://${name}:${port}`, port, openSocket, close: () => (stopped ??= stop()) };
+}
+
+/**
+ * The address that rate limits count a request under. A program on this machine has none.
+ *
+ * Each proxy appends the address that it saw to X-Forwarded-For, so only the last `proxies` entries can be trusted.
+ * A connection from this machine that carries the header is taken to come through one proxy.
+ */
+export function findCaller(request: IncomingMessage, proxies = 0): string | undefined {
+  const address = request.socket.remoteAddress ?? "";
+  const isLocal = address === "::1" || /^(::ffff:)?127\./.test(address);
+  const trusted = proxies || (isLocal ? 1 : 0);
+  const forwarded = request.headers["x-forwarded-for"];
+  if (!trusted || typeof forwarded !== "string") return isLocal ? undefined : callerOf(address);
+  const [first = ""] = forwarded.split(",").slice(-trusted);
+  // The entry goes into logs and tables, and some proxies add a port to it.
+  const found = /^\s*(?:([\d.]{7,15})(?::\d+)?|\[?([\da-f:.]{2,45})(?:\](?::\d+)?)?)\s*$/i.exec(first);
+  return callerOf(found?.[1] ?? found?.[2] ?? "unknown");
 }

@@ -1,12 +1,13 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
+import type { SocketLike } from "../../shared/mailbox/connection.ts";
 import { LINE_BYTES } from "../../shared/mailbox/to-relay.ts";
 import { type Socket, WINDOW_BYTES } from "../core/reader.ts";
 import type { Relay, Visit } from "../core/relay.ts";
 import { Session } from "../core/session.ts";
 
-/** An honest reader has at most a window and a frame unread. Past this, it asks for more without reading. */
-const MOST_UNREAD_BYTES = 4 * WINDOW_BYTES;
+/** A well-behaved reader has at most a window and a frame unread. Past this, it asks for more without reading. */
+const MAX_UNREAD_BYTES = 4 * WINDOW_BYTES;
 
 function ignore(): void {}
 
@@ -20,7 +21,7 @@ export class NodeSocket implements Socket {
   }
 
   send(data: Uint8Array | string): void {
-    if (this.#socket.bufferedAmount > MOST_UNREAD_BYTES) this.#socket.terminate();
+    if (this.#socket.bufferedAmount > MAX_UNREAD_BYTES) this.#socket.terminate();
     else this.#socket.send(data);
   }
 
@@ -29,8 +30,8 @@ export class NodeSocket implements Socket {
   }
 }
 
-/** `ws` gathers a whole message before it shows any, so a stranger's bytes are counted as they come in. */
-function limitStranger(stream: Duplex, session: Session): void {
+/** `ws` gathers a whole message before it shows any, so bytes from a socket that is not yet admitted are counted as they come in. */
+function limitBeforeHello(stream: Duplex, session: Session): void {
   let bytes = 0;
   stream.on("data", function count(chunk: Buffer) {
     bytes += chunk.length;
@@ -43,5 +44,25 @@ export function serveSocket(relay: Relay, visit: Visit, socket: WebSocket, strea
   const session = new Session(relay, visit, new NodeSocket(socket));
   socket.on("message", (data: Buffer, isBinary) => session.receive(isBinary ? data : data.toString()));
   socket.on("close", () => session.end());
-  limitStranger(stream, session);
+  limitBeforeHello(stream, session);
+}
+
+type Listener = (event: { data: unknown }) => void;
+
+/** A socket for an end in the relay's own process. It speaks the same wire, and spares each frame a trip through TCP. */
+export function localSocket(relay: Relay, visit: Visit): SocketLike {
+  const listeners = new Map<string, Listener>();
+  const emit = (type: string, data?: unknown): void => queueMicrotask(() => listeners.get(type)?.({ data }));
+  const session = new Session(relay, visit, { send: (data) => emit("message", data), close: () => close() });
+  function close(): void {
+    queueMicrotask(() => session.end());
+    emit("close");
+  }
+  emit("open");
+  return {
+    binaryType: "arraybuffer",
+    send: (data) => session.receive(data),
+    close,
+    addEventListener: (type: string, listener: Listener) => void listeners.set(type, listener),
+  };
 }

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { isLinuxBatteryLow } from "../../desktop/cli/start/battery.ts";
+import { isLinuxBatteryLow } from "../../desktop/cli/start/awake.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { Sandbox, until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";

@@ -87,7 +87,7 @@ test("a reverse proxy that passes on no WebSocket is found", async () => {
   const caddy = await startCaddy(sandbox, `reverse_proxy 127.0.0.1:${port} {\nheader_up -Upgrade\n}`);
   Object.assign(sandbox.env, caddy.trust);
   await startDesktop(sandbox, { words: ["--port", `${port}`, "--public-url", caddy.url] });
-  expect(await failures(sandbox)).toEqual(like(/takes no WebSocket.*Upgrade/, /No device/));
+  expect(await failures(sandbox)).toEqual(like(/does not accept a WebSocket.*Upgrade/, /No device/));
 });
 
 test("one added byte in the served app is found, and so is a certificate that is not trusted", async () => {

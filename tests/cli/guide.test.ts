@@ -28,7 +28,7 @@ test("the first start pairs, sends a card, and attaches only the agents that got
   await agree(terminal, "Pair a device now?");
   const phone = await pairOnTerminal(sandbox, terminal);
   await phone.answer(await phone.card("Hello from Sayso"), "allow");
-  await terminal.shows("That was a whole approval");
+  await terminal.shows("That was a complete approval");
   await agree(terminal, "Attach Claude Code");
   await agree(terminal, "Return to the mode");
   await agree(terminal, "Attach Codex", false);

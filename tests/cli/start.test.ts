@@ -4,7 +4,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import decodeQR from "qr/decode.js";
 import { describe, expect, test } from "vitest";
-import { drawQr } from "../../desktop/cli/terminal/qr.ts";
+import { drawQr } from "../../desktop/cli/pairing.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { joinPhone, pairPhone } from "../support/phone.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
@@ -43,7 +43,7 @@ describe("a first start off a terminal", () => {
     expect(link).toMatch(/^http:\/\/localhost:\d+\/#pair=/);
     const phone = await joinPhone(sandbox, link, (digits) => running.child.stdin.write(`${digits}\r\n`));
     await phone.answer(await phone.card("Hello from Sayso"), "allow");
-    await running.prints(/That was a whole approval/);
+    await running.prints(/That was a complete approval/);
     expect(running.stdout).toContain("sayso start --tunnel tailscale");
     expect(running.stdout).not.toMatch(/[█▀▄]|mailbox=/);
     expect((await sandbox.sayso(["doctor"])).stdout).not.toContain("is attached");
@@ -79,7 +79,7 @@ describe("a first start off a terminal", () => {
     const { url } = JSON.parse((await pairing.prints(/.+\n/))[0]);
     await joinPhone(sandbox, url, (digits) => pairing.child.stdin.write(`${digits}\n`));
     expect((await pairing.exited).code).toBe(0);
-    await running.prints(/link above is void/);
+    await running.prints(/link above no longer works/);
     await expect(joinPhone(sandbox, first, () => {})).rejects.toThrow(/cancelled/i);
     expect(await sandbox.json("status")).toMatchObject({ waiting: [], devices: [{ name: "Phone" }] });
   });

@@ -34,7 +34,7 @@ test.each([
   ["attach", /missing required argument[\s\S]*For example: sayso attach claude/],
   ["start --port seven", /whole number from 1 to 65535/],
   ["start --tunnel ngrok", /one of: tailscale, cloudflared/],
-  ["start --tunnel tailscale --relay relay.example.com", /no --relay/],
+  ["start --tunnel tailscale --relay relay.example.com", /cannot be used with --relay/],
   ["start --relay https://", /not a web address/],
   ["pair --may all", /one of: view, once, session, always/],
   ["attach gemini", /claude, codex, opencode[\s\S]*sayso acp/],

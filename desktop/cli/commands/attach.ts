@@ -1,7 +1,6 @@
 import type { Command } from "commander";
 import { findHome } from "../../client/home.ts";
-import { agentNames, loadAgent } from "../agents.ts";
-import { attach, offerAsking, offerPlanReturns } from "../attaching.ts";
+import { agentNames, attach, loadAgent, offerAsking, offerPlanReturns } from "../agents.ts";
 import { saveSetting } from "../config.ts";
 import { callDaemon } from "../daemon.ts";
 import { isInteractive, say } from "../terminal/output.ts";

@@ -10,21 +10,21 @@ function workerName(text: string): string {
 }
 
 async function run(options: DeployOptions & { dryRun?: boolean }): Promise<void> {
-  const { deploy, rehearse } = await import("../deploy/deploy.ts");
+  const { deploy, dryRun } = await import("../deploy/deploy.ts");
   say("Running wrangler, Cloudflare's own tool. The first time, npx downloads it.");
   if (options.dryRun) {
-    await rehearse(findHome(), options);
+    await dryRun(findHome(), options);
     say("Ready to deploy. Nothing was changed.");
     return;
   }
-  const { url, joining } = await deploy(findHome(), options);
+  const { url, joinCommand } = await deploy(findHome(), options);
   heading(`The relay and the app are at ${url}`);
   say("A new workers.dev address can take a few minutes to answer.");
   heading("On this machine");
   say("Start Sayso, or restart it if it is running. Then pair each device that has not used this address:");
   say("  sayso start\n  sayso pair");
   heading("On another machine");
-  say(`  ${joining}`);
+  say(`  ${joinCommand}`);
 }
 
 export function define(command: Command): void {

@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { findHome } from "../../client/home.ts";
 import { agentNames, loadAgent } from "../agents.ts";
-import { say } from "../terminal/output.ts";
-import { waiting } from "../terminal/waiting.ts";
+import { say, withSpinner } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
 export function define(command: Command): void {
@@ -12,7 +11,7 @@ export function define(command: Command): void {
     .argument("<agent>", agentNames.join(", "))
     .action(async (name: string) => {
       const agent = await loadAgent(name);
-      say(await waiting(`Detaching ${agent.title}`, agent.detach(findHome())));
+      say(await withSpinner(`Detaching ${agent.title}`, agent.detach(findHome())));
     });
   withExamples(command, { "sayso detach claude": "" });
 }

@@ -1,8 +1,7 @@
 import type { Command } from "commander";
 import { counted, oneLine } from "../../../shared/text.ts";
 import type { Finding } from "../../agents/agent.ts";
-import { paint, printJson, say } from "../terminal/output.ts";
-import { waiting } from "../terminal/waiting.ts";
+import { paint, printJson, say, withSpinner } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
 function printFindings(findings: Finding[]): void {
@@ -24,7 +23,7 @@ export function define(command: Command): void {
     .option("--json", "print the findings as JSON")
     .action(async ({ json }: { json?: boolean }) => {
       const { diagnose } = await import("../doctor/index.ts");
-      const findings = await waiting("Checking", diagnose());
+      const findings = await withSpinner("Checking", diagnose());
       (json ? printJson : printFindings)(findings);
       if (findings.some(({ ok }) => !ok)) process.exitCode = 1;
     });

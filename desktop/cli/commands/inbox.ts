@@ -5,16 +5,15 @@ import { counted, messageOf, oneLine } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { NoDaemonError, SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
-import { callDaemon } from "../daemon.ts";
+import { callDaemon, whileChecking } from "../daemon.ts";
 import { Cancelled } from "../exit.ts";
 import { chooseAnswer } from "../inbox/answer.ts";
 import { printCard } from "../inbox/show.ts";
 import { isInteractive, printJson, say } from "../terminal/output.ts";
 import { pick } from "../terminal/prompts.ts";
 import { withExamples } from "../usage.ts";
-import { watching } from "../watching.ts";
 
-/** Takes the question down when the card is settled elsewhere, so that nobody writes an answer for nothing. */
+/** Throws once the card has been answered elsewhere, which closes the prompt. */
 async function checkOpen(card: Card, client: Client): Promise<void> {
   const status = await client.call("status", {}).catch(() => undefined);
   if (!status || status.waiting.some(({ id }) => id === card.id)) return;
@@ -27,7 +26,7 @@ async function checkOpen(card: Card, client: Client): Promise<void> {
 async function answerCard(card: Card, client: Client): Promise<boolean> {
   printCard(card);
   try {
-    const answer = await watching(
+    const answer = await whileChecking(
       () => checkOpen(card, client),
       (signal) => chooseAnswer(card, signal),
     );
@@ -42,15 +41,12 @@ async function answerCard(card: Card, client: Client): Promise<boolean> {
 }
 
 function pickCard(cards: Card[]): Promise<Card | null> {
-  const offers = cards.map((card) => ({
+  const items = cards.map((card) => ({
     value: card as Card | null,
     label: oneLine(`${card.run.project} · ${card.line}`, 100),
     hint: card.flags.map(({ label }) => label).join(", ") || undefined,
   }));
-  return pick(`${counted(cards.length, "card")} waiting, the oldest first`, [
-    ...offers,
-    { value: null, label: "Quit" },
-  ]);
+  return pick(`${counted(cards.length, "card")} waiting, the oldest first`, [...items, { value: null, label: "Quit" }]);
 }
 
 async function answerAll(): Promise<void> {
@@ -75,7 +71,7 @@ export function define(command: Command): void {
   command
     .summary("answer waiting cards at the desk")
     .description(
-      "Shows each waiting card whole, and takes your answer. It has the choices that no device is offered. Off a " +
+      "Shows each waiting card in full, and takes your answer. It has the choices that no device is offered. Off a " +
         "terminal it only prints the cards.",
     )
     .option("--json", "print the cards as JSON")

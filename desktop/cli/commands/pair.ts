@@ -19,7 +19,7 @@ interface Options {
 async function invite({ may, passkey = false, json }: Options): Promise<string> {
   const invitation = await callDaemon("pair/start", { may, passkey }, "Reaching the relay");
   if (json) printJson({ url: invitation.url, code: invitation.code });
-  else await showInvitation(invitation);
+  else showInvitation(invitation);
   return invitation.id;
 }
 
@@ -52,11 +52,14 @@ export function define(command: Command): void {
       oneOf(accessLevels),
       "always",
     )
-    .option("--passkey", "demand the device's passkey for every answer but a bare Deny")
+    .option("--passkey", "require the device's passkey for every answer except a plain Deny")
     .option("--json", 'print one line, {"url","code"}, and read the six digits from standard input')
     .addOption(
       command
-        .createOption("--finish <id>", "take the six digits for a link that `sayso start` printed off a terminal")
+        .createOption(
+          "--finish <id>",
+          "take the six digits for a link that `sayso start` printed when not on a terminal",
+        )
         .conflicts(["may", "passkey"]),
     )
     .action(pair);

@@ -2,8 +2,8 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
+import { HOW_TO_MAKE_KEY, readOperatorKey } from "../hosting.ts";
 import { installed } from "../installed.ts";
-import { MAKE_KEY, readOperatorKey } from "../operator-key.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 
 interface Options {
@@ -34,7 +34,7 @@ async function serve(options: Options): Promise<void> {
   const operatorKey = readOperatorKey();
   if (!operatorKey && !options.open) {
     throw new SaysoError(
-      `A relay needs an operator key in SAYSO_RELAY_KEY, which each desktop then uses too. ${MAKE_KEY}\n` +
+      `A relay needs an operator key in SAYSO_RELAY_KEY, which each desktop then uses too. ${HOW_TO_MAKE_KEY}\n` +
         "Or let anyone who can reach the relay use it: sayso relay --open",
     );
   }

@@ -8,8 +8,7 @@ import { installed } from "../installed.ts";
 import { launchd } from "../service/launchd.ts";
 import type { ServiceSystem } from "../service/system.ts";
 import { systemd } from "../service/systemd.ts";
-import { say } from "../terminal/output.ts";
-import { waiting } from "../terminal/waiting.ts";
+import { say, withSpinner } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
 const START_MS = 30_000;
@@ -37,7 +36,7 @@ async function install(): Promise<void> {
   mkdirSync(dirname(system.path), { recursive: true });
   // A proxy's address may hold a password.
   writeFileSync(system.path, system.describe(home), { mode: 0o600 });
-  const more = await waiting("Starting the service", system.start()).catch((error) => {
+  const more = await withSpinner("Starting the service", system.start()).catch((error) => {
     if (isNew) rmSync(system.path);
     throw error;
   });
@@ -46,16 +45,20 @@ async function install(): Promise<void> {
   if (before !== undefined && before === (await pidNow())) {
     return say(`Sayso is already running, as process ${before}. The service takes over when you stop that.`);
   }
-  await waiting("Waiting for Sayso to start", client.insist("status", {}, AbortSignal.timeout(START_MS))).catch(() => {
-    throw new SaysoError(`The service is installed, but Sayso has not started. To see why, run: ${system.logs(home)}`);
-  });
+  await withSpinner("Waiting for Sayso to start", client.insist("status", {}, AbortSignal.timeout(START_MS))).catch(
+    () => {
+      throw new SaysoError(
+        `The service is installed, but Sayso has not started. To see why, run: ${system.logs(home)}`,
+      );
+    },
+  );
   say("Sayso is running, and will start at each login.");
 }
 
 async function remove(): Promise<void> {
   const system = findSystem();
   if (!existsSync(system.path)) return say("No service is installed.");
-  await waiting("Stopping the service", system.stop());
+  await withSpinner("Stopping the service", system.stop());
   rmSync(system.path);
   say("The service is stopped and removed. Your devices and settings are kept.");
 }

@@ -1,9 +1,9 @@
 import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { readAddress } from "../../../shared/url.ts";
+import { DEFAULT_PORT } from "../hosting.ts";
 import type { Flags } from "../start/index.ts";
 import { tunnelNames } from "../start/tunnel.ts";
-import { DEFAULT_PORT } from "../start/way.ts";
 import { oneOf, readWith, wholeNumber, withExamples } from "../usage.ts";
 
 /**

@@ -1,9 +1,8 @@
 import type { Home } from "../../../shared/home.ts";
 import { SaysoError } from "../../client/error.ts";
 import { readSettings, saveSettings } from "../../daemon/settings.ts";
-import { newOperatorKey, readOperatorKey } from "../operator-key.ts";
+import { newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
 import { shellLine } from "../shell-line.ts";
-import { withWay } from "../start/way.ts";
 import { wranglerDeploy } from "./wrangler.ts";
 
 export interface DeployOptions {
@@ -16,7 +15,7 @@ interface Deployment {
   url: string;
   key: string;
   /** The command line with which another machine uses this relay. */
-  joining: string;
+  joinCommand: string;
 }
 
 /** The Worker's name, in a workers.dev address. */
@@ -26,8 +25,8 @@ function nameIn(url = ""): string | undefined {
 
 function plan(home: Home, options: DeployOptions): { words: string[]; key: string } {
   const settings = readSettings(home);
-  // `withWay` files the present relay's key with those of earlier ones.
-  const known = Object.entries(withWay(settings, {}).pastKeys ?? {}).filter(([url, key]) => key && nameIn(url));
+  // `withHosting` adds the present relay's key to those of earlier ones.
+  const known = Object.entries(withHosting(settings, {}).pastKeys ?? {}).filter(([url, key]) => key && nameIn(url));
   const name = options.name ?? nameIn(settings.relay) ?? nameIn(known.at(-1)?.[0]) ?? "sayso";
   // An upgrade keeps the key, or the other machines could no longer make mailboxes.
   const lastKey = known.findLast(([url]) => nameIn(url) === name)?.[1];
@@ -36,7 +35,7 @@ function plan(home: Home, options: DeployOptions): { words: string[]; key: strin
 }
 
 /** Has wrangler check and package everything, with no account and no change. */
-export async function rehearse(home: Home, options: DeployOptions): Promise<void> {
+export async function dryRun(home: Home, options: DeployOptions): Promise<void> {
   const { words, key } = plan(home, options);
   await wranglerDeploy([...words, "--dry-run"], { SAYSO_RELAY_KEY: key });
 }
@@ -51,7 +50,7 @@ export async function deploy(home: Home, options: DeployOptions = {}): Promise<D
         "Cloudflare's dashboard, then run: sayso deploy",
     );
   }
-  saveSettings(home, { ...withWay(readSettings(home), { relay: url }), relayKey: key });
+  saveSettings(home, { ...withHosting(readSettings(home), { relay: url }), relayKey: key });
   const variable = options.open ? "" : `SAYSO_RELAY_KEY=${shellLine([key])} `;
-  return { url, key, joining: `${variable}sayso start --relay ${url}` };
+  return { url, key, joinCommand: `${variable}sayso start --relay ${url}` };
 }

@@ -1,10 +1,31 @@
+import { spawnSync } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { Answer } from "../../../shared/answer.ts";
 import type { Card, Choice } from "../../../shared/card.ts";
 import type { Reply } from "../../../shared/question.ts";
+import { shellLine } from "../shell-line.ts";
 import { say } from "../terminal/output.ts";
-import { confirm, type Offer, pick, type } from "../terminal/prompts.ts";
-import { editPlan } from "./editor.ts";
+import { askText, confirm, type MenuItem, pick } from "../terminal/prompts.ts";
 import { fillIn, needsText, replyTo } from "./values.ts";
+
+/** The plan as the user's editor saved it, or nothing if the editor failed. */
+function editPlan(plan: string): string | undefined {
+  const isWindows = process.platform === "win32";
+  // The variable is a shell's line, such as "code --wait".
+  const editor = process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "vi");
+  const folder = mkdtempSync(join(tmpdir(), "sayso-"));
+  const path = join(folder, "plan.md");
+  try {
+    writeFileSync(path, plan);
+    const line = `${editor} ${isWindows ? `"${path}"` : shellLine([path])}`;
+    const { status } = spawnSync(line, { shell: true, stdio: "inherit" });
+    return status === 0 ? new TextDecoder().decode(readFileSync(path)) : undefined;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
 
 const labels: Record<Choice["kind"], string> = {
   allow: "Allow once",
@@ -23,20 +44,20 @@ const labels: Record<Choice["kind"], string> = {
   dismiss: "Dismiss",
 };
 
-function offerFor(choice: Choice): Offer<Choice> {
+function menuItemFor(choice: Choice): MenuItem<Choice> {
   const { kind, scope, covers } = choice;
   const lasting = kind !== "grant" ? "" : scope === "always" ? " always, in this project" : " for this session";
   return { value: choice, label: `${labels[kind]}${lasting}${covers ? `: ${covers}` : ""}` };
 }
 
-/** What a choice carries. Nothing means that the person thought better of it. */
+/** Asks for the text or values that go with a choice. Resolves to undefined if the person backs out. */
 async function partsOf(
   { body }: Card,
   choice: Choice,
   signal: AbortSignal,
 ): Promise<Omit<Answer, "choice"> | undefined> {
   const optional = async (message: string): Promise<{ text?: string }> => ({
-    text: (await type(message, { signal })).trim() || undefined,
+    text: (await askText(message, { signal })).trim() || undefined,
   });
   switch (choice.kind) {
     case "deny":
@@ -46,7 +67,7 @@ async function partsOf(
     case "reject":
       return optional("What should change? (optional)");
     case "reply":
-      return { text: await type("Your next message:", { problem: needsText, signal }) };
+      return { text: await askText("Your next message:", { problem: needsText, signal }) };
     case "edit": {
       const text = body.kind === "plan" ? editPlan(body.plan) : undefined;
       if (text?.trim())
@@ -68,9 +89,12 @@ async function partsOf(
 
 /** Resolves to nothing if the person leaves the card. That is where the cursor starts, so a stray Enter allows nothing. */
 export async function chooseAnswer(card: Card, signal: AbortSignal): Promise<Answer | undefined> {
-  const offers: Offer<Choice | null>[] = [{ value: null, label: "Leave it waiting" }, ...card.choices.map(offerFor)];
+  const items: MenuItem<Choice | null>[] = [
+    { value: null, label: "Leave it waiting" },
+    ...card.choices.map(menuItemFor),
+  ];
   for (;;) {
-    const choice = await pick("Your answer", offers, { signal });
+    const choice = await pick("Your answer", items, { signal });
     if (!choice) return undefined;
     const parts = await partsOf(card, choice, signal);
     if (parts) return { choice: choice.id, ...parts };

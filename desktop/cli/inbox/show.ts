@@ -4,26 +4,26 @@ import { placeOf } from "../runs.ts";
 import { inline, paint, type Style } from "../terminal/output.ts";
 
 /** Every line that an agent wrote stands behind a bar, so that none can pass for one of Sayso's own. */
-function barred(text: string, style?: Style): string[] {
+function quoted(text: string, style?: Style): string[] {
   const lines = visible(text).replace(/\n$/, "").split("\n");
   return lines.map((line) => `${paint("dim", "│")} ${style ? paint(style, line) : line}`);
 }
 
 function section(title: string, text: string | undefined, style?: Style): string[] {
-  return text === undefined ? [] : [paint("dim", inline(title)), ...barred(text, style)];
+  return text === undefined ? [] : [paint("dim", inline(title)), ...quoted(text, style)];
 }
 
 function hunkLines(hunks: Hunk[]): string[] {
   const styles: Record<string, Style> = { "+": "green", "-": "red" };
   return hunks.flatMap(({ oldStart, newStart, lines }) => [
     paint("cyan", `@@ -${oldStart} +${newStart} @@`),
-    ...lines.flatMap((line) => barred(line, styles[line.charAt(0)])),
+    ...lines.flatMap((line) => quoted(line, styles[line.charAt(0)])),
   ]);
 }
 
 function fileLines({ path, via, movedTo, status, hunks, detail }: FileDiff): string[] {
   const notes = [status, via && `named as ${via}`, movedTo && `moved to ${movedTo}`].filter(Boolean).join(", ");
-  return [paint("bold", inline(`${path} (${notes})`)), ...(detail ? barred(detail) : []), ...hunkLines(hunks)];
+  return [paint("bold", inline(`${path} (${notes})`)), ...(detail ? quoted(detail) : []), ...hunkLines(hunks)];
 }
 
 function bodyLines(body: Body): string[] {
@@ -44,15 +44,15 @@ function bodyLines(body: Body): string[] {
       return body.questions.flatMap(({ header, text, options }) => [
         ...section(header ?? "Question", text, "bold"),
         ...options.flatMap(({ label, description, preview }) => [
-          ...barred(`• ${label}${description ? `: ${description}` : ""}`),
-          ...(preview ? barred(preview, "dim") : []),
+          ...quoted(`• ${label}${description ? `: ${description}` : ""}`),
+          ...(preview ? quoted(preview, "dim") : []),
         ]),
       ]);
     case "form":
       return [
         ...section(`${body.server} asks`, body.message),
         ...body.fields.flatMap(({ title, description }) =>
-          barred(`• ${title}${description ? `: ${description}` : ""}`),
+          quoted(`• ${title}${description ? `: ${description}` : ""}`),
         ),
       ];
     case "link": {

@@ -1,6 +1,6 @@
 import { type Entry, type Field, type FieldValue, fieldProblem } from "../../../shared/form.ts";
 import type { Question, Reply } from "../../../shared/question.ts";
-import { type Offer, pick, pickSeveral, type } from "../terminal/prompts.ts";
+import { askText, type MenuItem, pick, pickSeveral } from "../terminal/prompts.ts";
 
 const OTHER = -1;
 
@@ -9,9 +9,15 @@ export const needsText = (text: string): string | undefined => (text.trim() ? un
 export async function replyTo(question: Question, signal: AbortSignal): Promise<Reply> {
   const { id, text, options, multiple, other, secret } = question;
   const typeAnswer = (message: string): Promise<string> =>
-    type(secret ? `${message} (masked here; the agent will see it)` : message, { secret, problem: needsText, signal });
+    askText(secret ? `${message} (masked here; the agent will see it)` : message, {
+      secret,
+      problem: needsText,
+      signal,
+    });
   if (options.length === 0) return { id, picked: [], text: await typeAnswer(text) };
-  const offers = options.map(({ label, description }, value): Offer<number> => ({ value, label, hint: description }));
+  const offers = options.map(
+    ({ label, description }, value): MenuItem<number> => ({ value, label, hint: description }),
+  );
   if (other) offers.push({ value: OTHER, label: "Other…" });
   const places = multiple
     ? await pickSeveral(text, offers, { required: true, signal })
@@ -38,7 +44,7 @@ async function valueFor(field: Field, signal: AbortSignal): Promise<FieldValue |
       { value: false, label: "No" },
       { value: true, label: "Yes" },
     ];
-    const offers: Offer<FieldValue | null>[] = field.type === "select" ? options : onOrOff;
+    const offers: MenuItem<FieldValue | null>[] = field.type === "select" ? options : onOrOff;
     const all = field.required ? offers : [...offers, { value: null, label: "Leave it out" }];
     return (await pick(message, all, { initialValue: initial, signal })) ?? undefined;
   }
@@ -50,7 +56,7 @@ async function valueFor(field: Field, signal: AbortSignal): Promise<FieldValue |
     const found = fieldProblem(field, read(text));
     return found && `${field.title} ${found}.`;
   };
-  return read(await type(message, { initialValue: initial?.toString(), problem, signal }));
+  return read(await askText(message, { initialValue: initial?.toString(), problem, signal }));
 }
 
 export async function fillIn(fields: Field[], signal: AbortSignal): Promise<Entry[]> {

@@ -1,6 +1,7 @@
 import { execFile } from "node:child_process";
 import { delimiter, dirname } from "node:path";
 import { promisify } from "node:util";
+import { settingsVariables } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
 import { SaysoError } from "../../client/error.ts";
 import { installed } from "../installed.ts";
@@ -20,8 +21,7 @@ export interface ServiceSystem {
 /** Node is found on the PATH at each start, so the service outlives an upgrade that moves it. */
 export const serviceWords: string[] = ["/usr/bin/env", "node", installed.program, "start", "--no-guide"];
 
-const carried =
-  /^(CLAUDE_CONFIG_DIR|CODEX_HOME|XDG_(CONFIG|DATA|STATE)_HOME|NODE_EXTRA_CA_CERTS|(HTTPS?|ALL|NO)_PROXY)$/i;
+const inherited = /^(XDG_(CONFIG|DATA|STATE)_HOME|NODE_EXTRA_CA_CERTS|(HTTPS?|ALL|NO)_PROXY)$/i;
 
 /** A service inherits nothing from the shell, so what Sayso reads from the environment is written down. */
 export function serviceEnvironment(home: Home): [string, string][] {
@@ -31,7 +31,9 @@ export function serviceEnvironment(home: Home): [string, string][] {
   return [
     ["PATH", [...new Set(lasting)].join(delimiter)],
     ["SAYSO_HOME", home.folder],
-    ...Object.entries(process.env).filter((entry): entry is [string, string] => carried.test(entry[0])),
+    ...Object.entries(process.env).filter(
+      (entry): entry is [string, string] => inherited.test(entry[0]) || settingsVariables.includes(entry[0]),
+    ),
   ];
 }
 

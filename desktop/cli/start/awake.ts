@@ -1,33 +1,62 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import { type ChildProcess, execFile, spawn } from "node:child_process";
+import { readdir, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
 import type { Home } from "../../../shared/home.ts";
 import { readConfig } from "../config.ts";
-import { isBatteryLow } from "./battery.ts";
 
-/** Sleep takes minutes to come, so there is no hurry, and a burst of short requests starts no program. */
-const SETTLE_MS = 1000;
+const LOW_PERCENT = 20;
+
+/** Reads the kernel's power_supply class. A mouse has a battery too, with the scope "Device". */
+export async function isLinuxBatteryLow(folder = "/sys/class/power_supply"): Promise<boolean> {
+  const supplies = await Promise.all(
+    (await readdir(folder)).map(async (name) => {
+      const read = async (file: string): Promise<string> =>
+        (await readFile(join(folder, name, file), "utf8").catch(() => "")).trim();
+      const [type, scope, status, capacity] = await Promise.all(["type", "scope", "status", "capacity"].map(read));
+      return { type, scope, status, capacity };
+    }),
+  );
+  const own = supplies.filter(({ type, scope, capacity }) => type === "Battery" && scope !== "Device" && capacity);
+  const draining = own.some(({ status }) => status === "Discharging");
+  return draining && own.every(({ capacity }) => Number(capacity) <= LOW_PERCENT);
+}
+
+async function isMacBatteryLow(): Promise<boolean> {
+  const { stdout } = await promisify(execFile)("pmset", ["-g", "batt"]);
+  return stdout.includes("'Battery Power'") && Number(/(\d+)%/.exec(stdout)?.[1]) <= LOW_PERCENT;
+}
+
+/** False on a machine that reports no battery. */
+function isBatteryLow(): Promise<boolean> {
+  return (process.platform === "darwin" ? isMacBatteryLow() : isLinuxBatteryLow()).catch(() => false);
+}
+
+/** A machine takes minutes to fall asleep, so this delay is safe. It keeps a burst of short requests from starting a program. */
+const DEBOUNCE_MS = 1000;
 const REVIEW_MS = 10_000;
 
-/** Each holds off idle sleep alone. systemd's sleep lock would also refuse a suspend that the person asks for. */
-const holders: Partial<Record<NodeJS.Platform, string[]>> = {
+/** Each of these prevents only idle sleep. systemd's sleep lock would also refuse a suspend that the person asks for. */
+const inhibitors: Partial<Record<NodeJS.Platform, string[]>> = {
   darwin: ["caffeinate", "-i"],
   linux: ["systemd-inhibit", "--what=idle", "--who=Sayso", "--why=An agent is working, or waits for an answer"],
 };
 
-/** Returns the function to tell whether a run works or a card waits. */
+/** Keeps the machine awake. Call the returned function whenever it changes whether a run is working or a card is waiting. */
 export function keepAwake(home: Home, log: (line: string) => void, signal: AbortSignal): (busy: boolean) => void {
-  let command = holders[process.platform];
+  let command = inhibitors[process.platform];
   let busy = false;
-  let holder: ChildProcess | undefined;
+  let inhibitor: ChildProcess | undefined;
   let isDue = false;
 
-  function hold([program = "", ...words]: string[]): void {
-    // `cat` ends with its input, so the hold ends with Sayso however Sayso ends.
+  function inhibit([program = "", ...words]: string[]): void {
+    // `cat` ends with its input, so the inhibitor exits with Sayso, even if Sayso is killed.
     const child = spawn(program, [...words, "cat"], { stdio: ["pipe", "ignore", "ignore"], detached: true });
-    holder = child;
+    inhibitor = child;
     child.on("error", () => {});
     child.on("close", (status) => {
-      if (holder !== child) return;
-      holder = undefined;
+      if (inhibitor !== child) return;
+      inhibitor = undefined;
       if (!status) return;
       command = undefined;
       log(`${program} does not work here, so this machine may sleep while a card waits.`);
@@ -35,8 +64,8 @@ export function keepAwake(home: Home, log: (line: string) => void, signal: Abort
   }
 
   function release(): void {
-    holder?.stdin?.end();
-    holder = undefined;
+    inhibitor?.stdin?.end();
+    inhibitor = undefined;
   }
 
   async function review(): Promise<void> {
@@ -45,14 +74,14 @@ export function keepAwake(home: Home, log: (line: string) => void, signal: Abort
     const read = readConfig(home);
     const wanted = ("problem" in read || read.config.keepAwake) && !(await isBatteryLow());
     if (!wanted || !busy || signal.aborted) release();
-    else if (!holder && command) hold(command);
+    else if (!inhibitor && command) inhibit(command);
   }
 
   setInterval(review, REVIEW_MS).unref();
   signal.addEventListener("abort", release);
   return (now) => {
     busy = now;
-    if (!isDue) setTimeout(review, SETTLE_MS).unref();
+    if (!isDue) setTimeout(review, DEBOUNCE_MS).unref();
     isDue = true;
   };
 }

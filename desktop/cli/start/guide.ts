@@ -2,13 +2,11 @@ import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { saveSettings } from "../../daemon/settings.ts";
-import { loadAgents } from "../agents.ts";
-import { attach, offerAsking, offerPlanReturns } from "../attaching.ts";
+import { attach, loadAgents, offerAsking, offerPlanReturns } from "../agents.ts";
 import { Cancelled } from "../exit.ts";
-import { say } from "../terminal/output.ts";
+import { say, withSpinner } from "../terminal/output.ts";
 import { confirm } from "../terminal/prompts.ts";
-import { waiting } from "../terminal/waiting.ts";
-import { needsDevice, offerCommand, pairAndTry } from "./welcome.ts";
+import { needsDevice, offerCommand, pairAndSendTestCard } from "./first-device.ts";
 
 /** A step that fails says why, and may be tried again or left. */
 async function offerStep(question: string, step: () => Promise<unknown>, signal: AbortSignal): Promise<boolean> {
@@ -29,7 +27,7 @@ async function offerAgents(home: Home, signal: AbortSignal): Promise<void> {
     const version = await agent.version().catch(() => undefined);
     return version ? [{ name, agent, version }] : [];
   });
-  const found = (await waiting("Looking for agents", Promise.all(look))).flat();
+  const found = (await withSpinner("Looking for agents", Promise.all(look))).flat();
   if (found.length === 0) say("\nNo agent was found on the PATH. When you have one, see: sayso attach --help");
   for (const { name, agent, version } of found) {
     if (await agent.isAttached(home).catch(() => false)) continue;
@@ -40,10 +38,11 @@ async function offerAgents(home: Home, signal: AbortSignal): Promise<void> {
   }
 }
 
-/** The steps that need a running daemon. */
-export async function lead(home: Home, signal: AbortSignal): Promise<void> {
+/** The steps of the first start that need a running daemon. */
+export async function runGuide(home: Home, signal: AbortSignal): Promise<void> {
   const client = new Client(home);
-  if (await needsDevice(client)) await offerStep("Pair a device now?", () => pairAndTry(client, signal), signal);
+  if (await needsDevice(client))
+    await offerStep("Pair a device now?", () => pairAndSendTestCard(client, signal), signal);
   await offerAgents(home, signal);
   saveSettings(home, { guided: true });
   await offerCommand();

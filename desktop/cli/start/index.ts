@@ -4,35 +4,37 @@ import { findHome } from "../../client/home.ts";
 import { claimHome } from "../../daemon/lock.ts";
 import { readSettings, type Settings, saveSettings } from "../../daemon/settings.ts";
 import { interruptible } from "../exit.ts";
-import { newOperatorKey } from "../operator-key.ts";
+import { type Hosting, hasHosting, newOperatorKey, withHosting } from "../hosting.ts";
 import { isInteractive, say } from "../terminal/output.ts";
-import { type Serving, serve } from "./serve.ts";
-import { isChosen, type Way, withWay } from "./way.ts";
+import { chooseHosting } from "./choose-hosting.ts";
+import { offerPairing } from "./first-device.ts";
+import { runGuide } from "./guide.ts";
+import { type StartContext, serve } from "./serve.ts";
 
-export interface Flags extends Way {
+export interface Flags extends Hosting {
   port?: number;
   local?: boolean;
   guide?: boolean;
 }
 
 function withFlags(saved: Settings, flags: Flags): Settings {
-  const settings = flags.local || isChosen(flags) ? withWay(saved, flags) : saved;
+  const settings = flags.local || hasHosting(flags) ? withHosting(saved, flags) : saved;
   return { ...settings, port: flags.port ?? settings.port, appUrl: flags.appUrl ?? settings.appUrl };
 }
 
-async function run(flags: Flags, serving: Serving): Promise<void> {
-  const { home, signal, defer } = serving;
+async function run(flags: Flags, context: StartContext): Promise<void> {
+  const { home, signal, defer } = context;
   defer(claimHome(home));
   let settings = withFlags(readSettings(home), flags);
   const isGuided = isInteractive() && (flags.guide ?? !settings.guided);
-  if (isGuided && !flags.local && !isChosen(flags.guide ? flags : settings)) {
-    settings = await (await import("./choose-way.ts")).chooseWay(home, settings, signal);
+  if (isGuided && !flags.local && !hasHosting(flags.guide ? flags : settings)) {
+    settings = await chooseHosting(home, settings, signal);
   }
   const key = process.env.SAYSO_RELAY_KEY?.trim();
   if (settings.relay && key) settings = { ...settings, relayKey: key };
   settings.embeddedKey ??= newOperatorKey();
 
-  const appUrl = await serve(settings, serving);
+  const appUrl = await serve(settings, context);
   // Settings that Sayso could not start with are not remembered.
   saveSettings(home, settings);
   say(`Sayso is running. The app is at ${appUrl}`);
@@ -41,8 +43,7 @@ async function run(flags: Flags, serving: Serving): Promise<void> {
   }
 
   if (flags.guide !== false) {
-    const greet = isGuided ? (await import("./guide.ts")).lead : (await import("./welcome.ts")).welcome;
-    await greet(home, signal).catch((error) => signal.aborted || say(messageOf(error)));
+    await (isGuided ? runGuide : offerPairing)(home, signal).catch((error) => signal.aborted || say(messageOf(error)));
   }
   if (isInteractive() && !signal.aborted) say("\nSayso keeps running here. Ctrl+C stops it.");
   if (!signal.aborted) await once(signal, "abort");

@@ -1,24 +1,24 @@
 import { join } from "node:path";
 import { version } from "../../../package.json";
+import { startRelay } from "../../../relay/node/index.ts";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { startDaemon } from "../../daemon/index.ts";
 import type { Settings } from "../../daemon/settings.ts";
 import { loadAgents } from "../agents.ts";
+import { DEFAULT_PORT, readOperatorKey } from "../hosting.ts";
 import { installed } from "../installed.ts";
-import { readOperatorKey } from "../operator-key.ts";
-import { waiting } from "../terminal/waiting.ts";
+import { withSpinner } from "../terminal/output.ts";
 import { keepAwake } from "./awake.ts";
 import { openTunnel } from "./tunnel.ts";
-import { DEFAULT_PORT } from "./way.ts";
 
-export interface Serving {
+export interface StartContext {
   home: Home;
   log(line: string): void;
   /** Aborts when Sayso is to stop. */
   signal: AbortSignal;
-  /** Takes what must be closed after that. The latest is closed first. */
+  /** Registers something to close when Sayso stops. The last one registered is closed first. */
   defer(close: () => unknown): void;
 }
 
@@ -34,10 +34,9 @@ function portError(error: NodeJS.ErrnoException, port: number): Error {
 }
 
 /** It listens on loopback only: HTTPS, and so every other machine, comes through a tunnel or a proxy. */
-async function embedRelay(settings: Settings, { home, log, signal, defer }: Serving): Promise<Relay> {
+async function embedRelay(settings: Settings, { home, log, signal, defer }: StartContext): Promise<Relay> {
   const { port = DEFAULT_PORT, tunnel } = settings;
   const operatorKey = readOperatorKey() ?? settings.embeddedKey;
-  const { startRelay } = await import("../../../relay/node/index.ts");
   const relay = await startRelay({
     port,
     database: join(home.folder, "relay.db"),
@@ -50,18 +49,18 @@ async function embedRelay(settings: Settings, { home, log, signal, defer }: Serv
   });
   defer(() => relay.close());
   const publicUrl = tunnel
-    ? await waiting(`Opening the ${tunnel} tunnel`, openTunnel({ name: tunnel, port, log, signal }))
+    ? await withSpinner(`Opening the ${tunnel} tunnel`, openTunnel({ name: tunnel, port, log, signal }))
     : (settings.publicUrl ?? `http://localhost:${port}`);
   return { url: relay.url, publicUrl, operatorKey, embedded: true, openSocket: relay.openSocket };
 }
 
 /** Starts all that runs in the daemon's process, and resolves to the app's address. */
-export async function serve(settings: Settings, serving: Serving): Promise<string> {
-  const { home, log, signal, defer } = serving;
+export async function serve(settings: Settings, context: StartContext): Promise<string> {
+  const { home, log, signal, defer } = context;
   const { relay: url, publicUrl, relayKey } = settings;
   const relay = url
     ? { url, publicUrl: publicUrl ?? url, operatorKey: relayKey, embedded: false }
-    : await embedRelay(settings, serving);
+    : await embedRelay(settings, context);
   const appUrl = settings.appUrl ?? relay.publicUrl;
   const daemon = await startDaemon({ home, version, relay, appUrl, log, onBusy: keepAwake(home, log, signal) });
   defer(() => daemon.close());

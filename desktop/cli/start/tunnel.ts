@@ -44,7 +44,7 @@ export const tunnelNames: string[] = Object.keys(tunnels);
  * Starts a program that ends when its standard input does, and so even when Sayso is killed outright: a tunnel that was
  * left behind would hold the address, and publish whatever took the port next. Windows ends a child by itself.
  */
-function spawnTethered(program: string, words: string[]): ChildProcessWithoutNullStreams {
+function spawnUntilExit(program: string, words: string[]): ChildProcessWithoutNullStreams {
   if (process.platform === "win32") return spawn(program, words);
   const tether = 'exec 3<&0; (read _ <&3; kill 0) >/dev/null 2>&1 & exec "$@" </dev/null 3<&-';
   return spawn("/bin/sh", ["-c", tether, "sh", program, ...words], { detached: true });
@@ -63,7 +63,7 @@ async function launch(tunnel: Tunnel, opening: Opening): Promise<{ url: string; 
   const program = await which(name, { nothrow: true });
   if (!program) throw new SaysoError(`${name} is not on the PATH. Install it from ${tunnel.source}`);
   signal.throwIfAborted();
-  const child = spawnTethered(program, tunnel.words(`http://127.0.0.1:${port}`));
+  const child = spawnUntilExit(program, tunnel.words(`http://127.0.0.1:${port}`));
   const stop = (): boolean => child.kill();
   signal.addEventListener("abort", stop);
   const ended = once(child, "close").finally(() => signal.removeEventListener("abort", stop));

@@ -1,7 +1,7 @@
 import { styleText } from "node:util";
 import { duration, hasHidden, oneLine, visible } from "../../../shared/text.ts";
 
-/** One style only: given a list, Node 20 heeds neither NO_COLOR nor the stream. */
+/** One style only: given a list, Node 20 respects neither NO_COLOR nor the stream. */
 export type Style = Extract<Parameters<typeof styleText>[0], string>;
 
 /** Visible text in a style. Node leaves the style out under NO_COLOR, and when the output is not a terminal. */
@@ -9,7 +9,7 @@ export function paint(style: Style, text: string): string {
   return styleText(style, visible(text), { stream: process.stdout });
 }
 
-/** Text that is whole, and that stays on its line. */
+/** Puts text on one line without cutting any of it. */
 export function inline(text: string): string {
   return visible(text).replaceAll("\n", " ⏎ ");
 }
@@ -22,7 +22,7 @@ export function heading(text: string): void {
   console.log(`\n${paint("bold", text)}`);
 }
 
-export function complain(text: string): void {
+export function printError(text: string): void {
   console.error(visible(text));
 }
 
@@ -59,4 +59,25 @@ export function ago(time: number): string {
 /** Whether there is a person to put a question to. */
 export function isInteractive(): boolean {
   return Boolean(process.stdin.isTTY && process.stdout.isTTY);
+}
+
+/** A wait that ends sooner than this shows nothing, so quick commands neither flicker nor load the spinner. */
+const SPINNER_DELAY_MS = 150;
+
+/** Shows a spinner while `work` is pending, on a terminal only. */
+export async function withSpinner<T>(text: string, work: Promise<T>): Promise<T> {
+  if (!process.stderr.isTTY) return work;
+  let spinner: Promise<{ stop(): unknown }> | undefined;
+  const timer = setTimeout(() => {
+    spinner = import("yocto-spinner").then(({ default: create }) =>
+      // Its own handler exits at once, so it is only for a command that has nothing to clean up.
+      create({ text: oneLine(text), handleSignals: process.listenerCount("SIGINT") === 0 }).start(),
+    );
+  }, SPINNER_DELAY_MS);
+  try {
+    return await work;
+  } finally {
+    clearTimeout(timer);
+    (await spinner)?.stop();
+  }
 }

@@ -5,7 +5,7 @@ import { inline } from "./output.ts";
 
 type Clack = typeof import("@clack/prompts");
 
-export interface Offer<Value> {
+export interface MenuItem<Value> {
   value: Value;
   label: string;
   hint?: string;
@@ -21,8 +21,8 @@ async function prompt<T>(signal: AbortSignal | undefined, show: (clack: Clack) =
   return answer;
 }
 
-function optionsFor<Value>(offers: Offer<Value>[]): Option<Value>[] {
-  return offers.map(
+function optionsFor<Value>(items: MenuItem<Value>[]): Option<Value>[] {
+  return items.map(
     ({ value, label, hint }) => ({ value, label: inline(label), hint: hint && oneLine(hint) }) as Option<Value>,
   );
 }
@@ -33,25 +33,25 @@ export function confirm(message: string, initialValue: boolean, signal?: AbortSi
 
 export function pick<Value>(
   message: string,
-  offers: Offer<Value>[],
+  items: MenuItem<Value>[],
   { initialValue, signal }: { initialValue?: Value; signal?: AbortSignal } = {},
 ): Promise<Value> {
-  const options = optionsFor(offers);
+  const options = optionsFor(items);
   return prompt<Value>(signal, (clack) => clack.select({ message: visible(message), options, initialValue, signal }));
 }
 
 export function pickSeveral<Value>(
   message: string,
-  offers: Offer<Value>[],
+  items: MenuItem<Value>[],
   { initialValues, required, signal }: { initialValues?: Value[]; required: boolean; signal?: AbortSignal },
 ): Promise<Value[]> {
-  const options = optionsFor(offers);
+  const options = optionsFor(items);
   return prompt<Value[]>(signal, (clack) =>
     clack.multiselect({ message: visible(message), options, initialValues, required, signal }),
   );
 }
 
-interface Typing {
+interface TextOptions {
   secret?: boolean;
   initialValue?: string;
   /** Says what is wrong with the text, if anything. */
@@ -59,7 +59,10 @@ interface Typing {
   signal?: AbortSignal;
 }
 
-export async function type(message: string, { secret, initialValue, problem, signal }: Typing = {}): Promise<string> {
+export async function askText(
+  message: string,
+  { secret, initialValue, problem, signal }: TextOptions = {},
+): Promise<string> {
   const validate = (text = ""): string | undefined => visible(problem?.(text) ?? "") || undefined;
   const options = { message: visible(message), validate, signal };
   const typed = await prompt<string | undefined>(signal, (clack) =>

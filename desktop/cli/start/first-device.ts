@@ -5,6 +5,7 @@ import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
+import { whileChecking } from "../daemon.ts";
 import { describeMove } from "../devices.ts";
 import { exit, statusOf } from "../exit.ts";
 import { installed } from "../installed.ts";
@@ -12,7 +13,6 @@ import { cancelPairing, confirmPairing, lineOfInput, promptForDigits, showInvita
 import { ScriptRun } from "../script.ts";
 import { shellLine } from "../shell-line.ts";
 import { isInteractive, say } from "../terminal/output.ts";
-import { watching } from "../watching.ts";
 
 const FIRST_CARD_MS = 10 * 60_000;
 const greeting = "Hello from Sayso";
@@ -30,32 +30,34 @@ async function digitsOffTerminal(id: string, device: string, signal: AbortSignal
 /** Shows a pairing link. Resolves to nothing if a device pairs through another link first. */
 async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<DeviceView | undefined> {
   const known = new Set((await client.call("devices", {})).map(({ name }) => name));
-  const newcomer = async (): Promise<DeviceView | undefined> =>
+  const newDevice = async (): Promise<DeviceView | undefined> =>
     (await client.call("devices", {})).find(({ name }) => !known.has(name));
   const invitation = await client.call("pair/start", { may: "always", passkey: false }, stopped);
   const { id } = invitation;
-  await showInvitation(invitation);
+  showInvitation(invitation);
 
-  const overtaken = new SaysoError("A device has paired through another link, so the link above is void.");
+  const pairedElsewhere = new SaysoError(
+    "A device has paired through another link, so the link above no longer works.",
+  );
   const readDigits = (name: string, signal: AbortSignal): Promise<string> =>
     isInteractive() ? promptForDigits(name, signal) : digitsOffTerminal(id, name, signal);
   const isOpen = (): Promise<unknown> => client.call("pair/wait", { id });
   const isNeeded = async (): Promise<void> => {
-    if (await newcomer()) throw overtaken;
+    if (await newDevice()) throw pairedElsewhere;
   };
   let tapped = false;
   try {
-    const name = await watching(isNeeded, (signal) => waitForTap(client, id, signal), stopped);
+    const name = await whileChecking(isNeeded, (signal) => waitForTap(client, id, signal), stopped);
     tapped = true;
-    const digits = await watching(isOpen, (signal) => readDigits(name, signal), stopped);
+    const digits = await whileChecking(isOpen, (signal) => readDigits(name, signal), stopped);
     return await confirmPairing(client, { id, digits }, name, stopped);
   } catch (error) {
     await cancelPairing(client, id);
     // `sayso pair --finish` may have taken the digits.
-    const finished = tapped && !isInteractive() && (await newcomer());
+    const finished = tapped && !isInteractive() && (await newDevice());
     if (finished) return finished;
-    if (error !== overtaken) throw error;
-    return void say(overtaken.message);
+    if (error !== pairedElsewhere) throw error;
+    return void say(pairedElsewhere.message);
   }
 }
 
@@ -72,7 +74,9 @@ async function sendFirstCard(client: Client, device: DeviceView): Promise<void> 
     policy: "alwaysAsk",
   } as const;
   await script
-    .ask(request, { wanted: "allow", timeout: FIRST_CARD_MS }, () => say(`${greeting}\nThat was a whole approval.`))
+    .ask(request, { wanted: "allow", timeout: FIRST_CARD_MS }, () =>
+      say(`${greeting}\nThat was a complete approval, from request to answer.`),
+    )
     .catch((error) => {
       if (statusOf(error) !== exit.refused) throw error;
       say(`${messageOf(error)}\nNothing ran. An agent would have been told why.`);
@@ -80,7 +84,7 @@ async function sendFirstCard(client: Client, device: DeviceView): Promise<void> 
     .finally(() => script.end());
 }
 
-export async function pairAndTry(client: Client, signal: AbortSignal): Promise<void> {
+export async function pairAndSendTestCard(client: Client, signal: AbortSignal): Promise<void> {
   const device = await pairFirstDevice(client, signal);
   if (device) await sendFirstCard(client, device);
 }
@@ -99,13 +103,13 @@ export async function offerCommand(): Promise<void> {
   if (await which("sayso", { nothrow: true })) return;
   const alias = `alias sayso=${shellLine([shellLine(["node", installed.program])])}`;
   say(`\nThere is no sayso command on your PATH yet. In another terminal, run:\n  ${alias}`);
-  say(`Or, for good: ${shellLine(["npm", "install", "--global", installed.folder])}`);
+  say(`Or, to install it: ${shellLine(["npm", "install", "--global", installed.folder])}`);
 }
 
-/** What a start shows when it does not lead through set-up. It changes nothing. */
-export async function welcome(home: Home, signal: AbortSignal): Promise<void> {
+/** For a start without the guide: shows a pairing link if no device can reach this desktop. */
+export async function offerPairing(home: Home, signal: AbortSignal): Promise<void> {
   const client = new Client(home);
   if (!(await needsDevice(client))) return;
   await offerCommand();
-  await pairAndTry(client, signal);
+  await pairAndSendTestCard(client, signal);
 }
