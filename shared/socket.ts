@@ -79,6 +79,7 @@ export const methods = {
   ping: Nothing,
   status: Nothing,
   log: v.object({ limit: v.pipe(v.number(), v.integer(), v.minValue(1)), run: Text }),
+  "log/clear": Nothing,
   /** The waiting cards, with the choices that only the desk is offered. */
   inbox: Nothing,
   "inbox/answer": v.object({ card: Id, answer: Answer }),
@@ -137,6 +138,7 @@ export interface Results {
   status: Status;
   /** The newest last. */
   log: Outcome[];
+  "log/clear": { erased: number };
   inbox: Card[];
   "inbox/answer": Outcome;
   grants: GrantView[];

@@ -9,6 +9,7 @@ import { History } from "./history.ts";
 import { createLinks, type Links } from "./links/links.ts";
 import type { Connect } from "./links/socket.ts";
 import { type Handlers, handlersFor } from "./methods.ts";
+import { Problems } from "./problems.ts";
 import { ProjectNames } from "./project-names.ts";
 import { DenialNotices } from "./requests/denial-notices.ts";
 import { Judge } from "./requests/judge.ts";
@@ -31,6 +32,7 @@ export interface DaemonOptions {
 
 export interface Daemon {
   handlers: Handlers;
+  problems: Problems;
   feed: Feed;
   history: History;
   links: Links;
@@ -43,6 +45,7 @@ export interface Daemon {
 export function createDaemon(options: DaemonOptions, database: Database, connect: Connect): Daemon {
   const { home, version, relay, appUrl, log } = options;
   const config = new ConfigFile(home.config, database);
+  const problems = new Problems();
   const history = new History(database);
   const feed = new Feed(database, history.published());
   const names = new ProjectNames(database);
@@ -52,7 +55,20 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   const store = new RequestStore(database, feed, history, grants);
   const requests = new Requests({ feed, history, runs, grants, config, judge, store, log });
   const denials = new DenialNotices(runs, requests);
-  const links = createLinks({ database, connect, relay, appUrl, config, feed, history, grants, runs, requests, log });
+  const links = createLinks({
+    database,
+    connect,
+    relay,
+    appUrl,
+    config,
+    problems,
+    feed,
+    history,
+    grants,
+    runs,
+    requests,
+    log,
+  });
 
   /** For work that nobody waits on. It fails only when the disk does, and then it changes nothing. */
   async function logFailure(work: () => unknown): Promise<void> {
@@ -63,6 +79,8 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     }
   }
 
+  database.on("problem", () => problems.set("database", database.problem));
+  config.on("change", () => problems.set("config", config.read().broken));
   config.on("change", () => logFailure(() => requests.review()));
   config.on("change", () => logFailure(() => config.remember()));
   runs.on("modeChange", (run) => logFailure(() => requests.review(run)));
@@ -76,14 +94,28 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     });
   const cleaning = setInterval(cleanUp, CLEAN_UP_MS).unref();
   return {
-    handlers: handlersFor({ version, relay, appUrl, feed, history, grants, runs, requests, denials, links }),
+    handlers: handlersFor({
+      version,
+      relay,
+      appUrl,
+      config,
+      problems,
+      feed,
+      history,
+      grants,
+      runs,
+      requests,
+      denials,
+      links,
+    }),
+    problems,
     feed,
     history,
     links,
     cleanUp,
     close(): void {
       clearInterval(cleaning);
-      for (const part of [links, requests, runs]) part.close();
+      for (const part of [links, requests, store, runs]) part.close();
     },
   };
 }

@@ -34,8 +34,8 @@ export class Database extends EventEmitter<{ problem: [] }> {
     try {
       this.#sqlite = openPrivately(path);
       this.#sqlite.exec("PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
-      // FAST wipes what a delete frees in the pages that it writes anyway, at no cost in I/O.
-      this.#sqlite.exec("PRAGMA secure_delete = FAST; PRAGMA cache_size = -1024");
+      // What is deleted is overwritten, since it may be a key or a command with a token in it.
+      this.#sqlite.exec("PRAGMA secure_delete = ON; PRAGMA cache_size = -1024");
     } catch (error) {
       throw new Error(`Sayso cannot open its state, ${path}: ${messageOf(error)}.`);
     }

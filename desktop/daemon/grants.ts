@@ -8,6 +8,7 @@ import type { Grant, GrantOffer } from "../gate/index.ts";
 import { type Database, withDatabase } from "./database.ts";
 import type { ProjectNames } from "./project-names.ts";
 import { type Run, sessionOf } from "./runs/run.ts";
+import { maskSecrets } from "./secrets.ts";
 import { Table } from "./table.ts";
 
 /** A session can be resumed, so its grants outlive its process. They go when they have not been used for this long. */
@@ -98,7 +99,7 @@ export class Grants extends EventEmitter<{ change: [] }> {
   }
 
   #view({ id, scope, covers, projectKey, device, at, uses }: StoredGrant): GrantView {
-    return { id, scope, covers, project: this.#names.of(projectKey), device, at, uses };
+    return { id, scope, covers: maskSecrets(covers), project: this.#names.of(projectKey), device, at, uses };
   }
 }
 

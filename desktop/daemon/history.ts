@@ -2,6 +2,8 @@ import { limits } from "../../shared/limits.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import type { Database } from "./database.ts";
 import type { RequestState } from "./requests/state.ts";
+import { maskSecrets } from "./secrets.ts";
+import { Table } from "./table.ts";
 
 /** An outcome, and the change at which it was last stored. Version 0 is for one that no device is told of. */
 export interface VersionedOutcome {
@@ -18,13 +20,18 @@ interface Row {
 const PRUNE_EVERY = 1000;
 const read = ({ outcome, version }: Row): VersionedOutcome => ({ outcome: JSON.parse(outcome), version });
 
-/** What was decided, by whom and why. It holds one line of each request, and never an answer's values. */
+export function maskOutcome(outcome: Outcome): Outcome {
+  return { ...outcome, line: maskSecrets(outcome.line), reason: outcome.reason && maskSecrets(outcome.reason) };
+}
+
+/** What was decided, by whom and why. Known shapes of token are masked in it, and it never holds an answer's values. */
 export class History {
   readonly #database: Database;
   #sincePruning = PRUNE_EVERY;
 
   constructor(database: Database) {
     this.#database = database;
+    if (new Table(database, "settings").get("unmaskedHistory")) this.#maskOldLines();
   }
 
   /** `request` is the waiter's id. `abandoned` is the request's state, while its waiter may still correct the outcome. */
@@ -62,5 +69,29 @@ export class History {
       "SELECT * FROM history WHERE ?1 IS NULL OR run = ?1 OR instr(run, ?1 || ':') = 1 ORDER BY number DESC LIMIT ?2";
     const rows = this.#database.all<Row>(sql, run ?? null, limit);
     return rows.map((row) => read(row).outcome).sort((a, b) => a.at - b.at || a.number - b.number);
+  }
+
+  /** Erases every line, and gives how many there were. */
+  clear(): number {
+    const count = this.#database.get<{ count: number }>("SELECT count(*) AS count FROM history")?.count ?? 0;
+    this.#database.writeDurably(() => this.#database.run("DELETE FROM history"));
+    this.#database.purge();
+    return count;
+  }
+
+  /** Version 1 of the state masked nothing. */
+  #maskOldLines(): void {
+    this.#database.write(() => {
+      for (const row of this.#database.all<Row>("SELECT * FROM history")) {
+        const outcome = maskOutcome(read(row).outcome);
+        const masked = JSON.stringify(outcome);
+        if (masked !== row.outcome)
+          this.#database.run("UPDATE history SET outcome = ? WHERE number = ?", masked, outcome.number);
+      }
+      new Table(this.#database, "settings").delete("unmaskedHistory");
+    });
+    // Version 1 also left deleted requests behind in free pages.
+    this.#database.run("VACUUM");
+    this.#database.purge();
   }
 }

@@ -1,11 +1,13 @@
 import { createDaemon, type DaemonOptions } from "./daemon.ts";
 import { Database } from "./database.ts";
 import { connector } from "./links/socket.ts";
+import type { Problems } from "./problems.ts";
 import { serve } from "./server.ts";
 
 export type { DaemonOptions };
 
 export interface RunningDaemon {
+  problems: Problems;
   /** Waiting cards stay stored, and their waiters take them up again with the next daemon. */
   close(): Promise<void>;
 }
@@ -18,6 +20,7 @@ export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon
   await daemon.cleanUp();
   const stopServing = await serve(options.home.socket, daemon.handlers);
   return {
+    problems: daemon.problems,
     close: async () => {
       await stopServing();
       daemon.close();

@@ -2,10 +2,12 @@ import { isCall } from "../../shared/request.ts";
 import type { Method, Params, Results, Status } from "../../shared/socket.ts";
 import { oneLine } from "../../shared/text.ts";
 import { readsAfter } from "./cards/assess.ts";
+import type { ConfigFile } from "./config.ts";
 import type { Feed } from "./feed.ts";
 import type { Grants } from "./grants.ts";
 import type { History } from "./history.ts";
 import type { Links } from "./links/links.ts";
+import type { Problems } from "./problems.ts";
 import type { DenialNotices } from "./requests/denial-notices.ts";
 import type { Requests } from "./requests/requests.ts";
 import { sessionOf } from "./runs/run.ts";
@@ -20,6 +22,8 @@ interface HandlerDependencies {
   version: string;
   relay: { publicUrl: string; embedded: boolean };
   appUrl: string;
+  config: ConfigFile;
+  problems: Problems;
   feed: Feed;
   history: History;
   grants: Grants;
@@ -31,7 +35,7 @@ interface HandlerDependencies {
 
 /** What each method of the socket does. */
 export function handlersFor(needs: HandlerDependencies): Handlers {
-  const { version, relay, appUrl, feed, history, grants, runs, requests, denials } = needs;
+  const { version, relay, appUrl, config, problems, feed, history, grants, runs, requests, denials } = needs;
   const { devices, invitations, pusher, views } = needs.links;
   let unreadable: Status["unreadable"] = [];
   const deviceViews = (): Results["devices"] => devices.channels().map((channel) => devices.view(channel));
@@ -108,10 +112,15 @@ export function handlersFor(needs: HandlerDependencies): Handlers {
       waiting: [...feed.cards.values()].map(({ card: { id, line, run, raisedAt } }) => ({ id, line, run, raisedAt })),
       runs: runs.views(),
       devices: deviceViews(),
-      problems: views.problems,
+      problems: [...new Set([...problems.list(), config.read().broken])].filter((problem) => problem !== undefined),
       unreadable,
     }),
     log: ({ limit, run }) => history.list(limit, run),
+    "log/clear": () => {
+      const erased = history.clear();
+      feed.clearOutcomes();
+      return { erased };
+    },
     inbox: () => requests.inbox(),
     "inbox/answer": ({ card, answer }) => requests.answerAtDesk(card, answer),
     grants: () => grants.views(),

@@ -1,4 +1,6 @@
 import type { Agent } from "node:http";
+import { HttpsProxyAgent } from "https-proxy-agent";
+import { getProxyForUrl } from "proxy-from-env";
 import { isLoopback } from "../../shared/url.ts";
 
 /** The agent that reaches `url` through the proxy that the environment names for it, if it names one. */
@@ -9,7 +11,6 @@ export async function proxyAgent(url: string): Promise<Agent | undefined> {
     ([name, value]) => (/^(https?|all)_proxy$/i.test(name) && value) || [],
   );
   if (values.length === 0 || isLoopback(url)) return undefined;
-  const { getProxyForUrl } = await import("proxy-from-env");
   const found = getProxyForUrl(target.href);
   if (!found) return undefined;
   // The library gives a bare host the target's scheme. To curl, and to whoever set it, that is a plain HTTP proxy.
@@ -18,6 +19,5 @@ export async function proxyAgent(url: string): Promise<Agent | undefined> {
   if (!/^https?:/i.test(proxy) || !URL.canParse(proxy)) {
     throw new Error("The proxy is not an http:// or https:// address. Fix HTTPS_PROXY, or add this host to NO_PROXY.");
   }
-  const { HttpsProxyAgent } = await import("https-proxy-agent");
   return new HttpsProxyAgent(proxy);
 }

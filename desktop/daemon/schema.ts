@@ -14,6 +14,7 @@ export const migrations: string[] = [
   CREATE INDEX history_request ON history (request) WHERE request IS NOT NULL;`,
 
   `ALTER TABLE history ADD COLUMN abandoned TEXT;
+  INSERT INTO settings SELECT 'unmaskedHistory', 'true' WHERE EXISTS (SELECT * FROM history);
   UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');
   UPDATE requests SET record = json_remove(
     json_set(record, '$.card', json_patch('{}', json_object(

@@ -1,7 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { proxyAgent } from "../../desktop/daemon/proxy.ts";
-import { endpointProblem } from "../../desktop/daemon/push/hosts.ts";
-import { subjectFor } from "../../desktop/daemon/push/token.ts";
+import { endpointProblem, subjectFor } from "../../desktop/daemon/push/web-push.ts";
 
 // Nothing here opens a connection.
 

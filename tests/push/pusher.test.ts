@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
-import { createPusher } from "../../desktop/daemon/push/index.ts";
+import { Pusher } from "../../desktop/daemon/push/pusher.ts";
+import { itemOf } from "../../desktop/daemon/push/timing.ts";
 import { fromBase64, randomBytes, toBase64, toJson } from "../../shared/link/bytes.ts";
 import { openFrame, sealFrame } from "../../shared/link/frame.ts";
 import { startPushService } from "../support/push-service.ts";
@@ -33,12 +34,12 @@ async function start() {
   };
   const port = {
     targets: () => [target],
-    waiting: () => waiting,
+    waiting: () => waiting.map(itemOf),
     deskUsedAt: () => 0,
     extraHosts: () => ["127.0.0.1"],
     log() {},
   };
-  const pusher = createPusher(port);
+  const pusher = new Pusher(port);
   onTestFinished(() => pusher.close());
 
   /** Turns the clock on, and waits until the service's answer has changed the health. */
@@ -50,7 +51,7 @@ async function start() {
   }
   function raise(card = commandCard(waiting.length + 1)) {
     waiting.push(card);
-    pusher.raised(card);
+    pusher.wake();
   }
   function opened(index = -1) {
     const { frame } = JSON.parse(service.pushes.at(index).text).notification.data;
@@ -76,7 +77,8 @@ test("a card that is settled during the back-off is never pushed", async () => {
   service.replies.push({ status: 500 });
   raise();
   await afterPost();
-  pusher.settled(waiting.pop());
+  waiting.pop();
+  pusher.wake();
   raise(commandCard(2));
   await afterPost(1000);
   expect(opened().card.number).toBe(2);
@@ -90,19 +92,24 @@ test("a service that cannot be reached shows as failing, with the cause", async 
   expect((await afterPost()).problem).toMatch(/Could not reach 127.0.0.1.*ECONNREFUSED/);
 });
 
-test.each([404, 410])("after %i nothing is posted until the device subscribes again", async (status) => {
-  const { service, target, pusher, raise, afterPost, opened } = await start();
-  service.replies.push({ status });
-  raise();
-  expect((await afterPost()).state).toBe("gone");
-  raise();
-  await vi.advanceTimersByTimeAsync(60 * MINUTE);
-  target.subscription = service.subscription();
-  pusher.subscribed("link");
-  expect((await afterPost()).state).toBe("on");
-  expect(service.posts).toHaveLength(2);
-  expect(opened().push).toMatchObject({ reason: "new", count: 2 });
-});
+test.each([404, 410])(
+  "after %i nothing is posted until the device subscribes again, and only an arrival makes push healthy",
+  async (status) => {
+    const { service, target, pusher, raise, afterPost, opened } = await start();
+    service.replies.push({ status });
+    raise();
+    expect((await afterPost()).state).toBe("gone");
+    raise();
+    await vi.advanceTimersByTimeAsync(60 * MINUTE);
+    target.subscription = service.subscription();
+    pusher.subscribed("link");
+    expect((await afterPost()).state).toBe("silent");
+    pusher.arrived("link", opened().push.id);
+    expect(target.health.state).toBe("on");
+    expect(service.posts).toHaveLength(2);
+    expect(opened().push).toMatchObject({ reason: "new", count: 2 });
+  },
+);
 
 test("413 shrinks a push to a summary, and then to a bare call", async () => {
   const { service, raise, afterPost, opened } = await start();
@@ -208,7 +215,8 @@ test("one VAPID token serves for hours, and is renewed before it expires", async
   for (let hour = 0; hour < 14; hour++) {
     raise(commandCard(hour));
     await afterPost();
-    pusher.settled(waiting.pop());
+    waiting.pop();
+    pusher.wake();
     await vi.advanceTimersByTimeAsync(60 * MINUTE);
   }
   expect(service.pushes).toHaveLength(14);

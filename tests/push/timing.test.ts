@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { backOff, next, nextGap, toldBeforeRestart } from "../../desktop/daemon/push/timing.ts";
+import { backOff, itemOf, next, nextGap, toldBeforeRestart } from "../../desktop/daemon/push/timing.ts";
 import { commandCard } from "./cards.ts";
 
 const SECOND = 1000;
@@ -28,7 +28,7 @@ function play(cards, { settledAt = {}, ...changes } = {}) {
     const waiting = cards.filter(
       ({ number, raisedAt }) => raisedAt <= now && now < START + (settledAt[number] ?? Infinity),
     );
-    const step = next({ ...situation, waiting });
+    const step = next({ ...situation, waiting: waiting.map(itemOf) });
     if (!step.send) {
       situation.now = Math.min(step.wakeAt, ...cards.map(({ raisedAt }) => raisedAt).filter((at) => at > now));
       continue;
@@ -80,6 +80,10 @@ test("a finished turn is pushed only when the user is away, and has no reminder"
   expect(play([turn()])).toEqual([[0, "new", [1]]]);
   expect(play([turn()], { deskUsedAt: () => START - 20 * SECOND })).toEqual([[40, "new", [1]]]);
   expect(play([turn()], { deskUsedAt: () => START + SECOND })).toEqual([]);
+});
+
+test("typing to one run does not hold back the push for another's finished turn", () => {
+  expect(play([turn()], { deskUsedAt: (run) => (run === "other" ? START + SECOND : 0) })).toEqual([[0, "new", [1]]]);
 });
 
 test("a turn that failed is pushed like a request", () => {

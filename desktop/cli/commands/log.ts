@@ -1,7 +1,8 @@
 import type { Command } from "commander";
 import { limits } from "../../../shared/limits.ts";
 import { describeOutcome, type Outcome } from "../../../shared/outcome.ts";
-import { oneLine } from "../../../shared/text.ts";
+import { counted, oneLine } from "../../../shared/text.ts";
+import { SaysoError } from "../../client/error.ts";
 import { callDaemon } from "../daemon.ts";
 import { paint, printJson, say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
@@ -14,10 +15,11 @@ function localTime(at: number): string {
 }
 
 function linesOf(outcome: Outcome): string {
-  const { at, project, line, progress, reason } = outcome;
+  const { at, project, agent, run, line, progress, reason } = outcome;
   // The reader is no device, so no link is its own.
   const what = [describeOutcome(outcome, ""), progress && progresses[progress], reason].filter(Boolean).join(" · ");
-  return `${paint("dim", localTime(at))}  ${oneLine(project)}  ${paint("bold", oneLine(line, 400))}\n  ${oneLine(what, 600)}`;
+  const where = [project, agent, `run ${run}`].filter(Boolean).join(" · ");
+  return `${paint("dim", localTime(at))}  ${paint("bold", oneLine(line, 400))}\n  ${oneLine(what, 600)}\n  ${paint("dim", oneLine(where, 400))}`;
 }
 
 export function define(command: Command): void {
@@ -26,8 +28,11 @@ export function define(command: Command): void {
     .description("Shows what was decided, by whom and why, the newest last.")
     .option("-n, --limit <count>", "how many to show", wholeNumber(1, limits.desktopHistory), 50)
     .option("--run <id>", "only this run's")
+    .option("--clear", "erase the desktop's whole history")
     .option("--json", "print the list as JSON")
-    .action(async ({ limit, run, json }: { limit: number; run?: string; json?: boolean }) => {
+    .action(async ({ limit, run, json, clear }: { limit: number; run?: string; json?: boolean; clear?: boolean }) => {
+      if (clear && run) throw new SaysoError("--clear erases the history of every run, so it cannot go with --run.");
+      if (clear) return say(`Erased ${counted((await callDaemon("log/clear", {})).erased, "line")} of history.`);
       const outcomes = await callDaemon("log", { limit, run });
       if (json) printJson(outcomes);
       else if (outcomes.length > 0) console.log(outcomes.map(linesOf).join("\n"));

@@ -3,8 +3,9 @@ import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
-import { createPusher } from "../push/index.ts";
-import type { Pusher } from "../push/port.ts";
+import type { Problems } from "../problems.ts";
+import { Pusher } from "../push/pusher.ts";
+import { itemOf } from "../push/timing.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Runs } from "../runs/runs.ts";
 import { Devices } from "./devices.ts";
@@ -21,6 +22,7 @@ export interface LinksDependencies {
   relay: { url: string; publicUrl: string };
   appUrl: string;
   config: ConfigFile;
+  problems: Problems;
   feed: Feed;
   history: History;
   grants: Grants;
@@ -39,7 +41,7 @@ export interface Links {
 
 /** All that talks to devices: pairing, their mailboxes and push. */
 export function createLinks(needs: LinksDependencies): Links {
-  const { database, connect, relay, appUrl, config, feed, history, grants, runs, requests, log } = needs;
+  const { database, connect, relay, appUrl, config, problems, feed, history, grants, runs, requests, log } = needs;
   const devices = new Devices(database, grants, {
     feed,
     connect,
@@ -47,21 +49,20 @@ export function createLinks(needs: LinksDependencies): Links {
     receive: (...received) =>
       receiveMessage({ feed, history, requests, grants, runs, devices, views, pusher }, ...received),
   });
-  const views = new Views({ database, config, runs, grants, devices });
+  const views = new Views({ problems, config, runs, grants, devices });
   const publisher = new Publisher(devices);
   const invitations = new Invitations({ connect, relay, appUrl, feed, devices, views });
-  const pusher = createPusher({
+  const pusher = new Pusher({
     targets: () => pushTargets({ feed, devices, publisher, log }),
-    waiting: () => [...feed.cards.values()].map(({ card }) => card),
+    waiting: () => [...feed.cards.values()].map(({ card }) => itemOf(card)),
     deskUsedAt: (run) => runs.find(run)?.deskUsedAt ?? 0,
     extraHosts: () => config.read().config.pushHosts,
     log,
   });
 
   feed.on("slotChanged", (slot) => publisher.changed(slot, feed.cards.has(slot)));
-  feed.on("cardRaised", (card) => pusher.raised(card));
-  feed.on("cardSettled", (card) => pusher.settled(card));
-  for (const { card } of feed.cards.values()) pusher.raised(card, true);
+  feed.on("cardRaised", () => pusher.wake());
+  feed.on("cardSettled", () => pusher.wake());
   return {
     devices,
     invitations,

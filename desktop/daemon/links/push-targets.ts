@@ -1,6 +1,6 @@
 import { messageOf } from "../../../shared/text.ts";
 import type { Feed } from "../feed.ts";
-import type { PushTarget } from "../push/port.ts";
+import type { PushTarget } from "../push/sender.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 import type { Publisher } from "./publisher.ts";

@@ -8,7 +8,7 @@ import {
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
-import type { Pusher } from "../push/port.ts";
+import type { Pusher } from "../push/pusher.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
@@ -68,7 +68,7 @@ async function receiveNote(
     }
     case "subscribe": {
       const subscription = note.subscription ?? undefined;
-      devices.save(channel, { subscription, push: { state: subscription ? "on" : "off" } }, true);
+      devices.save(channel, { subscription, push: subscription ? channel.link.push : { state: "off" } }, true);
       if (subscription) pusher.subscribed(id);
       return;
     }

@@ -4,14 +4,14 @@ import { NAME_LENGTH } from "../../../shared/link/pairing/exchange.ts";
 import type { GrantView } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
 import type { ConfigFile } from "../config.ts";
-import type { Database } from "../database.ts";
 import type { Grants } from "../grants.ts";
+import type { Problems } from "../problems.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 
 interface ViewsDependencies {
-  database: Database;
+  problems: Problems;
   config: ConfigFile;
   runs: Runs;
   grants: Grants;
@@ -32,7 +32,7 @@ export class Views {
   constructor(needs: ViewsDependencies) {
     this.#needs = needs;
     const changed = (): void => this.#changed();
-    needs.database.on("problem", changed);
+    needs.problems.on("change", changed);
     needs.config.on("change", changed);
     needs.runs.on("change", changed);
     needs.grants.on("change", changed);
@@ -42,10 +42,6 @@ export class Views {
 
   get name(): string {
     return (this.#needs.config.read().config.name || hostname().replace(/\.local$/, "")).slice(0, NAME_LENGTH);
-  }
-
-  get problems(): string[] {
-    return [this.#needs.database.problem, this.#needs.config.read().broken].filter((problem) => problem !== undefined);
   }
 
   /** A device that is not connected gets the lists when it next asks, which spares the relay most of the writes. */
@@ -83,7 +79,7 @@ export class Views {
       push: link.push,
       others: others.map(({ link: { name, pairedAt } }) => ({ name, pairedAt })),
       earlier: others.filter((other) => other.link.pairedAt < link.pairedAt).map((other) => other.link.id),
-      problem: this.problems.join(" ") || undefined,
+      problem: this.#needs.problems.list().join(" ") || undefined,
     };
   }
 }

@@ -1,4 +1,6 @@
 import type { Card } from "../../../shared/card.ts";
+import { headlineOf } from "../../../shared/link/headline.ts";
+import type { Headline } from "../../../shared/link/push.ts";
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
@@ -23,6 +25,23 @@ export const timing = {
   testMs: 20 * SECOND,
 } as const;
 
+/** Something to tell a device of. */
+export interface PushItem {
+  number: number;
+  raisedAt: number;
+  run: string;
+  /** A turn that finished well is pushed only if the person is away, and gets no reminder. */
+  isFinishedTurn: boolean;
+  card?: Card;
+  headline(): Headline;
+}
+
+export function itemOf(card: Card): PushItem {
+  const { number, raisedAt, run, body } = card;
+  const isFinishedTurn = body.kind === "turn" && !body.failure;
+  return { number, raisedAt, run: run.id, isFinishedTurn, card, headline: () => headlineOf(card) };
+}
+
 /** When a device learned of a card, and whether it has had its reminder. */
 export interface Told {
   at: number;
@@ -31,11 +50,11 @@ export interface Told {
 }
 
 /** All that decides when one device is pushed to. */
-export interface Situation {
+export interface PushState {
   now: number;
   /** When a person last used a run's terminal. Being at another run's terminal does not show that they saw this one. */
   deskUsedAt(run: string): number;
-  waiting: Card[];
+  waiting: PushItem[];
   told: ReadonlyMap<number, Told>;
   /** The slots that a connected app last said it had in view. There are none while it is hidden or closed. */
   inView: ReadonlySet<number>;
@@ -45,35 +64,32 @@ export interface Situation {
   retryAt: number;
 }
 
-export type Next = { send: Card[]; reason: "new" | "reminder" } | { wakeAt: number };
+export type Next = { send: PushItem[]; reason: "new" | "reminder" } | { wakeAt: number };
 
-/** A turn that failed has stalled its run, and is pushed like a request. */
-const isFinishedTurn = ({ body }: Card): boolean => body.kind === "turn" && !body.failure;
-
-function firstPushAt(card: Card, situation: Situation): number {
-  const { raisedAt } = card;
-  const { inView } = situation;
-  const deskUsedAt = situation.deskUsedAt(card.run.id);
+function firstPushAt(item: PushItem, state: PushState): number {
+  const { raisedAt } = item;
+  const { inView } = state;
+  const deskUsedAt = state.deskUsedAt(item.run);
   const earliest = raisedAt + (inView.size > 0 ? timing.appHoldMs : 0);
   if (raisedAt - deskUsedAt >= timing.deskMs) return earliest;
-  if (!isFinishedTurn(card)) return raisedAt + timing.deskHoldMs;
+  if (!item.isFinishedTurn) return raisedAt + timing.deskHoldMs;
   // Someone who has typed since the turn ended was there for it. Someone who has not may have just walked away.
   return deskUsedAt > raisedAt ? Infinity : Math.max(earliest, deskUsedAt + timing.deskMs);
 }
 
-function reminderAt(card: Card, told: Told, { inView }: Situation): number {
-  if (told.reminded || isFinishedTurn(card)) return Infinity;
-  return told.at + (inView.has(card.number) ? timing.reminderInViewMs : timing.reminderMs);
+function reminderAt(item: PushItem, told: Told, { inView }: PushState): number {
+  if (told.reminded || item.isFinishedTurn) return Infinity;
+  return told.at + (inView.has(item.number) ? timing.reminderInViewMs : timing.reminderMs);
 }
 
 /** What to push now, or else when to look again. `wakeAt` is infinite when nothing more is owed. */
-export function next(situation: Situation): Next {
-  const { now, waiting, told, gatherUntil, retryAt } = situation;
+export function next(state: PushState): Next {
+  const { now, waiting, told, gatherUntil, retryAt } = state;
   // Once the person has dealt with all that was pushed, the next card is news again.
   const isBurst = waiting.some(({ number }) => told.get(number)?.pushed);
-  const owed = waiting.map((card) => {
-    const known = told.get(card.number);
-    return { card, isNew: !known, at: known ? reminderAt(card, known, situation) : firstPushAt(card, situation) };
+  const owed = waiting.map((item) => {
+    const known = told.get(item.number);
+    return { item, isNew: !known, at: known ? reminderAt(item, known, state) : firstPushAt(item, state) };
   });
   const soonest = owed.reduce((least, { at }) => Math.min(least, at), Infinity);
   // A wait that is longer than any that is ever set comes from a clock that has been set back.
@@ -86,10 +102,10 @@ export function next(situation: Situation): Next {
   if (wakeAt > now) return { wakeAt };
 
   const fresh = owed.filter(({ isNew, at }) => isNew && at <= now);
-  // Cards that came close together are recalled together.
+  // Cards that came close together are reminded of together.
   const recalled = owed.filter(({ isNew, at }) => !isNew && at <= now + MINUTE);
   const reason = fresh.length > 0 ? "new" : "reminder";
-  return { send: (reason === "new" ? fresh : recalled).map(({ card }) => card), reason };
+  return { send: (reason === "new" ? fresh : recalled).map(({ item }) => item), reason };
 }
 
 /** How long to gather after a push. It grows for as long as one push follows hard on another. */
@@ -105,7 +121,7 @@ export function backOff(failures: number, retryAfterMs = 0): number {
 }
 
 /** What a device knew of a card that outlived the daemon, going by when it was last pushed to. */
-export function toldBeforeRestart({ raisedAt }: Card, sentAt = 0): Told | undefined {
+export function toldBeforeRestart({ raisedAt }: PushItem, sentAt = 0): Told | undefined {
   if (sentAt < raisedAt) return undefined;
   return { at: sentAt, pushed: true, reminded: sentAt >= raisedAt + timing.reminderMs };
 }

@@ -12,6 +12,7 @@ import type { ConfigFile } from "../config.ts";
 import { appliesTo, draftGrant, type Grants } from "../grants.ts";
 import { type Run, sessionOf } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
+import { hasSecret } from "../secrets.ts";
 
 const ASKED_LENGTH = 2000;
 /** A new card is compared with the others of its kind and project, to find grants for both, unless more than this wait. */
@@ -42,8 +43,12 @@ export class Judge {
     this.#config = config;
   }
 
-  assess(asked: RunRequest, withGrants: boolean, isRenewal: boolean): ReturnType<typeof assess> {
-    return this.#upToDate(asked, withGrants, (situation) => assess(situation, isRenewal));
+  async assess(asked: RunRequest, withGrants: boolean, isRenewal: boolean): ReturnType<typeof assess> {
+    const assessed = await this.#upToDate(asked, withGrants, (situation) => assess(situation, isRenewal));
+    if ("final" in assessed) return assessed;
+    // A grant or a rule is kept for good, so none is offered that would keep a token.
+    const choices = assessed.draft.choices.filter(({ grant, rules }) => !hasSecret(grant?.covering ?? rules));
+    return { draft: { ...assessed.draft, choices } };
   }
 
   recheck(asked: RunRequest, withGrants: boolean, card: StoredCard, files: boolean): ReturnType<typeof recheck> {

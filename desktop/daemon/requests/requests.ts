@@ -100,7 +100,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     const last = open ? undefined : this.#needs.history.ofRequest(id);
     if (!open && !last) {
       this.#settledEarly.add(id);
-      setTimeout(() => this.#settledEarly.delete(id), AWAY_MS).unref();
+      setTimeout(() => this.#settledEarly.delete(id), RETURN_MS).unref();
     }
     const state = open?.state ?? last?.abandoned;
     const next = state && transition(state, { type: "ended", ending });

@@ -6,7 +6,7 @@ import { kindOf, lineOf } from "../cards/line.ts";
 import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
-import type { History } from "../history.ts";
+import { type History, maskOutcome } from "../history.ts";
 import type { Runs } from "../runs/runs.ts";
 import { Table } from "../table.ts";
 import { holdsSecret } from "./decision.ts";
@@ -15,6 +15,7 @@ import { sentenceFor } from "./reasons.ts";
 import { type AcceptedAnswer, cardOf, type OutcomeFacts, type RequestState, type Transition } from "./state.ts";
 
 const REASON_LENGTH = 300;
+const PURGE_DELAY_MS = 1000;
 
 /** A request that the daemon is dealing with. */
 export interface OpenRequest extends RunRequest {
@@ -44,7 +45,7 @@ function subjectOf({ run, request }: RunRequest, number: number, line: string): 
 
 function outcomeOf(subject: Subject, { action, by, device, progress, reason }: OutcomeFacts): Outcome {
   const sentence = reason && oneLine(sentenceFor(reason), REASON_LENGTH);
-  return { ...subject, at: Date.now(), action, by, device, progress, reason: sentence };
+  return maskOutcome({ ...subject, at: Date.now(), action, by, device, progress, reason: sentence });
 }
 
 /** Stores each transition of a request, and only then tells the devices. One that cannot be stored throws. */
@@ -56,6 +57,7 @@ export class RequestStore {
   readonly #feed: Feed;
   readonly #history: History;
   readonly #grants: Grants;
+  #purging?: NodeJS.Timeout;
 
   constructor(database: Database, feed: Feed, history: History, grants: Grants) {
     this.#database = database;
@@ -116,6 +118,22 @@ export class RequestStore {
     return outcome;
   }
 
+  close(): void {
+    clearTimeout(this.#purging);
+  }
+
+  /** A settled request may have held a token, and the database's journal would keep a copy of it. */
+  #purgeSoon(): void {
+    this.#purging ??= setTimeout(() => {
+      this.#purging = undefined;
+      try {
+        this.#database.purge();
+      } catch {
+        // The database reports its own problem, and the next request tries again.
+      }
+    }, PURGE_DELAY_MS).unref();
+  }
+
   #write({ id, run, request, lineage }: OpenRequest, state: RequestState, number: number): void {
     if (state.name === "waiting") {
       this.#requests.put(number, { id, report: run.report, request, lineage, card: state.card });
@@ -126,6 +144,7 @@ export class RequestStore {
     } else {
       this.#requests.delete(number);
       this.#answers.delete(number);
+      this.#purgeSoon();
     }
   }
 }

@@ -1,0 +1,27 @@
+import { expect, test } from "vitest";
+import { filesHolding } from "../support/files.ts";
+import { paired } from "../support/paired.ts";
+
+const token = "Zq81kTn4Vb72Lm90Xc35";
+
+test("a command's token is on its card, and in nothing that is kept", async () => {
+  const { sandbox, desktop, phone } = await paired();
+  const asking = desktop.ask(`curl -H "Authorization: Bearer ${token}" https://example.com ${"-v ".repeat(4000)}`);
+  const card = await phone.card();
+  expect(card.body.command).toContain(token);
+  expect(JSON.stringify(card.choices)).not.toContain(token);
+  await phone.answer(card, "allow");
+  await asking.resume();
+  expect((await phone.outcome(card)).line).toContain("Bearer [masked]");
+  await expect.poll(() => filesHolding(sandbox.folder, token)).toEqual([]);
+});
+
+test("sayso log names the agent and the run, and --clear erases it all", async () => {
+  const { sandbox, desktop, phone } = await paired();
+  const asking = desktop.ask("make private-target");
+  await phone.answer(await phone.card(), "deny");
+  await asking.resume();
+  expect((await sandbox.sayso(["log"])).stdout).toContain(`project · Test Agent · run ${asking.run.id}`);
+  expect((await sandbox.sayso(["log", "--clear"])).stdout).toContain("Erased 1 line");
+  expect([await sandbox.json("log"), filesHolding(sandbox.folder, "private-target")]).toEqual([[], []]);
+});
