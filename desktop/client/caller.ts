@@ -39,6 +39,7 @@ export abstract class Caller {
     () => this.send("ping", {}),
     (milliseconds) => this.pause(milliseconds, { ref: false }),
   );
+  readonly #settling = new Set<Promise<unknown>>();
   readonly #unstoredEndings = new Map<string, Ending>();
 
   /** With `ref` off, the wait does not keep the program alive. */
@@ -80,6 +81,8 @@ export abstract class Caller {
       sent = true;
     };
     const send = async (): Promise<Released> => {
+      // A grant is stored with its card's ending, and may answer this request.
+      if (this.#settling.size > 0) await Promise.all(this.#settling);
       if (giveUpAt === Infinity) return this.send("ask", params, waiting);
       let written = false;
       const exchange = (cancel: AbortSignal): Promise<Released> =>
@@ -101,9 +104,12 @@ export abstract class Caller {
       settle: async (ending, onSent) => {
         if (!released) settled.abort();
         if (released ? released.unasked : !sent) return;
-        await this.#deadlines
+        const settling = this.#deadlines
           .run((cancel) => this.send("settle", { id, ending }, cancel, onSent))
           .catch(() => this.#keepEnding(id, ending));
+        this.#settling.add(settling);
+        await settling;
+        this.#settling.delete(settling);
       },
     };
   }

@@ -66,6 +66,15 @@ test.each([
   },
 );
 
+test("a request that follows an ending at once is answered by the grant that the ending stores", async () => {
+  const run = openRun();
+  const first = run.raise(command("make twice"));
+  await sayso.phone.answer(await cardFor("make twice"), "grant");
+  await first.over;
+  first.settle({ type: "resumed" });
+  expect(await run.ask(command("make twice"))).toEqual({ kind: "allow" });
+});
+
 test("a reply counts as taken when the agent is prompted with it, and a run in bypass mode takes none", async () => {
   const run = openRun();
   const reply = (text) => run.turn.prompted(text);

@@ -7,6 +7,7 @@ import type { MaybeEnding, PromptOptions, WaitingPrompt } from "./prompt.ts";
 export const RETRYING_MS = 10_000;
 /** More than a card shows of what the user asked for. */
 const ASKED_LENGTH = 4000;
+const WENT_ON: Ending = { type: "withdrawn", reason: "The run went on." };
 
 /** How a turn ended, for a person who is not at the desk. */
 export interface TurnSummary {
@@ -50,12 +51,12 @@ export class Turn {
     this.#run.update({ asked: text.slice(0, ASKED_LENGTH), atDesk: atDesk && !isReply });
   }
 
-  /** The agent is at work. Calling it again during a turn does nothing. */
-  begin(): void {
+  /** The agent is at work. It may be called again during a turn. Set `promptFollows` if `prompted` may yet come. */
+  begin({ promptFollows = false } = {}): void {
+    if (!promptFollows && !this.#finished?.card.decision) this.#finished?.card.settle(WENT_ON);
     if (this.isWorking) return;
     this.isWorking = true;
     this.wasStopped = false;
-    if (!this.#finished?.card.decision) this.#finished?.card.withdrawNow("The run went on.");
     this.#run.update({});
   }
 
@@ -66,7 +67,7 @@ export class Turn {
     this.#run.update({});
     if (!summary || (summary.cardId && summary.cardId === this.#finished?.cardId)) return;
     const { message, failure, reply, cardId } = summary;
-    this.#finished?.card.withdrawNow("The run went on.");
+    this.#finished?.card.settle(WENT_ON);
     const request: Request = { kind: "turn", message, failure, replyable: !!reply && !this.#isBypassing() };
     const card = this.#run.raise(request, { cardId, apply: (decision) => this.#reply(decision, summary) });
     this.#finished = { card, cardId };
@@ -85,7 +86,7 @@ export class Turn {
     return this.#run.report.control.mode === "bypassPermissions";
   }
 
-  #reply(decision: Decision, { reply }: TurnSummary): Ending | ReturnType<NonNullable<typeof reply>> {
+  #reply(decision: Decision, { reply }: TurnSummary): MaybeEnding | Promise<MaybeEnding> {
     if (decision.kind !== "reply" || !reply) return { type: "resumed" };
     if (this.#isBypassing()) return { type: "withdrawn", reason: "The run is in bypass mode, so it takes no reply." };
     this.#sentReply = decision.text;
