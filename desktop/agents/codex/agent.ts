@@ -1,13 +1,40 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import { SaysoError } from "../../client/error.ts";
-import type { Agent } from "../agent.ts";
-import { addHome, attachedHomes, findCodexHome, removeHome } from "./attachment.ts";
-import { TITLE } from "./mode.ts";
-import { searchForServers } from "./search.ts";
+import type { Agent, Finding } from "../agent.ts";
+import { installedVersion } from "../version.ts";
+import { Connection } from "./connection.ts";
+import { addHome, attachedHomes, findCodexHome, removeHome } from "./homes.ts";
+import { connectToServer, followServers } from "./servers.ts";
+import { TITLE } from "./settings.ts";
+
+const NO_AUTO_START = /^\s*(features\.)?daemon_auto_start\s*=\s*false/m;
+
+async function checkServer(codexHome: string): Promise<Finding> {
+  const server = `Codex's background server for ${codexHome}`;
+  const socket = await connectToServer(codexHome);
+  if (!socket) {
+    const config = join(codexHome, "config.toml");
+    if (NO_AUTO_START.test(await readFile(config, "utf8").catch(() => ""))) {
+      return { ok: false, text: `${server} is turned off.`, fix: `Remove daemon_auto_start from ${config}` };
+    }
+    return { ok: true, text: `${server} is not running. Sayso joins it when you start codex.` };
+  }
+  const connection = new Connection(socket, () => {});
+  try {
+    await connection.initialize();
+    return { ok: true, text: `${server} answers.` };
+  } catch {
+    return { ok: false, text: `${server} does not answer.`, fix: "Restart it with: codex app-server daemon restart" };
+  } finally {
+    connection.close();
+  }
+}
 
 export const agent: Agent = {
   title: TITLE,
 
-  version: async () => (await import("../version.ts")).installedVersion("codex"),
+  version: () => installedVersion("codex"),
 
   isAttached: async (home) => attachedHomes(home).includes(findCodexHome()),
 
@@ -32,7 +59,7 @@ export const agent: Agent = {
     return ["Codex is detached.", ...others].join("\n");
   },
 
-  diagnose: async (home) => (await import("./diagnose.ts")).diagnose(attachedHomes(home)),
+  diagnose: (home) => Promise.all(attachedHomes(home).map(checkServer)),
 
-  runInDaemon: searchForServers,
+  runInDaemon: followServers,
 };

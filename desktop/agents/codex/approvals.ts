@@ -1,11 +1,10 @@
 import * as v from "valibot";
 import type { Call, Change, Decision } from "../../../shared/request.ts";
+import { mcpTool } from "../../../shared/tool.ts";
 import { mustRead, UnreadableError } from "../payload.ts";
-import { type FileChange, Text } from "./messages.ts";
-import type { Result } from "./methods.ts";
-import { isSandboxed } from "./mode.ts";
-import { atTheDesk, type Context, type Prompt } from "./prompt.ts";
-import { unwrap } from "./shell.ts";
+import { type Context, deskNotice, type FileChange, type TerminalPrompt, Text } from "./messages.ts";
+import type { Response } from "./methods.ts";
+import { isSandboxed } from "./settings.ts";
 
 const Approval = v.looseObject({ itemId: v.string(), reason: Text, environmentId: Text });
 
@@ -43,9 +42,28 @@ function callFrom(
   };
 }
 
-function decide(decision: Decision): Result | undefined {
+function approvalResponse(decision: Decision): Response | undefined {
   if (decision.kind === "deny") return { decision: decision.stop ? "cancel" : "decline" };
   return decision.kind === "allow" ? { decision: "accept" } : undefined;
+}
+
+/** A shell from anywhere else could be the agent's own program under a shell's name, so it stays on the card. */
+const wrapper = /^(?:\/usr|\/usr\/local|\/opt\/homebrew|\/run\/current-system\/sw)?\/bin\/(?:bash|zsh|sh|dash) -l?c /;
+
+/** The three ways in which Codex quotes a part of a word. None of them expands anything. */
+const quotedPart = /'([^']*)'|"([^"\\$`]*(?:\\["\\$`][^"\\$`]*)*)"|([\w%+,./:=@\]-]+)/gy;
+
+/** The script inside Codex's `/bin/bash -lc '…'`. Anything that is not exactly that is left whole. */
+export function unwrap(command: string): string {
+  const start = wrapper.exec(command)?.[0].length;
+  if (start === undefined) return command;
+  let end = start;
+  let script = "";
+  for (const [whole, single, double, bare] of command.slice(start).matchAll(quotedPart)) {
+    end += whole.length;
+    script += single ?? bare ?? double?.replace(/\\(.)/g, "$1");
+  }
+  return end === command.length && script ? script : command;
 }
 
 const CommandApproval = v.looseObject({
@@ -62,26 +80,26 @@ function forcedBy(reason: string | null | undefined, { settings }: Context): str
   return settings.approvalPolicy === "untrusted" ? undefined : "Codex's own safety check asks about this.";
 }
 
-export function commandPrompt(method: string, params: unknown, context: Context): Prompt {
+export function commandPrompt(method: string, params: unknown, context: Context): TerminalPrompt {
   const approval = mustRead(CommandApproval, method, params);
   const { kind, command, networkApprovalContext: network } = approval;
   const cwd = approval.cwd ?? undefined;
   if (network) {
     const url = `${network.protocol}://${network.host}`;
     const call = callFrom(approval, ["kind", "cwd", "networkApprovalContext"], context);
-    return { request: { kind: "fetch", tool: "WebFetch", url, cwd, ...call }, resultFor: decide };
+    return { request: { kind: "fetch", tool: "WebFetch", url, cwd, ...call }, responseFor: approvalResponse };
   }
   if (!command) throw new UnreadableError(`${method}: could not read command`);
   if (kind === "writeStdin") {
     const call = callFrom(approval, ["kind", "cwd"], context);
-    return { request: { kind: "tool", tool: "write_stdin", cwd, ...call }, resultFor: decide };
+    return { request: { kind: "tool", tool: "write_stdin", cwd, ...call }, responseFor: approvalResponse };
   }
   if (kind !== "command") throw new UnreadableError(`${method}: could not read kind`);
   const call = callFrom(approval, ["kind", "cwd", "command"], context);
   const forced = forcedBy(approval.reason, context);
   return {
     request: { kind: "command", tool: "Bash", command: unwrap(command), cwd, forced, ...call },
-    resultFor: decide,
+    responseFor: approvalResponse,
     // With an id of its own, the approval is for one part of a command that is already running.
     itemId: approval.approvalId ? undefined : approval.itemId,
   };
@@ -100,14 +118,14 @@ function changeFrom({ path, kind, diff }: FileChange): Change {
   };
 }
 
-export function fileChangePrompt(method: string, params: unknown, context: Context): Prompt {
+export function fileChangePrompt(method: string, params: unknown, context: Context): TerminalPrompt {
   const approval = mustRead(v.looseObject({ ...Approval.entries, grantRoot: Text }), method, params);
   const { itemId, grantRoot } = approval;
   if (grantRoot) {
-    const notice = atTheDesk(`Codex asks to write anywhere under ${grantRoot} for the rest of the session.`);
-    const resultFor = (decision: Decision): Result | undefined =>
-      decision.kind === "deny" ? decide(decision) : undefined;
-    return { request: { ...notice, deniable: true }, resultFor, itemId };
+    const notice = deskNotice(`Codex asks to write anywhere under ${grantRoot} for the rest of the session.`);
+    const responseFor = (decision: Decision): Response | undefined =>
+      decision.kind === "deny" ? approvalResponse(decision) : undefined;
+    return { request: { ...notice, deniable: true }, responseFor, itemId };
   }
   const item = context.items.find(({ id }) => id === itemId);
   if (item?.type !== "fileChange" || item.changes.length === 0) {
@@ -116,7 +134,7 @@ export function fileChangePrompt(method: string, params: unknown, context: Conte
   const changes = item.changes.map(changeFrom);
   return {
     request: { kind: "edit", tool: "Edit", changes, ...callFrom(approval, [], context) },
-    resultFor: decide,
+    responseFor: approvalResponse,
     itemId,
   };
 }
@@ -134,8 +152,8 @@ const PermissionsApproval = v.looseObject({
   }),
 });
 
-/** A wider sandbox for the rest of the turn. Leave to write is put as an edit, so that the gate judges those paths. */
-export function permissionsPrompt(method: string, params: unknown, context: Context): Prompt {
+/** A wider sandbox for the rest of the turn. Permission to write is sent as an edit, so that the gate judges those paths. */
+export function permissionsPrompt(method: string, params: unknown, context: Context): TerminalPrompt {
   const approval = mustRead(PermissionsApproval, method, params);
   const { fileSystem } = approval.permissions;
   const permissions = Object.fromEntries(Object.entries(approval.permissions).filter(([, value]) => value != null));
@@ -154,9 +172,44 @@ export function permissionsPrompt(method: string, params: unknown, context: Cont
   const changes = [...paths].map((path): Change => ({ type: "opaque", path, detail }));
   return {
     request: changes.length > 0 ? { kind: "edit", changes, ...call } : { kind: "tool", ...call },
-    resultFor: ({ kind }) =>
+    responseFor: ({ kind }) =>
       kind === "allow" || kind === "deny"
         ? { permissions: kind === "allow" ? permissions : {}, scope: "turn" }
         : undefined,
+  };
+}
+
+const Review = v.object({
+  review: v.object({ status: v.string(), rationale: Text }),
+  action: v.looseObject({
+    type: v.string(),
+    cwd: Text,
+    command: Text,
+    files: v.optional(v.array(v.string()), []),
+    server: Text,
+    toolName: Text,
+  }),
+});
+
+function reviewedCall({ type, cwd, command, files, server, toolName }: v.InferOutput<typeof Review>["action"]): Call {
+  const folder = { cwd: cwd ?? undefined };
+  if (command) return { kind: "command", tool: "Bash", command: unwrap(command), ...folder };
+  if (server && toolName) return { kind: "tool", tool: mcpTool(server, toolName), server };
+  if (files.length === 0) return { kind: "tool", tool: type };
+  return {
+    kind: "edit",
+    tool: "Edit",
+    changes: files.map((path) => ({ type: "opaque", path, detail: "" })),
+    ...folder,
+  };
+}
+
+/** The call that Codex's automatic reviewer refused with no prompt, if it refused one. */
+export function reviewerDenial(method: string, params: unknown): { call: Call; reason: string } | undefined {
+  const { review, action } = mustRead(Review, method, params);
+  if (review.status !== "denied") return undefined;
+  return {
+    call: reviewedCall(action),
+    reason: `Codex's automatic reviewer refused it. ${review.rationale ?? ""}`.trim(),
   };
 }

@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import * as v from "valibot";
 import { WebSocket } from "ws";
 import { version } from "../../../package.json";
-import { type Method, methods, type Params, Result } from "./methods.ts";
+import { type Method, methods, type Params, Response } from "./methods.ts";
 
 const HANDSHAKE_MS = 10_000;
 
@@ -14,7 +14,7 @@ const HANDSHAKE_MS = 10_000;
 const clientInfo = { name: "codex_app_server_daemon", title: "Sayso", version };
 
 /** Streams that no card needs. */
-const unwanted = [
+const unwantedNotifications = [
   "item/agentMessage/delta",
   "item/commandExecution/outputDelta",
   "item/fileChange/outputDelta",
@@ -55,8 +55,8 @@ export class Connection {
   readonly #calls = new Map<RequestId, { resolve(result: unknown): void; reject(error: Error): void }>();
   #count = 0;
 
-  constructor(socket: Socket, hear: (message: Message) => void) {
-    // With one message a tick, whoever awaits a reply has acted on it before the next message is heard.
+  constructor(socket: Socket, receive: (message: Message) => void) {
+    // With one message a tick, whoever awaits a reply has acted on it before the next message is received.
     this.#socket = new WebSocket("ws://localhost/", {
       createConnection: () => socket,
       allowSynchronousEvents: false,
@@ -68,7 +68,7 @@ export class Connection {
       const frame = v.safeParse(Frame, data.toString());
       if (!frame.success) return;
       const { id, method, params, result, error } = frame.output;
-      if (method !== undefined) return hear({ id, method, params });
+      if (method !== undefined) return receive({ id, method, params });
       if (id === undefined) return;
       if (error) this.#calls.get(id)?.reject(new Error(error.message));
       else this.#calls.get(id)?.resolve(result);
@@ -86,11 +86,11 @@ export class Connection {
     return this.#socket.readyState === WebSocket.OPEN;
   }
 
-  async greet(): Promise<void> {
+  async initialize(): Promise<void> {
     await once(this.#socket, "open");
     await this.call("initialize", {
       clientInfo,
-      capabilities: { experimentalApi: true, optOutNotificationMethods: unwanted },
+      capabilities: { experimentalApi: true, optOutNotificationMethods: unwantedNotifications },
     });
     this.#send({ method: "initialized" });
   }
@@ -103,9 +103,9 @@ export class Connection {
     });
   }
 
-  answer(id: RequestId, result: Result): void {
+  respond(id: RequestId, result: Response): void {
     // Parsing would drop the answer to a question whose id is "prototype" or "constructor".
-    v.assert(Result, result);
+    v.assert(Response, result);
     this.#send({ id, result });
   }
 

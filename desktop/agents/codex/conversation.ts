@@ -1,46 +1,60 @@
-import type { Decision } from "../../../shared/request.ts";
+import type { Decision, Request } from "../../../shared/request.ts";
 import type { Ending } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
-import type { AttachedRun, Race } from "../run.ts";
-import { carriesOut, type Handover, handoverIn } from "./handover.ts";
-import type { ItemOf } from "./messages.ts";
-import { reportOf } from "./mode.ts";
-import { lastMessage } from "./prompt.ts";
+import type { MaybeEnding, WaitingPrompt } from "../core/prompt.ts";
+import { readText } from "../file.ts";
+import { deskNotice, type ItemOf, lastMessage, type Settings } from "./messages.ts";
 import { asyncAnswer, asyncQuestions, isAsyncAnswer } from "./questions.ts";
-import { IMPLEMENT, nextMessage, restingRequest } from "./rest.ts";
+import type { CodexRun } from "./requests.ts";
+import { describeLimits, isSandboxed, reportOf } from "./settings.ts";
 import { isFromDesk, type Thread } from "./thread.ts";
 
 /** A message that is older than this, as one met on joining may be, says nothing of where the user is now. */
 const JUST_TYPED_MS = 5000;
 
-type UserMessage = ItemOf<"userMessage">;
+/** What Codex's terminal sends for "Yes, implement this plan", and to a new session for "Yes, clear context". */
+const IMPLEMENT = "Implement the plan.";
+const IMPLEMENT_FROM_FILE = /^Read the approved plan at (.+) and implement it\.$/;
 
-interface Offered {
-  id: string;
-  turnId: string;
-  race: Race;
-}
+type UserMessage = ItemOf<"userMessage">;
+type Card = Pick<WaitingPrompt, "settle">;
 
 const textOf = ({ content }: UserMessage): string => content.flatMap(({ text }) => text ?? []).join("\n");
 
+/** Without a sandbox, any text from a device would be a prompt with nothing to hold it back. */
+function planRequest(plan: string, settings: Settings): Request {
+  if (!isSandboxed(settings))
+    return deskNotice(`Codex has no sandbox in this run, so only the desk can start its plan.\n\n${plan}`);
+  const leadsTo = `After you approve, Codex leaves Plan mode. Its permissions stay: ${describeLimits(settings)}.`;
+  return { kind: "plan", plan, leadsTo };
+}
+
+function messageForPlan(decision: Decision): string | undefined {
+  if (decision.kind !== "approve") return decision.kind === "reject" ? decision.feedback : undefined;
+  return decision.edited
+    ? `Implement this edited plan instead of the one you proposed.\n\n${decision.plan}`
+    : IMPLEMENT;
+}
+
 /**
- * The cards of a run's own thread that no request stands behind: a plan, a finished turn, and questions asked in passing.
- * Each is answered with the user's next message. They follow from the thread's state, so joining late finds them too.
+ * Follows a main thread's turns. A plan, a finished turn and an asynchronous question are no requests to Codex: the
+ * user's next message answers each. Their cards are worked out from the thread's state, so joining late finds them too.
  */
 export class Conversation {
   readonly #thread: Thread;
-  readonly #run: AttachedRun;
+  readonly #run: CodexRun;
   readonly #refresh: () => Promise<void>;
   readonly #all: () => Conversation[];
   /** By the id of the item that asks. */
-  readonly #questions = new Map<string, Offered>();
-  #rest: (Offered & { isPlan: boolean }) | undefined;
-  #handover: Handover | undefined;
-  #reported = "";
-  #typed: UserMessage | undefined;
+  readonly #questions = new Map<string, { turnId: string; card: Card }>();
+  /** The last turn that ended with a card. */
+  #ended: { turnId: string; cardId: string; plan?: { item: ItemOf<"plan">; card: Card } } | undefined;
+  /** A plan from another session that the desk approved into this one. Codex says nothing in that other session. */
+  #inheritedPlan: { text: string; atMs: number } | undefined;
+  #promptId: string | undefined;
 
   /** `refresh` reads the thread again, and updates this. `all` gives every conversation of the same server. */
-  constructor(thread: Thread, run: AttachedRun, refresh: () => Promise<void>, all: () => Conversation[]) {
+  constructor(thread: Thread, run: CodexRun, refresh: () => Promise<void>, all: () => Conversation[]) {
     this.#thread = thread;
     this.#run = run;
     this.#refresh = refresh;
@@ -48,107 +62,124 @@ export class Conversation {
   }
 
   update(): void {
-    const messages = this.#thread.context.items.filter((item) => item.type === "userMessage");
-    this.#report(messages);
-    this.#updateQuestions(messages);
-    this.#updateRest(messages[0]);
-    this.#handover ??= messages[0] && handoverIn(messages[0]);
-    this.#settleHandedOver();
+    const { items, settings } = this.#thread.context;
+    const messages = items.filter((item) => item.type === "userMessage");
+    this.#run.update(reportOf(settings));
+    this.#followStart(messages[0]);
+    this.#followPrompt(messages);
+    this.#followQuestions(messages);
+    if (!this.#thread.isWorking) this.#followEnd(messages[0]);
+    this.#followInheritedPlans(messages[0]);
   }
 
-  /** Either session may be joined first, so each plan that waits is held against each handover. */
-  #settleHandedOver(): void {
-    const all = this.#all();
-    const handovers = all.flatMap((each) => each.#handover ?? []);
-    if (handovers.length === 0) return;
-    for (const each of all) {
-      const plan = each.#thread.context.items.findLast((item) => item.type === "plan");
-      if (plan && handovers.some((handover) => carriesOut(handover, plan))) {
-        each.#rest?.race.settle({ type: "desk", action: "approved" });
-      }
-    }
+  #followStart(first: UserMessage | undefined): void {
+    const { turn, isWorking, context } = this.#thread;
+    const ended = this.#ended?.turnId === turn?.id ? undefined : this.#ended;
+    // The message that began a turn comes a moment after it, and says who went on.
+    const awaitsMessage = isWorking && context.items.length === 0;
+    const fromDesk = first !== undefined && isFromDesk(first);
+    if (isWorking || ended) this.#run.turn.begin({ promptFollows: awaitsMessage || fromDesk });
+    if (!ended || awaitsMessage) return;
+    this.#ended = undefined;
+    let ending: Ending = { type: "withdrawn", reason: "Codex has begun another turn." };
+    if (first?.clientId === ended.cardId) ending = { type: "resumed" };
+    if (fromDesk) ending = { type: "desk", action: textOf(first) === IMPLEMENT ? "approved" : undefined };
+    ended.plan?.card.settle(ending);
   }
 
-  #report(messages: UserMessage[]): void {
-    const asked = messages.findLast(
-      (message, index) => (index === 0 || isFromDesk(message)) && !isAsyncAnswer(textOf(message)),
+  #followPrompt(messages: UserMessage[]): void {
+    const prompt = messages.findLast(
+      (each, index) => (index === 0 || isFromDesk(each)) && !isAsyncAnswer(textOf(each)),
     );
-    const { isWorking: working, context } = this.#thread;
-    const report = { ...reportOf(context.settings), working, ...(asked && { asked: textOf(asked) }) };
-    const typed = messages.findLast(isFromDesk);
-    const atDesk = typed && typed.id !== this.#typed?.id && Date.now() - (typed.startedAtMs ?? 0) < JUST_TYPED_MS;
-    this.#typed = typed ?? this.#typed;
-    if (!atDesk && JSON.stringify(report) === this.#reported) return;
-    this.#reported = JSON.stringify(report);
-    this.#run.report({ ...report, atDesk });
+    if (!prompt || prompt.id === this.#promptId) return;
+    this.#promptId = prompt.id;
+    const atDesk = isFromDesk(prompt) && Date.now() - (prompt.startedAtMs ?? 0) < JUST_TYPED_MS;
+    this.#run.turn.prompted(textOf(prompt), { atDesk });
   }
 
-  #updateQuestions(messages: UserMessage[]): void {
+  #followQuestions(messages: UserMessage[]): void {
     const { turn, context } = this.#thread;
     const answers = messages.filter((message) => isAsyncAnswer(textOf(message)));
     const answerTo = (itemId: string): UserMessage | undefined => answers.find((each) => textOf(each).includes(itemId));
-    for (const [itemId, { turnId, race }] of this.#questions) {
+    for (const [itemId, { turnId, card }] of this.#questions) {
       const answer = answerTo(itemId);
-      if (answer) race.settle(isFromDesk(answer) ? { type: "desk", action: "answered" } : { type: "resumed" });
-      if (turnId === turn?.id || !messages.some((message) => !answers.includes(message))) continue;
-      race.settle({ type: "withdrawn", reason: "The conversation has moved on." });
+      if (answer) card.settle(isFromDesk(answer) ? { type: "desk", action: "answered" } : { type: "resumed" });
+      if (turnId === turn?.id || answers.length === messages.length) continue;
+      card.settle({ type: "withdrawn", reason: "The conversation has moved on." });
       this.#questions.delete(itemId);
     }
     for (const [index, item] of context.items.entries()) {
       if (!turn || item.type !== "agentMessage" || !item.questions?.length) continue;
       if (this.#questions.has(item.id) || answerTo(item.id)) continue;
-      const id = this.#thread.cardId(item.id);
+      const cardId = this.#thread.cardId(item.id);
       const says = lastMessage(context.items.slice(0, index));
-      const apply = (decision: Decision, race: Race): Promise<void> =>
-        this.#send(race, id, decision.kind === "answers" ? asyncAnswer(item, decision.replies) : undefined);
-      const race = this.#run.race({ kind: "question", questions: asyncQuestions(item), says }, apply, id);
-      this.#questions.set(item.id, { id, turnId: turn.id, race });
+      const apply = async (decision: Decision): Promise<MaybeEnding> =>
+        decision.kind === "answers" ? this.#send(asyncAnswer(item, decision.replies), cardId) : { type: "resumed" };
+      const card = this.#run.raise({ kind: "question", questions: asyncQuestions(item), says }, { cardId, apply });
+      this.#questions.set(item.id, { turnId: turn.id, card });
     }
   }
 
-  #updateRest(first: UserMessage | undefined): void {
-    const { turn, context, isWorking, stopped } = this.#thread;
-    if (!turn) return;
-    if (this.#rest && this.#rest.turnId !== turn.id) {
-      // The message that began the new turn comes a moment after it, and says who went on.
-      if (isWorking && context.items.length === 0) return;
-      this.#rest.race.settle(this.#endingBy(first));
-      this.#rest = undefined;
-    }
+  #followEnd(first: UserMessage | undefined): void {
+    const { turn, context, stoppedTurnId } = this.#thread;
+    const { items, settings } = context;
+    const said = lastMessage(items);
     // Whoever stopped a turn at the desk is there. A turn in which nobody spoke is a compaction or a shell command.
-    if (isWorking || (turn.status === "interrupted" && turn.id !== stopped)) return;
-    if (turn.status === "completed" && !first && !lastMessage(context.items)) return;
-    const request = restingRequest(turn, context);
-    const id = this.#thread.cardId(turn.id, request);
-    if (id === this.#rest?.id) return;
-    this.#rest?.race.settle({ type: "withdrawn", reason: "Codex's permissions changed at the desk." });
-    const race = this.#run.race(request, (decision, race) => this.#goOn(decision, race, id), id);
-    this.#rest = { id, turnId: turn.id, race, isPlan: request.kind === "plan" };
+    const stoppedAtDesk = turn?.status === "interrupted" && turn.id !== stoppedTurnId;
+    if (!turn || stoppedAtDesk || (turn.status === "completed" && !first && !said)) {
+      this.#run.turn.end();
+      return;
+    }
+
+    const item = turn.status === "completed" ? items.findLast((each) => each.type === "plan") : undefined;
+    const plan = item && planRequest(item.text, settings);
+    const failure = turn.status === "failed" ? (turn.error?.message ?? "The turn failed.") : undefined;
+    const message = turn.status === "interrupted" ? "Stopped." : (said ?? "");
+    const replyable = isSandboxed(settings);
+    const cardId = this.#thread.cardId(turn.id, plan ?? { kind: "turn", message, failure, replyable });
+    if (cardId === this.#ended?.cardId) return;
+    this.#ended?.plan?.card.settle({ type: "withdrawn", reason: "Codex's permissions changed at the desk." });
+    this.#ended = { turnId: turn.id, cardId };
+
+    const reply = (text: string): Promise<MaybeEnding> => this.#startTurn(text, cardId);
+    this.#run.turn.end(plan ? undefined : { message, failure, cardId, reply: replyable ? reply : undefined });
+    if (!plan) return;
+    const apply = async (decision: Decision): Promise<MaybeEnding> => {
+      const text = messageForPlan(decision);
+      return text === undefined ? { type: "resumed" } : this.#startTurn(text, cardId, decision.kind === "approve");
+    };
+    this.#ended.plan = { item, card: this.#run.raise(plan, { cardId, apply }) };
   }
 
-  #endingBy(first: UserMessage | undefined): Ending {
-    if (first?.clientId === this.#rest?.id) return { type: "resumed" };
-    if (!first || !isFromDesk(first)) return { type: "withdrawn", reason: "Codex has begun another turn." };
-    if (!this.#rest?.isPlan) return { type: "desk", action: "replied" };
-    return { type: "desk", action: textOf(first) === IMPLEMENT ? "approved" : undefined };
+  /** Either session may be joined first, so each plan that waits is compared with each that was inherited. */
+  #followInheritedPlans(first: UserMessage | undefined): void {
+    const path = first && !this.#inheritedPlan && IMPLEMENT_FROM_FILE.exec(textOf(first))?.[1];
+    const text = path && readText(path);
+    if (text) this.#inheritedPlan = { text: text.trim(), atMs: first.startedAtMs ?? Date.now() };
+    const all = this.#all();
+    for (const { text, atMs } of all.flatMap((each) => each.#inheritedPlan ?? [])) {
+      for (const { item, card } of all.flatMap((each) => each.#ended?.plan ?? [])) {
+        if (item.text.trim() === text && atMs >= (item.startedAtMs ?? 0))
+          card.settle({ type: "desk", action: "approved" });
+      }
+    }
   }
 
-  async #goOn(decision: Decision, race: Race, id: string): Promise<void> {
-    const text = nextMessage(decision);
+  async #startTurn(text: string, cardId: string, leavePlanMode = false): Promise<MaybeEnding> {
     // An idle thread is not followed closely, so its permissions may have been widened since the card was raised.
-    if (text !== undefined) await this.#refresh();
-    if (id !== this.#rest?.id || this.#rest.turnId !== this.#thread.turn?.id) return;
-    await this.#send(race, id, text, decision.kind === "approve");
+    await this.#refresh();
+    if (cardId !== this.#ended?.cardId || this.#ended.turnId !== this.#thread.turn?.id) return undefined;
+    return this.#send(text, cardId, leavePlanMode);
   }
 
-  async #send(race: Race, id: string, text: string | undefined, leavePlanMode = false): Promise<void> {
+  async #send(text: string, cardId: string, leavePlanMode = false): Promise<MaybeEnding> {
     try {
-      if (text !== undefined) await this.#thread.say(text, id, leavePlanMode);
-      race.settle({ type: "resumed" });
+      await this.#thread.sendMessage(text, cardId, leavePlanMode);
+      return { type: "resumed" };
     } catch (error) {
       // With the connection gone, the message may or may not have arrived, and the run's end says so.
-      if (this.#thread.connection.isOpen)
-        race.settle({ type: "withdrawn", reason: `Codex refused it: ${messageOf(error)}` });
+      if (!this.#thread.connection.isOpen) return undefined;
+      return { type: "withdrawn", reason: `Codex refused it: ${messageOf(error)}` };
     }
   }
 }

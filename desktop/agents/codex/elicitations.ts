@@ -4,9 +4,8 @@ import { Arguments } from "../../../shared/arguments.ts";
 import type { Decision } from "../../../shared/request.ts";
 import { mcpTool } from "../../../shared/tool.ts";
 import { mustRead } from "../payload.ts";
-import { Text } from "./messages.ts";
-import type { Result } from "./methods.ts";
-import { atTheDesk, type Context, type Prompt } from "./prompt.ts";
+import { type Context, deskNotice, type TerminalPrompt, Text } from "./messages.ts";
+import type { Response } from "./methods.ts";
 
 const Elicitation = v.object({ serverName: v.string(), mode: v.string(), message: Text });
 const Form = v.object({ message: v.string(), requestedSchema: v.looseObject({}) });
@@ -23,13 +22,13 @@ const ToolApproval = v.object({
   requestedSchema: v.object({ properties: v.strictObject({}) }),
 });
 
-const accept = (content: unknown): Result => ({ action: "accept", content, _meta: null });
+const accept = (content: unknown): Response => ({ action: "accept", content, _meta: null });
 
-function decline({ kind }: Decision): Result | undefined {
+function decline({ kind }: Decision): Response | undefined {
   return kind === "deny" || kind === "decline" ? { action: "decline", content: null, _meta: null } : undefined;
 }
 
-function toolPrompt(server: string, { _meta }: v.InferOutput<typeof ToolApproval>, { items }: Context): Prompt {
+function toolPrompt(server: string, { _meta }: v.InferOutput<typeof ToolApproval>, { items }: Context): TerminalPrompt {
   const { tool_name: tool, tool_params: input, persist } = _meta;
   const calls = items.filter(
     (item) =>
@@ -41,20 +40,20 @@ function toolPrompt(server: string, { _meta }: v.InferOutput<typeof ToolApproval
   const forced = persist ? undefined : "Codex is set to ask about this tool every time.";
   return {
     request: { kind: "tool", tool: mcpTool(server, tool), server, input, forced, stoppable: true },
-    resultFor: (decision) => (decision.kind === "allow" ? accept(null) : decline(decision)),
+    responseFor: (decision) => (decision.kind === "allow" ? accept(null) : decline(decision)),
     itemId: calls.length === 1 ? calls[0]?.id : undefined,
   };
 }
 
 /** An MCP server's form or link. Codex asks about the call of an MCP tool in the same way, as a form with no fields. */
-export function elicitationPrompt(method: string, params: unknown, context: Context): Prompt {
+export function elicitationPrompt(method: string, params: unknown, context: Context): TerminalPrompt {
   const { serverName: server, mode, message } = mustRead(Elicitation, method, params);
   const approval = v.safeParse(ToolApproval, params);
   if (approval.success) return toolPrompt(server, approval.output, context);
   if (mode === "url") {
     return {
       request: { kind: "link", server, ...mustRead(Link, method, params) },
-      resultFor: (decision) => (decision.kind === "accept" ? accept(null) : decline(decision)),
+      responseFor: (decision) => (decision.kind === "accept" ? accept(null) : decline(decision)),
     };
   }
   // Any other approval would pass for an empty form, with no word of what accepting it does.
@@ -62,9 +61,9 @@ export function elicitationPrompt(method: string, params: unknown, context: Cont
     const form = mustRead(Form, method, params);
     return {
       request: { kind: "form", server, message: form.message, schema: form.requestedSchema },
-      resultFor: (decision) => (decision.kind === "accept" ? accept(decision.values) : decline(decision)),
+      responseFor: (decision) => (decision.kind === "accept" ? accept(decision.values) : decline(decision)),
     };
   }
-  const notice = atTheDesk(`${server} asks for something that Sayso cannot show whole.\n\n${message ?? ""}`.trim());
-  return { request: { ...notice, deniable: true }, resultFor: decline };
+  const notice = deskNotice(`${server} asks for something that Sayso cannot show whole.\n\n${message ?? ""}`.trim());
+  return { request: { ...notice, deniable: true }, responseFor: decline };
 }

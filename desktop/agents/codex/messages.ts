@@ -1,5 +1,7 @@
 import * as v from "valibot";
+import type { Decision, Request } from "../../../shared/request.ts";
 import { mustRead } from "../payload.ts";
+import type { Response } from "./methods.ts";
 
 export const Text = v.nullish(v.string());
 
@@ -105,3 +107,30 @@ export const Resumed = v.pipe(
   })),
 );
 export type Resumed = v.InferOutput<typeof Resumed>;
+
+/** What a request is read against: its thread's settings, and the items of the turn so far. */
+export interface Context {
+  settings: Settings;
+  items: Item[];
+}
+
+/** One of Codex's requests, in Sayso's shape. */
+export interface TerminalPrompt {
+  request: Request;
+  /** The response for a decision. With none, Sayso stays silent and the terminal's prompt stays up. */
+  responseFor(decision: Decision): Response | undefined;
+  /** The item that waits on this prompt. What becomes of it shows which answer Codex took. */
+  itemId?: string;
+  /** Set where Codex may give up waiting by itself, so that the prompt's end does not prove an answer at the desk. */
+  canTimeOut?: boolean;
+}
+
+export function lastMessage(items: Item[]): string | undefined {
+  return items
+    .filter((item) => item.type === "agentMessage")
+    .findLast((item) => !item.questions?.length && item.text.trim())?.text;
+}
+
+export function deskNotice(message: string): Request & { kind: "notice" } {
+  return { kind: "notice", title: "Codex is waiting at the desk", message };
+}

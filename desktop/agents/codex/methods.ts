@@ -54,10 +54,10 @@ export type Method = keyof typeof methods;
 export type Params<M extends Method> = v.InferInput<(typeof methods)[M]>;
 
 /** All that Sayso ever answers. Nothing here outlasts a turn: no `acceptForSession`, no amendment, no `persist`. */
-export const Result = v.union([
+export const Response = v.union([
   v.strictObject({ decision: v.picklist(["accept", "decline", "cancel"]) }),
   v.strictObject({ permissions: v.record(v.string(), v.unknown()), scope: v.literal("turn") }),
   v.strictObject({ answers: v.record(v.string(), v.strictObject({ answers: v.array(v.string()) })) }),
   v.strictObject({ action: v.picklist(["accept", "decline"]), content: v.unknown(), _meta: v.null() }),
 ]);
-export type Result = v.InferInput<typeof Result>;
+export type Response = v.InferInput<typeof Response>;

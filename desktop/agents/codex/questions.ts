@@ -1,8 +1,7 @@
 import * as v from "valibot";
 import type { Question, Reply } from "../../../shared/question.ts";
 import { mustRead } from "../payload.ts";
-import { type ItemOf, Text } from "./messages.ts";
-import { type Context, lastMessage, type Prompt } from "./prompt.ts";
+import { type Context, type ItemOf, lastMessage, type TerminalPrompt, Text } from "./messages.ts";
 
 const Asked = v.object({
   isBlocking: v.optional(v.boolean(), true),
@@ -30,7 +29,7 @@ function answersOf({ id, picked, text }: Reply, questions: Question[]): string[]
 }
 
 /** Questions that the turn waits for. */
-export function questionPrompt(method: string, params: unknown, { items }: Context): Prompt {
+export function questionPrompt(method: string, params: unknown, { items }: Context): TerminalPrompt {
   const asked = mustRead(Asked, method, params);
   const questions = asked.questions.map(
     ({ id, header, question, options, isOther, isSecret }): Question => ({
@@ -48,15 +47,15 @@ export function questionPrompt(method: string, params: unknown, { items }: Conte
   ];
   return {
     request: { kind: "question", questions, says: lastMessage(items) },
-    resultFor: (decision) => {
+    responseFor: (decision) => {
       if (decision.kind === "answers") return { answers: Object.fromEntries(decision.replies.map(entryOf)) };
       return decision.kind === "decline" ? { answers: {} } : undefined;
     },
-    lapses: !asked.isBlocking,
+    canTimeOut: !asked.isBlocking,
   };
 }
 
-/** Questions that the model asks in a message, while it goes on working. Each one's id is its place. */
+/** Questions that the model asks in a message, while it goes on working. Each one's id is its index. */
 export function asyncQuestions({ questions }: ItemOf<"agentMessage">): Question[] {
   return (questions ?? []).map(({ title, options }, index) => ({
     id: String(index),

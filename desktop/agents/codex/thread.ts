@@ -2,17 +2,16 @@ import * as v from "valibot";
 import { digestOf } from "../digest.ts";
 import { mustRead } from "../payload.ts";
 import type { Connection } from "./connection.ts";
-import type { Item, ItemOf, Resumed, Settings, ThreadInfo, Turn } from "./messages.ts";
-import { isPlanning } from "./mode.ts";
-import type { Context } from "./prompt.ts";
+import type { Context, Item, ItemOf, Resumed, Settings, ThreadInfo, Turn } from "./messages.ts";
+import { isPlanning } from "./settings.ts";
 
 /** Begins the id of each message that Sayso sends, which tells it from one typed at the desk. */
-const OWN = "sayso-";
+const OWN_PREFIX = "sayso-";
 
 const Terminals = v.object({ data: v.array(v.object({ itemId: v.string() })) });
 
 export function isFromDesk({ clientId }: ItemOf<"userMessage">): boolean {
-  return !!clientId && !clientId.startsWith(OWN);
+  return !!clientId && !clientId.startsWith(OWN_PREFIX);
 }
 
 /** One of Codex's conversations, a run's own or a child's: what is known of it, and what Sayso can do in it. */
@@ -21,7 +20,7 @@ export class Thread {
   readonly info: ThreadInfo;
   turn: Omit<Turn, "items"> | undefined;
   /** The turn that Sayso last stopped. */
-  stopped: string | undefined;
+  stoppedTurnId: string | undefined;
   readonly #items = new Map<string, Item>();
   #settings: Settings;
   /** Plan mode has an effort of its own. This is the one to go back to, where it was seen. */
@@ -53,27 +52,27 @@ export class Thread {
 
   /** An id that comes out the same after Sayso restarts, so that the card does. */
   cardId(...facts: unknown[]): string {
-    return OWN + digestOf([this.info.id, facts], 32);
+    return OWN_PREFIX + digestOf([this.info.id, facts], 32);
   }
 
-  seeSettings(settings: Settings): void {
+  setSettings(settings: Settings): void {
     this.#settings = settings;
     if (!isPlanning(settings)) this.#effort = settings.effort ?? null;
   }
 
   /** A turn that has ended stays as it ended, since Codex's stored history can lag behind its notifications. */
-  seeTurn({ id, status, error }: Omit<Turn, "items">): void {
+  setTurn({ id, status, error }: Omit<Turn, "items">): void {
     if (id !== this.turn?.id) this.#items.clear();
     else if (!this.isWorking) return;
     this.turn = { id, status, error };
   }
 
-  seeItem(turnId: string, item: Item): void {
+  setItem(turnId: string, item: Item): void {
     if (turnId === this.turn?.id) this.#items.set(item.id, item);
   }
 
   /** Sends the user's next message. It starts a turn, or joins the one that is running. */
-  async say(text: string, cardId: string, leavePlanMode = false): Promise<void> {
+  async sendMessage(text: string, cardId: string, leavePlanMode = false): Promise<void> {
     const { model, effort } = this.#settings;
     const reasoning_effort = this.#effort === undefined ? (effort ?? null) : this.#effort;
     await this.connection.call("turn/start", {
@@ -87,14 +86,14 @@ export class Thread {
   }
 
   /** Gives the model words to read next, and never starts a turn. Steering shows them in the terminal too. */
-  async tell(text: string, cardId: string): Promise<void> {
+  async addNote(text: string, cardId: string): Promise<void> {
     const threadId = this.info.id;
     const inject = (): Promise<unknown> =>
       this.connection.call("thread/inject_items", {
         threadId,
         items: [{ type: "message", role: "user", content: [{ type: "input_text", text }] }],
       });
-    if (this.turn?.status !== "inProgress" || this.turn.id === this.stopped) return void (await inject());
+    if (this.turn?.status !== "inProgress" || this.turn.id === this.stoppedTurnId) return void (await inject());
     const steering = { threadId, expectedTurnId: this.turn.id, clientUserMessageId: cardId };
     // The turn may have just ended.
     await this.connection.call("turn/steer", { ...steering, input: [{ type: "text", text }] }).catch(inject);
@@ -102,11 +101,11 @@ export class Thread {
 
   async stop(): Promise<void> {
     if (this.turn?.status !== "inProgress") return;
-    this.stopped = this.turn.id;
+    this.stoppedTurnId = this.turn.id;
     await this.connection.call("turn/interrupt", { threadId: this.info.id, turnId: this.turn.id });
   }
 
-  /** Whether a command's process is alive. Codex sends no word when one starts. */
+  /** Whether a command's process is alive. Codex sends no notification when one starts. */
   async isRunning(itemId: string): Promise<boolean> {
     const method = "thread/backgroundTerminals/list";
     const { data } = mustRead(Terminals, method, await this.connection.call(method, { threadId: this.info.id }));

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import type { Client } from "../../client/client.ts";
+import { AttachedRun, reportUnreadable } from "../core/run.ts";
 import { mustRead, UnreadableError } from "../payload.ts";
-import { AttachedRun, reportUnreadable } from "../run.ts";
 import type { Connection, Message } from "./connection.ts";
 import { Follower } from "./follower.ts";
 import { Resumed, Status, ThreadInfo } from "./messages.ts";
-import { reportOf, TITLE } from "./mode.ts";
+import type { CodexRun } from "./requests.ts";
+import { reportOf, TITLE } from "./settings.ts";
 import { Thread } from "./thread.ts";
-import type { Family } from "./waiting.ts";
 
 /** A thread cannot be joined until its first turn is on the disk, which is a moment after it turns active. */
 const JOIN_DELAYS_MS = [20, 50, 100, 300, 1000, 3000];
@@ -20,27 +20,26 @@ export class Threads {
   readonly #connection: Connection;
   readonly #codexHome: string;
   readonly #client: Client;
-  readonly #stopped: AbortSignal;
+  readonly #shutdown: AbortSignal;
   readonly #followers = new Map<string, Follower>();
-  readonly #runs = new Map<string, AttachedRun>();
   /** What Codex said of each thread as it began. */
   readonly #started = new Map<string, ThreadInfo>();
   readonly #joining = new Set<string>();
 
-  constructor(connection: Connection, codexHome: string, client: Client, stopped: AbortSignal) {
+  constructor(connection: Connection, codexHome: string, client: Client, shutdown: AbortSignal) {
     this.#connection = connection;
     this.#codexHome = codexHome;
     this.#client = client;
-    this.#stopped = stopped;
+    this.#shutdown = shutdown;
   }
 
   async joinLoaded(): Promise<void> {
     const method = "thread/loaded/list";
     const { data } = mustRead(v.object({ data: v.array(v.string()) }), method, await this.#connection.call(method, {}));
-    for (const threadId of data) this.guarded(() => this.#join(threadId));
+    for (const threadId of data) this.reportingErrors(() => this.#join(threadId));
   }
 
-  hear(message: Message): void {
+  receive(message: Message): void {
     const { id, method, params } = message;
     if (method === "thread/started") {
       const { thread } = mustRead(v.object({ thread: ThreadInfo }), method, params);
@@ -54,13 +53,13 @@ export class Threads {
     const status = isStatus ? mustRead(v.object({ status: Status }), method, params).status.type : undefined;
     const follower = this.#followers.get(threadId);
     if (method === "thread/closed" || status === "notLoaded") this.#forget(threadId, "The session has ended.");
-    else if (follower?.joined) this.guarded(() => follower.hear(message));
+    else if (follower?.joined) this.reportingErrors(() => follower.receive(message));
     // Joining makes Codex send the thread's requests again, so none is lost by being passed over here.
-    else if (status === "active" || id !== undefined) this.guarded(() => this.#joinSoon(threadId));
+    else if (status === "active" || id !== undefined) this.reportingErrors(() => this.#joinSoon(threadId));
   }
 
-  /** Runs a step that may meet a message that it cannot read, or a connection that has just closed. */
-  readonly guarded = async (step: () => unknown): Promise<void> => {
+  /** Runs a step, and reports a message that it cannot read. Other errors come from a connection that has closed. */
+  readonly reportingErrors = async (step: () => unknown): Promise<void> => {
     try {
       await step();
     } catch (error) {
@@ -69,11 +68,7 @@ export class Threads {
   };
 
   end(reason: string): void {
-    for (const [threadId, follower] of this.#followers) {
-      // Sayso's own stop leaves the cards waiting for its restart.
-      if (this.#stopped.aborted) follower.halt();
-      else this.#forget(threadId, reason);
-    }
+    for (const threadId of this.#followers.keys()) this.#forget(threadId, reason);
   }
 
   async #joinSoon(threadId: string): Promise<void> {
@@ -110,36 +105,32 @@ export class Threads {
     const { id } = resumed.info;
     const thread = new Thread(this.#connection, resumed, this.#started.get(id)?.reasoningEffort);
     const { runId } = thread;
-    const family: Family = {
-      stop: () => Promise.allSettled(this.#threadsOf(runId).map((each) => each.stop())),
-      head: () => this.#threadsOf(runId).find((each) => !each.child),
-    };
-    const report = { id: runId, agent: TITLE, agentHome: this.#codexHome, ...reportOf(resumed.settings) };
-    const run = this.#runs.get(runId) ?? new AttachedRun(this.#client, report, family.stop, this.#stopped);
     const follower = new Follower(thread, {
-      run,
-      family,
+      run: this.#followersOf(runId)[0]?.run ?? this.#openRun(runId, resumed),
+      mainThread: () => this.#followersOf(runId).find((each) => !each.thread.child)?.thread,
       join: () => this.#join(id),
       conversations: () => [...this.#followers.values()].flatMap(({ conversation }) => conversation ?? []),
-      guarded: this.guarded,
+      reportingErrors: this.reportingErrors,
     });
-    this.#runs.set(runId, run);
     this.#followers.set(id, follower);
     return follower;
   }
 
-  #threadsOf(runId: string): Thread[] {
-    return [...this.#followers.values()].map(({ thread }) => thread).filter((thread) => thread.runId === runId);
+  /** A conversation lives in the server, not in a terminal, so it is one run however many terminals show it. */
+  #openRun(id: string, { settings }: Resumed): CodexRun {
+    const description = { id, agent: TITLE, agentHome: this.#codexHome, ...reportOf(settings) };
+    const stop = (): Promise<unknown> => Promise.allSettled(this.#followersOf(id).map(({ thread }) => thread.stop()));
+    return new AttachedRun(this.#client, description, { orders: { stop }, shutdown: this.#shutdown });
+  }
+
+  #followersOf(runId: string): Follower[] {
+    return [...this.#followers.values()].filter(({ thread }) => thread.runId === runId);
   }
 
   #forget(threadId: string, reason: string): void {
     const follower = this.#followers.get(threadId);
     for (const known of [this.#followers, this.#started, this.#joining]) known.delete(threadId);
-    if (!follower) return;
-    follower.end(reason);
-    const { runId } = follower.thread;
-    if (this.#threadsOf(runId).length > 0) return;
-    void this.#runs.get(runId)?.end(reason);
-    this.#runs.delete(runId);
+    follower?.end(reason);
+    if (follower && this.#followersOf(follower.thread.runId).length === 0) void follower.run.end(reason);
   }
 }

@@ -2,11 +2,10 @@ import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import * as v from "valibot";
 import { expect, test } from "vitest";
-import { commandPrompt, fileChangePrompt, permissionsPrompt } from "../../../desktop/agents/codex/approvals.ts";
+import { commandPrompt, fileChangePrompt, permissionsPrompt, unwrap } from "../../../desktop/agents/codex/approvals.ts";
 import { elicitationPrompt } from "../../../desktop/agents/codex/elicitations.ts";
 import { methods } from "../../../desktop/agents/codex/methods.ts";
 import { questionPrompt } from "../../../desktop/agents/codex/questions.ts";
-import { unwrap } from "../../../desktop/agents/codex/shell.ts";
 import { UnreadableError } from "../../../desktop/agents/payload.ts";
 import { Request } from "../../../shared/request.ts";
 import { mangled } from "../../support/mangle.ts";
@@ -52,9 +51,9 @@ test("a malformed request is refused as unreadable or makes a sound card, and on
   fc.assert(
     fc.property(fc.oneof(...cases), ([reader, params]) => {
       try {
-        const { request, resultFor } = reader("method", params, context);
+        const { request, responseFor } = reader("method", params, context);
         expect(v.is(Request, request)).toBe(true);
-        expect(JSON.stringify(refusals.map(resultFor))).not.toMatch(/accept|enabled/);
+        expect(JSON.stringify(refusals.map(responseFor))).not.toMatch(/accept|enabled/);
       } catch (error) {
         if (!(error instanceof UnreadableError)) throw error;
       }
@@ -102,8 +101,8 @@ test.each([
   ["an approval of another kind", elicitationPrompt, { ...elicitation, _meta: { codex_approval_kind: "install" } }],
   ["a form of Codex's own kind", elicitationPrompt, { ...elicitation, mode: "openai/form" }],
 ])("%s can only be denied", (_, reader, params) => {
-  const { request, resultFor } = reader("", params, context);
+  const { request, responseFor } = reader("", params, context);
   expect(request).toMatchObject({ kind: "notice", deniable: true });
-  expect(resultFor({ kind: "allow" })).toBeUndefined();
-  expect(JSON.stringify(resultFor({ kind: "deny" }))).toContain("decline");
+  expect(responseFor({ kind: "allow" })).toBeUndefined();
+  expect(JSON.stringify(responseFor({ kind: "deny" }))).toContain("decline");
 });

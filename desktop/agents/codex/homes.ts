@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
 import { digestOf } from "../digest.ts";
 
@@ -13,7 +14,7 @@ const folderIn = (home: Home): string => join(home.folder, "codex-homes-v1");
 const fileFor = (home: Home, codexHome: string): string => join(folderIn(home), digestOf(codexHome, 16));
 
 export function findCodexHome(): string {
-  return resolve(process.env.CODEX_HOME || join(homedir(), ".codex"));
+  return resolve(settingsFolder(agents.codex, process.env, homedir()));
 }
 
 export function attachedHomes(home: Home): string[] {

@@ -1,8 +1,9 @@
+import { agents } from "../../../shared/agents.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { RunReport } from "../../../shared/run.ts";
 import type { Settings } from "./messages.ts";
 
-export const TITLE = "Codex";
+export const TITLE = agents.codex.name;
 
 const sandboxNames: Record<string, string> = {
   readOnly: "read-only",
