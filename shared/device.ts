@@ -38,6 +38,10 @@ export interface DeviceView {
   grants: number;
 }
 
+/** The link of a device that was removed, and when. */
+export const Removal = v.object({ link: Short, at: v.number() });
+export type Removal = v.InferOutput<typeof Removal>;
+
 /** A desktop, and its link to this device, as the device sees them. */
 export const DesktopView = v.object({
   name: v.string(),
@@ -51,6 +55,8 @@ export const DesktopView = v.object({
   others: v.array(v.object({ name: v.string(), pairedAt: v.number() })),
   /** The ids of the links that it made before this one. A device that has paired twice drops its earlier link. */
   earlier: v.array(v.string()),
+  /** The latest removals. The device repeats them, in case the desktop is restored from an older backup. */
+  removed: v.optional(v.array(Removal)),
   /** Why the desktop cannot work as it should: a full disk, a broken config.json. */
   problem: v.optional(v.string()),
 });

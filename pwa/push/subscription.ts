@@ -2,7 +2,7 @@ import type { Subscription } from "../../shared/device.ts";
 import { toBase64 } from "../../shared/link/bytes.ts";
 import { queueNote } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
-import { viewSlots } from "../../shared/link/messages.ts";
+import { viewSlots } from "../../shared/link/slots.ts";
 import { readLinks, store } from "../store/links.ts";
 import { storedValue, type Value } from "../store/values.ts";
 

@@ -22,18 +22,18 @@ export async function inTurn<T>(work: () => Promise<T>): Promise<T> {
 }
 
 /** A card that the desktop has not yet spoken of counts as settled, so ask only once its push has been heard. */
-export const isOpen = (link: DeviceLink, number: number): boolean => inRanges(link.standing.open, number);
+export const isOpen = (link: DeviceLink, number: number): boolean => inRanges(link.syncState.open, number);
 
 /** The open cards that this device has not answered. */
 export function waitingCount(link: DeviceLink): number {
-  return rangesSize(link.standing.open) - link.outbox.filter(({ card }) => isOpen(link, card)).length;
+  return rangesSize(link.syncState.open) - link.outbox.filter(({ card }) => isOpen(link, card)).length;
 }
 
 function stillWaits(subject: Exclude<Subject, { kind: "news" }>, links: DeviceLink[]): boolean {
   const link = links.find(({ id }) => id === subject.link);
   if (!link) return false;
   if (subject.kind === "card") return isOpen(link, subject.number);
-  return link.standing.open.some(([first]) => first <= subject.through);
+  return link.syncState.open.some(([first]) => first <= subject.through);
 }
 
 async function tidy(registration: ServiceWorkerRegistration, news: "close" | "keep"): Promise<void> {

@@ -33,7 +33,7 @@ function Stop({ link, run }: { link: DeviceLink; run: RunView }): VNode | null {
     <Confirm
       verb="Stop"
       question="This ends the agent's turn. The session stays open at the desk."
-      onConfirm={() => queueNote(store, link.id, { type: "stop", run: run.id, change: link.standing.change })}
+      onConfirm={() => queueNote(store, link.id, { type: "stop", run: run.id, change: link.syncState.change })}
     />
   );
 }

@@ -1,9 +1,10 @@
 import { effect } from "@preact/signals";
 import type { Answer } from "../../shared/answer.ts";
 import { type Prover, queueAnswer } from "../../shared/link/device/inbox.ts";
-import { type Reach, Session } from "../../shared/link/device/session.ts";
+import { type ConnectionState, Session } from "../../shared/link/device/session.ts";
 import type { Address } from "../../shared/mailbox/address.ts";
 import { connectMailbox, type Mailbox, type MailboxListener } from "../../shared/mailbox/connection.ts";
+import type { Query, ReplyTo } from "../../shared/query.ts";
 import { store } from "../store/links.ts";
 import { connections, lastSeen } from "./connection.ts";
 import { links, refresh, reportStoreProblem, type WaitingCard } from "./desktops.ts";
@@ -15,10 +16,10 @@ function noteSeen(id: string): void {
   lastSeen.update((times) => ({ ...times, [id]: Date.now() })).catch(reportStoreProblem);
 }
 
-function setConnection(id: string, reach: Reach): void {
-  if (connections.peek()[id] === reach) return;
+function setConnection(id: string, state: ConnectionState): void {
+  if (connections.peek()[id] === state) return;
   noteSeen(id);
-  connections.value = { ...connections.peek(), [id]: reach };
+  connections.value = { ...connections.peek(), [id]: state };
   noteSeen(id);
 }
 
@@ -37,6 +38,13 @@ export async function sendAnswer({ link, card }: WaitingCard, answer: Answer): P
   await refresh();
 }
 
+/** Asks a link's desktop for something. What it throws is a sentence for the person. */
+export async function askDesktop<Asked extends Query>(link: string, query: Asked): Promise<ReplyTo<Asked>> {
+  const session = sessions.get(link);
+  if (!session) throw new Error("This device is no longer paired with that desktop.");
+  return session.query(query);
+}
+
 /** Keeps a session open for each link, and sends whatever anyone queues in the store. */
 export function keepSessions(): void {
   effect(() => {
@@ -52,7 +60,7 @@ export function keepSessions(): void {
         new Session(store, id, {
           connect: (listener) => connect(address, listener),
           isVisible: () => !document.hidden,
-          onReach: (reach) => setConnection(id, reach),
+          onConnection: (state) => setConnection(id, state),
           onError: reportStoreProblem,
         });
       sessions.set(id, session);

@@ -10,7 +10,7 @@ function tell(change: Change): void {
 
 channel.onmessage = ({ data }: MessageEvent<Change>) => tell(data);
 
-/** Hears of changes made here, in other tabs and in the service worker. */
+/** Listens for changes made here, in other tabs and in the service worker. */
 export function onChange(listener: (change: Change) => void): void {
   listeners.add(listener);
 }

@@ -1,12 +1,14 @@
-import { type DBSchema, type IDBPDatabase, openDB } from "idb";
+import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB, type StoreNames } from "idb";
 import type { Card } from "../../shared/card.ts";
-import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
 
-const VERSION = 1;
+const VERSION = 2;
 
 interface Schema extends DBSchema {
   links: { key: string; value: DeviceLink };
   cards: { key: [link: string, number: number]; value: Card };
+  /** By link. WebKit reads a whole record as null when it cannot unwrap a key in it, so each key is alone. */
+  signingKeys: { key: string; value: CryptoKey | null };
   values: { key: string; value: unknown };
 }
 type Database = IDBPDatabase<Schema>;
@@ -18,12 +20,34 @@ function forget(): void {
   opened = undefined;
 }
 
+type LinkVersion1 = Omit<NewLink, "syncState" | "answered" | "lateAnswers" | "skipped" | "removals"> & {
+  standing: DeviceLink["syncState"];
+};
+
+async function upgradeFromVersion1(
+  upgrade: IDBPTransaction<Schema, StoreNames<Schema>[], "versionchange">,
+): Promise<void> {
+  const links = upgrade.objectStore("links");
+  for (const record of await links.getAll()) {
+    // WebKit cannot unwrap the record's key just now. Nothing is changed, and the next opening tries again.
+    if (!record) return upgrade.abort();
+    const { signingKey, standing, ...rest } = record as unknown as LinkVersion1;
+    links.put({ ...rest, syncState: standing, answered: [], lateAnswers: [], skipped: [], removals: [] });
+    upgrade.objectStore("signingKeys").put(signingKey, rest.id);
+  }
+}
+
 function open(): Promise<Database> {
   opened ??= openDB<Schema>("sayso", VERSION, {
-    upgrade(database) {
-      database.createObjectStore("links", { keyPath: "id" });
-      database.createObjectStore("cards");
-      database.createObjectStore("values");
+    upgrade(database, from, _to, transaction) {
+      if (from < 1) {
+        database.createObjectStore("links", { keyPath: "id" });
+        database.createObjectStore("cards");
+        database.createObjectStore("values");
+      }
+      database.createObjectStore("signingKeys");
+      // A failure aborts the upgrade, and so shows as a failure to open.
+      Promise.all([upgradeFromVersion1(transaction), transaction.done]).catch(console.warn);
     },
     blocking: forget,
     terminated: forget,
@@ -32,7 +56,7 @@ function open(): Promise<Database> {
 }
 
 /**
- * iOS cuts a suspended app off from IndexedDB without a word, so a failure earns one more try on a fresh connection.
+ * iOS silently cuts a suspended app off from IndexedDB, so a failure is tried once more on a fresh connection.
  * `use` must be one transaction: then a failed try has left nothing behind.
  */
 export async function withDatabase<T>(use: (database: Database) => Promise<T>): Promise<T> {

@@ -1,5 +1,5 @@
 import type { DeviceLink } from "../../shared/link/device/link.ts";
-import { slotKey } from "../../shared/link/slot-key.ts";
+import { slotKey } from "../../shared/link/slots.ts";
 import { fetchFrames } from "../../shared/mailbox/http.ts";
 import { store } from "./links.ts";
 

@@ -1,11 +1,12 @@
 import type { Card } from "../../shared/card.ts";
 import type { DeviceStore } from "../../shared/link/device/inbox.ts";
-import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
 import { announce } from "./changes.ts";
 import { withDatabase } from "./database.ts";
 
 export const store: DeviceStore = {
   link: (id) => withDatabase((database) => database.get("links", id)),
+  signingKey: async (id) => (await withDatabase((database) => database.get("signingKeys", id))) ?? undefined,
 
   async update(id, step) {
     const made = await withDatabase(async (database) => {
@@ -39,16 +40,24 @@ export function readCards(link: string, first?: number, last?: number): Promise<
   return withDatabase((database) => database.getAll("cards", cardKeys(link, first, last)));
 }
 
-export async function addLink(link: DeviceLink): Promise<void> {
-  await withDatabase((database) => database.put("links", link));
+export async function addLink({ signingKey, ...link }: NewLink): Promise<void> {
+  await withDatabase((database) => {
+    const transaction = database.transaction(["links", "signingKeys"], "readwrite");
+    const [links, keys] = [transaction.objectStore("links"), transaction.objectStore("signingKeys")];
+    return Promise.all([keys.put(signingKey, link.id), links.put(link), transaction.done]);
+  });
   announce({ link: link.id });
 }
 
 export async function deleteLink(id: string): Promise<void> {
   await withDatabase((database) => {
-    const transaction = database.transaction(["links", "cards"], "readwrite");
-    const [links, cards] = [transaction.objectStore("links"), transaction.objectStore("cards")];
-    return Promise.all([links.delete(id), cards.delete(cardKeys(id)), transaction.done]);
+    const transaction = database.transaction(["links", "cards", "signingKeys"], "readwrite");
+    return Promise.all([
+      transaction.objectStore("links").delete(id),
+      transaction.objectStore("cards").delete(cardKeys(id)),
+      transaction.objectStore("signingKeys").delete(id),
+      transaction.done,
+    ]);
   });
   announce({ link: id });
 }

@@ -83,7 +83,7 @@ export function forCards(reader: Reader, headlines: Headline[]): Wording {
     title: titled(reader, waiting),
     body: settings.hideDetails ? waiting : lines.join("\n") || plainWords.body,
     tag: `${link.id}/cards`,
-    subject: { kind: "cards", link: link.id, through: link.standing.open.at(-1)?.[1] ?? 0 },
+    subject: { kind: "cards", link: link.id, through: link.syncState.open.at(-1)?.[1] ?? 0 },
   };
 }
 

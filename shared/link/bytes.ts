@@ -1,8 +1,8 @@
 import { base64urlnopad } from "@scure/base";
 import * as v from "valibot";
 
-/** Raised whenever an older end could misread a newer one. It is in every frame, hash, signature and key. */
-export const WIRE_VERSION = 1;
+/** It is in every frame, hash, signature and key, so changing it would end every pairing. */
+export const CRYPTO_VERSION = 1;
 
 export type Bytes = Uint8Array<ArrayBuffer>;
 
@@ -38,7 +38,7 @@ export function fromJson<T>(schema: v.GenericSchema<T>, bytes: Uint8Array | unde
 
 /** The one encoding of all that is hashed or signed: a versioned label, then each field behind its length. */
 export function labelled(label: string, ...fields: (string | Uint8Array)[]): Bytes {
-  const parts = [`sayso/${WIRE_VERSION} ${label}`, ...fields].map((field) =>
+  const parts = [`sayso/${CRYPTO_VERSION} ${label}`, ...fields].map((field) =>
     typeof field === "string" ? encoder.encode(field) : field,
   );
   const bytes = new Uint8Array(parts.reduce((sum, part) => sum + 4 + part.length, 0));

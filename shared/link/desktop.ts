@@ -11,7 +11,7 @@ import {
   type AnswerMessage,
   cardHash,
   DeviceMessage,
-  type Note,
+  Note,
   type Proof,
   proofChallenge,
   signedPart,
@@ -73,8 +73,8 @@ export async function openFromDevice(
 }
 
 /** The notes that have not been taken yet. Each is taken once, and in order. */
-export function unheardNotes(link: DesktopLink, { before, notes }: { before: number; notes: Note[] }): Note[] {
-  return before > link.notes ? [] : notes.slice(link.notes - before);
+export function unheardNotes(link: DesktopLink, { before, notes }: { before: number; notes: unknown[] }): Note[] {
+  return before > link.notes ? [] : notes.slice(link.notes - before).filter((note) => v.is(Note, note));
 }
 
 export type ProofChecker = (proof: Proof, challenge: string, credential: Credential) => Promise<boolean>;

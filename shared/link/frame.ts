@@ -1,6 +1,6 @@
 import nacl from "tweetnacl";
 import { limits } from "../limits.ts";
-import { type Bytes, fromBase64, randomBytes, WIRE_VERSION } from "./bytes.ts";
+import { type Bytes, CRYPTO_VERSION, fromBase64, randomBytes } from "./bytes.ts";
 
 // version (1) | epoch (4) | nonce (24) | secretbox of: length (4) | content | zeros
 const NONCE_AT = 5;
@@ -21,16 +21,16 @@ export function sealFrame(key: string, epoch: number, content: Uint8Array, nonce
   const padded = new Uint8Array(frame.length - OVERHEAD + 4);
   new DataView(padded.buffer).setUint32(0, content.length);
   padded.set(content, 4);
-  frame[0] = WIRE_VERSION;
+  frame[0] = CRYPTO_VERSION;
   new DataView(frame.buffer).setUint32(1, epoch);
   frame.set(nonce, NONCE_AT);
   frame.set(nacl.secretbox(padded, nonce, fromBase64(key)), BOX_AT);
   return frame;
 }
 
-/** The epoch that a frame claims. Only opening it with that epoch's key bears the claim out. */
+/** The epoch that a frame claims. Only opening it with that epoch's key proves the claim. */
 export function epochOf(frame: Uint8Array): number | undefined {
-  if (frame.length < OVERHEAD || frame.length > limits.frameBytes || frame[0] !== WIRE_VERSION) return undefined;
+  if (frame.length < OVERHEAD || frame.length > limits.frameBytes || frame[0] !== CRYPTO_VERSION) return undefined;
   return new DataView(frame.buffer, frame.byteOffset).getUint32(1);
 }
 

@@ -8,7 +8,7 @@ interface EpochKeys extends Record<Direction, string> {
 }
 
 /**
- * The keys of each epoch whose frames may still be about, and of the next one, so that a device can open the first
+ * The keys of each epoch whose frames may still arrive, and of the next one, so that a device can open the first
  * frame of a new epoch. `chain` leads only forward.
  */
 export interface Keyring {
@@ -16,6 +16,9 @@ export interface Keyring {
   keys: EpochKeys[];
   chain: string;
 }
+
+/** How many epochs an end that was restored from a backup can catch up on. It bounds the work for a forged frame. */
+const MOST_EPOCHS_AHEAD = 100;
 
 export async function advance({ current, keys, chain }: Keyring): Promise<Keyring> {
   const [toDevice, toDesktop, next] = await Promise.all([
@@ -47,4 +50,24 @@ export function seal(keyring: Keyring, direction: Direction, content: Uint8Array
 export function open(keyring: Keyring, direction: Direction, frame: Uint8Array): Bytes | undefined {
   const key = keyOf(keyring, direction, epochOf(frame));
   return key === undefined ? undefined : openFrame(key, frame);
+}
+
+/** Opens a frame of this or a later epoch, and gives the keyring moved on to that epoch. */
+export async function openAndAdvance(
+  from: Keyring,
+  direction: Direction,
+  frame: Uint8Array,
+): Promise<{ content: Bytes; keyring: Keyring } | undefined> {
+  const epoch = epochOf(frame) ?? 0;
+  if (epoch > from.current + MOST_EPOCHS_AHEAD || from.keys.length === 0) return undefined;
+  let keyring = from;
+  while (keyring.current < epoch) keyring = await advance(keyring);
+  const content = open(keyring, direction, frame);
+  return content && { content, keyring };
+}
+
+/** Whether a frame's epoch is erased, or too far ahead to catch up on. */
+export function isOutOfRange({ keys, current }: Keyring, frame: Uint8Array): boolean {
+  const epoch = epochOf(frame) ?? current;
+  return epoch < (keys[0]?.epoch ?? 0) || epoch > current + MOST_EPOCHS_AHEAD;
 }

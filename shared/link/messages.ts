@@ -1,14 +1,19 @@
 import * as v from "valibot";
 import { Card } from "../card.ts";
-import { DesktopView, Subscription } from "../device.ts";
+import { DesktopView, Removal, Subscription } from "../device.ts";
 import { limits } from "../limits.ts";
 import { Outcome } from "../outcome.ts";
 import { GrantView, RunView } from "../run.ts";
 import { type Bytes, hash, labelled, toJson } from "./bytes.ts";
 import { Push } from "./push.ts";
 
+/** Raise it when a message, note, query or card gains a kind. The end with the lower number then says to update. */
+export const PROTOCOL_VERSION = 2;
+
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const Id = v.pipe(v.string(), v.maxLength(300));
+/** Version 1 did not name itself. */
+const Protocol = v.optional(Count);
 const Blob = v.pipe(v.string(), v.maxLength(16_384));
 
 /** What one slot holds. A card's outcome takes over its slot. */
@@ -21,37 +26,54 @@ export const Content = v.variant("type", [
 ]);
 export type Content = v.InferOutput<typeof Content>;
 
-export const viewSlots = { desktop: -1, runs: -2, grants: -3 } as const;
-
-/** A card's slot is its number. */
-export function slotOf(content: Content): number {
-  if (content.type === "card") return content.card.number;
-  return content.type === "outcome" ? content.outcome.number : viewSlots[content.type];
-}
-
 /** The desktop's state at its change number `change`. Every update carries it, so any one of them is enough. */
-const Standing = v.object({
+const SyncState = v.object({
   change: Count,
+  /** The numbers of the open cards, as ranges. */
   open: v.array(v.tuple([Count, Count])),
-  /** How many of the device's notes it has taken. */
+  /** The number of the last note that it has taken from this device. */
   notes: Count,
   /** The oldest epoch whose keys it still holds. */
   oldest: Count,
+  protocol: Protocol,
 });
-export type Standing = v.InferOutput<typeof Standing>;
+export type SyncState = v.InferOutput<typeof SyncState>;
+
+/** Frames wait in mailboxes across an upgrade, so a field keeps the name that it was released under. */
+const syncState = { standing: SyncState };
 
 export const DesktopMessage = v.variant("type", [
   /** `version` is the change at which the content was made. */
-  v.object({ type: v.literal("update"), standing: Standing, version: Count, content: Content, push: v.optional(Push) }),
+  v.object({ type: v.literal("update"), ...syncState, version: Count, content: Content, push: v.optional(Push) }),
   /** A push that carries no card. */
-  v.object({ type: v.literal("push"), standing: Standing, push: Push }),
-  /** For a device that has been away so long that the keys of its epoch are erased: a frame in the next one. */
-  v.object({ type: v.literal("catchUp"), standing: Standing }),
+  v.object({ type: v.literal("push"), ...syncState, push: Push }),
+  /** For a device whose frames are in an epoch that the desktop has no keys for: a frame in the current one. */
+  v.object({ type: v.literal("catchUp"), ...syncState }),
   /** The answer with this id can never be taken. */
   v.object({ type: v.literal("refusal"), answer: Id, reason: v.string() }),
+  /** The reply to the query with this id, or why there is none. */
+  v.object({ type: v.literal("reply"), query: Id, reply: v.optional(v.unknown()), problem: v.optional(v.string()) }),
+  /** The desktop does not know the message or note of this name, and has skipped it. */
+  v.object({ type: v.literal("unknown"), name: v.string() }),
   v.object({ type: v.literal("removed") }),
 ]);
 export type DesktopMessage = v.InferOutput<typeof DesktopMessage>;
+
+/** What can still be read of a desktop's message that fits none of those. */
+export const UnreadableMessage = v.object({
+  type: v.string(),
+  standing: v.fallback(v.optional(SyncState), undefined),
+  content: v.fallback(
+    v.optional(
+      v.object({
+        type: v.string(),
+        card: v.optional(v.object({ number: Count, body: v.object({ kind: v.string() }) })),
+      }),
+    ),
+    undefined,
+  ),
+});
+export type UnreadableMessage = v.InferOutput<typeof UnreadableMessage>;
 
 /** A WebAuthn assertion, and a new credential. Each field is base64url. */
 export const Proof = v.strictObject({ authenticatorData: Blob, clientDataJSON: Blob, signature: Blob });
@@ -83,13 +105,20 @@ export const DeviceMessage = v.variant("type", [
     answer: v.unknown(),
     proof: v.optional(Proof),
   }),
-  /** All notes that the desktop has not confirmed. `before` is how many came before them. */
-  v.strictObject({ type: v.literal("notes"), before: Count, notes: v.array(Note) }),
+  /** All notes that the desktop has not confirmed, numbered on from `before`. Each is checked by itself later. */
+  v.strictObject({ type: v.literal("notes"), before: Count, notes: v.array(v.unknown()) }),
+  /** `change` is the latest that the device had seen, so that a query from before a restart cannot be replayed. */
+  v.strictObject({ type: v.literal("query"), id: Id, change: Count, query: v.unknown() }),
   /** The version of each slot that the device holds, and whether a person can see the app. A repeat does no harm. */
-  v.strictObject({
+  // Fields that a newer app adds are ignored here, so that the two ends can still compare versions.
+  v.object({
     type: v.literal("sync"),
     held: v.pipe(v.array(v.tuple([v.number(), Count])), v.maxLength(limits.mailboxFrames)),
     visible: v.boolean(),
+    protocol: Protocol,
+    /** The latest change and the removed devices that it was told of. A restored desktop learns from them. */
+    change: v.optional(Count),
+    removed: v.optional(v.array(Removal)),
   }),
 ]);
 export type DeviceMessage = v.InferOutput<typeof DeviceMessage>;

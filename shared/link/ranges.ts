@@ -1,4 +1,4 @@
-/** A set of whole numbers as its first-to-last stretches, in order. Cards are raised in order, so there are few. */
+/** A set of whole numbers as its first-to-last ranges, in order. Cards are raised in order, so there are few. */
 export type Ranges = [number, number][];
 
 export function toRanges(ascending: Iterable<number>): Ranges {

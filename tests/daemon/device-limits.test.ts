@@ -69,9 +69,9 @@ test("a Stop that is repeated, or held up, does not end a later turn", async () 
   const isStoppable = () => phone.until(() => phone.link.runs[0]?.stoppable);
   await run.startTurn();
   await isStoppable();
-  const stop = { type: "stop", run: run.id, change: phone.link.standing.change };
-  const before = phone.link.standing.notes;
+  const stop = { type: "stop", run: run.id, change: phone.link.syncState.change };
   await phone.note(stop);
+  const before = phone.link.syncState.notes - 1;
   await expect.poll(() => run.signal.aborted).toBe(true);
   await run.endTurn();
   await phone.until(() => phone.link.runs[0].state === "done");

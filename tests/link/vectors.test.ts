@@ -2,14 +2,14 @@ import { createHash, hkdfSync } from "node:crypto";
 import { join } from "node:path";
 import { build } from "vite";
 import { expect, test } from "vitest";
-import { WIRE_VERSION } from "../../shared/link/bytes.ts";
+import { CRYPTO_VERSION } from "../../shared/link/bytes.ts";
 import { openBrowser } from "../support/browser.ts";
 import { scratch } from "../support/scratch.ts";
 import { computeVectors } from "./compute-vectors.ts";
 import { expected, given, wire } from "./vectors.json";
 
 test("the link gives its fixed vectors in Node", async () => {
-  expect(wire).toBe(WIRE_VERSION);
+  expect(wire).toBe(CRYPTO_VERSION);
   expect(await computeVectors(given)).toEqual(expected);
 });
 

@@ -8,7 +8,7 @@ function reader({ desktop, settings, history = [] } = {}) {
   return {
     link: {
       id: "link",
-      standing: { open: [[1, 5]] },
+      syncState: { open: [[1, 5]] },
       outbox: [],
       history,
       desktop: { name: "studio", may: "always", ...desktop },

@@ -37,7 +37,7 @@ test("a Stop that is tapped while the daemon is down ends the turn when it is ba
   await run.startTurn();
   await rig.phone.until(() => rig.phone.link.runs.find(({ id }) => id === run.id)?.stoppable);
   await rig.desktop.kill();
-  const stop = { type: "stop", run: run.id, change: rig.phone.link.standing.change };
+  const stop = { type: "stop", run: run.id, change: rig.phone.link.syncState.change };
   await Promise.all([rig.phone.note(stop), rig.desktop.start()]);
   await expect.poll(() => run.signal.aborted).toBe(true);
 });

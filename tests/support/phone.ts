@@ -1,6 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { WebSocket } from "ws";
 import { queueAnswer, queueNote } from "../../shared/link/device/inbox.ts";
+import { answersByCard } from "../../shared/link/device/link.ts";
 import { Session } from "../../shared/link/device/session.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
 import { join } from "../../shared/link/pairing/join.ts";
@@ -23,6 +24,7 @@ export class Phone {
 
   store = {
     link: async () => this.link,
+    signingKey: async () => this.link.signingKey,
     update: async (_id, change) => {
       const step = change(this.link);
       this.link = step.link;
@@ -49,7 +51,7 @@ export class Phone {
     this.#session = new Session(this.store, this.link.id, {
       connect: (listener) => this.#connect(this.link.address, listener),
       isVisible: () => this.visible,
-      onReach: (reach) => {
+      onConnection: (reach) => {
         this.reach = reach;
         this.#events.emit("change");
       },
@@ -81,7 +83,7 @@ export class Phone {
   /** Waits for an open card that this phone has not answered. `match` is a test, or a part of the card's line. */
   card(match = "") {
     const fits = typeof match === "string" ? (card) => card.line.includes(match) : match;
-    const isFree = ({ number }) => !this.link.outbox.some(({ card }) => card === number);
+    const isFree = ({ number }) => !answersByCard(this.link).has(number);
     return this.until(() => [...this.#cards.values()].find((card) => fits(card) && isFree(card)));
   }
 
@@ -106,6 +108,10 @@ export class Phone {
     await this.until(() => this.link.notes.length === 0);
   }
 
+  query(query) {
+    return this.#session.query(query);
+  }
+
   /** Resolves once the desktop has dealt with all that this phone sent before, and has said how things stand. */
   caughtUp() {
     return this.note({ type: "arrived", push: "none" });
@@ -115,7 +121,7 @@ export class Phone {
   async stop(run) {
     await this.caughtUp();
     await this.until(() => this.link.runs.find(({ id }) => id === run)?.stoppable);
-    return this.note({ type: "stop", run, change: this.link.standing.change });
+    return this.note({ type: "stop", run, change: this.link.syncState.change });
   }
 }
 

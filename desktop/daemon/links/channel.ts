@@ -8,12 +8,12 @@ import {
   type Content,
   type DesktopMessage,
   type DeviceMessage,
-  type Standing,
-  slotOf,
-  type viewSlots,
+  PROTOCOL_VERSION,
+  type SyncState,
 } from "../../../shared/link/messages.ts";
 import type { Push } from "../../../shared/link/push.ts";
 import { verifierFor } from "../../../shared/link/signature.ts";
+import { slotOf, type viewSlots } from "../../../shared/link/slots.ts";
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
 import type { Feed } from "../feed.ts";
@@ -57,7 +57,7 @@ export class Channel {
       const opened = await openFromDevice(this.link, verify, frame);
       if (this.closed) return;
       if (opened) await parts.receive(this, opened.message, opened.epoch);
-      else if (this.#isLeftBehind(frame)) this.#tell({ type: "catchUp", standing: this.standing });
+      else if (this.#isLeftBehind(frame)) this.#tell({ type: "catchUp", standing: this.syncState });
       if (!this.closed) this.#mailbox.take(key);
     };
     this.#mailbox = parts.connect(link, {
@@ -94,9 +94,9 @@ export class Channel {
     });
   }
 
-  get standing(): Standing {
+  get syncState(): SyncState {
     const { change, open } = this.#parts.feed;
-    return { change, open, notes: this.link.notes, oldest: oldestEpoch(this.link) };
+    return { change, open, notes: this.link.notes, oldest: oldestEpoch(this.link), protocol: PROTOCOL_VERSION };
   }
 
   /** Sends what a card's slot now holds. */
@@ -145,7 +145,7 @@ export class Channel {
 
   sealUpdate(whole: Content, version: number, push?: Push): Uint8Array {
     const content = whole.type === "card" ? { ...whole, card: cardWithin(whole.card, this.link.may) } : whole;
-    return this.seal({ type: "update", standing: this.standing, version, content, push });
+    return this.seal({ type: "update", standing: this.syncState, version, content, push });
   }
 
   close(): void {

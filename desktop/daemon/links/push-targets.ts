@@ -19,7 +19,7 @@ function targetOf({ feed, devices, log, publisher }: TargetDependencies, channel
     // The push may make the device look in its mailbox.
     publisher.serve(channel);
     const posted = card && feed.cards.get(card.number);
-    if (!posted) return channel.seal({ type: "push", standing: channel.standing, push });
+    if (!posted) return channel.seal({ type: "push", standing: channel.syncState, push });
     return channel.sealUpdate({ type: "card", card: posted.card }, posted.version, push);
   };
   const report: PushTarget["report"] = (push) => {

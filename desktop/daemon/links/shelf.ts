@@ -1,4 +1,4 @@
-import { slotKey } from "../../../shared/link/slot-key.ts";
+import { slotKey } from "../../../shared/link/slots.ts";
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
 

@@ -1,23 +1,29 @@
+import * as v from "valibot";
 import { type Answer, answerProblem, isBareDenial } from "../../answer.ts";
 import type { Card } from "../../card.ts";
 import { type Bytes, fromJson, randomId, toJson } from "../bytes.ts";
 import { epochOf } from "../frame.ts";
-import { advance, open, seal } from "../keyring.ts";
+import { open, openAndAdvance, seal } from "../keyring.ts";
 import {
   cardHash,
   DesktopMessage,
   type DeviceMessage,
   type Note,
+  PROTOCOL_VERSION,
   type Proof,
   proofChallenge,
   signedPart,
+  UnreadableMessage,
 } from "../messages.ts";
 import { SIGNATURE_BYTES, sign } from "../signature.ts";
-import { type DeviceLink, hear, type Step, withAnswer, withNote } from "./link.ts";
+import { answersByCard, type DeviceLink, pendingAnswers, type Step, withoutCardChanges } from "./link.ts";
+import { type Received, withAnswer, withMessages, withNote } from "./transitions.ts";
 
 /** Where a device keeps its links and their cards. The page and the service worker may use it at the same time. */
 export interface DeviceStore {
   link(id: string): Promise<DeviceLink | undefined>;
+  /** It may be unreadable while the device is locked. */
+  signingKey(id: string): Promise<CryptoKey | undefined>;
   /** Reads the link, and stores what `step` makes of it, in one transaction. Nothing happens if the link is gone. */
   update(id: string, step: (link: DeviceLink) => Step): Promise<Step | undefined>;
 }
@@ -28,12 +34,32 @@ export type Prover = (challenge: string, credential: string) => Promise<Proof>;
 /** A frame to put in the mailbox, and its key there. */
 export type Outgoing = [key: string, frame: Bytes];
 
-async function signed(link: DeviceLink, message: DeviceMessage): Promise<Bytes> {
+const SYNC_KEY = "0";
+const NOTES_KEY = "1";
+
+async function change(store: DeviceStore, id: string, next: (link: DeviceLink) => DeviceLink): Promise<void> {
+  await store.update(id, (link) => withoutCardChanges(next(link)));
+}
+
+async function signed(store: DeviceStore, id: string, message: DeviceMessage): Promise<Bytes> {
+  const key = await store.signingKey(id);
+  if (!key) throw new Error("This device cannot read its signing key. Unlock it and try again, or pair it again.");
   const json = toJson(message);
   const content = new Uint8Array(SIGNATURE_BYTES + json.length);
-  content.set(await sign(link.signingKey, signedPart(link.id, json)));
+  content.set(await sign(key, signedPart(id, json)));
   content.set(json, SIGNATURE_BYTES);
   return content;
+}
+
+export async function sealMessage(store: DeviceStore, link: DeviceLink, message: DeviceMessage): Promise<Bytes> {
+  return seal(link.keyring, "toDesktop", await signed(store, link.id, message));
+}
+
+function readMessage(content: Bytes): Received[] {
+  const json = fromJson(v.unknown(), content);
+  if (v.is(DesktopMessage, json)) return [json];
+  const { success, output } = v.safeParse(UnreadableMessage, json);
+  return success ? [{ type: "unreadable", message: output }] : [];
 }
 
 /** Opens frames from the mailbox or from a push, and stores what they say. Those that do not open change nothing. */
@@ -41,21 +67,21 @@ export async function receive(
   store: DeviceStore,
   id: string,
   frames: Uint8Array[],
-): Promise<(Step & { messages: DesktopMessage[] }) | undefined> {
+): Promise<(Step & { messages: Received[] }) | undefined> {
   let keyring = (await store.link(id))?.keyring;
   if (!keyring) return undefined;
-  const messages: DesktopMessage[] = [];
+  const messages: Received[] = [];
   for (const frame of frames) {
-    const message = fromJson(DesktopMessage, open(keyring, "toDevice", frame));
-    if (!message) continue;
-    messages.push(message);
-    if ((epochOf(frame) ?? 0) > keyring.current) keyring = await advance(keyring);
+    const opened = await openAndAdvance(keyring, "toDevice", frame);
+    if (!opened) continue;
+    messages.push(...readMessage(opened.content));
+    keyring = opened.keyring;
   }
   if (messages.length === 0) return undefined;
   const latest = keyring;
   const step = await store.update(id, (link) => {
     const isBehind = link.status !== "removed" && link.keyring.current < latest.current;
-    return hear(isBehind ? { ...link, keyring: latest } : link, messages);
+    return withMessages(isBehind ? { ...link, keyring: latest } : link, messages);
   });
   return step && { ...step, messages };
 }
@@ -65,14 +91,17 @@ export async function queueAnswer(
   store: DeviceStore,
   id: string,
   card: Card,
-  answer: Answer,
+  given: Answer,
   prove?: Prover,
 ): Promise<void> {
   const link = await store.link(id);
-  const choice = card.choices.find((offered) => offered.id === answer.choice);
-  const problem = answerProblem(card, answer);
+  const choice = card.choices.find((offered) => offered.id === given.choice);
+  const problem = answerProblem(card, given);
   if (problem || !choice) throw new Error(problem);
   if (!link || link.status === "removed") throw new Error("This device is no longer paired with that desktop.");
+  const taken = answersByCard(link);
+  const also = given.also?.filter((number) => !taken.has(number));
+  const answer = { ...given, also: also?.length ? also : undefined };
   const hash = await cardHash(card);
   let proof: Proof | undefined;
   if (link.desktop.passkey && !isBareDenial(card, answer)) {
@@ -80,35 +109,74 @@ export async function queueAnswer(
     if (!credential || !prove) throw new Error("This answer needs this device's passkey.");
     proof = await prove(await proofChallenge(id, hash, answer), credential);
   }
-  const message: DeviceMessage = { type: "answer", id: randomId(), card: card.number, hash, answer, proof };
-  const content = await signed(link, message);
-  const queued = { id: message.id, card: card.number, line: card.line, choice: choice.kind };
-  const step = await store.update(id, (latest) => withAnswer(latest, queued, content));
-  const first = step?.link.outbox.find((other) => other.card === card.number);
-  if (first && first.choice !== queued.choice) {
+  const queued = { id: randomId(), card: card.number, line: card.line, choice: choice.kind, also: answer.also };
+  const content = await signed(store, id, { type: "answer", id: queued.id, card: card.number, hash, answer, proof });
+  const step = await store.update(id, (latest) =>
+    withoutCardChanges(latest.status === "removed" ? latest : withAnswer(latest, queued, content)),
+  );
+  if (!step || step.link.status === "removed") throw new Error("This device is no longer paired with that desktop.");
+  const first = answersByCard(step.link).get(card.number) ?? step.link.answered.find(({ id }) => id === queued.id);
+  if (!first) throw new Error("Another card that this grant would allow has just been answered. Choose again.");
+  if (first.card !== card.number) throw new Error(`You have already allowed this, with a grant on “${first.line}”.`);
+  if (first.choice !== queued.choice) {
     throw new Error(`You have already given this another answer (${first.choice}), which is queued and stands.`);
   }
 }
 
-export async function queueNote(store: DeviceStore, id: string, note: Note): Promise<void> {
-  await store.update(id, (link) => withNote(link, note));
+export function queueNote(store: DeviceStore, id: string, note: Note): Promise<void> {
+  return change(store, id, (link) => withNote(link, note, link.syncState.notes));
 }
 
-/** The queued answers, in the current epoch: the desktop may have erased the one that they were made in. */
-export function answerFrames({ keyring, outbox }: DeviceLink): Outgoing[] {
-  return outbox.map(({ id, frame }) => {
+/** Records that the relay has stored the frame under this key, or with `problem`, why it would not. */
+export async function recordReceipt(store: DeviceStore, id: string, key: string, problem?: string): Promise<void> {
+  if (key === SYNC_KEY || key === NOTES_KEY) return;
+  await change(store, id, (link) => ({
+    ...link,
+    outbox: link.outbox.map((answer) => (answer.id === key ? { ...answer, sent: !problem, problem } : answer)),
+  }));
+}
+
+export function dismissLateAnswer(store: DeviceStore, id: string, card: number): Promise<void> {
+  return change(store, id, (link) => ({ ...link, lateAnswers: link.lateAnswers.filter((late) => late.card !== card) }));
+}
+
+/** A skipped card stays listed for as long as it waits. */
+export function dismissSkipped(store: DeviceStore, id: string): Promise<void> {
+  return change(store, id, (link) => ({ ...link, skipped: link.skipped.filter(({ card }) => card !== undefined) }));
+}
+
+/** Says which end to update, if one is older than the other, and what was skipped because of it. */
+export function versionProblem({ status, syncState, skipped, desktop }: DeviceLink): string | undefined {
+  if (status !== "paired") return undefined;
+  const { protocol = 1 } = syncState;
+  const [first] = skipped;
+  if (!first && protocol === PROTOCOL_VERSION) return undefined;
+  const updateDesktop = `Update Sayso on ${desktop.name}, and start it again.`;
+  const updateApp = "Close and open the app to update it. If you host the app yourself, deploy it again first.";
+  if (first?.by === "desktop") return `${desktop.name} does not know “${first.name}”, and skipped it. ${updateDesktop}`;
+  if (first?.card !== undefined) return `A “${first.name}” card is waiting that this app cannot show. ${updateApp}`;
+  if (first) return `This app does not know “${first.name}”, and skipped it. ${updateApp}`;
+  return protocol > PROTOCOL_VERSION
+    ? `This app is older than Sayso on ${desktop.name}. ${updateApp}`
+    : `Sayso on ${desktop.name} is older than this app. ${updateDesktop}`;
+}
+
+/** The pending answers, in the current epoch: the desktop may have erased the one that they were made in. */
+export function answerFrames(link: DeviceLink, answers = pendingAnswers(link)): Outgoing[] {
+  const { keyring } = link;
+  return answers.map(({ id, frame }) => {
     const content = epochOf(frame) === keyring.current ? undefined : open(keyring, "toDesktop", frame);
     return [id, content ? seal(keyring, "toDesktop", content) : frame];
   });
 }
 
-export async function noteFrames(link: DeviceLink): Promise<Outgoing[]> {
-  if (link.notes.length === 0) return [];
-  const content = await signed(link, { type: "notes", before: link.standing.notes, notes: link.notes });
-  return [["1", seal(link.keyring, "toDesktop", content)]];
+export async function noteFrames(store: DeviceStore, link: DeviceLink): Promise<Outgoing[]> {
+  const { notes, syncState } = link;
+  if (notes.length === 0) return [];
+  return [[NOTES_KEY, await sealMessage(store, link, { type: "notes", before: syncState.notes, notes })]];
 }
 
-export async function syncFrame(link: DeviceLink, visible: boolean): Promise<Outgoing> {
-  const content = await signed(link, { type: "sync", held: [...link.versions], visible });
-  return ["0", seal(link.keyring, "toDesktop", content)];
+export async function syncFrame(store: DeviceStore, link: DeviceLink, visible: boolean): Promise<Outgoing> {
+  const known = { held: [...link.versions], change: link.syncState.change, removed: link.removals };
+  return [SYNC_KEY, await sealMessage(store, link, { type: "sync", protocol: PROTOCOL_VERSION, visible, ...known })];
 }

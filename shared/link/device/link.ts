@@ -1,33 +1,53 @@
 import type { Card, Choice } from "../../card.ts";
-import type { DesktopView } from "../../device.ts";
-import { limits } from "../../limits.ts";
+import type { DesktopView, Removal } from "../../device.ts";
 import type { Address } from "../../mailbox/address.ts";
 import type { Outcome } from "../../outcome.ts";
 import type { GrantView, RunView } from "../../run.ts";
 import type { Bytes } from "../bytes.ts";
-import { epochOf } from "../frame.ts";
-import { eraseBefore, type Keyring, seal } from "../keyring.ts";
-import { type Content, type DesktopMessage, type Note, type Standing, slotOf } from "../messages.ts";
-import { inRanges } from "../ranges.ts";
+import type { Keyring } from "../keyring.ts";
+import type { Note, SyncState } from "../messages.ts";
 
-/** An answer that awaits its outcome. It is kept only as its sealed frame, since it may hold a secret. */
-export interface Queued {
+/** An answer that this device gave. Its text is kept only inside the sealed frame, since it may be a secret. */
+export interface GivenAnswer {
   id: string;
   card: number;
   line: string;
   choice: Choice["kind"];
-  frame: Bytes;
+  /** For a grant: the other cards that it allows. */
+  also?: number[];
+  /** It is kept until the answer has lost, or its outcome is final. */
+  frame?: Bytes;
 }
 
-/** All that a device knows of one desktop, but for the open cards, which are large and so are stored apart. */
+/** An answer that has no outcome yet. */
+export interface QueuedAnswer extends GivenAnswer {
+  frame: Bytes;
+  /** The relay has confirmed that it stored the answer. */
+  sent?: boolean;
+  /** Why the relay would not store it. */
+  problem?: string;
+}
+
+/** An answer that did not win, with the outcome that did. */
+export interface LateAnswer extends Pick<GivenAnswer, "card" | "line" | "choice"> {
+  outcome: Outcome;
+}
+
+/** A message, note or card that one end skipped because it does not know it. */
+export interface Skipped {
+  by: "device" | "desktop";
+  name: string;
+  card?: number;
+}
+
+/** All that a device knows of one desktop. The open cards and the signing key are stored apart. */
 export interface DeviceLink {
   id: string;
   address: Address;
   keyring: Keyring;
-  signingKey: CryptoKey;
-  /** `welcomed` lasts until the desktop is heard over the lasting mailbox. Only the desktop's sealed word removes. */
+  /** `welcomed` lasts until the desktop's first update. Only a sealed message from the desktop makes it `removed`. */
   status: "welcomed" | "paired" | "removed";
-  standing: Standing;
+  syncState: SyncState;
   desktop: DesktopView;
   runs: RunView[];
   grants: GrantView[];
@@ -37,12 +57,22 @@ export interface DeviceLink {
   history: Outcome[];
   /** The version of each view, each card in the store and each outcome in the history, by slot. */
   versions: Map<number, number>;
-  outbox: Queued[];
+  outbox: QueuedAnswer[];
+  /** The answers that have left the outbox, for as long as their outcome may still come or be corrected. */
+  answered: GivenAnswer[];
+  /** The newest first. Each stays until the person dismisses it. */
+  lateAnswers: LateAnswer[];
   /** Why the last answer to a card was refused. The card can be answered again. */
   refusals: { card: number; line: string; reason: string }[];
-  /** The notes that come after the `standing.notes` that the desktop has taken. */
+  /** The notes that the desktop has not confirmed. They are numbered on from `syncState.notes`. */
   notes: Note[];
+  skipped: Skipped[];
+  /** The other devices that the desktop has said it removed. */
+  removals: Removal[];
 }
+
+/** What pairing leaves on a device. */
+export type NewLink = DeviceLink & { signingKey: CryptoKey };
 
 /** The link's next state, and what to do to the stored cards in the same transaction. */
 export interface Step {
@@ -51,16 +81,13 @@ export interface Step {
   removed: number[];
 }
 
-const KEPT_REFUSALS = 20;
+export const withoutCardChanges = (link: DeviceLink): Step => ({ link, added: [], removed: [] });
 
-export function newDeviceLink(
-  secrets: Pick<DeviceLink, "id" | "address" | "keyring" | "signingKey">,
-  name: string,
-): DeviceLink {
+export function newDeviceLink(secrets: Pick<DeviceLink, "id" | "address" | "keyring">, name: string): DeviceLink {
   return {
     ...secrets,
     status: "welcomed",
-    standing: { change: 0, open: [], notes: 0, oldest: 0 },
+    syncState: { change: 0, open: [], notes: 0, oldest: 0 },
     desktop: { name, device: "", may: "view", push: { state: "off" }, others: [], earlier: [] },
     runs: [],
     grants: [],
@@ -68,105 +95,23 @@ export function newDeviceLink(
     history: [],
     versions: new Map(),
     outbox: [],
+    answered: [],
+    lateAnswers: [],
     refusals: [],
     notes: [],
+    skipped: [],
+    removals: [],
   };
 }
 
-const only = (link: DeviceLink): Step => ({ link, added: [], removed: [] });
-
-export function withNote(link: DeviceLink, note: Note): Step {
-  return only(link.status === "removed" ? link : { ...link, notes: [...link.notes, note] });
+/** The answers that have not lost and have no final outcome. They are sent again on every connection. */
+export function pendingAnswers({ outbox, answered }: DeviceLink): QueuedAnswer[] {
+  return [...outbox, ...answered.filter((answer): answer is QueuedAnswer => answer.frame !== undefined)];
 }
 
-/**
- * A card takes one answer at a time, and none once it is known to be settled. The answer is sealed here, since the
- * epoch in which it was signed may have been erased meanwhile.
- */
-export function withAnswer(link: DeviceLink, queued: Omit<Queued, "frame">, signed: Uint8Array): Step {
-  if (!link.cards.includes(queued.card) || link.outbox.some(({ card }) => card === queued.card)) return only(link);
-  const refusals = link.refusals.filter(({ card }) => card !== queued.card);
-  const frame = seal(link.keyring, "toDesktop", signed);
-  return only({ ...link, outbox: [...link.outbox, { ...queued, frame }], refusals });
-}
-
-function hearStanding(link: DeviceLink, heard: Standing): void {
-  const { change, open } = heard.change > link.standing.change ? heard : link.standing;
-  const notes = Math.max(heard.notes, link.standing.notes);
-  link.notes = link.notes.slice(notes - link.standing.notes);
-  link.standing = { change, open, notes, oldest: Math.max(heard.oldest, link.standing.oldest) };
-}
-
-function hearContent(link: DeviceLink, content: Content, version: number, arrived: Map<number, Card>): void {
-  const slot = slotOf(content);
-  if (content.type === "outcome") link.outbox = link.outbox.filter(({ card }) => card !== slot);
-  if (version <= (link.versions.get(slot) ?? -1)) return;
-  link.versions.set(slot, version);
-  switch (content.type) {
-    case "card":
-      arrived.set(slot, content.card);
-      return;
-    case "outcome": {
-      link.history = link.history.filter(({ number }) => number !== slot);
-      const older = link.history.findIndex(({ number }) => (link.versions.get(number) ?? 0) < version);
-      link.history.splice(older < 0 ? link.history.length : older, 0, content.outcome);
-      link.refusals = link.refusals.filter(({ card }) => card !== slot);
-      return;
-    }
-    case "desktop":
-      link.desktop = content.desktop;
-      if (link.status === "welcomed") link.notes = [...link.notes, { type: "paired" }];
-      link.status = "paired";
-      return;
-    case "runs":
-      link.runs = content.runs;
-      return;
-    case "grants":
-      link.grants = content.grants;
-  }
-}
-
-function hearRefusal(link: DeviceLink, answer: string, reason: string): void {
-  const refused = link.outbox.find(({ id }) => id === answer);
-  if (!refused) return;
-  link.outbox = link.outbox.filter((queued) => queued !== refused);
-  link.refusals = [{ card: refused.card, line: refused.line, reason }, ...link.refusals].slice(0, KEPT_REFUSALS);
-}
-
-function removal(link: DeviceLink): Step {
-  const keyring = { current: link.keyring.current, keys: [], chain: "" };
-  const { id, address, signingKey, desktop, cards } = link;
-  const blank = newDeviceLink({ id, address, keyring, signingKey }, desktop.name);
-  return { link: { ...blank, status: "removed" }, added: [], removed: cards };
-}
-
-/** The device's state machine. Messages may come in any order and any number of times: the result is the same. */
-export function hear(before: DeviceLink, messages: DesktopMessage[]): Step {
-  if (before.status === "removed") return only(before);
-  const link = { ...before, versions: new Map(before.versions) };
-  const arrived = new Map<number, Card>();
-  for (const message of messages) {
-    if (message.type === "removed") return removal(before);
-    if (message.type === "refusal") hearRefusal(link, message.answer, message.reason);
-    else hearStanding(link, message.standing);
-    if (message.type === "update") hearContent(link, message.content, message.version, arrived);
-  }
-
-  const isOpen = (number: number): boolean => inRanges(link.standing.open, number);
-  const added = [...arrived.values()].filter(({ number }) => isOpen(number));
-  link.cards = [...new Set([...before.cards.filter(isOpen), ...added.map(({ number }) => number)])];
-  const removed = before.cards.filter((number) => !isOpen(number));
-  const dropped = [
-    ...removed,
-    ...arrived.keys(),
-    ...link.history.slice(limits.deviceHistory).map(({ number }) => number),
-  ];
-  link.history = link.history.slice(0, limits.deviceHistory);
-  for (const slot of dropped) {
-    if (!isOpen(slot) && !link.history.some(({ number }) => number === slot)) link.versions.delete(slot);
-  }
-  // A queued answer's key outlives the desktop's copy, so that the answer can be sealed anew.
-  const needed = link.outbox.map(({ frame }) => epochOf(frame) ?? 0);
-  link.keyring = eraseBefore(link.keyring, Math.min(link.standing.oldest, ...needed));
-  return { link, added, removed };
+/** The pending answer that covers each card: its own, or a grant that names it. Such a card takes no other answer. */
+export function answersByCard(link: DeviceLink): Map<number, QueuedAnswer> {
+  return new Map(
+    pendingAnswers(link).flatMap((answer) => [answer.card, ...(answer.also ?? [])].map((card) => [card, answer])),
+  );
 }

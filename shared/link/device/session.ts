@@ -1,18 +1,35 @@
+import * as v from "valibot";
 import type { Mailbox, MailboxListener } from "../../mailbox/connection.ts";
-import { answerFrames, type DeviceStore, noteFrames, type Outgoing, receive, syncFrame } from "./inbox.ts";
-import type { DeviceLink } from "./link.ts";
+import { type Query, type ReplyTo, replies } from "../../query.ts";
+import { randomId } from "../bytes.ts";
+import { isOutOfRange } from "../keyring.ts";
+import {
+  answerFrames,
+  type DeviceStore,
+  noteFrames,
+  type Outgoing,
+  receive,
+  recordReceipt,
+  sealMessage,
+  syncFrame,
+} from "./inbox.ts";
+import { type DeviceLink, pendingAnswers } from "./link.ts";
 
 const SYNC_DELAY_MS = 400;
 const FIRST_RESEND_MS = 2000;
 const LAST_RESEND_MS = 30_000;
+const QUERY_TIMEOUT_MS = 60_000;
 
-/** How far the device can reach. This is the relay's word, so it is only ever shown and decides nothing. */
-export type Reach = "connecting" | "noRelay" | "noDesktop" | "online";
+/**
+ * The relay reports this, so it is only ever shown and decides nothing. `noKeys` means that the desktop is there, but
+ * one end was restored from a backup so old that the two share no keys.
+ */
+export type ConnectionState = "connecting" | "noRelay" | "noDesktop" | "noKeys" | "online";
 
 export interface SessionOptions {
   connect(listener: MailboxListener): Mailbox;
   isVisible(): boolean;
-  onReach(reach: Reach): void;
+  onConnection(state: ConnectionState): void;
   /** The store failed. The session goes on, and gets the lost frames again. */
   onError(error: unknown): void;
 }
@@ -25,7 +42,10 @@ export class Session {
   readonly #mailbox: Mailbox;
   /** What has been put on this connection, so that a flush sends only what is new. */
   #sent = new Set<string>();
+  /** The queries that wait for a reply, by id. */
+  readonly #queries = new Map<string, (reply: { reply?: unknown; problem?: string }) => void>();
   #frames: Uint8Array[] = [];
+  #hasOpenedFrame = false;
   #work: Promise<void> = Promise.resolve();
   #ready = false;
   #desktopOnline = false;
@@ -41,7 +61,10 @@ export class Session {
     this.#mailbox = options.connect({
       frame: (_key, frame) => {
         if (this.#frames.push(frame) === 1) this.#queue(() => this.#receive());
+        if (this.#ready && !this.#hasOpenedFrame) this.#queue(() => this.#checkKeys(frame));
       },
+      stored: (key) => this.#recordReceipt(key),
+      refused: (key, problem) => this.#recordReceipt(key, problem),
       ready: () => {
         this.#ready = true;
         this.#catchUp();
@@ -49,12 +72,13 @@ export class Session {
       peer: (online) => {
         const changed = online !== this.#desktopOnline;
         this.#desktopOnline = online;
+        if (!online) this.#hasOpenedFrame = false;
         if (changed) this.#catchUp();
       },
       down: ({ code }) => {
         this.#ready = false;
         // A relay that has lost the mailbox gets it back from the desktop.
-        options.onReach(code === "noMailbox" ? "noDesktop" : "noRelay");
+        options.onConnection(code === "noMailbox" ? "noDesktop" : "noRelay");
       },
     });
   }
@@ -62,6 +86,28 @@ export class Session {
   /** Sends whatever has been queued in the store. */
   flush(): Promise<void> {
     return this.#queue(() => this.#flush());
+  }
+
+  /** Asks the desktop, again and again until it replies. What it throws is a sentence for the person. */
+  async query<Asked extends Query>(query: Asked): Promise<ReplyTo<Asked>> {
+    const id = randomId();
+    const send = async (): Promise<void> => {
+      const link = await this.#link();
+      if (!link || !this.#desktopOnline) return;
+      const frame = await sealMessage(this.#store, link, { type: "query", id, change: link.syncState.change, query });
+      this.#mailbox.put(id, 0, frame, QUERY_TIMEOUT_MS);
+    };
+    const replied = new Promise<{ reply?: unknown; problem?: string }>((resolve) => this.#queries.set(id, resolve));
+    const giveUp = (): void => this.#queries.get(id)?.({ problem: "The desktop did not reply." });
+    const timeout = setTimeout(giveUp, QUERY_TIMEOUT_MS);
+    const resending = setInterval(() => this.#queue(send), FIRST_RESEND_MS);
+    this.#queue(send);
+    const { reply, problem } = await replied;
+    clearTimeout(timeout);
+    clearInterval(resending);
+    this.#queries.delete(id);
+    if (v.is(replies[query.type], reply)) return reply as ReplyTo<Asked>;
+    throw new Error(problem ?? "This app cannot read the desktop's reply. Close and open the app to update it.");
   }
 
   /** For when the app comes to the front or the network returns. */
@@ -74,6 +120,7 @@ export class Session {
     this.#closed = true;
     clearTimeout(this.#resendTimer);
     clearTimeout(this.#syncTimer);
+    for (const finish of this.#queries.values()) finish({ problem: "The link to the desktop was closed." });
     this.#mailbox.close();
   }
 
@@ -97,37 +144,52 @@ export class Session {
 
   #catchUp(): void {
     if (!this.#ready) return;
-    this.#options.onReach(this.#desktopOnline ? "online" : "noDesktop");
+    this.#options.onConnection(this.#desktopOnline ? "online" : "noDesktop");
     this.#queue(async () => {
       await this.#resend();
       if (this.#desktopOnline) await this.#sync();
     });
   }
 
+  #recordReceipt(key: string, problem?: string): void {
+    if (this.#queries.has(key)) return;
+    this.#queue(() => recordReceipt(this.#store, this.#id, key, problem));
+  }
+
+  async #checkKeys(frame: Uint8Array): Promise<void> {
+    const link = await this.#link();
+    if (link && !this.#hasOpenedFrame && isOutOfRange(link.keyring, frame)) this.#options.onConnection("noKeys");
+  }
+
   async #receive(): Promise<void> {
     const step = await receive(this.#store, this.#id, this.#frames.splice(0));
-    if (step?.messages.some((message) => message.type === "update" && message.content.type !== "runs")) {
-      this.#syncSoon();
+    if (!step) return;
+    if (!this.#hasOpenedFrame && this.#ready && this.#desktopOnline) this.#options.onConnection("online");
+    this.#hasOpenedFrame = true;
+    for (const message of step.messages) {
+      if (message.type === "reply") this.#queries.get(message.query)?.(message);
+      if (message.type === "update" && message.content.type !== "runs") this.#syncSoon();
     }
-    if (step?.messages.some(({ type }) => type === "catchUp")) this.#catchUp();
+    if (step.messages.some(({ type }) => type === "catchUp")) this.#catchUp();
     await this.#flush();
   }
 
   async #flush(): Promise<void> {
     const link = await this.#link();
     if (!link) return;
-    const lastNote = `${link.standing.notes + link.notes.length}`;
-    const outbox = link.outbox.filter(({ id }) => !this.#sent.has(id));
-    for (const outgoing of answerFrames({ ...link, outbox })) this.#put(outgoing);
-    if (!this.#sent.has(lastNote)) for (const outgoing of await noteFrames(link)) this.#put(outgoing);
-    this.#sent = new Set([lastNote, ...link.outbox.map(({ id }) => id)]);
+    const lastNote = `${link.syncState.notes + link.notes.length}`;
+    const answers = pendingAnswers(link);
+    const unsent = answers.filter(({ id }) => !this.#sent.has(id));
+    for (const outgoing of answerFrames(link, unsent)) this.#put(outgoing);
+    if (!this.#sent.has(lastNote)) for (const outgoing of await noteFrames(this.#store, link)) this.#put(outgoing);
+    this.#sent = new Set([lastNote, ...answers.map(({ id }) => id)]);
 
     if (link.outbox.length + link.notes.length === 0 && link.status === "paired") {
       clearTimeout(this.#resendTimer);
       this.#resendTimer = undefined;
       this.#resendMs = FIRST_RESEND_MS;
     } else if (this.#desktopOnline && !this.#closed) {
-      // The relay's receipt counts for nothing: only the desktop's sealed word ends the repeats.
+      // The relay may lie about its receipt: only a sealed message from the desktop ends the repeats.
       this.#resendTimer ??= setTimeout(() => {
         this.#resendMs = Math.min(this.#resendMs * 2, LAST_RESEND_MS);
         this.#catchUp();
@@ -152,6 +214,6 @@ export class Session {
 
   async #sync(): Promise<void> {
     const link = await this.#link();
-    if (link) this.#put(await syncFrame(link, this.#options.isVisible()));
+    if (link) this.#put(await syncFrame(this.#store, link, this.#options.isVisible()));
   }
 }

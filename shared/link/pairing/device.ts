@@ -1,5 +1,5 @@
 import { fromBase64, toBase64 } from "../bytes.ts";
-import { type DeviceLink, newDeviceLink } from "../device/link.ts";
+import { type NewLink, newDeviceLink } from "../device/link.ts";
 import { firstKeyring } from "../keyring.ts";
 import { makeSigningKey, sign } from "../signature.ts";
 import {
@@ -28,7 +28,7 @@ interface Attempt {
 export type DevicePairing =
   | (Attempt & { step: "committed"; identity: Identity; secretKey: string })
   | (Attempt & { step: "revealed"; agreement: Agreement; desktop: string })
-  | { step: "welcomed"; link: DeviceLink }
+  | { step: "welcomed"; link: NewLink }
   | { step: "closed"; why: Closing };
 
 export async function commit(name: string): Promise<DevicePairing> {
@@ -59,7 +59,8 @@ export async function hearDesktop(place: Rendezvous, state: DevicePairing, frame
     if (!welcome) return state;
     const address = { ...place.address, token: welcome.token, peer: welcome.peer };
     const keyring = await firstKeyring(state.agreement.root);
-    return { step: "welcomed", link: newDeviceLink({ id: welcome.link, address, keyring, signingKey }, state.desktop) };
+    const link = newDeviceLink({ id: welcome.link, address, keyring }, state.desktop);
+    return { step: "welcomed", link: { ...link, signingKey } };
   }
   return state;
 }

@@ -1,7 +1,7 @@
 import { limits } from "../../limits.ts";
 import type { Address } from "../../mailbox/address.ts";
 import type { Mailbox, MailboxListener } from "../../mailbox/connection.ts";
-import type { DeviceLink } from "../device/link.ts";
+import type { NewLink } from "../device/link.ts";
 import { commit, hearDesktop } from "./device.ts";
 import { type Closing, rendezvous, sealJson } from "./exchange.ts";
 
@@ -33,14 +33,14 @@ export interface JoinOptions {
  * Runs the device's side of pairing up to the welcome, or fails with a message for the person. Store the link and open
  * a session on it: pairing has succeeded once its status is `paired`.
  */
-export async function join({ secret, relay, name, connect, onDigits, signal }: JoinOptions): Promise<DeviceLink> {
+export async function join({ secret, relay, name, connect, onDigits, signal }: JoinOptions): Promise<NewLink> {
   const place = await rendezvous(secret, relay, "device");
   let state = await commit(name);
   let work = Promise.resolve();
   let silence = `The desktop does not answer: the code may have expired. ${AGAIN}`;
-  let resolve: (link: DeviceLink) => void;
+  let resolve: (link: NewLink) => void;
   let reject: (reason: unknown) => void;
-  const welcomed = new Promise<DeviceLink>((...settlers) => {
+  const welcomed = new Promise<NewLink>((...settlers) => {
     [resolve, reject] = settlers;
   });
   const fail = (message: string): void => reject(new Error(message));

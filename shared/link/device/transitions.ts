@@ -1,0 +1,185 @@
+import type { Card, Choice } from "../../card.ts";
+import { limits } from "../../limits.ts";
+import type { Outcome } from "../../outcome.ts";
+import { epochOf } from "../frame.ts";
+import { eraseBefore, seal } from "../keyring.ts";
+import type { Content, DesktopMessage, Note, SyncState, UnreadableMessage } from "../messages.ts";
+import { inRanges } from "../ranges.ts";
+import { slotOf } from "../slots.ts";
+import {
+  answersByCard,
+  type DeviceLink,
+  type GivenAnswer,
+  newDeviceLink,
+  pendingAnswers,
+  type Skipped,
+  type Step,
+  withoutCardChanges,
+} from "./link.ts";
+
+// The device's state machine: each exported function takes a link, and gives its next state.
+
+export type Received = DesktopMessage | { type: "unreadable"; message: UnreadableMessage };
+
+/** The length of the lists of refusals, skipped messages and removals. */
+const LIST_LENGTH = 20;
+
+const refusing = new Set<Choice["kind"] | Outcome["action"]>([
+  ...(["deny", "denyAndStop", "denyAlways", "reject", "cancel", "decline"] as const),
+  ...(["denied", "rejected", "cancelled", "declined"] as const),
+]);
+
+/**
+ * Each batch of notes is numbered from the clock. A device that was restored from a backup would otherwise use numbers
+ * that the desktop has already taken.
+ */
+export function withNote(link: DeviceLink, note: Note, now: number): DeviceLink {
+  if (link.status === "removed") return link;
+  const notes = link.notes.length > 0 ? link.syncState.notes : Math.max(link.syncState.notes, now);
+  return { ...link, syncState: { ...link.syncState, notes }, notes: [...link.notes, note] };
+}
+
+/**
+ * A card takes one answer at a time, so a device's grant can never overtake its own refusal. The answer is sealed
+ * here, since the epoch in which it was signed may have been erased meanwhile.
+ */
+export function withAnswer(link: DeviceLink, answer: GivenAnswer, signed: Uint8Array): DeviceLink {
+  const taken = answersByCard(link);
+  if ([answer.card, ...(answer.also ?? [])].some((card) => taken.has(card))) return link;
+  const isForOtherCard = ({ card }: { card: number }): boolean => card !== answer.card;
+  const next = {
+    ...link,
+    outbox: [...link.outbox, { ...answer, frame: seal(link.keyring, "toDesktop", signed) }],
+    answered: link.answered.filter(isForOtherCard),
+    refusals: link.refusals.filter(isForOtherCard),
+  };
+  // The outcome may have come while the answer was being signed.
+  matchAnswersToOutcomes(next, link);
+  return next;
+}
+
+function receiveSyncState(link: DeviceLink, received: SyncState): void {
+  const known = link.syncState;
+  const notes = Math.max(received.notes, known.notes);
+  // A number beyond the last note means that this device was restored, and that its notes were skipped as repeats.
+  if (notes <= known.notes + link.notes.length) link.notes = link.notes.slice(notes - known.notes);
+  const newest = received.change > known.change ? received : known;
+  link.syncState = { ...newest, notes, oldest: Math.max(received.oldest, known.oldest) };
+}
+
+function receiveContent(link: DeviceLink, content: Content, version: number, arrived: Map<number, Card>): void {
+  const slot = slotOf(content);
+  if (version <= (link.versions.get(slot) ?? -1)) return;
+  link.versions.set(slot, version);
+  switch (content.type) {
+    case "card":
+      arrived.set(slot, content.card);
+      return;
+    case "outcome": {
+      // Only a desktop that was restored from a backup can take back "resumed", and it knows less than the device.
+      if (link.history.some(({ number, progress }) => number === slot && progress === "resumed")) return;
+      link.history = link.history.filter(({ number }) => number !== slot);
+      const older = link.history.findIndex(({ number }) => (link.versions.get(number) ?? 0) < version);
+      link.history.splice(older < 0 ? link.history.length : older, 0, content.outcome);
+      link.refusals = link.refusals.filter(({ card }) => card !== slot);
+      return;
+    }
+    case "desktop": {
+      link.desktop = content.desktop;
+      const removed = content.desktop.removed ?? [];
+      const forgotten = link.removals.filter((known) => !removed.some((removal) => removal.link === known.link));
+      link.removals = [...forgotten, ...removed].slice(-LIST_LENGTH);
+      if (link.status === "welcomed") link.notes = [...link.notes, { type: "paired" }];
+      link.status = "paired";
+      return;
+    }
+    case "runs":
+      link.runs = content.runs;
+      return;
+    case "grants":
+      link.grants = content.grants;
+  }
+}
+
+function receiveRefusal(link: DeviceLink, id: string, reason: string): void {
+  const refused = pendingAnswers(link).find((answer) => answer.id === id);
+  if (!refused) return;
+  const { card, line, choice } = refused;
+  link.outbox = link.outbox.filter((answer) => answer !== refused);
+  link.answered = [...link.answered.filter((answer) => answer !== refused), { id, card, line, choice }];
+  link.refusals = [{ card, line, reason }, ...link.refusals].slice(0, LIST_LENGTH);
+  link.history = link.history.map((outcome) =>
+    outcome.number === card && outcome.progress === "released" ? { ...outcome, progress: "unconfirmed" } : outcome,
+  );
+}
+
+function addSkipped(link: DeviceLink, skipped: Skipped): void {
+  const others = link.skipped.filter(({ name, card }) => name !== skipped.name || card !== skipped.card);
+  link.skipped = [skipped, ...others].slice(0, LIST_LENGTH);
+}
+
+/** Its version is not stored, so the desktop sends it again, and it is read once the app has been updated. */
+function receiveUnreadable(link: DeviceLink, { type, standing, content }: UnreadableMessage): void {
+  if (standing) receiveSyncState(link, standing);
+  const card = content?.card;
+  addSkipped(link, { by: "device", name: card?.body.kind ?? content?.type ?? type, card: card?.number });
+}
+
+/** Takes answers that have an outcome out of the outbox, and lists those that did not win. */
+function matchAnswersToOutcomes(link: DeviceLink, before: DeviceLink): void {
+  for (const answer of [...link.outbox, ...link.answered]) {
+    const { id, card, line, choice } = answer;
+    const outcome = link.history.find(({ number }) => number === card);
+    if (!outcome || (before.history.includes(outcome) && before.answered.includes(answer))) continue;
+    const isForOtherCard = (other: { card: number }): boolean => other.card !== card;
+    // A device that was restored from a backup may lose to an answer of its own that it has forgotten.
+    const hasWon = outcome.device?.link === link.id && refusing.has(choice) === refusing.has(outcome.action);
+    const isPending = hasWon && outcome.progress === "released";
+    link.outbox = link.outbox.filter(isForOtherCard);
+    link.answered = [...link.answered.filter(isForOtherCard), isPending ? answer : { id, card, line, choice }];
+    link.lateAnswers = link.lateAnswers.filter(isForOtherCard);
+    if (!hasWon && choice !== "dismiss") link.lateAnswers = [{ card, line, choice, outcome }, ...link.lateAnswers];
+  }
+}
+
+/** Forgets the cards that are closed, the oldest outcomes, and the keys that no frame needs. */
+function prune(link: DeviceLink, arrived: Card[]): Step {
+  const isOpen = (number: number): boolean => inRanges(link.syncState.open, number);
+  const added = arrived.filter(({ number }) => isOpen(number));
+  const removed = link.cards.filter((number) => !isOpen(number));
+  link.cards = [...new Set([...link.cards.filter(isOpen), ...added.map(({ number }) => number)])];
+  link.history = link.history.slice(0, limits.deviceHistory);
+  const held = new Set([...link.cards, ...link.history.map(({ number }) => number)]);
+  for (const slot of link.versions.keys()) if (slot >= 0 && !held.has(slot)) link.versions.delete(slot);
+  const isRefused = (card: number): boolean => link.refusals.some((refusal) => refusal.card === card);
+  link.answered = link.answered.filter(({ card }) => held.has(card) || isRefused(card));
+  link.skipped = link.skipped.filter(({ card }) => card === undefined || (isOpen(card) && !held.has(card)));
+  // A pending answer's key outlives the desktop's copy, so that the answer can be sealed again.
+  const needed = pendingAnswers(link).map(({ frame }) => epochOf(frame) ?? 0);
+  link.keyring = eraseBefore(link.keyring, Math.min(link.syncState.oldest, ...needed));
+  return { link, added, removed };
+}
+
+function afterRemoval({ id, address, keyring, desktop, cards, lateAnswers }: DeviceLink): Step {
+  const erased = newDeviceLink({ id, address, keyring: { ...keyring, keys: [], chain: "" } }, desktop.name);
+  return { link: { ...erased, status: "removed", lateAnswers }, added: [], removed: cards };
+}
+
+/** Messages may come in any order and any number of times: the result is the same. */
+export function withMessages(before: DeviceLink, messages: Received[]): Step {
+  if (before.status === "removed") return withoutCardChanges(before);
+  const link = { ...before, versions: new Map(before.versions) };
+  const arrived = new Map<number, Card>();
+  for (const message of messages) {
+    if (message.type === "removed") return afterRemoval(before);
+    if (message.type === "unreadable") receiveUnreadable(link, message.message);
+    if (message.type === "unknown") addSkipped(link, { by: "desktop", name: message.name });
+    if (message.type === "refusal") receiveRefusal(link, message.answer, message.reason);
+    if (message.type === "update" || message.type === "push" || message.type === "catchUp") {
+      receiveSyncState(link, message.standing);
+    }
+    if (message.type === "update") receiveContent(link, message.content, message.version, arrived);
+  }
+  matchAnswersToOutcomes(link, before);
+  return prune(link, [...arrived.values()]);
+}

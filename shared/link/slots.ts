@@ -1,0 +1,15 @@
+import type { Content } from "./messages.ts";
+
+/** A slot is one place in the desktop's mailbox. A card's slot is its number, and the views have those below zero. */
+export const viewSlots = { desktop: -1, runs: -2, grants: -3 } as const;
+
+/** Where a removed device finds the message that says so. */
+export const REMOVAL_SLOT = -4;
+
+export function slotOf(content: Content): number {
+  if (content.type === "card") return content.card.number;
+  return content.type === "outcome" ? content.outcome.number : viewSlots[content.type];
+}
+
+/** The mailbox key under which the desktop puts a slot's frame. */
+export const slotKey = (slot: number): string => (slot - REMOVAL_SLOT).toString(36);
