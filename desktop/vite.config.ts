@@ -13,7 +13,11 @@ export default defineConfig({
     emptyOutDir: false,
     license: { fileName: "licenses.md" },
     rolldownOptions: {
-      input: { sayso: join(import.meta.dirname, "cli/main.ts"), sdk: join(import.meta.dirname, "index.ts") },
+      input: {
+        sayso: join(import.meta.dirname, "cli/main.ts"),
+        sdk: join(import.meta.dirname, "index.ts"),
+        worker: join(import.meta.dirname, "daemon/cards/worker.ts"),
+      },
       output: {
         // Every chunk lies in dist/ itself, so `import.meta.dirname` is that folder in all of them.
         entryFileNames: "[name].js",

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Card, Choice } from "./card.ts";
-import { Entry, fieldProblem } from "./form.ts";
+import { FormEntry, fieldProblem } from "./form.ts";
 import { limits } from "./limits.ts";
 import { Reply, replyProblem } from "./question.ts";
 
@@ -9,7 +9,7 @@ export const Answer = v.strictObject({
   choice: v.string(),
   text: v.optional(v.string()),
   replies: v.optional(v.array(Reply)),
-  entries: v.optional(v.array(Entry)),
+  entries: v.optional(v.array(FormEntry)),
   /** With a grant: the numbers of the other waiting cards that the person saw it allow. It settles no others. */
   also: v.optional(v.pipe(v.array(v.number()), v.maxLength(limits.waitingCards))),
 });

@@ -1,5 +1,5 @@
 export { Budget, OverBudgetError } from "./budget.ts";
-export { countDeletes, type DeleteStamp, explainFlags, stampDeletes } from "./deletes.ts";
+export { type CountedFlag, countDeletes, explainFlags, stampDeletes } from "./deletes.ts";
 export { diffText } from "./diff.ts";
 export { disk, diskWithin, stampFiles, type WorkspaceDisk, withoutBlockingOnGit } from "./disk.ts";
 export { locate } from "./locate.ts";

@@ -1,14 +1,15 @@
 import type { VNode } from "preact";
-import { useEffect, useId, useState } from "preact/hooks";
-import { type Field, type FieldValue, fieldProblem } from "../../shared/form.ts";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
+import type { Field } from "../../shared/form.ts";
+import { entriesOf, type FormProblem, formProblems, type Reading, readTyped } from "../../shared/form-check.ts";
 import { CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
 import { Option, toggled } from "../parts/option.tsx";
 import { Problem, Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { CardProps } from "./frame.tsx";
-import { AnswerButton, Frame } from "./frame.tsx";
+import { useUnsaved } from "../state/hold.ts";
+import { AnswerButton, type CardProps, Frame } from "./frame.tsx";
 
 /** A field as its control holds it: a number or a time is still the text that was typed. `null` is no option. */
 type Typed = string | boolean | string[] | null;
@@ -29,14 +30,21 @@ function initial(field: Field): Typed {
   return field.format === "date-time" ? localTime(`${value}`) : `${value ?? ""}`;
 }
 
-function toValue(field: Field, typed: Typed): FieldValue | undefined {
-  if (Array.isArray(typed)) return typed.length > 0 || field.required || field.default ? typed : undefined;
-  if (typeof typed !== "string" || field.type === "select") return typed ?? undefined;
-  const text = typed.trim();
-  if (!text) return undefined;
-  if (field.type !== "text") return Number(text);
-  if (field.format === "date-time") return new Date(text).toJSON() ?? text;
-  return field.format ? text : typed;
+function readTime(field: Field, typed: string): Reading {
+  // The control cannot hold a default's zone or fraction of a second.
+  if (typed === initial(field)) return { value: field.default };
+  const time = new Date(typed).toJSON();
+  // When the clocks go forward, an hour is skipped.
+  const exists = time && typed.startsWith(localTime(time));
+  return exists ? { value: time } : { problem: "is not a time that exists in this time zone" };
+}
+
+/** `isPartial`: a date or time is only partly filled in, which its control gives as empty. */
+function read(field: Field, typed: Typed, isPartial: boolean): Reading {
+  if (isPartial) return { problem: field.format === "date" ? "needs a whole date" : "needs both a date and a time" };
+  if (Array.isArray(typed)) return typed.length > 0 || field.required || field.default ? { value: typed } : {};
+  if (typeof typed !== "string" || field.type === "select") return { value: typed ?? undefined };
+  return typed && field.format === "date-time" ? readTime(field, typed) : readTyped(field, typed);
 }
 
 interface ControlProps {
@@ -59,7 +67,7 @@ function Control({ field, typed, problem, onChange }: ControlProps): VNode {
       <TextField
         label={label}
         help={description}
-        type={isCount ? "digits" : field.format && inputTypes[field.format]}
+        type={field.secret ? "password" : isCount ? "digits" : field.format && inputTypes[field.format]}
         value={`${typed}`}
         problem={problem}
         onChange={onChange}
@@ -89,23 +97,36 @@ function Control({ field, typed, problem, onChange }: ControlProps): VNode {
   );
 }
 
-export function FormCard({ answering, body: { server, message, fields } }: CardProps<"form">): VNode {
-  const [typed, setTyped] = useDraft(answering.key, "fields", fields.map(initial));
+export function FormCard({ answering, body }: CardProps<"form">): VNode {
+  const { server, message, fields } = body;
+  const [drafted, setDrafted] = useDraft(answering.key, "fields", fields.map(initial));
+  const [secrets, setSecrets] = useState<Record<number, Typed>>({});
+  useUnsaved(Object.keys(secrets).length > 0);
+  const typedAt = (index: number): Typed => secrets[index] ?? drafted[index] ?? null;
+
+  const controls = useRef<(HTMLElement | null)[]>([]);
+  const [problems, setProblems] = useState<FormProblem[]>([]);
   const [tries, setTries] = useState(0);
-  const values = fields.map((field, index) => toValue(field, typed[index] ?? null));
-  const problems = fields.map((field, index) => fieldProblem(field, values[index]));
   useEffect(() => {
     if (tries > 0) document.querySelector(".field .problem")?.parentElement?.scrollIntoView({ block: "center" });
   }, [tries]);
 
+  const change = (field: Field, index: number, value: Typed): void => {
+    if (field.secret) setSecrets({ ...secrets, [index]: value });
+    else setDrafted(drafted.with(index, value));
+    setProblems(problems.filter((problem) => problem.field !== undefined && problem.field !== field.name));
+  };
+  const problemOf = (name?: string): string | undefined => problems.find(({ field }) => field === name)?.text;
+
   const choice = answering.choice("send");
   const send = (): void => {
-    const entries = fields.flatMap(({ name }, index) => {
-      const value = values[index];
-      return value === undefined ? [] : [{ name, value }];
-    });
-    if (problems.some(Boolean)) setTries(tries + 1);
-    else if (choice) answering.send(choice, { entries });
+    const isPartial = (index: number): boolean =>
+      Boolean(controls.current[index]?.querySelector("input")?.validity.badInput);
+    const readings = fields.map((field, index) => read(field, typedAt(index), isPartial(index)));
+    const found = formProblems(body, readings);
+    setProblems(found);
+    if (found.length > 0) setTries(tries + 1);
+    else if (choice) answering.send(choice, { entries: entriesOf(body, readings) });
   };
 
   const footer = (
@@ -125,13 +146,27 @@ export function FormCard({ answering, body: { server, message, fields } }: CardP
     <Frame answering={answering} title={fields.length > 0 ? "Fill in a form" : "Confirm a request"} footer={footer}>
       <Quote label={`The MCP server ${server} asks`} text={message || "(no message)"} />
       {fields.map((field, index) => (
-        <Control
-          field={field}
-          typed={typed[index] ?? null}
-          problem={tries > 0 && problems[index] ? `${field.title} ${problems[index]}.` : undefined}
-          onChange={(value) => setTyped(typed.with(index, value))}
-        />
+        <div
+          ref={(element) => {
+            controls.current[index] = element;
+          }}
+        >
+          <Control
+            field={field}
+            typed={typedAt(index)}
+            problem={problemOf(field.name)}
+            onChange={(value) => change(field, index, value)}
+          />
+          {field.secret && (
+            <p class="label inset">The agent and the server will see this secret. Sayso keeps no copy of it.</p>
+          )}
+        </div>
       ))}
+      {problemOf() && (
+        <div class="field">
+          <Problem text={problemOf()} />
+        </div>
+      )}
     </Frame>
   );
 }

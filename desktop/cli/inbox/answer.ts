@@ -75,7 +75,7 @@ async function partsOf(
       return void say("The editor gave no plan. EDITOR names the one to use.");
     }
     case "send": {
-      if (body.kind === "form") return { entries: await fillIn(body.fields, signal) };
+      if (body.kind === "form") return { entries: await fillIn(body, signal) };
       const replies: Reply[] = [];
       for (const question of body.kind === "question" ? body.questions : []) {
         replies.push(await replyTo(question, signal));

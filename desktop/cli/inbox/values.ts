@@ -1,4 +1,5 @@
-import { type Entry, type Field, type FieldValue, fieldProblem } from "../../../shared/form.ts";
+import type { Field, FieldValue, FormEntry } from "../../../shared/form.ts";
+import { entriesOf, type Form, formProblems, type Reading, readTyped } from "../../../shared/form-check.ts";
 import type { Question, Reply } from "../../../shared/question.ts";
 import { askText, type MenuItem, pick, pickSeveral } from "../terminal/prompts.ts";
 
@@ -6,27 +7,27 @@ const OTHER = -1;
 
 export const needsText = (text: string): string | undefined => (text.trim() ? undefined : "Type something.");
 
+const masked = (message: string): string => `${message} (masked here; the agent will see it)`;
+
 export async function replyTo(question: Question, signal: AbortSignal): Promise<Reply> {
   const { id, text, options, multiple, other, secret } = question;
   const typeAnswer = (message: string): Promise<string> =>
-    askText(secret ? `${message} (masked here; the agent will see it)` : message, {
-      secret,
-      problem: needsText,
-      signal,
-    });
+    askText(secret ? masked(message) : message, { secret, problem: needsText, signal });
   if (options.length === 0) return { id, picked: [], text: await typeAnswer(text) };
   const offers = options.map(
     ({ label, description }, value): MenuItem<number> => ({ value, label, hint: description }),
   );
   if (other) offers.push({ value: OTHER, label: "Other…" });
-  const places = multiple
+  const rows = multiple
     ? await pickSeveral(text, offers, { required: true, signal })
     : [await pick(text, offers, { signal })];
-  const picked = options.filter((_, place) => places.includes(place)).map(({ label }) => label);
-  return { id, picked, text: places.includes(OTHER) ? await typeAnswer("Your answer:") : undefined };
+  const picked = options.filter((_, row) => rows.includes(row)).map(({ label }) => label);
+  return { id, picked, text: rows.includes(OTHER) ? await typeAnswer("Your answer:") : undefined };
 }
 
-async function valueFor(field: Field, signal: AbortSignal): Promise<FieldValue | undefined> {
+async function valueFor(form: Form, field: Field, signal: AbortSignal): Promise<FieldValue | undefined> {
+  const problemWith = (reading: Reading): string | undefined =>
+    formProblems({ ...form, fields: [field] }, [reading]).find((problem) => problem.field === field.name)?.text;
   const message = field.required ? field.title : `${field.title} (optional)`;
   const { options = [], default: initial } = field;
   if (field.type === "multiselect") {
@@ -34,9 +35,9 @@ async function valueFor(field: Field, signal: AbortSignal): Promise<FieldValue |
     for (let asked = message; ; ) {
       const picked = await pickSeveral(asked, options, { initialValues, required: false, signal });
       const value = picked.length > 0 || field.required ? picked : undefined;
-      const problem = fieldProblem(field, value);
+      const problem = problemWith({ value });
       if (!problem) return value;
-      asked = `${field.title} ${problem}`;
+      asked = problem;
     }
   }
   if (field.type === "select" || field.type === "checkbox") {
@@ -48,22 +49,17 @@ async function valueFor(field: Field, signal: AbortSignal): Promise<FieldValue |
     const all = field.required ? offers : [...offers, { value: null, label: "Leave it out" }];
     return (await pick(message, all, { initialValue: initial, signal })) ?? undefined;
   }
-  const read = (text: string): FieldValue | undefined => {
-    if (!text.trim()) return undefined;
-    return field.type === "text" ? text : Number(text);
-  };
-  const problem = (text: string): string | undefined => {
-    const found = fieldProblem(field, read(text));
-    return found && `${field.title} ${found}.`;
-  };
-  return read(await askText(message, { initialValue: initial?.toString(), problem, signal }));
+  const typed = await askText(field.secret ? masked(message) : message, {
+    secret: field.secret,
+    initialValue: initial?.toString(),
+    problem: (text) => problemWith(readTyped(field, text)),
+    signal,
+  });
+  return readTyped(field, typed).value;
 }
 
-export async function fillIn(fields: Field[], signal: AbortSignal): Promise<Entry[]> {
-  const entries: Entry[] = [];
-  for (const field of fields) {
-    const value = await valueFor(field, signal);
-    if (value !== undefined) entries.push({ name: field.name, value });
-  }
-  return entries;
+export async function fillIn(form: Form, signal: AbortSignal): Promise<FormEntry[]> {
+  const readings: Reading[] = [];
+  for (const field of form.fields) readings.push({ value: await valueFor(form, field, signal) });
+  return entriesOf(form, readings);
 }

@@ -1,100 +1,61 @@
-import type { Mode } from "../../../shared/mode.ts";
-import { type Call, isCall, type Request } from "../../../shared/request.ts";
-import { type Context, type Grant, type JudgedCall, judge, type Verdict } from "../../gate/index.ts";
-import { disk, fingerprintsAfter } from "../../workspace/index.ts";
-import { callSnapshot, callTerms, draftCall, folderOf } from "./call.ts";
-import { type Draft, type StaleCode, type StoredCard, staleness } from "./draft.ts";
-import { draftPrompt, promptSnapshot, promptTerms } from "./prompt.ts";
+import type { Answer } from "../../../shared/answer.ts";
+import type { Card } from "../../../shared/card.ts";
+import type { Request } from "../../../shared/request.ts";
+import type { Grant } from "../../gate/index.ts";
+import { Budget, diskWithin, OverBudgetError } from "../../workspace/index.ts";
+import type { StoredCard } from "./draft.ts";
+import { type FileRead, type JobArguments, type JobName, type JobResult, runJob, type Situation } from "./jobs.ts";
+import { isLargerThan } from "./size.ts";
 
-/** What a gated run knows of one file: its fingerprint when last seen, and the one that the run's own write gives it. */
-export interface FileRead {
-  path: string;
-  seen?: string;
-  written?: string;
-}
+// What the daemon calls to judge a request and make its card. A job starts on the daemon's own thread, where nearly
+// all end within a millisecond. One that turns out to be more work is abandoned, and done again in a worker.
 
-/** A request with all that bears on it besides the disk, as plain data. */
-export interface Situation extends Omit<Context, "disk" | "reads"> {
-  request: Request;
-  /** In a gated run: what it knows of the files that this request edits. */
-  reads?: FileRead[];
-  /** A gated run's mode before plan mode. */
-  modeBeforePlan?: Mode;
-  /** The run's last plan, if that was rejected or replaced. */
-  earlierPlan?: string;
-  /** Whether the run ends after this request, so that a session grant would be useless. */
-  single?: boolean;
-}
+export type { FileRead, FinalVerdict, Situation } from "./jobs.ts";
 
-/** A verdict that needs no person. */
-export type FinalVerdict = Pick<Verdict, "by" | "reason" | "grants"> & { verdict: "allow" | "deny" };
+/** A few milliseconds of work. */
+const INLINE_STEPS = 2000;
+const INLINE_REQUEST_BYTES = 128 * 1024;
 
-function judgeCall({ reads, ...context }: Situation, call: Call): JudgedCall {
-  // An allowed write may or may not have happened, so the run knows the file in either state.
-  const known = (path: string): string | undefined => {
-    const read = reads?.find((other) => other.path === path);
-    return read?.written && read.written === disk.fingerprint(path) ? read.written : read?.seen;
-  };
-  return judge(call, { ...context, disk, reads: context.gated ? known : undefined });
-}
-
-function finalOf({ verdict, by, reason, grants }: Verdict): FinalVerdict | undefined {
-  return verdict === "ask" ? undefined : { verdict, by, reason, grants };
-}
-
-function promptVerdict({ gated, mode, request }: Situation): FinalVerdict | undefined {
-  if (!gated || mode !== "dontAsk" || request.kind === "turn" || request.kind === "notice") return undefined;
-  return { verdict: "deny", by: "mode", reason: "The run is in dontAsk mode, which never waits.", grants: [] };
-}
-
-/** Judges a request, and drafts its card if it needs one. `isRenewal` is for a card that replaces another. */
-export async function assess(
-  situation: Situation,
-  isRenewal: boolean,
-): Promise<{ final: FinalVerdict } | { draft: Draft }> {
-  const { request, place, single } = situation;
-  if (!isCall(request)) {
-    const final = promptVerdict(situation);
-    return final ? { final } : { draft: draftPrompt(request, situation, isRenewal) };
+async function run<Name extends JobName>(
+  name: Name,
+  subject: Request | Answer,
+  ...given: JobArguments<Name>
+): Promise<JobResult<Name>> {
+  const isLarge = isLargerThan(subject, INLINE_REQUEST_BYTES);
+  try {
+    if (!isLarge) return await runJob(name, diskWithin(new Budget(INLINE_STEPS)), given);
+  } catch (error) {
+    if (!(error instanceof OverBudgetError)) throw error;
   }
-  const verdict = judgeCall(situation, request);
-  const final = finalOf(verdict);
-  return final ? { final } : { draft: await draftCall(request, place, verdict, single) };
+  return (await import("./workers.ts")).runInWorker(name, given, isLarge);
 }
 
-/** Judges a request again, and says whether its card is out of date. With `files` off, the files are not compared. */
-export async function recheck(
+// jobs.ts says what each of these does.
+
+export function assess(situation: Situation, isRenewal: boolean): Promise<JobResult<"assess">> {
+  return run("assess", situation.request, situation, isRenewal);
+}
+
+export function recheck(
   situation: Situation,
-  card: StoredCard,
-  { files }: { files: boolean },
-): Promise<{ final?: FinalVerdict; stale?: StaleCode }> {
-  const { request, place } = situation;
-  if (!isCall(request)) {
-    const now = files
-      ? promptSnapshot(request, situation)
-      : { ...card.snapshot, terms: promptTerms(request, situation) };
-    return { final: promptVerdict(situation), stale: staleness(card, now) };
-  }
-  const verdict = judgeCall(situation, request);
-  const now = files ? callSnapshot(request, place, verdict) : { ...card.snapshot, terms: callTerms(verdict) };
-  return { final: finalOf(verdict), stale: staleness(card, now) };
+  { snapshot, renewal }: StoredCard,
+  compare: { files: boolean },
+): Promise<JobResult<"recheck">> {
+  return run("recheck", situation.request, situation, { snapshot, renewal }, compare);
 }
 
-/** The ids of those grants that would each, by itself, allow the call. */
-export async function grantsThatAllow(situation: Situation, grants: Grant[]): Promise<string[]> {
-  const { request } = situation;
-  if (!isCall(request) || grants.length === 0) return [];
-  const allows = (some: Grant[]): boolean => judgeCall({ ...situation, grants: some }, request).verdict === "allow";
-  return allows(grants) ? grants.filter((grant) => allows([grant])).map(({ id }) => id) : [];
+export function grantsThatAllow(situation: Situation, grants: Grant[]): Promise<string[]> {
+  return run("grantsThatAllow", situation.request, situation, grants);
 }
 
-/** What a gated run will know of files once this call has been allowed. */
-export async function readsAfter({ request, place }: Pick<Situation, "request" | "place">): Promise<FileRead[]> {
-  if (request.kind !== "read" && request.kind !== "edit") return [];
-  const folder = folderOf(request, place);
-  const written =
-    request.kind === "edit"
-      ? fingerprintsAfter(request.changes, folder)
-      : new Map(request.paths.map((path) => [disk.realPath(path, folder), undefined]));
-  return [...written].map(([path, after]) => ({ path, seen: disk.fingerprint(path), written: after }));
+export function readsAfter(situation: Pick<Situation, "request" | "place">): Promise<FileRead[]> {
+  return run("readsAfter", situation.request, situation);
+}
+
+/** Says why a form's values do not fit its schema, if they do not. Call it once `answerProblem` has found nothing. */
+export async function formProblem({ body }: Card, answer: Answer): Promise<string | undefined> {
+  if (body.kind !== "form" || !answer.entries) return undefined;
+  return run("formProblem", answer, body, answer.entries).catch(
+    (error: Error) => `The values could not be checked against the form. ${error.message}`,
+  );
 }

@@ -2,12 +2,21 @@ import type { Body, FileDiff } from "../../../shared/card.ts";
 import { isWithin, type Place, pathsOf } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import type { JudgedCall, Verdict } from "../../gate/index.ts";
-import { countDeletes, disk, explainFlags, previewEdit, stampDeletes, stampFiles } from "../../workspace/index.ts";
-import { choice, type DesktopChoice, type Draft, type Snapshot } from "./draft.ts";
+import {
+  type CountedFlag,
+  countDeletes,
+  explainFlags,
+  previewEdit,
+  stampDeletes,
+  stampFiles,
+  disk as unlimitedDisk,
+  type WorkspaceDisk,
+} from "../../workspace/index.ts";
+import { choice, type DesktopChoice, type Draft, type Snapshot, TOO_LARGE } from "./draft.ts";
 import { lineOf } from "./line.ts";
 
 export const folderOf = (call: Call, place: Place): string =>
-  call.cwd ? disk.realPath(call.cwd, place.cwd) : place.cwd;
+  call.cwd ? unlimitedDisk.realPath(call.cwd, place.cwd) : place.cwd;
 
 function argumentsOf(input: Record<string, unknown> = {}): { name: string; value: string }[] {
   return Object.entries(input).map(([name, value]) => ({
@@ -16,11 +25,11 @@ function argumentsOf(input: Record<string, unknown> = {}): { name: string; value
   }));
 }
 
-function realPaths(call: Call, place: Place): string[] {
+function realPaths(disk: WorkspaceDisk, call: Call, place: Place): string[] {
   return call.kind === "read" ? call.paths.map((path) => disk.realPath(path, folderOf(call, place))) : [];
 }
 
-function bodyOf(call: Call, place: Place, files: FileDiff[] = []): Body {
+function bodyOf(disk: WorkspaceDisk, call: Call, place: Place, files: FileDiff[] = []): Body {
   const folder = folderOf(call, place);
   const given = argumentsOf(call.input);
   const tool = (...own: [string, string][]): Extract<Body, { kind: "tool" }> => ({
@@ -36,7 +45,7 @@ function bodyOf(call: Call, place: Place, files: FileDiff[] = []): Body {
     case "edit":
       return { kind: "edit", files, arguments: given };
     case "read":
-      return tool(...realPaths(call, place).map((path): [string, string] => ["path", path]));
+      return tool(...realPaths(disk, call, place).map((path): [string, string] => ["path", path]));
     case "webSearch":
       return tool(["query", call.query]);
     case "child":
@@ -52,24 +61,37 @@ export function callTerms({ deskOnly, flags }: Verdict): string {
   return JSON.stringify([Boolean(deskOnly), flags.map(({ kind }) => kind)]);
 }
 
-export function callSnapshot(call: Call, place: Place, verdict: Verdict): Snapshot {
+export function callSnapshot(
+  disk: WorkspaceDisk,
+  call: Call,
+  place: Place,
+  verdict: Verdict,
+  flags: CountedFlag[],
+): Snapshot {
   const folder = folderOf(call, place);
-  const edited = call.kind === "edit" ? stampFiles(call.changes.flatMap(pathsOf), folder) : "";
+  const edited = call.kind === "edit" ? stampFiles(call.changes.flatMap(pathsOf), folder, disk) : "";
+  const { fingerprint, count } = stampDeletes(flags);
   return {
-    files: JSON.stringify([folder, edited, realPaths(call, place)]),
-    deletes: stampDeletes(countDeletes(verdict.flags)).fingerprint,
+    files: JSON.stringify([folder, edited, realPaths(disk, call, place)]),
+    deletes: fingerprint,
+    deleteCount: count,
     terms: callTerms(verdict),
   };
 }
 
-export async function draftCall(call: Call, place: Place, verdict: JudgedCall, single = false): Promise<Draft> {
+export async function draftCall(
+  disk: WorkspaceDisk,
+  call: Call,
+  { place, single }: { place: Place; single?: boolean },
+  verdict: JudgedCall,
+): Promise<Draft> {
   const { grants: offered, denyRule, hint } = verdict.offers();
   const grants = offered.filter(({ scope }) => !single || scope !== "session");
   // The snapshot is taken before the files are read, so that a change in between makes the card stale, not wrong.
-  const snapshot = callSnapshot(call, place, verdict);
-  const preview = call.kind === "edit" ? previewEdit(call.changes, folderOf(call, place), place) : undefined;
-  const tooLarge = "This change is over the limit of 1 MiB for a card. It can be allowed only at the desk.";
-  const whyDeskOnly = verdict.deskOnly ?? (preview?.isTooLarge ? tooLarge : undefined);
+  const counted = countDeletes(verdict.flags, disk.budget);
+  const snapshot = callSnapshot(disk, call, place, verdict, counted);
+  const preview = call.kind === "edit" ? previewEdit(call.changes, folderOf(call, place), place, disk) : undefined;
+  const whyDeskOnly = verdict.deskOnly ?? (preview?.isTooLarge ? TOO_LARGE : undefined);
   const deskOnly = Boolean(whyDeskOnly);
   const choices: DesktopChoice[] = [
     { ...choice("allow"), deskOnly },
@@ -83,8 +105,8 @@ export async function draftCall(call: Call, place: Place, verdict: JudgedCall, s
   if (denyRule) {
     choices.push({ ...choice("denyAlways"), scope: "always", covers: denyRule.covers, rules: denyRule.rules });
   }
-  const body = bodyOf(call, place, preview?.files);
-  const flags = await explainFlags(countDeletes(verdict.flags), place);
+  const body = bodyOf(disk, call, place, preview?.files);
+  const flags = await explainFlags(counted, place);
   return {
     line: lineOf(call, place),
     body,

@@ -1,10 +1,15 @@
 import type { Card, Choice } from "../../../shared/card.ts";
 import { MAX_CONTENT_BYTES } from "../../../shared/link/frame.ts";
 import type { Mode } from "../../../shared/mode.ts";
+import type { Request } from "../../../shared/request.ts";
 import type { GrantOffer, Rule } from "../../gate/index.ts";
+import { isLargerThan } from "./size.ts";
 
 /** Room in a frame for the list of open cards, at its longest. */
 const SYNC_STATE_BYTES = 32 * 1024;
+const MAX_CARD_BYTES = MAX_CONTENT_BYTES - SYNC_STATE_BYTES;
+
+export const TOO_LARGE = "This request is over the limit of 1 MiB for a card. It can be allowed only at the desk.";
 
 /** A choice, with what the desktop does when it is picked. Devices are sent the choice alone. */
 export interface DesktopChoice extends Choice {
@@ -13,12 +18,13 @@ export interface DesktopChoice extends Choice {
   rules?: Rule[];
 }
 
-/** What a card was made from. An answer counts only while this is unchanged. Each part is compared as text. */
+/** What a card was made from. An answer counts only while this is unchanged. */
 export interface Snapshot {
   /** The contents and real paths of the files that the card shows. */
   files: string;
   /** The names of the files that a delete would hit. */
   deletes: string;
+  deleteCount?: number;
   /** What was on offer, and which flags were up. */
   terms: string;
 }
@@ -48,11 +54,19 @@ export const choice = (kind: Choice["kind"]): DesktopChoice => ({ id: kind, kind
 export const REFUSE: DesktopChoice = { id: "refuse", kind: "deny" };
 
 /** Says why a card is out of date, if it is. */
-export function staleness({ content, snapshot, renewal }: StoredCard, now: Snapshot): StaleCode | undefined {
-  if (snapshot.files !== now.files) return content.body.kind === "plan" ? "planChanged" : "fileChanged";
+export function staleness(
+  request: Request,
+  { snapshot, renewal }: Pick<StoredCard, "snapshot" | "renewal">,
+  now: Snapshot,
+): StaleCode | undefined {
+  if (snapshot.files !== now.files) return request.kind === "plan" ? "planChanged" : "fileChanged";
   if (snapshot.terms !== now.terms) return "risksChanged";
-  // A folder that is being written to never holds still, so it renews a card only once.
-  return snapshot.deletes === now.deletes || renewal === "deletesChanged" ? undefined : "deletesChanged";
+  if (snapshot.deletes === now.deletes) return undefined;
+  // A folder that is being written to never holds still. So once a card has said that the files may go on changing,
+  // only a loss that is more than a quarter larger, and by more than five files, replaces it.
+  const [shownCount, count] = [snapshot.deleteCount ?? 0, now.deleteCount ?? 0];
+  const isMuchLarger = count - shownCount > Math.max(5, shownCount / 4);
+  return renewal !== "deletesChanged" || isMuchLarger ? "deletesChanged" : undefined;
 }
 
 const shown = ({ id, kind, scope, covers, alsoAllows }: DesktopChoice): Choice => ({
@@ -69,9 +83,8 @@ export function cardForDesk({ content, choices }: StoredCard): Card {
 
 export function cardForDevices({ content, choices }: StoredCard): Card {
   const card = { ...content, choices: choices.filter(({ deskOnly }) => !deskOnly).map(shown) };
-  if (Buffer.byteLength(JSON.stringify(card)) <= MAX_CONTENT_BYTES - SYNC_STATE_BYTES) return card;
+  if (!isLargerThan(card, MAX_CARD_BYTES) && Buffer.byteLength(JSON.stringify(card)) <= MAX_CARD_BYTES) return card;
   const { id, number, raisedAt, line, run } = content;
-  const message = `${line}\n\nThis request is over the limit of 1 MiB for a card. It can be allowed only at the desk.`;
-  const body = { kind: "notice", title: "Too large to show here", message } as const;
+  const body = { kind: "notice", title: "Too large to show here", message: `${line}\n\n${TOO_LARGE}` } as const;
   return { id, number, raisedAt, line, run, body, flags: [], choices: [REFUSE] };
 }

@@ -3,7 +3,6 @@ import { Arguments } from "../../../shared/arguments.ts";
 import { type Field, FieldValue, fieldProblem } from "../../../shared/form.ts";
 
 const Text = v.optional(v.string());
-const Bound = v.optional(v.pipe(v.number(), v.finite()));
 const Titled = v.array(v.object({ const: v.string(), title: Text }));
 const listed = {
   enum: v.optional(v.array(v.string())),
@@ -13,19 +12,16 @@ const listed = {
 };
 const Listed = v.object(listed);
 
-/** The part of JSON Schema that MCP allows in an elicitation: one flat object. */
+/** What decides how a property is drawn. MCP allows only one flat object in an elicitation. */
 const Property = v.object({
   type: v.optional(v.picklist(["string", "number", "integer", "boolean", "array"]), "string"),
   title: Text,
   description: Text,
   format: Text,
   default: v.nullish(FieldValue),
-  minimum: Bound,
-  maximum: Bound,
-  minLength: Bound,
-  maxLength: Bound,
-  minItems: Bound,
-  maxItems: Bound,
+  minimum: v.optional(v.pipe(v.number(), v.finite())),
+  writeOnly: v.optional(v.boolean()),
+  pattern: Text,
   items: v.optional(Listed),
   ...listed,
 });
@@ -38,23 +34,42 @@ const Schema = v.object({
 
 function optionsOf(list: v.InferOutput<typeof Listed> = {}): Field["options"] {
   const titled = (list.oneOf ?? list.anyOf)?.map(({ const: value, title }) => ({ value, label: title ?? value }));
-  return titled ?? list.enum?.map((value, index) => ({ value, label: list.enumNames?.[index] ?? value }));
+  const all = titled ?? list.enum?.map((value, index) => ({ value, label: list.enumNames?.[index] ?? value }));
+  // Each value gets one row, and rows with the same label are told apart by their values.
+  const rows = all && [...new Map(all.map((option) => [option.value, option])).values()];
+  const uses = new Map<string, number>();
+  for (const { label } of rows ?? []) uses.set(label, (uses.get(label) ?? 0) + 1);
+  return rows?.map(({ value, label }) => ({ value, label: uses.get(label) === 1 ? label : `${label} (${value})` }));
 }
 
-function shapeOf(property: v.InferOutput<typeof Property>): Pick<Field, "type" | "options" | "format" | "min" | "max"> {
+function isSecret({ format, writeOnly }: v.InferOutput<typeof Property>): boolean {
+  return format === "password" || writeOnly === true;
+}
+
+function isPattern(pattern = ""): boolean {
+  try {
+    return Boolean(new RegExp(pattern, "u"));
+  } catch {
+    return false;
+  }
+}
+
+function shapeOf(
+  property: v.InferOutput<typeof Property>,
+): Pick<Field, "type" | "options" | "format" | "min" | "secret"> {
   const options = optionsOf(property.type === "array" ? property.items : property);
   switch (property.type) {
     case "boolean":
       return { type: "checkbox" };
     case "number":
     case "integer":
-      return { type: property.type, min: property.minimum, max: property.maximum };
+      return { type: property.type, min: property.minimum, secret: isSecret(property) || undefined };
     case "array":
-      return { type: "multiselect", options, min: property.minItems, max: property.maxItems };
+      return { type: "multiselect", options };
     case "string": {
       if (options) return { type: "select", options };
       const format = (["email", "uri", "date", "date-time"] as const).find((known) => known === property.format);
-      return { type: "text", format, min: property.minLength, max: property.maxLength };
+      return isSecret(property) ? { type: "text", secret: true } : { type: "text", format };
     }
   }
 }
@@ -71,9 +86,11 @@ export function fieldsOf(schema: unknown): { fields: Field[] } | { problem: stri
     if (!success || !shape || (shape.type === "multiselect" && !shape.options)) {
       return { problem: `Its field “${name}” is not text, a number, a checkbox or a list of options.` };
     }
+    if (!isPattern(property.pattern)) return { problem: `Its field “${name}” has a pattern that Sayso cannot read.` };
     const { title = name, description } = property;
     const field: Field = { name, title, description, required: required.has(name), ...shape };
-    const preset = property.default ?? undefined;
+    // A default would put a secret into the draft.
+    const preset = field.secret ? undefined : (property.default ?? undefined);
     fields.push(fieldProblem(field, preset) ? field : { ...field, default: preset });
   }
   return { fields };

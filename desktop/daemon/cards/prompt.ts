@@ -1,18 +1,20 @@
 import { resolve } from "node:path";
 import type { Body } from "../../../shared/card.ts";
+import { limits } from "../../../shared/limits.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { Place } from "../../../shared/place.ts";
 import type { Prompt } from "../../../shared/request.ts";
-import { diffText, disk, stampFiles } from "../../workspace/index.ts";
+import { diffText, stampFiles, type WorkspaceDisk } from "../../workspace/index.ts";
 import { modeAfterPlan } from "../runs/modes.ts";
 import { choice, type Draft, type Snapshot } from "./draft.ts";
 import { fieldsOf } from "./fields.ts";
 import { lineOf } from "./line.ts";
 
 type Plan = Extract<Prompt, { kind: "plan" }>;
+type Content = Pick<Draft, "body" | "choices" | "mode" | "hint">;
 
 /** What a prompt's card depends on, besides the prompt. */
-export interface Setting {
+export interface PromptContext {
   place: Place;
   mode: Mode;
   modeBeforePlan?: Mode;
@@ -29,49 +31,53 @@ const meanings: Record<Mode, string> = {
   bypassPermissions: "nothing asks",
 };
 
-function modeAfter(plan: Plan, { mode, modeBeforePlan, config }: Setting): Mode {
+function modeAfter(plan: Plan, { mode, modeBeforePlan, config }: PromptContext): Mode {
   return modeAfterPlan(mode, plan.before ?? modeBeforePlan, config.planReturns);
 }
 
-export function promptTerms(prompt: Prompt, setting: Setting): string {
-  if (prompt.kind === "plan") return modeAfter(prompt, setting);
-  return prompt.kind === "turn" && setting.mode === "bypassPermissions" ? "bypass" : "";
+export function promptTerms(prompt: Prompt, context: PromptContext): string {
+  if (prompt.kind === "plan") return modeAfter(prompt, context);
+  return prompt.kind === "turn" && context.mode === "bypassPermissions" ? "bypass" : "";
 }
 
-export function promptSnapshot(prompt: Prompt, setting: Setting): Snapshot {
-  const files = prompt.kind === "plan" && prompt.path ? stampFiles([prompt.path], setting.place.cwd) : "";
-  return { files, deletes: "", terms: promptTerms(prompt, setting) };
+export function promptSnapshot(disk: WorkspaceDisk, prompt: Prompt, context: PromptContext): Snapshot {
+  const files = prompt.kind === "plan" && prompt.path ? stampFiles([prompt.path], context.place.cwd, disk) : "";
+  return { files, deletes: "", terms: promptTerms(prompt, context) };
 }
 
-/** The plan as its file holds it now. A file that is gone leaves the plan as the agent gave it. */
-function rereadPlan({ plan, path }: Plan, cwd: string): string {
-  return (path ? disk.text(resolve(cwd, path)) : undefined) ?? plan;
-}
+const notice = (title: string, message: string): Body => ({ kind: "notice", title, message });
 
-function draftPlan(prompt: Plan, setting: Setting): Pick<Draft, "body" | "choices" | "mode"> {
-  const { plan, fixed } = prompt;
-  const mode = modeAfter(prompt, setting);
+/** A card that replaces another shows the plan as its file holds it now. With no file, the agent's own text stands. */
+function planContent(disk: WorkspaceDisk, prompt: Plan, context: PromptContext, isRenewal: boolean): Content {
+  const path = isRenewal && prompt.path && resolve(context.place.cwd, prompt.path);
+  const plan = path && disk.kind(path) ? disk.text(path) : prompt.plan;
+  if (plan === undefined) {
+    const message = `${path} is no longer a text file that can be read, so its plan cannot be approved here.`;
+    return { body: notice("The plan's file cannot be read", message), choices: [choice("deny")] };
+  }
+  const { earlierPlan } = context;
+  const mode = modeAfter(prompt, context);
   const leadsTo = prompt.leadsTo ?? `After you approve, the run goes on in ${mode} mode: ${meanings[mode]}.`;
-  const changes = setting.earlierPlan && setting.earlierPlan !== plan ? diffText(setting.earlierPlan, plan) : undefined;
-  const kinds = ["approve", ...(fixed ? [] : (["edit"] as const)), "reject", "cancel"] as const;
+  // The changes are left out where they would crowd the plan itself off the card.
+  const limit = { maxSize: limits.frameBytes / 2 - plan.length, budget: disk.budget };
+  const changes = earlierPlan && earlierPlan !== plan ? diffText(earlierPlan, plan, limit) : undefined;
+  const kinds = ["approve", ...(prompt.fixed ? [] : (["edit"] as const)), "reject", "cancel"] as const;
   return { body: { kind: "plan", plan, changes, leadsTo }, choices: kinds.map(choice), mode };
 }
 
-function contentOf(prompt: Prompt, setting: Setting): Pick<Draft, "body" | "choices" | "mode" | "hint"> {
+function contentOf(prompt: Exclude<Prompt, Plan>, context: PromptContext): Content {
   const sendable = [choice("send"), choice("decline")];
-  const notice = (title: string, message: string): Body => ({ kind: "notice", title, message });
   switch (prompt.kind) {
-    case "plan":
-      return draftPlan(prompt, setting);
     case "question":
       if (new Set(prompt.questions.map(({ id }) => id)).size < prompt.questions.length) {
         throw new Error("Two questions have the same id, so their answers could not be told apart.");
       }
       return { body: { kind: "question", questions: prompt.questions }, choices: sendable };
     case "form": {
-      const { server, message } = prompt;
-      const form = fieldsOf(prompt.schema);
-      if ("fields" in form) return { body: { kind: "form", server, message, fields: form.fields }, choices: sendable };
+      const { server, message, schema } = prompt;
+      const form = fieldsOf(schema);
+      if ("fields" in form)
+        return { body: { kind: "form", server, message, fields: form.fields, schema }, choices: sendable };
       const body = notice(`A form from ${server} can be filled in only at the desk`, `${message}\n\n${form.problem}`);
       return { body, choices: [choice("deny")] };
     }
@@ -82,7 +88,7 @@ function contentOf(prompt: Prompt, setting: Setting): Pick<Draft, "body" | "choi
     case "turn": {
       const body: Body = { kind: "turn", message: prompt.message, failure: prompt.failure };
       if (!prompt.replyable) return { body, choices: [choice("dismiss")] };
-      if (setting.mode !== "bypassPermissions") return { body, choices: [choice("reply"), choice("dismiss")] };
+      if (context.mode !== "bypassPermissions") return { body, choices: [choice("reply"), choice("dismiss")] };
       return { body, choices: [choice("dismiss")], hint: "A run in bypass mode takes replies only at the desk." };
     }
     case "notice":
@@ -90,9 +96,9 @@ function contentOf(prompt: Prompt, setting: Setting): Pick<Draft, "body" | "choi
   }
 }
 
-export function draftPrompt(prompt: Prompt, setting: Setting, afresh: boolean): Draft {
-  const snapshot = promptSnapshot(prompt, setting);
-  const current =
-    afresh && prompt.kind === "plan" ? { ...prompt, plan: rereadPlan(prompt, setting.place.cwd) } : prompt;
-  return { snapshot, line: lineOf(current, setting.place), ...contentOf(current, setting), flags: [] };
+export function draftPrompt(disk: WorkspaceDisk, prompt: Prompt, context: PromptContext, isRenewal: boolean): Draft {
+  const snapshot = promptSnapshot(disk, prompt, context);
+  const content = prompt.kind === "plan" ? planContent(disk, prompt, context, isRenewal) : contentOf(prompt, context);
+  const line = lineOf(content.body.kind === "plan" ? { kind: "plan", plan: content.body.plan } : prompt, context.place);
+  return { snapshot, line, ...content, flags: [] };
 }

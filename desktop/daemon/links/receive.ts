@@ -5,6 +5,7 @@ import {
   enrolmentChallenge,
   type Note,
 } from "../../../shared/link/messages.ts";
+import { formProblem } from "../cards/assess.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
@@ -42,9 +43,11 @@ async function receiveAnswer(
     const checked = await checkAnswer(link, card, message, async (...proof) =>
       (await passkeys()).checkProof(link.appUrl, ...proof),
     );
+    const unfit = "answer" in checked && (await formProblem(card, checked.answer));
     // The device may have been removed while its answer was being checked.
     if (channel.closed) return;
     if ("refusal" in checked) return channel.refuse(message.id, checked.refusal);
+    if (unfit) return channel.refuse(message.id, unfit);
     if (await requests.answer(card.number, checked.answer, { link: link.id, name: link.name })) return;
   }
   const settled = feed.outcomes.get(message.card) ?? history.ofCard(message.card);

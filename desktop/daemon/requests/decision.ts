@@ -62,6 +62,7 @@ export function goesAhead({ kind }: Decision): boolean {
 }
 
 export function holdsSecret(body: Body, decision: Decision): boolean {
+  if (body.kind === "form") return decision.kind === "accept" && body.fields.some(({ secret }) => secret);
   return decision.kind === "answers" && body.kind === "question" && body.questions.some(({ secret }) => secret);
 }
 

@@ -7,7 +7,7 @@ import type { Outcome } from "../../../shared/outcome.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { Ending, Released } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
-import type { FinalVerdict } from "../cards/assess.ts";
+import { type FinalVerdict, formProblem } from "../cards/assess.ts";
 import { cardForDesk, type Draft, REFUSE, type StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
 import type { Feed } from "../feed.ts";
@@ -121,7 +121,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
 
   async answerAtDesk(id: string, answer: Answer): Promise<Outcome> {
     const card = this.inbox().find((open) => open.id === id);
-    const problem = card && answerProblem(card, answer);
+    const problem = card && (answerProblem(card, answer) ?? (await formProblem(card, answer)));
     if (problem) throw new Error(problem);
     const outcome = card && (await this.answer(card.number, { ...answer, also: [...this.#waiting.keys()] }, undefined));
     if (!outcome) throw new Error("That card has already been settled.");

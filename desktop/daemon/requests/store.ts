@@ -1,8 +1,10 @@
+import { limits } from "../../../shared/limits.ts";
 import type { Outcome } from "../../../shared/outcome.ts";
 import type { RunReport } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { cardForDevices, type StoredCard } from "../cards/draft.ts";
 import { kindOf, lineOf } from "../cards/line.ts";
+import { isLargerThan } from "../cards/size.ts";
 import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
@@ -135,9 +137,11 @@ export class RequestStore {
   }
 
   #write({ id, run, request, lineage }: OpenRequest, state: RequestState, number: number): void {
-    if (state.name === "waiting") {
+    // Writing a larger one would hold up every other run. After a restart, its waiter asks again and gets a new card.
+    const isStored = !isLargerThan(request, limits.frameBytes);
+    if (isStored && state.name === "waiting") {
       this.#requests.put(number, { id, report: run.report, request, lineage, card: state.card });
-    } else if (state.name === "decided" || state.name === "released") {
+    } else if (isStored && (state.name === "decided" || state.name === "released")) {
       const { name, card, answer } = state;
       const isSecret = answer.decision && holdsSecret(card.content.body, answer.decision);
       this.#answers.put(number, { name, answer: isSecret ? { ...answer, decision: undefined } : answer });

@@ -1,0 +1,22 @@
+/** What a value, with its quotes and commas, adds to its own text. */
+const BYTES_PER_VALUE = 2;
+
+/**
+ * A lower bound on the bytes of plain data as JSON, found without building the JSON. It stops counting once it is past
+ * `limit`, so it is quick whatever the data.
+ */
+function leastSize(data: unknown, limit: number): number {
+  const pending = [data];
+  let size = 0;
+  while (pending.length > 0 && size <= limit) {
+    const value = pending.pop();
+    if (typeof value === "string") size += value.length;
+    if (typeof value !== "object" || value === null) continue;
+    const children = Array.isArray(value) ? value : Object.values(value).filter((child) => child !== undefined);
+    size += children.length * BYTES_PER_VALUE;
+    if (size <= limit) for (const child of children) pending.push(child);
+  }
+  return size;
+}
+
+export const isLargerThan = (data: unknown, limit: number): boolean => leastSize(data, limit) > limit;
