@@ -2,11 +2,9 @@
 import { listenForShortcuts, stayAboveKeyboard } from "./keyboard.ts";
 import { dropSupersededLinks } from "./pairing/links.ts";
 import { watchPush } from "./push/notifications.ts";
-import { dropSettledDrafts } from "./state/drafts.ts";
 import { watchUpdates } from "./state/updates.ts";
 
 export function startBackgroundTasks(): void {
-  dropSettledDrafts();
   dropSupersededLinks();
   listenForShortcuts();
   stayAboveKeyboard();

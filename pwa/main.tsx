@@ -12,24 +12,24 @@ import { route } from "./state/navigation.ts";
 import { followCards } from "./state/open-card.ts";
 import { fetchCards } from "./store/fetch.ts";
 
-const FETCH_PATIENCE_MS = 1000;
+const FETCH_TIMEOUT_MS = 1000;
 
 /** A card whose push was lost comes sooner by one HTTP request than by a socket, which takes three round trips. */
 async function fetchIfMissing({ link: id, number }: CardRef): Promise<void> {
   const link = linkOf(id);
   if (link?.status !== "paired" || link.versions.has(number)) return;
   // If this fails or is slow, the session brings the card.
-  await Promise.race([fetchCards(link, [number]).then(refresh, console.warn), sleep(FETCH_PATIENCE_MS)]);
+  await Promise.race([fetchCards(link, [number]).then(refresh, console.warn), sleep(FETCH_TIMEOUT_MS)]);
 }
 
 async function start(): Promise<void> {
   const here = route.peek();
   const opened = here.screen === "card" ? here : undefined;
-  await Promise.all([loadDesktops(opened), loadDrafts()]).catch(reportStoreProblem);
+  await loadDrafts(loadDesktops(opened)).catch(reportStoreProblem);
   const fetching = opened && fetchIfMissing(opened);
   followCards();
   render(<App />, document.body);
-  // All else waits for the first card, so that it takes none of a slow line.
+  // Nothing else loads until the first card has, so that on a slow network the card has all the bandwidth.
   await fetching;
   const [{ keepSessions }] = await Promise.all([import("./state/sessions.ts"), refresh()]);
   keepSessions();

@@ -1,11 +1,11 @@
 import type { ComponentChild, VNode } from "preact";
 import type { Body, Card, Flag } from "../../shared/card.ts";
-import { oneLine } from "../../shared/text.ts";
+import { grouped, oneLine } from "../../shared/text.ts";
 import { ownName } from "../../shared/tool.ts";
 import { InBatches } from "../parts/batched.tsx";
 import { Notice, Prose, Url } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
-import { FileChange } from "./diff.tsx";
+import { FileChanges } from "./diff.tsx";
 
 type CallBody = Extract<Body, { kind: "command" | "edit" | "tool" | "notice" }>;
 
@@ -36,7 +36,7 @@ function Risks({ card, command }: { card: Card; command?: string }): VNode {
     <>
       {card.flags.length > 0 && (
         <div class="panel danger flags">
-          {card.flags.map(({ label, detail, span, files }) => (
+          {card.flags.map(({ label, detail, span, files, moreFiles }) => (
             <div class="stack">
               <h2>{shown(label)}</h2>
               <Prose text={detail} />
@@ -47,6 +47,7 @@ function Risks({ card, command }: { card: Card; command?: string }): VNode {
                   {files.map((file) => (
                     <p class="mono">{shown(file)}</p>
                   ))}
+                  {moreFiles ? <p>and {grouped(moreFiles)} more</p> : null}
                 </details>
               )}
             </div>
@@ -95,7 +96,7 @@ export function CallBody({ card, body }: { card: Card; body: CallBody }): VNode 
       return (
         <>
           <Risks card={card} />
-          <InBatches items={body.files} size={4} draw={(files) => files.map((file) => <FileChange file={file} />)} />
+          <FileChanges files={body.files} />
           {body.arguments.length > 0 && (
             <div class="panel">
               <Arguments all={body.arguments} />

@@ -1,12 +1,13 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import type { Choice } from "../../shared/card.ts";
+import { alsoAllowed, type Choice } from "../../shared/card.ts";
 import { counted } from "../../shared/text.ts";
 import { Button, GuardedButton } from "../parts/button.tsx";
 import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
-import { useDraft } from "../state/drafts.ts";
+import { waiting } from "../state/desktops.ts";
+import { hasDraft, useDraft } from "../state/drafts.ts";
 import { CallBody } from "./call-body.tsx";
 import type { Answering, CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
@@ -30,8 +31,29 @@ function titleOf(body: Props["body"]): string {
   }
 }
 
+function GrantButton({ answering, grant }: { answering: Answering; grant: Choice }): VNode {
+  const { card, link, task, send } = answering;
+  // The list is fixed when it appears, so it cannot grow or move under a finger. A card that the person has begun to
+  // deny is left out.
+  const [also] = useState(() => {
+    const others = waiting.peek().filter((other) => other.link === link.id && !hasDraft(other.key));
+    const cards = others.map((other) => other.card);
+    return alsoAllowed(card, grant, cards);
+  });
+  const values = also.length > 0 ? { also: also.map(({ number }) => number) } : undefined;
+  return (
+    <GuardedButton look="choice" disabled={task.isBusy} onPress={() => send(grant, values)}>
+      {shown(grant.covers)}
+      {values && <span class="label caution">Also allows {counted(also.length, "waiting card")}:</span>}
+      {also.map(({ body, line }) => (
+        <span class="code">{shown(body.kind === "command" ? body.command : line)}</span>
+      ))}
+    </GuardedButton>
+  );
+}
+
 function Grants({ answering }: { answering: Answering }): VNode {
-  const { card, task, send } = answering;
+  const { card } = answering;
   const scopes = { session: "Allow for this session", always: `Always allow in ${card.run.project}` };
   const groups = Object.entries(scopes).map(([scope, title]) => {
     const grants = card.choices.filter((choice) => choice.kind === "grant" && choice.scope === scope);
@@ -40,9 +62,7 @@ function Grants({ answering }: { answering: Answering }): VNode {
         <fieldset key={scope}>
           <legend class="label">{shown(title)}</legend>
           {grants.map((grant) => (
-            <GuardedButton key={grant.id} look="choice" disabled={task.isBusy} onPress={() => send(grant)}>
-              {shown(grant.covers)}
-            </GuardedButton>
+            <GrantButton key={grant.id} answering={answering} grant={grant} />
           ))}
         </fieldset>
       )

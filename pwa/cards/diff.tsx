@@ -1,7 +1,8 @@
 import type { ComponentChild, VNode } from "preact";
-import { useMemo } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import type { FileDiff, Hunk } from "../../shared/card.ts";
 import { InBatches } from "../parts/batched.tsx";
+import { Button } from "../parts/button.tsx";
 import { shown } from "../parts/visible.tsx";
 
 const BATCH = 60;
@@ -12,7 +13,7 @@ interface Line {
   number?: number;
   text: string;
   /** The line that this one replaces, or that replaces it. */
-  twin?: string;
+  counterpart?: string;
 }
 
 function toLines(hunks: Hunk[]): Line[] {
@@ -31,8 +32,8 @@ function toLines(hunks: Hunk[]): Line[] {
       if (line.sign !== "-") after++;
       if (line.sign === " " || (line.sign === "-" && paired > 0)) [removed, paired] = [[], 0];
       if (line.sign === "-") removed.push(line);
-      const twin = line.sign === "+" && removed[paired++];
-      if (twin) [twin.twin, line.twin] = [line.text, twin.text];
+      const counterpart = line.sign === "+" && removed[paired++];
+      if (counterpart) [counterpart.counterpart, line.counterpart] = [line.text, counterpart.text];
     }
   }
   return all;
@@ -40,10 +41,10 @@ function toLines(hunks: Hunk[]): Line[] {
 
 const wordsOf = (line: string): string[] => line.match(/\w+|\s+|./gsu) ?? [];
 
-/** Sets off the words that differ from the twin's, where the two lines are mostly alike. */
-function withChangeSetOff(text: string, twin: string | undefined): ComponentChild {
-  if (twin === undefined || text.length > 400 || twin.length > 400) return shown(text);
-  const [words, others] = [wordsOf(text), wordsOf(twin)];
+/** Highlights the words that differ from the paired line's, where the two lines are mostly alike. */
+function highlightChange(text: string, counterpart: string | undefined): ComponentChild {
+  if (counterpart === undefined || text.length > 400 || counterpart.length > 400) return shown(text);
+  const [words, others] = [wordsOf(text), wordsOf(counterpart)];
   const most = Math.min(words.length, others.length);
   let [start, end] = [0, 0];
   while (start < most && words[start] === others[start]) start++;
@@ -53,12 +54,12 @@ function withChangeSetOff(text: string, twin: string | undefined): ComponentChil
   return [part(0, start), <b>{part(start, words.length - end)}</b>, part(words.length - end)];
 }
 
-function drawLine({ sign, number, text, twin }: Line): VNode {
+function drawLine({ sign, number, text, counterpart }: Line): VNode {
   if (number === undefined) return <div class="aside">{shown(text)}</div>;
   const Tag = sign === "+" ? "ins" : sign === "-" ? "del" : "div";
   // A line that ends in a carriage return is ordinary on Windows, so its mark is a quiet one.
   const ending = text.endsWith("\r") && <span class="ending">␍</span>;
-  const content = withChangeSetOff(text.replace(/\r$/, ""), twin?.replace(/\r$/, ""));
+  const content = highlightChange(text.replace(/\r$/, ""), counterpart?.replace(/\r$/, ""));
   return (
     <Tag data-gutter={`${number} ${sign === "-" ? "−" : sign}`}>
       {content}
@@ -81,30 +82,60 @@ export function Diff({ hunks }: { hunks: Hunk[] }): VNode {
   );
 }
 
-export function FileChange({ file }: { file: FileDiff }): VNode {
-  const lines = file.hunks.flatMap((hunk) => hunk.lines);
+/** Up to this many lines, an edit of several files is shown unfolded. */
+const UNFOLDED_LINES = 40;
+
+const linesOf = (file: FileDiff): string[] => file.hunks.flatMap((hunk) => hunk.lines);
+
+/** One file's change. Its name stays at the top of the screen while its diff scrolls, and a tap on the name folds it. */
+export function FileChange({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VNode {
+  const [isOpen, setOpen] = useState(startsOpen);
+  const lines = linesOf(file);
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
-  const status = { added: "New file", changed: undefined, deleted: "Deletes this file" }[file.status];
   const notes = [
-    status,
+    { added: "New file", changed: undefined, deleted: "Deletes this file" }[file.status],
     file.movedTo && `Moves to ${file.movedTo}`,
     file.via && `Reached through the link ${file.via}`,
   ];
+  const onToggle = ({ currentTarget: details }: { currentTarget: HTMLDetailsElement }): void => {
+    setOpen(details.open);
+    if (!details.open) details.scrollIntoView({ block: "nearest" });
+  };
+  return (
+    <details open={isOpen} onToggle={onToggle}>
+      <summary>
+        <span class="stack">
+          <strong class="mono">{shown(file.path)}</strong>
+          {notes.map((note) => note && <span class="label">{shown(note)}</span>)}
+        </span>
+        {lines.length > 0 && (
+          <span class="line-counts">
+            <ins>+{count("+")}</ins> <del>−{count("-")}</del>
+          </span>
+        )}
+      </summary>
+      {file.detail && <p class={lines.length > 0 ? "label prose" : "code"}>{shown(file.detail)}</p>}
+      {isOpen && lines.length > 0 && <Diff hunks={file.hunks} />}
+    </details>
+  );
+}
+
+export function FileChanges({ files }: { files: FileDiff[] }): VNode {
+  const isShort = useMemo(() => files.length === 1 || files.flatMap(linesOf).length <= UNFOLDED_LINES, [files]);
+  const [isOpen, setOpen] = useState(isShort);
   return (
     <div class="panel file">
-      <div class="stack">
-        <div class="bar">
-          <h2 class="mono">{shown(file.path)}</h2>
-          {lines.length > 0 && (
-            <span class="tally">
-              <ins>+{count("+")}</ins> <del>−{count("-")}</del>
-            </span>
-          )}
-        </div>
-        {notes.map((note) => note && <p class="label">{shown(note)}</p>)}
-        {file.detail && <p class={lines.length > 0 ? "label prose" : "code"}>{shown(file.detail)}</p>}
-      </div>
-      {lines.length > 0 && <Diff hunks={file.hunks} />}
+      {!isShort && (
+        <Button look="quiet" onPress={() => setOpen(!isOpen)}>
+          {isOpen ? "Fold all" : "Unfold all"}
+        </Button>
+      )}
+      <InBatches
+        key={isOpen}
+        items={files}
+        size={isOpen ? 4 : 20}
+        draw={(batch) => batch.map((file) => <FileChange file={file} startsOpen={isOpen} />)}
+      />
     </div>
   );
 }

@@ -1,8 +1,9 @@
 import { type ComponentChildren, Fragment, type VNode } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Answer } from "../../shared/answer.ts";
 import type { Body, Card, Choice } from "../../shared/card.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import { PreviousCardLine } from "../inbox/status.tsx";
 import { Button, CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { lazy } from "../parts/lazy.tsx";
@@ -12,10 +13,27 @@ import type { Task } from "../parts/task.ts";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
 import { offlineReason } from "../state/connection.ts";
-import { lacksPasskey, waiting } from "../state/desktops.ts";
-import { inbox } from "../state/navigation.ts";
+import { lacksPasskey, type WaitingCard, waiting } from "../state/desktops.ts";
+import { inbox, isWide } from "../state/navigation.ts";
+import { cardRoute, otherNotifiedCard, stayOnCard, visit } from "../state/open-card.ts";
 
 const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
+
+/** A card on the screen, and the way to answer it. */
+export interface Answering {
+  /** The name of the card's draft. */
+  key: string;
+  card: Card;
+  link: DeviceLink;
+  task: Task;
+  choice(kind: Choice["kind"]): Choice | undefined;
+  send(choice: Choice, values?: Omit<Answer, "choice">): void;
+}
+
+export interface CardProps<Kind extends Body["kind"]> {
+  answering: Answering;
+  body: Extract<Body, { kind: Kind }>;
+}
 
 export const asker = ({ agent, child }: Card["run"]): string => (child ? `${agent} › ${child}` : agent);
 
@@ -36,7 +54,7 @@ function Heading({ answering: { key, card, link }, title }: Pick<Props, "answeri
   const waited = since(card.raisedAt);
   const heading = useRef<HTMLHeadingElement>(null);
   // A screen reader starts at the new title, and no key press lands on a button of the card before.
-  useEffect(() => heading.current?.focus(), [title]);
+  useLayoutEffect(() => heading.current?.focus(), [title]);
   return (
     <header class="heading">
       <div class="bar">
@@ -55,22 +73,38 @@ function Heading({ answering: { key, card, link }, title }: Pick<Props, "answeri
   );
 }
 
+/** Takes the place of a card's buttons when the person may have come for another card. */
+function WhichCard({ other }: { other: WaitingCard }): VNode {
+  return (
+    <>
+      <p class="hint caution">Did you come for another card? This one is waiting too:</p>
+      <p class="code">{shown(other.card.line)}</p>
+      <div class="buttons">
+        <GuardedButton onPress={stayOnCard}>Stay here</GuardedButton>
+        <GuardedButton onPress={() => visit(cardRoute(other))}>Open that card</GuardedButton>
+      </div>
+    </>
+  );
+}
+
 interface Props {
   answering: Answering;
   title: string;
-  /** The controls under the thumb. */
+  /** The controls at the bottom of the screen. */
   footer: ComponentChildren;
   /** Names the footer's state. When it changes the buttons are new ones, and guard against stray taps anew. */
   stage?: string;
   children: ComponentChildren;
 }
 
-/** All that every card has: who asks, from where, what stands in the way, and a footer that never scrolls away. */
+/** What every card has: a heading, warnings about the desktop, and a footer that never scrolls away. */
 export function Frame({ answering, title, footer, stage, children }: Props): VNode {
   const { card, link, task } = answering;
   const { name, may, problem } = link.desktop;
   const refusal = link.refusals.find((refused) => refused.card === card.number);
   const offline = offlineReason(link);
+  const other = otherNotifiedCard.value;
+  const hasFields = card.body.kind === "question" || card.body.kind === "form";
   const notices: [title: string, text: string | undefined][] = [
     ["Your answer was refused", refusal?.reason],
     [`${name} has a problem`, problem],
@@ -80,6 +114,7 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
     <>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
       <div class="scroll" tabIndex={0}>
+        {!isWide.value && <PreviousCardLine />}
         <Heading answering={answering} title={title} />
         {lacksPasskey(link) && <Enrol link={link} />}
         {notices.map(
@@ -90,17 +125,19 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
               </Notice>
             ),
         )}
-        {children}
+        {may === "view" ? <fieldset disabled={hasFields}>{children}</fieldset> : children}
         <Quote label="You asked" text={card.asked} />
       </div>
       <footer class="footer">
         <Problem text={task.problem} />
         {may === "view" ? (
           <p class="hint">This device may only view. Answer at the desk.</p>
+        ) : other ? (
+          <WhichCard other={other} />
         ) : (
           <>
-            {offline && <p class="hint offline">{shown(offline)} An answer will be queued.</p>}
-            {card.hint && !stage && <p class="hint">{shown(card.hint)}</p>}
+            {offline && <p class="hint caution">{shown(offline)} An answer will be queued.</p>}
+            {card.hint && (!stage || card.body.kind === "plan") && <p class="hint">{shown(card.hint)}</p>}
             <Fragment key={stage}>{footer}</Fragment>
           </>
         )}
@@ -140,20 +177,4 @@ export function BackButton({ onPress }: { onPress(): void }): VNode {
       Back
     </Button>
   );
-}
-
-/** A card on the screen, and the way to answer it. */
-export interface Answering {
-  /** The name of the card's draft. */
-  key: string;
-  card: Card;
-  link: DeviceLink;
-  task: Task;
-  choice(kind: Choice["kind"]): Choice | undefined;
-  send(choice: Choice, values?: Omit<Answer, "choice">): void;
-}
-
-export interface CardProps<Kind extends Body["kind"]> {
-  answering: Answering;
-  body: Extract<Body, { kind: Kind }>;
 }

@@ -1,54 +1,126 @@
+import { structuredPatch } from "diff";
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
+import type { Hunk } from "../../shared/card.ts";
 import { Button } from "../parts/button.tsx";
-import { Markdown } from "../parts/markdown.tsx";
-import { Quote } from "../parts/panel.tsx";
+import { Confirm } from "../parts/confirm.tsx";
+import { Markdown, offsetInView } from "../parts/markdown.tsx";
+import { Notice, Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
 import { Diff } from "./diff.tsx";
-import type { CardProps } from "./frame.tsx";
-import { AnswerButton, BackButton, Frame } from "./frame.tsx";
+import { AnswerButton, BackButton, type CardProps, Frame } from "./frame.tsx";
 
+const DIFF_TIMEOUT_MS = 200;
+
+/** A text area turns every line ending into a line feed. */
+const withLineFeeds = (text: string): string => text.replace(/\r\n?/g, "\n");
+
+/** Gives each unchanged line its original ending back, and each new line the ending of the line before it. */
+function withOriginalEndings(edited: string, original: string): string {
+  const endings = new Map<string, string[]>();
+  for (const [, line = "", ending = ""] of original.matchAll(/([^\r\n]*)(\r\n?|\n)/gy)) {
+    if (!endings.has(line)) endings.set(line, []);
+    endings.get(line)?.push(ending);
+  }
+  let ending = /\r?\n/.exec(original)?.[0] ?? "\n";
+  return edited.replace(/([^\n]*)\n/gy, (_, line: string) => {
+    ending = endings.get(line)?.shift() ?? ending;
+    return line + ending;
+  });
+}
+
+function Changes({ title, hunks, open }: { title: string; hunks?: Hunk[]; open?: boolean }): VNode | null {
+  if (!hunks?.length) return null;
+  return (
+    <details class="panel file" open={open}>
+      <summary>{title}</summary>
+      <Diff hunks={hunks} />
+    </details>
+  );
+}
+
+function OwnChanges({ original, edited }: { original: string; edited: string }): VNode {
+  const hunks = useMemo(
+    () => structuredPatch("", "", original, edited, "", "", { context: 1, timeout: DIFF_TIMEOUT_MS })?.hunks,
+    [original, edited],
+  );
+  return <Changes title="How it differs from the agent's plan" hunks={hunks} />;
+}
+
+/** The text on the screen is always the one that Approve sends: the person's edit for as long as there is one. */
 export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
   const { key, card, choice } = answering;
+  const original = useMemo(() => withLineFeeds(body.plan), [body.plan]);
   const [feedback, setFeedback] = useDraft(key, "feedback", "");
-  const [edited, setEdited] = useDraft(key, "plan", body.plan);
-  const isEdited = edited !== body.plan;
-  const [stage, setStage] = useState<"edit" | "reject" | undefined>(
-    isEdited ? "edit" : feedback ? "reject" : undefined,
-  );
-  const back = <BackButton onPress={() => setStage(undefined)} />;
-  const [heading = "", title = "Review a plan"] = /^#{1,2} ([^\n`*_\\]{1,90})\n+(?=\S)/.exec(body.plan) ?? [];
+  const [draft, setDraft] = useDraft<string | null>(key, "plan", null);
+  const [editedOn, setEditedOn] = useDraft(key, "editedOn", card.number);
+  const edited = draft !== null && draft !== original && choice("edit") ? draft : undefined;
+  const [stage, setStage] = useState<"edit" | "reject" | undefined>(feedback ? "reject" : undefined);
+  const [editFrom, setEditFrom] = useState(0);
+  const plan = edited ?? body.plan;
+  const [heading = "", title = "Review a plan"] = /^#{1,2} ([^\r\n`*_\\]{1,90})(?:\r?\n)+(?=\S)/.exec(plan) ?? [];
+  const isEdited = edited !== undefined;
 
   const quote = (text: string): void => {
-    const quoted = text.replace(/\s+/g, " ");
-    setFeedback(`${feedback.trim() ? `${feedback.trimEnd()}\n\n` : ""}> ${quoted}\n`);
+    setFeedback(`${feedback.trim() ? `${feedback.trimEnd()}\n\n` : ""}${text.replace(/^/gm, "> ")}\n`);
     setStage("reject");
   };
+  const startEditing = (): void => {
+    const offset = offsetInView();
+    setEditFrom(offset && offset + withLineFeeds(heading).length);
+    setStage("edit");
+  };
+  const edit = (text: string): void => {
+    if (!isEdited) setEditedOn(card.number);
+    setDraft(text === original ? null : text);
+  };
 
-  const footer =
-    stage === "edit" ? (
+  const back = <BackButton onPress={() => setStage(undefined)} />;
+  const hint = (
+    <p class="hint">
+      {isEdited && <strong class="caution">Approve sends your edited plan. </strong>}
+      {stage === "edit" ? "Back shows a preview. " : ""}
+      {shown(body.leadsTo)}
+    </p>
+  );
+  const approve = (
+    <AnswerButton
+      answering={answering}
+      kind={isEdited ? "edit" : "approve"}
+      look="primary"
+      values={isEdited ? { text: withOriginalEndings(edited, body.plan) } : undefined}
+    >
+      Approve
+    </AnswerButton>
+  );
+
+  if (stage === "edit") {
+    const footer = (
       <>
-        <p class="hint">{shown(body.leadsTo)}</p>
+        {hint}
         <div class="buttons">
           {back}
-          <AnswerButton
-            answering={answering}
-            kind={isEdited ? "edit" : "approve"}
-            look="primary"
-            values={isEdited ? { text: edited } : undefined}
-          >
-            Approve
-          </AnswerButton>
+          {approve}
         </div>
       </>
-    ) : stage === "reject" ? (
+    );
+    return (
+      <Frame answering={answering} title="Edit the plan" stage={stage} footer={footer}>
+        <TextField label="Plan" type="document" value={edited ?? original} startAt={editFrom} onChange={edit} eager />
+      </Frame>
+    );
+  }
+
+  const footer =
+    stage === "reject" ? (
       <>
         <TextField
           label="Feedback"
           type="lines"
           placeholder="What should change? Tap a paragraph to quote it."
+          help={isEdited ? "Reject sends this feedback, and not your edits." : undefined}
           value={feedback}
           onChange={setFeedback}
           eager
@@ -67,16 +139,13 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
       </>
     ) : (
       <>
-        <p class="hint">
-          {isEdited ? "This is the plan without your edits. " : ""}
-          {shown(body.leadsTo)}
-        </p>
+        {hint}
         <div class="buttons">
           <AnswerButton answering={answering} kind="cancel" look="quiet">
             Cancel
           </AnswerButton>
           {choice("edit") && (
-            <Button look="quiet" keys="E" onPress={() => setStage("edit")}>
+            <Button look="quiet" keys="E" onPress={startEditing}>
               Edit
             </Button>
           )}
@@ -87,29 +156,32 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
               Reject
             </Button>
           )}
-          <AnswerButton answering={answering} kind="approve" look="primary">
-            Approve
-          </AnswerButton>
+          {approve}
         </div>
       </>
     );
 
   return (
-    <Frame answering={answering} title={stage === "edit" ? "Edit the plan" : title} stage={stage} footer={footer}>
-      {stage === "edit" ? (
-        <TextField label="Plan" type="document" value={edited} onChange={setEdited} eager />
-      ) : (
-        <>
-          {body.changes && body.changes.length > 0 && (
-            <details class="panel file" open>
-              <summary>What changed since the last version</summary>
-              <Diff hunks={body.changes} />
-            </details>
+    <Frame answering={answering} title={title} stage={stage ?? (isEdited ? "edited" : undefined)} footer={footer}>
+      {isEdited && (
+        <Notice tone="warning" title="This is your edited plan">
+          {editedOn !== card.number && (
+            <p>You edited an earlier version, so the agent's latest changes are not in it.</p>
           )}
-          <Markdown source={body.plan.slice(heading.length)} onQuote={choice("reject") && quote} />
-          <Quote label="The agent says" text={card.says} />
-        </>
+          <Confirm
+            verb="Discard edits"
+            question="This brings back the agent's plan."
+            onConfirm={async () => setDraft(null)}
+          />
+        </Notice>
       )}
+      {isEdited ? (
+        <OwnChanges original={original} edited={edited} />
+      ) : (
+        <Changes title="What changed since the last version" hunks={body.changes} open />
+      )}
+      <Markdown source={plan.slice(heading.length)} onQuote={choice("reject") && quote} />
+      <Quote label="The agent says" text={card.says} />
     </Frame>
   );
 }

@@ -11,8 +11,13 @@ import { offlineReason } from "../state/connection.ts";
 import { pairedLinks } from "../state/desktops.ts";
 import { store } from "../store/links.ts";
 
+function afterRemoval({ stillCoveredBy = [] }: GrantView): string {
+  if (stillCoveredBy.length === 0) return "The next call that this covers will ask again.";
+  return ["Some or all of these calls will still run without asking, because of:", ...stillCoveredBy].join("\n• ");
+}
+
 function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
-  const isLeaving = link.notes.some((note) => note.type === "removeGrant" && note.grant === grant.id);
+  const isBeingRemoved = link.notes.some((note) => note.type === "removeGrant" && note.grant === grant.id);
   return (
     <li class="panel">
       <div class="bar">
@@ -23,13 +28,13 @@ function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
       <p class="label">
         {dotted(`From ${grant.device}, ${ago(grant.at)}`, `used ${counted(grant.uses, "time")}`, link.desktop.name)}
       </p>
-      {isLeaving ? (
+      {isBeingRemoved ? (
         <p class="label">{shown(offlineReason(link))} It still applies until the desktop confirms its removal.</p>
       ) : (
         link.desktop.may !== "view" && (
           <Confirm
             verb="Remove"
-            question="The next call that this covers will ask again."
+            question={afterRemoval(grant)}
             onConfirm={() => queueNote(store, link.id, { type: "removeGrant", grant: grant.id })}
           />
         )
@@ -42,10 +47,13 @@ export function Grants(): VNode {
   const grants = pairedLinks.value
     .flatMap((link) => link.grants.map((grant) => ({ link, grant })))
     .sort((a, b) => b.grant.at - a.grant.at);
+  const canGrant = pairedLinks.value.some(({ desktop }) => desktop.may === "session" || desktop.may === "always");
   return (
     <Screen title="Grants" lead="What runs without asking, because you said so.">
       {grants.length === 0 ? (
-        <Empty title="No grants">Tap “Allow more…” on a card to stop being asked about the same thing.</Empty>
+        <Empty title="No grants">
+          {canGrant && "Tap “Allow more…” on a card to stop being asked about the same thing."}
+        </Empty>
       ) : (
         <ul class="rows">
           {grants.map(({ link, grant }) => (

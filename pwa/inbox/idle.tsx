@@ -1,19 +1,24 @@
 import type { VNode } from "preact";
-import { waiting } from "../state/desktops.ts";
+import { pairedLinks, waiting } from "../state/desktops.ts";
 
 const confirm = /Mac|iPad/.test(navigator.userAgent) ? "⌘ Enter" : "Ctrl Enter";
 
-const shortcuts = [
+const moveShortcuts = [
   ["J, K", "Next and previous card"],
+  ["Esc", "Back"],
+];
+
+const answerShortcuts = [
   [confirm, "Allow once, Approve or Send"],
   ["D", "Deny or Reject"],
   ["M", "Allow more…"],
   ["E", "Edit a plan"],
-  ["Esc", "Back"],
 ];
 
-/** What stands beside the inbox on a wide screen while no card is open. */
+/** Shown beside the inbox on a wide screen while no card is open. */
 export function Idle(): VNode {
+  const canAnswer = pairedLinks.value.some(({ desktop }) => desktop.may !== "view");
+  const shortcuts = canAnswer ? [...answerShortcuts, ...moveShortcuts] : moveShortcuts;
   return (
     <div class="empty idle">
       <h2>{waiting.value.length > 0 ? "Pick a card" : "The next card opens here"}</h2>

@@ -6,15 +6,15 @@ import { Empty, Screen } from "../parts/screen.tsx";
 import { NotificationOffer } from "../settings/notifications.tsx";
 import { keyOf, linkOf, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
 import { route } from "../state/navigation.ts";
-import { receipt } from "../state/open-card.ts";
+import { previousCard } from "../state/open-card.ts";
 import { type CardStatus, cardStatus, outcomeStatus } from "../state/status.ts";
 import { Notices } from "./notices.tsx";
 import { Row } from "./row.tsx";
-import { ConnectionStatus, Receipt, StatusLine } from "./status.tsx";
+import { ConnectionStatus, PreviousCardLine, previousStatus, StatusLine, StatusPanel } from "./status.tsx";
 
 const RECENT_LINES = 20;
 
-/** Each fact is computed apart, so that a change to one card draws one row again. */
+/** Each value is computed separately, so that a change to one card redraws only its own row. */
 function LiveRow({ entry }: { entry: WaitingCard }): VNode {
   const desktop = useComputed(() => (pairedLinks.value.length > 1 ? linkOf(entry.link)?.desktop.name : undefined));
   const isOpen = useComputed(() => route.value.screen === "card" && keyOf(route.value) === entry.key);
@@ -38,14 +38,15 @@ function StatusList({ title, statuses }: { title: string; statuses: CardStatus[]
 
 export function Inbox(): VNode {
   const [links, cards, here] = [pairedLinks.value, waiting.value, route.value];
-  const hasReceipt = (link: string, number: number): boolean =>
-    receipt.value?.link === link && receipt.value.number === number;
+  const previous = previousStatus();
+  const isPrevious = (link: string, number: number): boolean =>
+    previousCard.value?.link === link && previousCard.value.number === number;
   const underWay = links.flatMap((link) =>
-    link.outbox.filter(({ card }) => !hasReceipt(link.id, card)).map(({ card }) => cardStatus(link, card)),
+    link.outbox.filter(({ card }) => !isPrevious(link.id, card)).map(({ card }) => cardStatus(link, card)),
   );
   const recent = links
     .flatMap(({ id, history }) => history.map((outcome) => ({ id, outcome })))
-    .filter(({ id, outcome }) => !hasReceipt(id, outcome.number))
+    .filter(({ id, outcome }) => !isPrevious(id, outcome.number))
     .sort((a, b) => b.outcome.at - a.outcome.at)
     .slice(0, RECENT_LINES)
     .map(({ id, outcome }) => outcomeStatus(id, outcome));
@@ -56,7 +57,8 @@ export function Inbox(): VNode {
       title={cards.length > 0 ? `${cards.length.toLocaleString("en")} waiting` : "Nothing waiting"}
       lead={links.map((link) => <ConnectionStatus key={link.id} link={link} />)}
     >
-      <Receipt />
+      {here.screen === "inbox" && previous && <StatusPanel status={previous} />}
+      {cards.some(({ key }) => here.screen === "card" && key === keyOf(here)) && <PreviousCardLine />}
       <Notices />
       <NotificationOffer />
       {cards.length > 0 && (
@@ -68,7 +70,7 @@ export function Inbox(): VNode {
           />
         </ul>
       )}
-      {cards.length + underWay.length + recent.length === 0 && !receipt.value && (
+      {cards.length + underWay.length + recent.length === 0 && !previous && (
         <Empty title="Ready for your first card">
           When an agent stops to ask, its card shows up here. To try one, run this at the desk:
           <code class="code">sayso run -- echo hello</code>

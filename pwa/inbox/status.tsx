@@ -5,40 +5,48 @@ import { dotted, shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
 import { connectionOf, lastSeen } from "../state/connection.ts";
 import { linkOf, storedSignal } from "../state/desktops.ts";
-import { receipt } from "../state/open-card.ts";
+import { previousCard } from "../state/open-card.ts";
 import { type CardStatus, cardStatus } from "../state/status.ts";
 
-export function StatusPanel({
-  status: { tone, words, line, detail },
-  slim,
-}: {
-  status: CardStatus;
-  slim?: boolean;
-}): VNode {
+export function StatusPanel({ status: { tone, words, line, detail } }: { status: CardStatus }): VNode {
   return (
-    <div class={`fate ${tone} ${slim ? "slim" : "panel"}`} role="status">
+    <div class={`panel status ${tone}`} role="status">
       <Icon name={tone} />
       <div class="stack">
         <strong>{dotted(...words)}</strong>
         {line && <p class="mono">{shown(line)}</p>}
-        {detail && (!slim || tone === "bad") && <p class="label">{shown(detail)}</p>}
+        {detail && <p class="label">{shown(detail)}</p>}
       </div>
     </div>
   );
 }
 
 /** What became of the card that was just on the screen. */
-export function Receipt({ slim }: { slim?: boolean }): VNode | null {
-  const last = receipt.value;
-  const link = last && linkOf(last.link);
-  if (!link || link.status === "removed") return null;
-  return <StatusPanel status={{ ...cardStatus(link, last.number), line: last.line }} slim={slim} />;
+export function previousStatus(): CardStatus | undefined {
+  const previous = previousCard.value;
+  const link = previous && linkOf(previous.link);
+  return link?.status === "paired" && previous
+    ? { ...cardStatus(link, previous.number), line: previous.line }
+    : undefined;
+}
+
+/** Shown above the open card. It names its own card first, and is never green, so it cannot be read as the open card's. */
+export function PreviousCardLine(): VNode | null {
+  const status = previousStatus();
+  if (!status) return null;
+  return (
+    <p class={`status-line previous ${status.tone}`} role="status">
+      <span>Previous card</span>
+      <span class="mono">{shown(status.line)}</span>
+      <span class="words">{dotted(...status.words)}</span>
+    </p>
+  );
 }
 
 /** An answered card, shrunk to a line. */
 export function StatusLine({ status: { tone, words, line, detail } }: { status: CardStatus }): VNode {
   return (
-    <li class={`settled ${tone}`}>
+    <li class={`status-line ${tone}`}>
       <span class="mono">{shown(line)}</span>
       <span class="words">{dotted(...words)}</span>
       {detail && <span class="detail">{shown(detail)}</span>}
@@ -54,11 +62,11 @@ export function ConnectionStatus({ link }: { link: DeviceLink }): VNode {
   const words = {
     connecting: "connecting…",
     online: "online",
-    noRelay: "out of reach: no connection to the relay",
+    noRelay: "no connection to the relay",
     noDesktop: seenAt ? `offline, last seen ${ago(seenAt)}` : "offline",
   };
   return (
-    <span class={`reach ${reach}`}>
+    <span class={`connection ${reach}`}>
       {dotted(link.desktop.name)} <span class="label">{words[reach]}</span>
     </span>
   );

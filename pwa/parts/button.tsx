@@ -1,6 +1,6 @@
 import type { ComponentChildren, VNode } from "preact";
-import { useEffect, useState } from "preact/hooks";
-import { isNotified } from "../state/open-card.ts";
+import { useLayoutEffect, useState } from "preact/hooks";
+import { isCatchingUp, isNotified } from "../state/open-card.ts";
 
 const GUARD_MS = 400;
 
@@ -37,15 +37,18 @@ let touchedAt = Number.POSITIVE_INFINITY;
 addEventListener("pointerdown", ({ timeStamp }) => (touchedAt = timeStamp), { capture: true });
 
 /**
- * A button that answers a card. It ignores taps for a moment after it appears, and any finger that came down before
- * that moment was over, since those were meant for whatever was there before.
+ * A button that answers a card. It ignores taps for a moment after it appears or the app comes to the
+ * front, and any finger that came down before that moment was over, since those were meant for whatever was there before.
  */
 export function GuardedButton({ disabled, onPress, ...props }: Props): VNode {
   const [armedAt, setArmedAt] = useState(isNotified() ? 0 : undefined);
-  useEffect(() => {
+  const isPaused = isCatchingUp.value;
+  useLayoutEffect(() => {
+    setArmedAt(isNotified() && !isPaused ? 0 : undefined);
+    if (isPaused) return;
     const arming = setTimeout(() => setArmedAt((before) => before ?? performance.now()), GUARD_MS);
     return () => clearTimeout(arming);
-  }, []);
+  }, [isPaused]);
   const press = (event: MouseEvent): void => {
     const isFromKeyboard = event.detail === 0;
     if (isFromKeyboard || touchedAt >= (armedAt ?? 0)) onPress(event);

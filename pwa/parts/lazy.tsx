@@ -15,14 +15,14 @@ export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>
         .then((component) => (loaded.value = component));
     isAsked = true;
     const Loaded = loaded.value;
-    return Loaded ? <Loaded {...props} /> : null;
+    return Loaded ? <Loaded {...props} /> : <p class="empty loading">Loading…</p>;
   };
 }
 
 /** A failure of the app itself, which only a reload can fix. */
 export function ReloadNotice({ children }: { children: ComponentChildren }): VNode {
   return (
-    <div class="panel danger breakdown" role="alert">
+    <div class="panel danger reload-notice" role="alert">
       <p>{children}</p>
       <Button onPress={() => location.reload()}>Reload</Button>
     </div>

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef } from "preact/hooks";
 import { hasHidden } from "../../shared/text.ts";
 import { Problem, Prose } from "./panel.tsx";
 import { shown } from "./visible.tsx";
@@ -15,16 +15,37 @@ interface Props {
   problem?: string;
   /** Takes the focus where that brings up no keyboard over the card. */
   eager?: boolean;
+  /** The offset in a `document` that is first in view. */
+  startAt?: number;
 }
 
 const verbatim = { autocapitalize: "off", autocorrect: "off", spellcheck: false } as const;
 
-export function TextField({ label, value, onChange, type, placeholder, help, problem, eager }: Props): VNode {
+let isUsingKeys = false;
+for (const type of ["keydown", "pointerdown"]) {
+  addEventListener(type, () => (isUsingKeys = type === "keydown"), { capture: true });
+}
+
+/** A text area cannot say where an offset is drawn, so this measures how tall the text before the offset is. */
+function scrollToOffset(area: HTMLTextAreaElement, offset: number): void {
+  const { value } = area;
+  area.value = value.slice(0, offset);
+  area.style.maxHeight = "0";
+  const top = area.scrollHeight - 3 * Number.parseFloat(getComputedStyle(area).lineHeight);
+  area.style.maxHeight = "";
+  area.value = value;
+  area.setSelectionRange(offset, offset);
+  area.scrollTop = top;
+  area.parentElement?.scrollIntoView({ block: "nearest" });
+}
+
+export function TextField({ label, value, onChange, type, placeholder, help, problem, eager, startAt }: Props): VNode {
   const id = useId();
   const control = useRef<HTMLInputElement & HTMLTextAreaElement>(null);
-  useEffect(() => {
-    if (eager && matchMedia("(pointer: fine)").matches) control.current?.focus();
-  }, [eager]);
+  useLayoutEffect(() => {
+    if (eager && (isUsingKeys || matchMedia("(pointer: fine)").matches)) control.current?.focus();
+    if (startAt !== undefined && control.current) scrollToOffset(control.current, startAt);
+  }, [eager, startAt]);
   useEffect(() => {
     // Text that was added from outside, such as a quotation, is at the end.
     const area = control.current;

@@ -3,6 +3,7 @@ import type { Card } from "../../shared/card.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { messageOf } from "../../shared/text.ts";
 import { coalesced } from "../async.ts";
+import { desktopName } from "../names.ts";
 import { onChange } from "../store/changes.ts";
 import { readCards, readLinks } from "../store/links.ts";
 import type { Value } from "../store/values.ts";
@@ -81,16 +82,22 @@ async function readDesktop(link: DeviceLink): Promise<Desktop> {
   return withCards(link, held, read);
 }
 
+/** Every screen then shows a name that tells its desktop from the others. */
+async function readNamedLinks(): Promise<DeviceLink[]> {
+  const all = await readLinks();
+  return all.map((link) => ({ ...link, desktop: { ...link.desktop, name: desktopName(link, all) } }));
+}
+
 /** Reads the store again. A burst of calls shares one reading. */
 export const refresh = coalesced(async () => {
-  desktops.value = await Promise.all((await readLinks()).map(readDesktop));
+  desktops.value = await Promise.all((await readNamedLinks()).map(readDesktop));
 }, reportStoreProblem);
 
 /** Resolves once there is enough to draw. The card that a notification opened does not wait for the others. */
 export async function loadDesktops(opened?: CardRef): Promise<void> {
   onChange((change) => "link" in change && refresh());
   if (opened) {
-    const [all, cards] = await Promise.all([readLinks(), readCards(opened.link, opened.number, opened.number)]);
+    const [all, cards] = await Promise.all([readNamedLinks(), readCards(opened.link, opened.number, opened.number)]);
     desktops.value = all.map((link) => withCards(link, undefined, link.id === opened.link ? cards : []));
     if (cards.length > 0) return;
   }

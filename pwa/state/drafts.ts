@@ -1,10 +1,16 @@
 import { effect, signal } from "@preact/signals";
 import { useState } from "preact/hooks";
 import { storedValue } from "../store/values.ts";
-import { keyOf, links, reportStoreProblem } from "./desktops.ts";
+import { type CardRef, keyOf, linkOf, links, reportStoreProblem, waiting } from "./desktops.ts";
 
-/** What a person has written so far, by card and then by part. A secret never comes here. */
-type Drafts = Record<string, Record<string, unknown>>;
+/** What a person has written for one card so far, by part. Secrets are never stored here. */
+interface Draft extends Record<string, unknown> {
+  /** A card that replaces this one has the same run and `raisedAt`. */
+  origin?: CardRef & { run: string; raisedAt: number };
+}
+
+/** By the card's key. */
+type Drafts = Record<string, Draft>;
 
 const stored = storedValue<Drafts>("drafts", {});
 const drafts = signal<Drafts>({});
@@ -14,17 +20,32 @@ function change(edit: (before: Drafts) => Drafts): void {
   stored.update(edit).catch(reportStoreProblem);
 }
 
-export async function loadDrafts(): Promise<void> {
-  drafts.value = await stored.read();
+function originOf(key: string): Draft["origin"] {
+  const entry = waiting.peek().find((other) => other.key === key);
+  return entry && { link: entry.link, number: entry.number, run: entry.card.run.id, raisedAt: entry.card.raisedAt };
 }
 
-/** A draft outlives its answer until the card is settled, so that a refused answer need not be written again. */
-export function dropSettledDrafts(): void {
+/** Gives a closed card's draft to the card that replaced it, keeps it while one may still come, or else deletes it. */
+function moveOrDelete(key: string, draft: Draft): void {
+  const { link = "", number = 0, run, raisedAt } = draft.origin ?? {};
+  const replacement = waiting.value.find(
+    (entry) =>
+      entry.link === link && entry.card.renewed && entry.card.run.id === run && entry.card.raisedAt === raisedAt,
+  );
+  const isOver =
+    linkOf(link)?.status !== "paired" ||
+    linkOf(link)?.history.some((later) => later.run === run && later.number >= number && later.action !== "replaced");
+  if (!replacement && !isOver) return;
+  const moved = replacement && { [replacement.key]: { ...draft, origin: originOf(replacement.key) } };
+  change(({ [key]: _closed, ...others }) => ({ ...moved, ...others }));
+}
+
+/** A draft lasts until its card closes, so a refused answer need not be retyped. */
+export async function loadDrafts(linksLoaded: Promise<void>): Promise<void> {
+  [drafts.value] = await Promise.all([stored.read(), linksLoaded]);
   effect(() => {
     const open = new Set(links.value.flatMap(({ id, cards }) => cards.map((number) => keyOf({ link: id, number }))));
-    const settled = Object.keys(drafts.peek()).filter((key) => !open.has(key));
-    if (settled.length === 0) return;
-    change((before) => Object.fromEntries(Object.entries(before).filter(([key]) => !settled.includes(key))));
+    for (const [key, draft] of Object.entries(drafts.peek())) if (!open.has(key)) moveOrDelete(key, draft);
   });
 }
 
@@ -32,12 +53,13 @@ export function hasDraft(card: string): boolean {
   return card in drafts.value;
 }
 
-/** Like `useState`, but the value is there again after the app is closed. */
+/** Like `useState`, but the value is there again after the app is closed, and on a card that replaces this one. */
 export function useDraft<T>(card: string, part: string, initial: T): [T, (value: T) => void] {
   const [value, setValue] = useState((drafts.peek()[card]?.[part] as T | undefined) ?? initial);
   const write = (next: T): void => {
+    const origin = originOf(card);
     setValue(next);
-    change((before) => ({ ...before, [card]: { ...before[card], [part]: next } }));
+    change((before) => ({ ...before, [card]: { origin, ...before[card], [part]: next } }));
   };
   return [value, write];
 }

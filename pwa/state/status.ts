@@ -20,14 +20,19 @@ const progress: Record<
   unconfirmed: { word: "Unconfirmed", tone: "plain", detail: "The desktop did not see whether the run went on." },
 };
 
-const refusals: Outcome["action"][] = ["denied", "rejected", "declined"];
+/** After a no, "Released" or "Resumed" with a tick would read as if the call had run. */
+const progressAfterNo: typeof progress = {
+  released: { word: "Telling the agent", tone: "pending" },
+  resumed: { word: "Agent told", tone: "plain" },
+  unconfirmed: { word: "Unconfirmed", tone: "plain", detail: "The desktop did not see whether the agent got it." },
+};
+
+const noes: Outcome["action"][] = ["denied", "rejected", "declined", "cancelled"];
 
 export function outcomeStatus(link: string, outcome: Outcome): CardStatus {
-  const seen = outcome.progress && progress[outcome.progress];
-  // A tick beside a refusal would read as its opposite.
-  const tone = seen?.tone === "good" && refusals.includes(outcome.action) ? "plain" : (seen?.tone ?? "plain");
+  const seen = outcome.progress && (noes.includes(outcome.action) ? progressAfterNo : progress)[outcome.progress];
   return {
-    tone: isAutoDenial(outcome) ? "bad" : tone,
+    tone: isAutoDenial(outcome) ? "bad" : (seen?.tone ?? "plain"),
     words: [describeOutcome(outcome, link), ...(seen ? [seen.word] : [])],
     detail: outcome.reason ?? seen?.detail,
     line: outcome.line,
@@ -53,5 +58,5 @@ export function cardStatus(link: DeviceLink, number: number): CardStatus {
   if (link.status === "removed") return { tone: "bad", words: ["This device was removed"] };
   if (connectionOf(link.id) === "connecting") return { tone: "plain", words: ["Connecting…"] };
   const detail = offlineReason(link) ?? `${link.desktop.name} has sent no more about it.`;
-  return { tone: "plain", words: ["No word of this card"], detail };
+  return { tone: "plain", words: ["No news of this card"], detail };
 }

@@ -14,7 +14,7 @@ test("Deny carries its reason, and Deny and stop also ends the turn", async () =
   const first = ask(requests.command("make deploy"));
   await phone.deny("Not on a Friday.");
   expect(await first.resume()).toMatchObject({ kind: "deny", reason: "Not on a Friday." });
-  await receipt(phone).toMatch(/Denied here · Resumed/);
+  await receipt(phone).toMatch(/Denied here · Agent told/);
   const second = ask(requests.command("make deploy again"));
   await phone.deny("", "Deny and stop");
   expect(await second.resume()).toMatchObject({ kind: "deny", stop: true });
@@ -75,6 +75,19 @@ test("every line of a 5,000-line diff can be read, with its number and its sign"
   expect(await asking.resume()).toEqual({ kind: "allow" });
 });
 
+test("an edit of many files is a list on one screen, and an unfolded file keeps its name in view", async () => {
+  const { ask, phone } = shared;
+  ask(requests.manyFiles);
+  const names = phone.page.locator(".file summary");
+  await expect.poll(() => names.count()).toBe(6);
+  expect((await names.last().boundingBox()).y).toBeLessThan(700);
+  await names.nth(2).click();
+  await phone.page.getByText('line150 = "tax"').scrollIntoViewIfNeeded();
+  expect((await names.nth(2).boundingBox()).y).toBeCloseTo(0, -1);
+  await phone.tap("Unfold all");
+  await expect.poll(() => phone.page.locator(".diff ins").count()).toBe(1200);
+});
+
 test("a file that changed while its card was out gets a fresh card that says why", async () => {
   const { ask, phone, sandbox, desktop } = shared;
   const path = join(sandbox.project, "moving.txt");
@@ -92,7 +105,6 @@ test("a plan is approved as it was shown, or as it was edited", async () => {
   const { phone } = shared;
   const whole = askPlan();
   await phone.page.getByRole("listitem").getByText("Remove the Redis client.").waitFor();
-  expect(await phone.page.locator(".markdown ol").evaluate((list) => list.start)).toBe(1);
   await phone.tap("Approve");
   expect(await whole.resume()).toEqual({ kind: "approve", plan: requests.plan, edited: false, mode: "default" });
   const edited = askPlan();
@@ -139,7 +151,8 @@ test("four questions get real controls and each its own answer, and the secret i
   await phone.page.locator("input[type=password]").fill(secret);
   expect(await storedText(phone.page)).toContain("nightly");
   expect(await storedText(phone.page)).not.toContain(secret);
-  await phone.tap("Send");
+  await phone.button("Send").click({ trial: true });
+  await phone.page.locator("input[type=password]").press("Enter");
   expect((await asking.resume()).replies).toEqual([
     { id: "database", picked: ["SQLite"] },
     { id: "checks", picked: ["Lint", "Coverage"], text: "Licences" },

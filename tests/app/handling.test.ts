@@ -19,7 +19,8 @@ test("a backlog clears oldest first, each card following the last with its outco
     await expect.poll(() => phone.page.locator(".command").innerText()).toBe(`make ${"abc"[index]}`);
     await phone.tap("Allow once");
     expect(await asking.resume()).toEqual({ kind: "allow" });
-    await receipt(phone).toMatch(new RegExp(`Resumed\\s+make ${"abc"[index]}`));
+    await receipt(phone).toMatch(/Resumed/);
+    await receipt(phone).toContain(`make ${"abc"[index]}`);
   }
 });
 
@@ -47,7 +48,8 @@ test("a finger that came down on one card approves nothing when it lifts on the 
   const { x, y } = await phone.button("Allow once").boundingBox();
   await phone.page.mouse.move(x + 20, y + 20);
   await phone.page.mouse.down();
-  await first.settle({ type: "desk" });
+  await phone.page.keyboard.press("Control+Enter");
+  await first.resume();
   await phone.shows("make other");
   await phone.page.locator("button[aria-disabled=false]", { hasText: "Allow once" }).waitFor();
   // A touch screen sends its click to whatever is under the finger as it lifts.
@@ -105,30 +107,87 @@ test("after the last card is answered, one Back leaves the app", async () => {
   expect(phone.page.url()).toBe("about:blank");
 });
 
-async function settleElsewhere(page) {
-  await page.goto(shared.phone.appUrl);
-  await page.getByText("Nothing waiting").waitFor();
-  const asking = shared.ask("make elsewhere");
-  await page.getByText("Run a command").waitFor();
-  await asking.settle({ type: "desk" });
-  await page.getByText("Nothing waiting").waitFor();
-}
+test("the outcome of a card that was settled elsewhere stays until the person moves on", async () => {
+  const { phone } = shared;
+  const [first, second] = await raise("make first", "make second");
+  await phone.tap("Deny");
+  await first.settle({ type: "desk" });
+  await receipt(phone).toMatch(/^Answered at the desk.*make first/s);
+  expect(await phone.page.getByRole("button").count()).toBe(0);
+  await goTo(phone, "Next card");
+  await phone.tap("Allow once");
+  expect(await second.resume()).toEqual({ kind: "allow" });
+});
 
-test("after the last card is settled elsewhere, one Back leaves the app's tab", async () => {
-  const page = await shared.phone.context.newPage();
-  await settleElsewhere(page);
+test("an answer from another tab leaves its outcome in this one", async () => {
+  const { phone } = shared;
+  const [first] = await raise("make first", "make second");
+  const tab = await phone.context.newPage();
+  await tab.goto(phone.page.url());
+  await tab.getByRole("button", { name: "Allow once" }).click();
+  await first.resume();
+  await tab.close();
+  await phone.shows("No longer waiting");
+});
+
+test("a screen that nobody touches goes on to the next card by itself, and one Back then leaves its tab", async () => {
+  const { ask, phone } = shared;
+  const page = await phone.context.newPage();
+  await page.clock.install();
+  await page.goto(phone.appUrl);
+  await page.getByText("Nothing waiting").waitFor();
+  for (const command of ["make first", "make second"]) {
+    const asking = ask(command);
+    await page.locator(".command", { hasText: command }).waitFor();
+    await asking.settle({ type: "desk" });
+    await page.getByText("No longer waiting").waitFor();
+    await page.clock.fastForward(10_000);
+  }
+  await page.getByRole("heading", { name: "Nothing waiting" }).waitFor();
   await page.evaluate(() => history.back());
   await expect.poll(() => page.url()).toBe("about:blank");
   await page.close();
 });
 
-test("after the last card is settled elsewhere, an installed app is at the start of its history", async () => {
+const setHidden = (page, hidden) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, hidden);
+
+test("an installed app that is left on an outcome comes back at the start of its history", async () => {
   const page = await shared.phone.context.newPage();
   await page.addInitScript(() => Object.defineProperty(navigator, "standalone", { value: true }));
-  await settleElsewhere(page);
+  await page.goto(shared.phone.appUrl);
+  const asking = shared.ask("make elsewhere");
+  await page.getByText("Run a command").waitFor();
+  await asking.settle({ type: "desk" });
+  await page.getByText("No longer waiting").waitFor();
+  await setHidden(page, true);
   // The system's Back closes an app only from there, and no script can do it instead.
   await expect.poll(() => page.evaluate(() => navigation.canGoBack)).toBe(false);
   await page.close();
+});
+
+test("coming to the front with no event never leaves an older card's Allow under the thumb", async () => {
+  const { ask, phone, desktop } = shared;
+  await raise("make older");
+  await phone.button("Allow once").click({ trial: true });
+  await setHidden(phone.page, true);
+  const newer = ask("make newer");
+  await phone.shows("1 of 2");
+  await phone.page.evaluate(async () => {
+    Object.defineProperty(document, "hidden", { value: false, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+    await new Promise(requestAnimationFrame);
+    document.querySelector(".footer .primary")?.click();
+  });
+  await phone.shows("Did you come for another card?");
+  expect(await phone.button("Allow once").count()).toBe(0);
+  await phone.tap("Open that card");
+  await phone.tap("Allow once");
+  expect(await newer.resume()).toEqual({ kind: "allow" });
+  expect(await waitingAt(desktop)).toEqual(["make older"]);
 });
 
 test("every row of an inbox of 500 is there, and the last one opens", async () => {
@@ -166,6 +225,15 @@ test("with only the space above a keyboard left, the field and its buttons are a
   for (const control of [phone.page.getByLabel("Reason"), phone.button("Deny"), phone.button("Back")]) {
     await expect.poll(() => control.boundingBox()).toSatisfy(({ y, height }) => y >= 0 && y + height <= 380);
   }
+  await phone.page.setViewportSize(screens.phone.viewport);
+});
+
+test("a phone in landscape gives a plan its whole height", async () => {
+  const { ask, phone } = shared;
+  await phone.page.setViewportSize({ width: 844, height: 390 });
+  ask({ kind: "plan", plan: "Do it." });
+  await phone.button("Approve").click({ trial: true });
+  expect((await phone.page.locator(".scroll").boundingBox()).height).toBe(390);
   await phone.page.setViewportSize(screens.phone.viewport);
 });
 

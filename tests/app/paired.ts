@@ -34,6 +34,8 @@ export function sharedPair(options) {
     for (const asking of asked.splice(0)) await asking.settle({ type: "withdrawn", reason: "The test ended." });
     await shared.phone.page.goto(shared.phone.appUrl);
     await shared.phone.shows("Nothing waiting");
+    // The last card may have closed on the screen, where its outcome would stay.
+    await goTo(shared.phone, "Inbox");
     expect(shared.phone.errors.splice(0)).toEqual([]);
   });
   afterAll(() => shared.sandbox.close());
@@ -43,7 +45,7 @@ export function sharedPair(options) {
 export const goTo = (phone, name) => phone.page.getByRole("link", { name }).first().click();
 
 /** What the app says became of the card that was last on the screen. */
-export const receipt = (phone) => expect.poll(() => phone.page.locator(".fate").innerText());
+export const receipt = (phone) => expect.poll(() => phone.page.locator(".status, .previous").innerText());
 
 export const waitingAt = async (desktop) => (await desktop.client.call("inbox", {})).map(({ line }) => line);
 

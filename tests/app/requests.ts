@@ -87,3 +87,38 @@ export const notice = {
 export const command = (text, more) => ({ kind: "command", tool: "Bash", command: text, stoppable: true, ...more });
 
 export const write = (path, content) => ({ kind: "edit", tool: "Write", changes: [{ type: "write", path, content }] });
+
+export const manyFiles = {
+  kind: "edit",
+  tool: "apply_patch",
+  changes: ["invoice", "credit-note", "tax", "rounding", "currency", "ledger"].map((name) => ({
+    type: "write",
+    path: `src/billing/${name}.ts`,
+    content: Array.from({ length: 200 }, (_, index) => `export const line${index} = "${name}";\n`).join(""),
+  })),
+};
+
+export const tablePlan = `# Split the billing service
+
+This is **not** reversible after step 7, so read it *carefully*. First rm -rf build/*/cache/* and keep __init__.py.
+
+| Component | Responsibility | Dependencies | Rollback |
+|---|---|---|---|
+| \`invoice-renderer\` | Generates documents | PostgreSQL, authentication | Redeploy previous version |
+
+| Step | Takes |
+|---|---|
+| Backfill | 5*60*1000 ms |
+
+- Stop the workers
+  - one at a time
+- Run the migration:
+  \`\`\`sh
+  npm run migrate
+  npm test
+  \`\`\`
+
+1. Copy
+3. Compare
+7. Switch
+`;
