@@ -3,6 +3,7 @@ import encodeQR from "qr";
 import type { DeviceView } from "../../shared/device.ts";
 import type { Params, Results } from "../../shared/socket.ts";
 import type { Client } from "../client/client.ts";
+import { whileChecking } from "./daemon.ts";
 import { heading, paint, say, withSpinner } from "./terminal/output.ts";
 import { askText } from "./terminal/prompts.ts";
 
@@ -55,6 +56,16 @@ export async function lineOfInput(signal: AbortSignal): Promise<string | undefin
 /** Resolves to the device's name once it shows its digits. */
 export async function waitForTap(client: Client, id: string, signal: AbortSignal): Promise<string> {
   return (await withSpinner("Waiting for you to tap Pair", client.call("pair/wait", { id }, signal))).name;
+}
+
+/** Runs `read` while the device shows its digits, and stops it with the reason if the pairing ends meanwhile. */
+export function whilePairing<T>(
+  client: Client,
+  id: string,
+  read: (signal: AbortSignal) => Promise<T>,
+  signal: AbortSignal,
+): Promise<T> {
+  return whileChecking(() => client.call("pair/wait", { id }), read, signal);
 }
 
 export function confirmPairing(

@@ -1,7 +1,7 @@
 import { Command } from "commander";
 import { version } from "../../package.json";
-import { messageOf } from "../../shared/text.ts";
 import { SaysoError } from "../client/error.ts";
+import { explainStorageError } from "../daemon/storage-errors.ts";
 import { statusOf } from "./exit.ts";
 import { printError } from "./terminal/output.ts";
 import { acceptListWords, withExamples } from "./usage.ts";
@@ -55,7 +55,7 @@ export async function runProgram(words: string[]): Promise<void> {
     if (asked[0] === "stop") throw new SaysoError(howToStop);
     await (await programFor(asked[0])).parseAsync(asked, { from: "user" });
   } catch (error) {
-    printError(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : messageOf(error));
+    printError(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : explainStorageError(error));
     process.exitCode = statusOf(error);
   }
 }

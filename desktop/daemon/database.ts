@@ -1,9 +1,9 @@
 import { EventEmitter } from "node:events";
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { accessSync, closeSync, constants, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import Sqlite from "libsql";
-import { messageOf } from "../../shared/text.ts";
 import { migrations } from "./schema.ts";
+import { explainStorageError } from "./storage-errors.ts";
 
 type Value = string | number | null;
 
@@ -16,6 +16,8 @@ export function openPrivately(path: string): Sqlite.Database {
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
     }
+    // SQLite would open a read-only file without an error, and fail at the first write.
+    accessSync(path, constants.R_OK | constants.W_OK);
   }
   return new Sqlite(path);
 }
@@ -37,7 +39,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
       // What is deleted is overwritten, since it may be a key or a command with a token in it.
       this.#sqlite.exec("PRAGMA secure_delete = ON; PRAGMA cache_size = -1024");
     } catch (error) {
-      throw new Error(`Sayso cannot open its state, ${path}: ${messageOf(error)}.`);
+      throw new Error(explainStorageError(error, path), { cause: error });
     }
     if (this.#version() > migrations.length) {
       throw new Error(`${path} was written by a newer Sayso. Update Sayso, or set SAYSO_HOME to another folder.`);
@@ -51,11 +53,11 @@ export class Database extends EventEmitter<{ problem: [] }> {
   }
 
   get<T>(sql: string, ...values: Value[]): T | undefined {
-    return this.#prepare(sql).get(values) as T | undefined;
+    return this.#read(() => this.#prepare(sql).get(values) as T | undefined);
   }
 
   all<T>(sql: string, ...values: Value[]): T[] {
-    return this.#prepare(sql).all(values) as T[];
+    return this.#read(() => this.#prepare(sql).all(values) as T[]);
   }
 
   run(sql: string, ...values: Value[]): void {
@@ -63,8 +65,8 @@ export class Database extends EventEmitter<{ problem: [] }> {
   }
 
   /**
-   * One transaction, which survives the daemon being killed. A power cut may undo the last few, but it ends the runs
-   * that they were about as well.
+   * One transaction, which survives the daemon being killed. A power cut may undo the last few, but it also ends the
+   * runs that they belong to.
    */
   write(change: () => void): void {
     if (this.#sqlite.inTransaction) {
@@ -97,6 +99,18 @@ export class Database extends EventEmitter<{ problem: [] }> {
     this.#watch(() => this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
   }
 
+  /** Reads every page, so that damage is reported at the start, and not in the middle of an approval. */
+  checkIntegrity(): void {
+    const found = this.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
+    if (found === "ok") return;
+    throw new Error(
+      explainStorageError(
+        Object.assign(new Error("its integrity check failed"), { code: "SQLITE_CORRUPT" }),
+        this.#path,
+      ),
+    );
+  }
+
   close(): void {
     this.#sqlite.close();
   }
@@ -111,6 +125,14 @@ export class Database extends EventEmitter<{ problem: [] }> {
     return statement;
   }
 
+  #read<T>(read: () => T): T {
+    try {
+      return read();
+    } catch (error) {
+      throw new Error(explainStorageError(error, this.#path), { cause: error });
+    }
+  }
+
   #watch(write: () => void): void {
     const before = this.problem;
     try {
@@ -118,8 +140,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
       if (before && !this.#sqlite.inTransaction) this.problem = undefined;
     } catch (error) {
       if (!(error instanceof Sqlite.SqliteError)) throw error;
-      const fix = "Until it can, it allows nothing. Free some space on that disk.";
-      this.problem = `Sayso cannot write to ${this.#path}: ${error.message}. ${fix}`;
+      this.problem = `${explainStorageError(error, this.#path)} Until then, Sayso allows nothing.`;
       throw new Error(this.problem);
     } finally {
       if (this.problem !== before) this.emit("problem");
@@ -127,7 +148,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
   }
 }
 
-/** Opens the state for a moment, from a command that needs no daemon. */
+/** Opens the state briefly, for a command that needs no daemon. */
 export function withDatabase<T>(path: string, use: (database: Database) => T): T {
   const database = new Database(path);
   try {

@@ -13,15 +13,19 @@ export interface Settings {
   publicUrl?: string;
   appUrl?: string;
   tunnel?: string;
-  /** The operator key of the embedded relay. */
+  /** The operator key of the built-in relay. */
   embeddedKey?: string;
-  /** Whether the first start has led through set-up. */
+  /** Whether the guided set-up has been completed. */
   guided?: boolean;
 }
 
+/** `sayso start` calls this before it opens anything else, so it also checks the file for damage. */
 export function readSettings(home: Home): Settings {
   if (!existsSync(home.state)) return {};
-  return withDatabase(home.state, (database) => new Table<Settings>(database, "settings").get("start") ?? {});
+  return withDatabase(home.state, (database) => {
+    database.checkIntegrity();
+    return new Table<Settings>(database, "settings").get("start") ?? {};
+  });
 }
 
 /** A value that is given as undefined is forgotten. */

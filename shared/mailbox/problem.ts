@@ -6,7 +6,9 @@ import { limits } from "../limits.ts";
 export const problems = {
   unreachable: "The relay cannot be reached.",
   noMailbox: "The relay does not have this mailbox. The desktop makes it when it connects.",
-  operatorKey: "The relay's operator key is missing or wrong. Set SAYSO_RELAY_KEY to it.",
+  operatorKey:
+    "The relay's operator key is missing or wrong. Set SAYSO_RELAY_KEY to it. " +
+    "On a desktop that already uses this relay, `sayso relay --show-key` prints it.",
   busy: "The relay is past a rate limit or out of space.",
   version: "The relay cannot read this version of Sayso. Update both.",
 } as const;

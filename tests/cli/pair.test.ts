@@ -57,6 +57,24 @@ describe("sayso pair", () => {
     expect((await sandbox.sayso(["devices"])).stdout).toContain("always, with a passkey");
   });
 
+  test("with --passkey says at once that an app at an IP address can make none", async () => {
+    const sandbox = scratch();
+    await startDesktop(sandbox, { words: ["--app-url", "http://127.0.0.1:8080"] });
+    const stderr = expect.stringMatching(/IP address[\s\S]*localhost.*without --passkey/);
+    expect(await sandbox.sayso(["pair", "--passkey"])).toEqual({ code: 1, stdout: "", stderr });
+  });
+
+  test("stops waiting for the digits when the daemon stops", async () => {
+    const sandbox = scratch();
+    const desktop = await startDesktop(sandbox);
+    const terminal = await saysoOnTerminal(sandbox, ["pair"]);
+    joinPhone(sandbox, pairingLink.exec(await terminal.shows(pairingLink))[0], () => {}).catch(() => {});
+    await terminal.shows("six digits");
+    await desktop.kill();
+    await terminal.shows("Sayso is not running");
+    expect(await terminal.exited()).toBe(69);
+  });
+
   test("on a terminal spins while it waits, and Ctrl+C voids the link", async () => {
     const sandbox = scratch();
     await startDesktop(sandbox);

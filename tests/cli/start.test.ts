@@ -123,6 +123,16 @@ describe("settings", () => {
     expect(await statusAfter(sandbox, ["--relay", relay.url])).toMatchObject({ invites: true });
   });
 
+  test("a second desktop is told where to get the key of the first one's built-in relay, and can then pair", async () => {
+    const [first, second] = [await startDesktop(scratch()), scratch()];
+    const keyless = await startDesktop(second, { words: ["--relay", first.url] });
+    expect((await second.sayso(["pair"])).stderr).toContain("sayso relay --show-key");
+    await keyless.kill();
+    const { stdout } = await first.sandbox.sayso(["relay", "--show-key"]);
+    const [, key, words] = /^SAYSO_RELAY_KEY=(\w+) sayso start (.+)\n$/.exec(stdout);
+    expect(await statusAfter(second, words.split(" "), { SAYSO_RELAY_KEY: key })).toMatchObject({ invites: true });
+  });
+
   test("a port that is in use is named with its fix, and is not remembered", async () => {
     const sandbox = scratch();
     const { appUrl } = await statusAfter(sandbox, ["--port", `${await freePort()}`]);

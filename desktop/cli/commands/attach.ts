@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { NotRespondingError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import { agentNames, attach, loadAgent, offerAsking, offerPlanReturns } from "../agents.ts";
 import { saveSetting } from "../config.ts";
@@ -28,7 +29,11 @@ export function define(command: Command): void {
       if (ask === undefined) await offerAsking(agent);
       else if (ask)
         say(agent.asking?.turnOn() ?? `--ask changes nothing for ${agent.title}: its own mode decides when it asks.`);
-      await callDaemon("status", {}).catch(() => say("Nothing reaches a device until you run: sayso start"));
+      await callDaemon("status", {}).catch((error) =>
+        say(
+          error instanceof NotRespondingError ? error.message : "Nothing reaches a device until you run: sayso start",
+        ),
+      );
     });
   withExamples(command, { "sayso attach claude": "or codex, or opencode", "sayso attach claude --plan-returns": "" });
 }

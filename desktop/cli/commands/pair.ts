@@ -1,11 +1,21 @@
+import { isIP } from "node:net";
 import type { Command } from "commander";
 import { type AccessLevel, accessLevels } from "../../../shared/mode.ts";
+import { isLoopback } from "../../../shared/url.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import { callDaemon } from "../daemon.ts";
 import { interruptible } from "../exit.ts";
-import { cancelPairing, confirmPairing, lineOfInput, promptForDigits, showInvitation, waitForTap } from "../pairing.ts";
+import {
+  cancelPairing,
+  confirmPairing,
+  lineOfInput,
+  promptForDigits,
+  showInvitation,
+  waitForTap,
+  whilePairing,
+} from "../pairing.ts";
 import { isInteractive, printJson, say } from "../terminal/output.ts";
 import { oneOf, withExamples } from "../usage.ts";
 
@@ -16,7 +26,19 @@ interface Options {
   finish?: string;
 }
 
+/** Browsers tie a passkey to a host name, and refuse to make one for an IP address. */
+async function checkPasskeysWork(): Promise<void> {
+  const { appUrl } = await callDaemon("status", {});
+  if (!isIP(new URL(appUrl).hostname.replace(/^\[|\]$/g, ""))) return;
+  const example = isLoopback(appUrl) ? "localhost" : "a domain or a Tailscale name";
+  throw new SaysoError(
+    `Passkeys do not work at an IP address, and the app is at ${appUrl}.\n` +
+      `Start Sayso with an address that has a host name, such as ${example}, or pair without --passkey.`,
+  );
+}
+
 async function invite({ may, passkey = false, json }: Options): Promise<string> {
+  if (passkey) await checkPasskeysWork();
   const invitation = await callDaemon("pair/start", { may, passkey }, "Reaching the relay");
   if (json) printJson({ url: invitation.url, code: invitation.code });
   else showInvitation(invitation);
@@ -30,7 +52,9 @@ async function pair(options: Options): Promise<void> {
   const client = new Client(findHome());
   const device = await interruptible(async (signal) => {
     const name = await waitForTap(client, id, signal);
-    const digits = await (prompted ? promptForDigits(name, signal) : lineOfInput(signal));
+    const read = (ended: AbortSignal): Promise<string | undefined> =>
+      prompted ? promptForDigits(name, ended) : lineOfInput(ended);
+    const digits = await whilePairing(client, id, read, signal);
     if (!digits) throw new SaysoError("Standard input ended before the six digits. Nothing was paired.");
     return confirmPairing(client, { id, digits }, name, signal, options.passkey);
   }).catch(async (error) => {

@@ -2,8 +2,10 @@ import { join } from "node:path";
 import type { Command } from "commander";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
-import { HOW_TO_MAKE_KEY, readOperatorKey } from "../hosting.ts";
+import { callDaemon } from "../daemon.ts";
+import { commandToJoin, HOW_TO_MAKE_KEY, readOperatorKey } from "../hosting.ts";
 import { installed } from "../installed.ts";
+import { say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 
 interface Options {
@@ -14,6 +16,7 @@ interface Options {
   app: boolean;
   proxies?: number;
   storage: number;
+  showKey?: boolean;
 }
 
 function explain(error: NodeJS.ErrnoException, { port, host }: Options): Error {
@@ -59,11 +62,18 @@ async function serve(options: Options): Promise<void> {
   log("stopped");
 }
 
+async function showKey(): Promise<void> {
+  const { relay, appUrl } = await callDaemon("status", {});
+  const { embeddedKey, relayKey } = (await import("../../daemon/settings.ts")).readSettings(findHome());
+  say(commandToJoin(relay.url, relay.embedded ? embeddedKey : relayKey, appUrl));
+}
+
 export function define(command: Command): void {
   withExamples(command, {
     "SAYSO_RELAY_KEY=... sayso relay": "behind a proxy on this machine",
     "SAYSO_RELAY_KEY=... sayso relay --host 0.0.0.0 --proxies 1": "in a container, behind a load balancer",
     "SAYSO_RELAY_KEY=... sayso start --relay https://relay.example.com": "each desktop then joins with the same key",
+    "sayso relay --show-key": "on a desktop, to let a second one use the same relay",
   })
     .summary("run a relay alone, for a team's server")
     .description("Runs a relay and serves the app. It speaks plain HTTP, so put an HTTPS proxy in front of it.")
@@ -74,5 +84,9 @@ export function define(command: Command): void {
     .option("--proxies <count>", "proxies in front, unless it is just one on this machine", wholeNumber(1, 9))
     .option("--open", "let anyone make a mailbox, without the operator key")
     .option("--no-app", "do not serve the app")
-    .action(serve);
+    .option(
+      "--show-key",
+      "start no relay: print the command, with its key, that joins another desktop to this one's relay",
+    )
+    .action((options: Options) => (options.showKey ? showKey() : serve(options)));
 }

@@ -45,13 +45,9 @@ async function install(): Promise<void> {
   if (before !== undefined && before === (await pidNow())) {
     return say(`Sayso is already running, as process ${before}. The service takes over when you stop that.`);
   }
-  await withSpinner("Waiting for Sayso to start", client.insist("status", {}, AbortSignal.timeout(START_MS))).catch(
-    () => {
-      throw new SaysoError(
-        `The service is installed, but Sayso has not started. To see why, run: ${system.logs(home)}`,
-      );
-    },
-  );
+  await withSpinner("Waiting for Sayso to start", client.call("status", {}, undefined, START_MS)).catch(() => {
+    throw new SaysoError(`The service is installed, but Sayso has not started. To see why, run: ${system.logs(home)}`);
+  });
   say("Sayso is running, and will start at each login.");
 }
 

@@ -1,8 +1,7 @@
 import type { Home } from "../../../shared/home.ts";
 import { SaysoError } from "../../client/error.ts";
 import { readSettings, saveSettings } from "../../daemon/settings.ts";
-import { newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
-import { shellLine } from "../shell-line.ts";
+import { commandToJoin, newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
 import { wranglerDeploy } from "./wrangler.ts";
 
 export interface DeployOptions {
@@ -51,6 +50,5 @@ export async function deploy(home: Home, options: DeployOptions = {}): Promise<D
     );
   }
   saveSettings(home, { ...withHosting(readSettings(home), { relay: url }), relayKey: key });
-  const variable = options.open ? "" : `SAYSO_RELAY_KEY=${shellLine([key])} `;
-  return { url, key, joinCommand: `${variable}sayso start --relay ${url}` };
+  return { url, key, joinCommand: commandToJoin(url, options.open ? undefined : key) };
 }

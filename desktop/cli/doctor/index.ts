@@ -5,13 +5,13 @@ import type { Status } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import type { Agent, Finding } from "../../agents/agent.ts";
 import { Client } from "../../client/client.ts";
+import { NotRespondingError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import { loadAgents } from "../agents.ts";
 import { readConfig } from "../config.ts";
 import { describeMove, describePush } from "../devices.ts";
 import { shellLine } from "../shell-line.ts";
 import { ago } from "../terminal/output.ts";
-import { TIMEOUT_MS } from "../web.ts";
 import { checkApp, checkRelay } from "./network.ts";
 
 const good = (text: string): Finding => ({ ok: true, text });
@@ -32,7 +32,7 @@ function checkDaemon(home: Home, status: Status | undefined): Finding[] {
     config,
     ...status.problems
       .filter((problem) => !broken || !problem.includes("config.json"))
-      .map((problem) => bad(problem, `Check that ${home.folder} can be written, and that its disk has room.`)),
+      .map((problem) => bad(problem, "Do that, and run `sayso doctor` again.")),
     ...status.unreadable.map(({ agent, problem, at }) =>
       bad(
         `Sayso could not read a message from ${agent}, ${ago(at)}: ${problem}`,
@@ -88,15 +88,14 @@ async function checkAgent(home: Home, name: string, agent: Agent): Promise<Findi
 export async function diagnose(): Promise<Finding[]> {
   const home = findHome();
   const client = new Client(home);
-  const timeout = AbortSignal.timeout(TIMEOUT_MS);
-  const status = await client.call("status", {}, timeout).catch(() => undefined);
-  const stuck: Finding = {
-    ok: false,
-    text: "Sayso is running, but does not answer.",
-    fix: "If you suspended it with Ctrl+Z, run `fg` in its terminal. Otherwise end it, and start it again.",
-  };
+  const reply = await client.call("status", {}).catch((error: Error) => error);
+  const status = reply instanceof Error ? undefined : reply;
+  const stuck = bad(
+    "Sayso is running, but does not answer.",
+    "If you suspended it with Ctrl+Z, run `fg` in its terminal. Otherwise stop it, and start it again.",
+  );
   const findings = await Promise.all([
-    !status && timeout.aborted ? [stuck] : checkDaemon(home, status),
+    reply instanceof NotRespondingError ? [stuck] : checkDaemon(home, status),
     ...(status ? [checkRelay(status, client), checkApp(status), checkDevices(status)] : []),
     ...(await loadAgents()).map(({ name, agent }) => checkAgent(home, name, agent)),
   ]);

@@ -9,7 +9,15 @@ import { whileChecking } from "../daemon.ts";
 import { describeMove } from "../devices.ts";
 import { exit, statusOf } from "../exit.ts";
 import { installed } from "../installed.ts";
-import { cancelPairing, confirmPairing, lineOfInput, promptForDigits, showInvitation, waitForTap } from "../pairing.ts";
+import {
+  cancelPairing,
+  confirmPairing,
+  lineOfInput,
+  promptForDigits,
+  showInvitation,
+  waitForTap,
+  whilePairing,
+} from "../pairing.ts";
 import { ScriptRun } from "../script.ts";
 import { shellLine } from "../shell-line.ts";
 import { isInteractive, say } from "../terminal/output.ts";
@@ -41,7 +49,6 @@ async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<De
   );
   const readDigits = (name: string, signal: AbortSignal): Promise<string> =>
     isInteractive() ? promptForDigits(name, signal) : digitsOffTerminal(id, name, signal);
-  const isOpen = (): Promise<unknown> => client.call("pair/wait", { id });
   const isNeeded = async (): Promise<void> => {
     if (await newDevice()) throw pairedElsewhere;
   };
@@ -49,7 +56,7 @@ async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<De
   try {
     const name = await whileChecking(isNeeded, (signal) => waitForTap(client, id, signal), stopped);
     tapped = true;
-    const digits = await whileChecking(isOpen, (signal) => readDigits(name, signal), stopped);
+    const digits = await whilePairing(client, id, (signal) => readDigits(name, signal), stopped);
     return await confirmPairing(client, { id, digits }, name, stopped);
   } catch (error) {
     await cancelPairing(client, id);

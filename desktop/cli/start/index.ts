@@ -4,7 +4,7 @@ import { findHome } from "../../client/home.ts";
 import { claimHome } from "../../daemon/lock.ts";
 import { readSettings, type Settings, saveSettings } from "../../daemon/settings.ts";
 import { interruptible } from "../exit.ts";
-import { type Hosting, hasHosting, newOperatorKey, withHosting } from "../hosting.ts";
+import { type Hosting, hasHosting, newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
 import { isInteractive, say } from "../terminal/output.ts";
 import { chooseHosting } from "./choose-hosting.ts";
 import { offerPairing } from "./first-device.ts";
@@ -32,7 +32,7 @@ async function run(flags: Flags, context: StartContext): Promise<void> {
   }
   const key = process.env.SAYSO_RELAY_KEY?.trim();
   if (settings.relay && key) settings = { ...settings, relayKey: key };
-  settings.embeddedKey ??= newOperatorKey();
+  if (!settings.relay) settings.embeddedKey = readOperatorKey() ?? settings.embeddedKey ?? newOperatorKey();
 
   const appUrl = await serve(settings, context);
   // Settings that Sayso could not start with are not remembered.

@@ -7,11 +7,12 @@ import { SaysoError } from "../../client/error.ts";
 import { startDaemon } from "../../daemon/index.ts";
 import type { Settings } from "../../daemon/settings.ts";
 import { loadAgents } from "../agents.ts";
-import { DEFAULT_PORT, readOperatorKey } from "../hosting.ts";
+import { DEFAULT_PORT } from "../hosting.ts";
 import { installed } from "../installed.ts";
 import { withSpinner } from "../terminal/output.ts";
 import { keepAwake } from "./awake.ts";
 import { openTunnel } from "./tunnel.ts";
+import { exitIfHomeIsLost, watchForUpgrade } from "./watch-files.ts";
 
 export interface StartContext {
   home: Home;
@@ -35,8 +36,7 @@ function portError(error: NodeJS.ErrnoException, port: number): Error {
 
 /** It listens on loopback only: HTTPS, and so every other machine, comes through a tunnel or a proxy. */
 async function embedRelay(settings: Settings, { home, log, signal, defer }: StartContext): Promise<Relay> {
-  const { port = DEFAULT_PORT, tunnel } = settings;
-  const operatorKey = readOperatorKey() ?? settings.embeddedKey;
+  const { port = DEFAULT_PORT, tunnel, embeddedKey: operatorKey } = settings;
   const relay = await startRelay({
     port,
     database: join(home.folder, "relay.db"),
@@ -64,6 +64,11 @@ export async function serve(settings: Settings, context: StartContext): Promise<
   const appUrl = settings.appUrl ?? relay.publicUrl;
   const daemon = await startDaemon({ home, version, relay, appUrl, log, onBusy: keepAwake(home, log, signal) });
   defer(() => daemon.close());
+  defer(exitIfHomeIsLost(home));
+  watchForUpgrade((problem) => {
+    if (problem && !daemon.problems.list().includes(problem)) log(problem);
+    daemon.problems.set("upgrade", problem);
+  });
   for (const { agent } of await loadAgents()) {
     const running = agent.runInDaemon?.(home, signal).catch((error) => {
       if (!signal.aborted) log(`${agent.title}: ${messageOf(error)}`);
