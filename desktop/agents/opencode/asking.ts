@@ -6,6 +6,7 @@ import { applyEdits, findNodeAtLocation, modify, type ParseError, parse, parseTr
 import { agents, settingsFolder } from "../../../shared/agents.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
+import { readText } from "../file.ts";
 import { effectiveRules, type PermissionRule } from "./permissions.ts";
 
 // Turns opencode's permission prompts on, by editing the user's settings as little as possible.
@@ -23,9 +24,8 @@ const settings: Setting[] = [
   ...["build", "general"].flatMap((agent) => ["bash", "webfetch", "edit"].map((permission) => ({ permission, agent }))),
 ];
 
-/** Latin-1 maps bytes to characters one to one, so whatever is not edited is written back exactly. */
-const ENCODING = "latin1";
-const BYTE_ORDER_MARK = /^\xEF\xBB\xBF/;
+/** It refuses other encodings and keeps a byte order mark, so whatever is not edited is written back exactly. */
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 interface SettingsFile {
   path: string;
@@ -47,24 +47,23 @@ const keyPath = ({ permission, agent }: Setting): string[] => [
 
 function readFile(path: string): SettingsFile {
   try {
-    const whole = existsSync(path) ? readFileSync(path, ENCODING) : "";
-    const text = whole.replace(BYTE_ORDER_MARK, "");
+    const whole = existsSync(path) ? utf8.decode(readFileSync(path)) : "";
+    const text = whole.replace(/^\uFEFF/, "");
     return { path, byteOrderMark: whole.slice(0, whole.length - text.length), text };
   } catch (error) {
     throw new SaysoError(`Could not read ${path}: ${messageOf(error)}`);
   }
 }
 
-/** The user's settings files, in the order in which opencode merges them. There is always one global file. */
-function readFiles(): { files: SettingsFile[]; main: SettingsFile } {
+/** The user's settings files, in the order in which opencode merges them. `main` takes new settings, and may not exist. */
+function settingsPaths(): { all: string[]; main: string } {
   const folder = settingsFolder(agents.opencode, process.env, homedir());
   const { OPENCODE_CONFIG: extraFile, OPENCODE_CONFIG_DIR: extraFolder } = process.env;
   const inFolder = (path: string): string[] => [join(path, "opencode.json"), join(path, "opencode.jsonc")];
   const global = [join(folder, "config.json"), ...inFolder(folder)].filter(existsSync);
-  const main = readFile(global.pop() ?? join(folder, "opencode.json"));
+  const main = global.at(-1) ?? join(folder, "opencode.json");
   const extra = [extraFile ?? "", ...(extraFolder ? inFolder(extraFolder) : [])].filter(existsSync);
-  const others = extra.filter((path) => path !== main.path && !global.includes(path));
-  return { files: [...global.map(readFile), main, ...others.map(readFile)], main };
+  return { all: [...new Set([...global, main, ...extra])], main };
 }
 
 function parseFile({ path, text }: SettingsFile): Json {
@@ -72,7 +71,7 @@ function parseFile({ path, text }: SettingsFile): Json {
   const value: unknown = parse(text, errors, { allowTrailingComma: true, allowEmptyContent: true }) ?? {};
   if (errors.length === 0 && isObject(value)) return { ...value, permission: expanded(value.permission) };
   const line = text.slice(0, errors[0]?.offset ?? 0).split("\n").length;
-  throw new SaysoError(`${path} is not a JSON object in UTF-8: see line ${line}. It was not changed.`);
+  throw new SaysoError(`${path} is not a JSON object: see line ${line}. It was not changed.`);
 }
 
 function merge(base: Json, over: Json): Json {
@@ -136,19 +135,20 @@ function setToAsk(file: SettingsFile, path: string[], patterns: string[][]): voi
 
 /** Whether the user's settings stop opencode from running commands, edits and fetches unasked. A project's can differ. */
 export function isAsking(): boolean {
-  const { files } = readFiles();
+  const files = settingsPaths().all.map(readFile);
   return settings.every((setting) => !setting.agent || stateOf(files, setting).action !== "allow");
 }
 
 /** The settings files that make opencode ask, for `sayso detach` to name. */
 export function filesThatAsk(): string[] {
-  const asking = readFiles().files.filter(({ text }) => text.includes('"ask"'));
-  return asking.map(({ path }) => path);
+  return settingsPaths().all.filter((path) => readText(path)?.includes('"ask"'));
 }
 
 /** Gives the files that it changed. It writes none unless every setting comes out as intended. */
 export function turnAskingOn(): string[] {
-  const { files, main } = readFiles();
+  const paths = settingsPaths();
+  const files = paths.all.map(readFile);
+  const main = files.find(({ path }) => path === paths.main) ?? readFile(paths.main);
   const changed = new Set<SettingsFile>();
   for (const setting of settings) {
     const { action, patterns } = stateOf(files, setting);
@@ -167,7 +167,7 @@ export function turnAskingOn(): string[] {
   for (const { path, byteOrderMark, text } of changed) {
     try {
       mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, byteOrderMark + text, ENCODING);
+      writeFileSync(path, byteOrderMark + text);
     } catch (error) {
       throw new SaysoError(`Could not write ${path}: ${messageOf(error)}`);
     }

@@ -90,7 +90,7 @@ test("turning asking on keeps every line of the user's file, byte for byte", asy
   const sandbox = scratch();
   const path = join(configFolder(sandbox), "opencode.jsonc");
   const lines = [
-    "\xEF\xBB\xBF// Caf\xE9, in Latin-1",
+    "\uFEFF// Café",
     "{",
     '\t"$schema": "https://opencode.ai/config.json",',
     '\t"model": "a/b", // The cheap one',
@@ -101,12 +101,12 @@ test("turning asking on keeps every line of the user's file, byte for byte", asy
     "\t},",
     "}",
   ];
-  save(path, Buffer.from(lines.join("\r\n"), "latin1"));
+  save(path, lines.join("\r\n"));
   await sandbox.sayso(["attach", "opencode", "--ask"]);
-  const text = readFileSync(path, "latin1");
+  const text = readFileSync(path, "utf8");
   expect(text.split("\r\n")).toEqual(expect.arrayContaining(lines));
   expect(text).not.toMatch(/[^\r]\n/);
-  expect(Object.entries(parse(text.slice(3)).permission.bash)).toEqual([
+  expect(Object.entries(parse(text.slice(1)).permission.bash)).toEqual([
     ["*", "ask"],
     ["rm *", "deny"],
   ]);
@@ -151,7 +151,7 @@ test("a denial in one settings file is not overridden in another, and a broken f
   const before = contentsOf(configFolder(sandbox));
   expect(await sandbox.sayso(["attach", "opencode", "--ask"])).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining(`${jsonc} is not a JSON object in UTF-8: see line 3`),
+    stderr: expect.stringContaining(`${jsonc} is not a JSON object: see line 3`),
   });
   expect(contentsOf(configFolder(sandbox))).toMatchObject(before);
   save(jsonc, "// Nothing yet\n");
