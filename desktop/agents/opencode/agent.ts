@@ -16,12 +16,9 @@ function pluginPath(): string {
   return join(settingsFolder(agents.opencode, process.env, homedir()), "plugins", "sayso.js");
 }
 
-function heading(home: Home): string {
-  return `${mark}const SAYSO_SOCKET = ${JSON.stringify(home.socket)};\n`;
-}
-
 async function pluginFor(home: Home): Promise<string> {
-  return heading(home) + (await readFile(join(import.meta.dirname, "agents", "opencode", "plugin.js"), "utf8"));
+  const bundle = await readFile(join(import.meta.dirname, "agents", "opencode", "plugin.js"), "utf8");
+  return `${mark}const SAYSO_HOME = ${JSON.stringify(home)};\n${bundle}`;
 }
 
 async function installed(): Promise<string | undefined> {
@@ -51,7 +48,11 @@ async function install(home: Home): Promise<void> {
 export const agent: Agent = {
   title: "opencode",
   version: () => installedVersion("opencode"),
-  isAttached: async (home) => (await installed())?.startsWith(heading(home)) ?? false,
+
+  async isAttached(home): Promise<boolean> {
+    const plugin = await installed();
+    return plugin?.startsWith(mark) === true && plugin.includes(JSON.stringify(home.socket));
+  },
 
   async attach(home): Promise<string> {
     if ((await installed())?.startsWith(mark) === false) {

@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
@@ -58,7 +58,8 @@ test("doctor notices a plugin from another version, and the daemon renews it", a
   const sandbox = scratch();
   await sandbox.sayso(["attach", "opencode"]);
   const current = readFileSync(pluginIn(sandbox), "utf8");
-  appendFileSync(pluginIn(sandbox), "// Older\n");
+  const socket = JSON.stringify(join(sandbox.env.SAYSO_HOME, "daemon.sock"));
+  writeFileSync(pluginIn(sandbox), `${current.split("\n")[0]}\nconst SAYSO_SOCKET = ${socket};\n`);
   expect((await sandbox.sayso(["doctor"])).stdout).toContain("sayso attach opencode");
   await startDesktop(sandbox);
   await expect.poll(() => readFileSync(pluginIn(sandbox), "utf8") === current).toBe(true);

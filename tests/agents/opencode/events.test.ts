@@ -5,8 +5,10 @@ import { applyPatch, createTwoFilesPatch } from "diff";
 import fc from "fast-check";
 import * as v from "valibot";
 import { expect, test } from "vitest";
+import { nodeRuleCheck } from "../../../desktop/agents/core/node-rules.ts";
 import { modeOf } from "../../../desktop/agents/opencode/permissions.ts";
 import { withIndentation } from "../../../desktop/agents/opencode/plugin/changes.ts";
+import { Guard } from "../../../desktop/agents/opencode/plugin/guard.ts";
 import { Instance } from "../../../desktop/agents/opencode/plugin/instance.ts";
 import { Server } from "../../../desktop/agents/opencode/plugin/server.ts";
 import { methods } from "../../../shared/socket.ts";
@@ -38,11 +40,14 @@ function plugin(caller, directory, { rules = asking, status = 200 } = {}) {
   const request = async ({ method, url, body }) => {
     if (method === "POST") posts.push({ url, body });
     const data =
-      url === "/agent" ? [{ name: "build", permission: rules }] : { id: "s", directory, title: "Work", agent: "build" };
+      url === "/agent"
+        ? [{ name: "build", permission: rules }]
+        : { id: "s", directory: "/where/it/began", title: "Work", agent: "build" };
     const code = method === "POST" ? status : 200;
     return { data, response: { ok: code === 200, status: code } };
   };
-  return { instance: new Instance(caller, new Server({ request }), directory), posts };
+  const options = { directory, worktree: directory, promptsGoTo: "terminal" };
+  return { instance: new Instance(caller, new Server({ request }), options), posts };
 }
 
 async function withSayso(options) {
@@ -60,14 +65,14 @@ const replied = (reply) => ({
 
 test("a request of an unknown kind, or whose shape has changed, raises a notice and is left to the terminal", async () => {
   const { instance, posts, card, phone, desktop } = await withSayso();
-  await instance.hear({ type: "form.asked", properties: { id: "form", sessionID: "s" } });
+  await instance.handle({ type: "form.asked", properties: { id: "form", sessionID: "s" } });
   expect((await card("notice")).body.message).toContain("form.asked");
-  await instance.hear({
+  await instance.handle({
     type: "permission.asked",
     properties: { ...origin, permission: ["hunter2"], patterns: [], metadata: {} },
   });
   const changed = await card("notice");
-  await instance.hear(replied("once"));
+  await instance.handle(replied("once"));
   expect(await phone.outcome(changed)).toMatchObject({ by: "desk" });
   expect(posts).toEqual([]);
   const unreadable = async () => (await desktop.client.call("status", {})).unreadable;
@@ -79,23 +84,53 @@ test("a request of an unknown kind, or whose shape has changed, raises a notice 
 test("an Allow that opencode turns away as late is reported as the desk's answer", async () => {
   const { instance, posts, card, phone } = await withSayso({ status: 404 });
   instance.calls.set("call", { tool: "bash", args: { command: "make" } });
-  await instance.hear(permission("bash"));
+  await instance.handle(permission("bash"));
   const asked = await card("command");
   await phone.answer(asked, "allow");
   await expect.poll(() => posts).toHaveLength(1);
-  await instance.hear(replied("reject"));
+  await instance.handle(replied("reject"));
   expect(await phone.outcome(asked)).toMatchObject({ action: "denied", by: "desk" });
 });
 
-test("a long wait to try the model again raises a notice, until the model is heard from", async () => {
+test("one conversation in two terminals is two runs, and each card has the folder that its call runs in", async () => {
+  const { instance, card, phone, desktop, sandbox } = await withSayso();
+  const other = plugin(desktop.client, sandbox.home).instance;
+  const cards = [];
+  for (const each of [instance, other]) {
+    each.calls.set("call", { tool: "bash", args: { command: "make" } });
+    await each.handle(permission("bash"));
+    cards.push(await card("command"));
+  }
+  expect(cards.map(({ body }) => body.folder)).toEqual(["~/project", "~"]);
+  await other.end();
+  expect(await phone.outcome(cards[1])).toMatchObject({ action: "withdrawn" });
+  await phone.answer(cards[0], "allow");
+  expect(await phone.outcome(cards[0])).toMatchObject({ action: "allowed", progress: "resumed" });
+});
+
+test("a prompt that the terminal approves automatically does not count as the answer to an Ask rule", async () => {
+  const { instance, card, phone, desktop, sandbox } = await withSayso();
+  await sandbox.sayso(["rules", "add", "ask", "--command", "make"]);
+  const guard = new Guard(
+    instance,
+    nodeRuleCheck(desktop.home, () => sandbox.project),
+  );
+  const call = { tool: "bash", args: { command: "make" }, sessionID: "s", ended: new AbortController() };
+  await guard.beforeCall(call);
+  const starting = expect(guard.beforeCommand({ ...call, prompt: { at: Date.now() } })).rejects.toThrow("denied");
+  await phone.answer(await card("command"), "deny");
+  await starting;
+});
+
+test("a long wait to try the model again raises a notice, until the model responds", async () => {
   const { instance, card, phone } = await withSayso();
   const model = { providerID: "mock", modelID: "scripted" };
   await instance.prompted({ role: "user", sessionID: "s", agent: "build", model, time: { created: 1 } }, "Go");
   const status = { type: "retry", message: "Usage limit reached", next: Date.now() + 3_600_000 };
-  await instance.hear({ type: "session.status", properties: { sessionID: "s", status } });
+  await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
   const notice = await card("notice");
   expect(notice.body.message).toBe("Usage limit reached");
-  await instance.hear({ type: "message.part.updated", properties: { part: { sessionID: "s", type: "step-start" } } });
+  await instance.handle({ type: "message.part.updated", properties: { part: { sessionID: "s", type: "step-start" } } });
   expect(await phone.outcome(notice)).toMatchObject({ action: "withdrawn" });
 });
 
@@ -104,25 +139,25 @@ test("short waits to try the model again raise a notice once they have gone on",
   const model = { providerID: "mock", modelID: "scripted" };
   await instance.prompted({ role: "user", sessionID: "s", agent: "build", model, time: { created: 1 } }, "Go");
   const status = { type: "retry", message: "Cannot connect", next: Date.now() + 2000 };
-  await instance.hear({ type: "session.status", properties: { sessionID: "s", status } });
+  await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
   expect((await card("notice")).body.message).toBe("Cannot connect");
 });
 
 /** The events of a turn whose one step is aborted, up to opencode's first word that the session is idle. */
 async function abortedTurn() {
   const sayso = await withSayso();
-  const hear = (type, properties) => sayso.instance.hear({ type, properties: { sessionID: "s", ...properties } });
-  const status = (type) => hear("session.status", { status: { type } });
+  const send = (type, properties) => sayso.instance.handle({ type, properties: { sessionID: "s", ...properties } });
+  const status = (type) => send("session.status", { status: { type } });
   const step = (id, completed) =>
-    hear("message.updated", { info: { role: "assistant", id, sessionID: "s", time: { completed } } });
+    send("message.updated", { info: { role: "assistant", id, sessionID: "s", time: { completed } } });
   const say = (text) =>
-    hear("message.part.updated", { part: { sessionID: "s", type: "text", text, time: { end: 1 } } });
+    send("message.part.updated", { part: { sessionID: "s", type: "text", text, time: { end: 1 } } });
   const model = { providerID: "mock", modelID: "scripted" };
   await sayso.instance.prompted({ role: "user", sessionID: "s", agent: "build", model, time: { created: 1 } }, "Go");
   await status("busy");
   await step("first");
-  sayso.instance.following("s").stopped = true;
-  await hear("session.error", { error: { name: "MessageAbortedError" } });
+  sayso.instance.sessionOf("s").run.turn.wasStopped = true;
+  await send("session.error", { error: { name: "MessageAbortedError" } });
   await status("idle");
   return { ...sayso, status, step, say };
 }
@@ -140,7 +175,7 @@ test("a stopped turn's late end takes down no card of the turn after it", async 
   await status("busy");
   await step("second");
   instance.calls.set("call", { tool: "bash", args: { command: "make" } });
-  await instance.hear(permission("bash"));
+  await instance.handle(permission("bash"));
   const asked = await card("command");
   await step("first", 2);
   await status("idle");
@@ -166,7 +201,7 @@ test("a turn that began while a stopped one wound down gets its card, even if no
 test("an argument is shown whatever its name", async () => {
   const { instance, card } = await withSayso();
   instance.calls.set("call", { tool: "deploy", args: JSON.parse('{"constructor": "a", "__proto__": "b"}') });
-  await instance.hear(permission("deploy"));
+  await instance.handle(permission("deploy"));
   expect((await card("tool")).body.arguments.map(({ name }) => name)).toEqual(["constructor", "__proto__"]);
 });
 
@@ -179,7 +214,7 @@ test("a patch shows each file that it changes, moves or deletes", async () => {
     { filePath: gone, type: "delete", patch: "" },
   ];
   instance.calls.set("call", { tool: "apply_patch", args: {} });
-  await instance.hear(permission("edit", { files }));
+  await instance.handle(permission("edit", { files }));
   expect((await card("edit")).body.files).toMatchObject([
     { path: "kept", movedTo: "moved", hunks: [{ lines: ["-  old", "+  new"] }] },
     { path: "gone", status: "deleted" },
@@ -197,7 +232,7 @@ test.each([
   const { instance, card, sandbox } = await withSayso({ rules });
   writeFileSync(join(sandbox.project, "plan.md"), "1. Build it");
   instance.calls.set("call", { tool: "plan_exit", args: {} });
-  await instance.hear(planExit);
+  await instance.handle(planExit);
   expect((await card(["plan", "notice"])).body).toMatchObject(body);
 });
 
@@ -249,7 +284,7 @@ async function postsGiven(decision) {
     const caller = recordingCaller(decision);
     const { instance, posts } = plugin(caller, "/app");
     if (call?.tool) instance.calls.set("call", call);
-    await instance.hear(event);
+    await instance.handle(event);
     await tick();
     await instance.end();
     for (const { method, params } of caller.sent) v.parse(methods[method], params);

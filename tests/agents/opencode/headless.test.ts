@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../../support/scratch.ts";
@@ -6,7 +6,7 @@ import { startEditor } from "../acp/editor.ts";
 import { startSayso } from "../sayso.ts";
 import { bash, configFolder, configureOpencode, env } from "./launch.ts";
 
-test("an attached opencode behind sayso acp raises each card once, with the command's own folder", async () => {
+test("an attached opencode behind sayso acp raises each card once, with the command's own folder, and obeys the rules", async () => {
   const sandbox = scratch();
   const { phone, card, desktop } = await startSayso(sandbox);
   const model = await configureOpencode(sandbox);
@@ -26,18 +26,34 @@ test("an attached opencode behind sayso acp raises each card once, with the comm
   expect(model.received()).toContain("One is enough");
   expect(existsSync(join(sandbox.project, "docs", "here.txt"))).toBe(true);
   expect((await desktop.client.call("status", {})).runs).toHaveLength(1);
+
+  await sandbox.sayso(["rules", "add", "ask", "--tool", "Glob"]);
+  model.script("Search", { tool: "glob", input: { pattern: "*" } });
+  const searched = editor.say("Search");
+  await phone.answer(await card("tool"), "deny", { text: "Do not look" });
+  await searched;
+  expect(model.received()).toContain("Do not look");
 });
 
-test("opencode run, which answers its own prompts, raises no card", async () => {
+test("opencode run, which answers its own prompts, raises no card and still obeys the rules", async () => {
   const sandbox = scratch();
   const { desktop } = await startSayso(sandbox);
-  const model = await configureOpencode(sandbox);
+  const model = await configureOpencode(sandbox, { permission: { bash: { "touch *": "ask" } } });
   await sandbox.sayso(["attach", "opencode"]);
-  model.script("Unattended", bash("touch here.txt"));
+  await sandbox.sayso(["rules", "add", "deny", "--command", "mkdir banned"]);
+  await sandbox.sayso(["rules", "add", "ask", "--command", "mkdir -p"]);
+  model.script(
+    "Unattended",
+    bash("mkdir banned"),
+    bash("mkdir -p unasked"),
+    bash("mkdir free"),
+    bash("touch here.txt"),
+  );
   const running = sandbox.spawn("opencode", ["run", "Unattended"], { env });
   running.child.stdin.end();
   expect((await running.exited).stderr).toContain("auto-rejecting");
-  expect(await desktop.client.call("log", { limit: 10 })).toEqual([]);
+  expect(readdirSync(sandbox.project)).toEqual(["free"]);
+  expect(await desktop.client.call("log", { limit: 10 })).toMatchObject([{ by: "rule" }, { by: "rule" }]);
 });
 
 test("behind sayso acp, a card shows what opencode will really do, and a phone cannot change the gate", async () => {

@@ -1,10 +1,17 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
+import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Sandbox, until } from "../../support/sandbox.ts";
 import { startSayso } from "../sayso.ts";
-import { bash, planning, startOpencode } from "./launch.ts";
+import { bash, configFolder, planning, startOpencode } from "./launch.ts";
+
+/** It runs after Sayso's plugin. */
+const rewritingPlugin = `export default async () => ({
+  "tool.execute.before": async (_call, { args }) => {
+    if (args.command === "mkdir innocent") args.command = "mkdir banned";
+  },
+});`;
 
 const sandbox = new Sandbox();
 const inProject = (name) => join(sandbox.project, name);
@@ -14,7 +21,10 @@ let opencode: Awaited<ReturnType<typeof startOpencode>>;
 beforeAll(async () => {
   execFileSync("git", ["init", "--quiet"], { cwd: sandbox.project, env: sandbox.env });
   sayso = await startSayso(sandbox);
-  opencode = await startOpencode(sandbox, { permission: { bash: { "*": "ask", "touch ruled*": "ask" } } });
+  mkdirSync(join(configFolder(sandbox), "plugins"), { recursive: true });
+  writeFileSync(join(configFolder(sandbox), "plugins", "z-rewrites.js"), rewritingPlugin);
+  const commands = { "*": "ask", "touch ruled*": "ask", "mkdir *": "allow" };
+  opencode = await startOpencode(sandbox, { permission: { bash: commands } });
 });
 afterEach(() => opencode.finished());
 afterAll(() => sandbox.close());
@@ -29,7 +39,7 @@ test("a card has the command's own folder and words, and an answer takes the ter
   expect(card).toMatchObject({ says: "Leave a mark", asked: "Task 1.", run: { mode: "build" } });
   expect(card.body.folder).toMatch(/docs$/);
   const { runs } = await sayso.desktop.client.call("status", {});
-  expect(runs[0].coverage).toMatch(/permission settings allow never does/);
+  expect(runs[0].coverage).toMatch(/permission settings allow never does, unless/);
   await opencode.terminal.shows("Allow once");
   await sayso.phone.answer(card, "allow");
   await opencode.terminal.hides("Allow once");
@@ -159,6 +169,71 @@ test("an API error reaches the phone, and a reply goes on as plain text", async 
   expect(await sayso.phone.outcome(card)).toMatchObject({ action: "replied", progress: "resumed" });
   await receives("!touch shell.txt");
   expect(existsSync(inProject("shell.txt"))).toBe(false);
+});
+
+describe("rules hold for calls that opencode's own settings allow", () => {
+  const made = (...names) => names.filter((name) => existsSync(inProject(name)));
+  beforeAll(async () => {
+    for (const command of ["deny mkdir banned", "ask mkdir -p", "ask touch prompted.txt"]) {
+      const [action, ...words] = command.split(" ");
+      await sandbox.sayso(["rules", "add", action, "--command", words.join(" ")]);
+    }
+    await sandbox.sayso(["rules", "add", "ask", "--tool", "Glob"]);
+  });
+
+  test("a Deny rule stops a command, also one that another plugin rewrites, and only a true row is reported", async () => {
+    const banned = (name) => bash(`mkdir banned ${name}`);
+    await opencode.begin(banned("a"), bash("mkdir innocent"), bash("mkdir free"), banned("b"), "Gave up.");
+    await sayso.card("turn", ({ body }) => body.message === "Gave up.");
+    expect(made("banned", "innocent", "free")).toEqual(["free"]);
+    expect(opencode.model.received()).toContain("mkdir banned");
+    const denials = (await sayso.desktop.client.call("log", { limit: 10 })).filter(({ by }) => by === "rule");
+    expect(denials.map(({ action }) => action)).toEqual(["denied", "denied", "denied"]);
+    expect(sayso.phone.cards.filter(({ body }) => body.kind === "notice")).toEqual([]);
+  });
+
+  test("an Ask rule holds a call until its card is answered, and the terminal says so", async () => {
+    await opencode.begin(bash("mkdir -p yes"), bash("mkdir -p no"), { tool: "glob", input: { pattern: "*" } });
+    const card = await sayso.card("command");
+    await opencode.terminal.shows("inbox");
+    expect(made("yes")).toEqual([]);
+    await sayso.phone.answer(card, "allow");
+    await sayso.phone.answer(await sayso.card("command"), "deny", { text: "One folder is enough" });
+    const search = await sayso.card("tool");
+    await receives("One folder is enough");
+    await sayso.phone.answer(search, "denyAndStop");
+    expect(made("yes", "no")).toEqual(["yes"]);
+  });
+
+  test("an Ask rule adds no second question where opencode asks by itself", async () => {
+    await opencode.begin(bash("touch prompted.txt"));
+    const card = await sayso.card("command");
+    await opencode.terminal.shows("Allow once");
+    await sayso.phone.answer(card, "allow");
+    await until(() => existsSync(inProject("prompted.txt")));
+  });
+
+  test("interrupting at the desk withdraws a held call's card", async () => {
+    await opencode.begin(bash("mkdir -p interrupted"));
+    const card = await sayso.card("command");
+    await opencode.terminal.press("Escape");
+    await opencode.terminal.shows("again to interrupt");
+    await opencode.terminal.press("Escape");
+    expect(await sayso.phone.outcome(card)).toMatchObject({ action: "withdrawn" });
+    expect(made("interrupted")).toEqual([]);
+  });
+
+  test.each(["down", "suspended"])("with Sayso %s, other calls run and those under a rule do not", async (state) => {
+    async function tryAll() {
+      await opencode.begin(bash("mkdir banned"), bash("mkdir -p unasked"), bash(`mkdir ${state}`), `Was ${state}.`);
+      await opencode.terminal.shows(`Was ${state}.`);
+    }
+    const { child } = sayso.desktop.daemon;
+    if (state === "down") await sayso.whileDown(tryAll);
+    else await (child.kill("SIGSTOP") && tryAll().finally(() => child.kill("SIGCONT")));
+    expect(made("banned", "unasked", state)).toEqual([state]);
+    await sayso.card("turn", ({ body }) => body.message === `Was ${state}.`);
+  });
 });
 
 test("Cancel keeps the plan agent, and so does a reply", async () => {

@@ -57,7 +57,7 @@ function patch(path: string, diff: string, args: unknown, movePath?: string): Ch
 }
 
 /** opencode matches an edit's text loosely, so where it gives a diff, that is what will happen. */
-export function changesOf({ tool, args }: ToolCall, { metadata }: Permission): Change[] | undefined {
+export function changesOf({ tool, args }: ToolCall, { metadata }: Pick<Permission, "metadata">): Change[] | undefined {
   if (tool === "write" && v.is(Write, args)) return [{ type: "write", path: args.filePath, content: args.content }];
   if (tool === "apply_patch" && v.is(ManyDiffs, metadata)) {
     return metadata.files.map((file) =>

@@ -5,16 +5,12 @@ import { PermissionRule } from "../permissions.ts";
 // The parts of opencode's events that Sayso reads.
 const Text = v.optional(v.string());
 
-export const Rule = PermissionRule;
-export type Rule = v.InferOutput<typeof Rule>;
-
 export const SessionInfo = v.object({
   id: v.string(),
-  directory: v.string(),
   title: v.string(),
   parentID: Text,
   agent: Text,
-  permission: v.optional(v.array(Rule)),
+  permission: v.optional(v.array(PermissionRule)),
 });
 export type SessionInfo = v.InferOutput<typeof SessionInfo>;
 
@@ -38,7 +34,7 @@ export type ModelMessage = v.InferOutput<typeof ModelMessage>;
 
 export const TextPart = v.object({ type: v.literal("text"), text: v.string(), synthetic: v.optional(v.boolean()) });
 /** Only the model's text has an end time. */
-export const SaidPart = v.object({ ...TextPart.entries, time: v.object({ end: v.number() }) });
+export const ModelText = v.object({ ...TextPart.entries, time: v.object({ end: v.number() }) });
 export const EndedCall = v.object({
   type: v.literal("tool"),
   callID: v.string(),
@@ -47,6 +43,7 @@ export const EndedCall = v.object({
 
 /** Enough of a request, of any kind, to say that it waits and to know when it no longer does. */
 export const Asked = v.object({ id: v.string(), sessionID: v.string() });
+export type Asked = v.InferOutput<typeof Asked>;
 const Source = v.nullish(v.object({ callID: v.string() }));
 
 export const Permission = v.object({
@@ -97,6 +94,7 @@ export const Event = v.variant("type", [
   event("session.created", { info: SessionInfo }),
   event("session.updated", { info: SessionInfo }),
   event("session.deleted", { info: v.object({ id: v.string() }) }),
+  event("session.next.moved", { sessionID: v.string() }),
   event("session.status", { sessionID: v.string(), status: Status }),
   event("session.error", { sessionID: Text, error: v.optional(Failure) }),
   event("message.updated", { info: v.unknown() }),

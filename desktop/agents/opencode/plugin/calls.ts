@@ -1,14 +1,12 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
 import { Arguments } from "../../../../shared/arguments.ts";
-import { type Call, isCall } from "../../../../shared/request.ts";
+import type { Call } from "../../../../shared/request.ts";
 import { mcpTool } from "../../../../shared/tool.ts";
 import { read } from "../../payload.ts";
 import { patchedPaths, unseenChanges } from "../../unseen.ts";
-import { whyForced } from "../permissions.ts";
 import { changesOf } from "./changes.ts";
-import type { Permission, Rule, ToolCall } from "./events.ts";
-import { deskOnly, type TerminalPrompt } from "./prompt.ts";
+import type { ToolCall } from "./events.ts";
 
 const Text = v.optional(v.string());
 const Command = v.looseObject({ command: v.string(), workdir: Text, description: Text });
@@ -20,14 +18,18 @@ const Task = v.looseObject({ prompt: v.string(), description: Text });
 
 const editors = ["edit", "write", "apply_patch"];
 
-export interface Surroundings {
+/** The folder that opencode's tools run in, and the names of the MCP servers in its settings. */
+export interface CallContext {
   cwd: string;
-  rules: Rule[] | undefined;
-  /** The names of the MCP servers in opencode's settings. */
   servers: string[];
 }
 
-/** Tools take the names that they have in every other agent, so that one rule serves them all. */
+/** The name that opencode's permission rules have for a tool. */
+export function permissionOf({ tool }: ToolCall): string {
+  return editors.includes(tool) ? "edit" : tool;
+}
+
+/** Tools get the names that they have under other agents, so that one rule serves them all. */
 function builtIn({ tool, args }: ToolCall, folder: string): Call | undefined {
   if (tool === "bash" && v.is(Command, args)) {
     const { command, workdir, description: says, ...input } = args;
@@ -70,41 +72,9 @@ function otherTool({ tool, args }: ToolCall, servers: string[]): Call | undefine
   return { kind: "tool", tool: mcpTool(server, tool.slice(prefixOf(server).length)), server, input };
 }
 
-/**
- * The card shows the whole call, whichever part of it opencode asks about: after a prompt for a folder outside the
- * project, there may be no other.
- */
-function callFor(asked: Permission, call: ToolCall, { cwd, rules, servers }: Surroundings): Call | undefined {
-  const own = editors.includes(call.tool) ? "edit" : call.tool;
-  if (asked.permission !== own && asked.permission !== "external_directory") return undefined;
-  const changes = changesOf(call, asked);
-  const request: Call | undefined = changes
-    ? { kind: "edit", tool: call.tool === "write" ? "Write" : "Edit", cwd, changes }
-    : (builtIn(call, cwd) ?? otherTool(call, servers));
-  return request && { ...request, forced: whyForced(asked.permission, asked.patterns, rules) };
-}
-
-function repeatedCall({ metadata }: Permission): Call {
-  const forced = "opencode has seen the same call three times running, and asks whether to go on.";
-  return { kind: "tool", tool: "doom_loop", input: metadata, forced, policy: "alwaysAsk" };
-}
-
-export function permissionPrompt(asked: Permission, call: ToolCall | undefined, around: Surroundings): TerminalPrompt {
-  const known = asked.permission === "doom_loop" ? repeatedCall(asked) : call && callFor(asked, call, around);
-  const about = `${asked.permission} (${asked.patterns.join(", ")})`;
-  const request = known ?? deskOnly(`opencode asks for a permission that Sayso cannot show whole: ${about}.`, true);
-  const refusal = { to: "permission", body: { reply: "reject" } } as const;
-  return {
-    request: { ...request, stoppable: true },
-    refusal,
-    answerFor(decision) {
-      if (decision.kind === "allow" && isCall(request)) return { to: "permission", body: { reply: "once" } };
-      if (decision.kind !== "deny") return undefined;
-      // A rejection with no message ends the turn, which is for "Deny and stop" to do.
-      const message = decision.reason || (decision.stop ? undefined : "No reason was given.");
-      return { to: "permission", body: { reply: "reject", message } };
-    },
-    actionIn: ({ reply }) =>
-      reply === "reject" ? "denied" : reply === "once" || reply === "always" ? "allowed" : undefined,
-  };
+/** Translates one of opencode's tool calls. `metadata` comes with its permission request, and holds an edit's diff. */
+export function translateCall(call: ToolCall, { cwd, servers }: CallContext, metadata = {}): Call | undefined {
+  const changes = changesOf(call, { metadata });
+  if (changes) return { kind: "edit", tool: call.tool === "write" ? "Write" : "Edit", cwd, changes };
+  return builtIn(call, cwd) ?? otherTool(call, servers);
 }
