@@ -62,6 +62,8 @@ export interface Driver {
   stoppable: boolean;
   /** Whether the commands that it asks about leave its sandbox. */
   leavesSandbox: boolean;
+  /** Set for an agent that does not say why it asks. */
+  givesNoReason?: boolean;
   /**
    * Attaches the agent and starts it in `sandbox.project`, as a user would, in its default mode. Sayso is running by
    * then. Whatever it starts is ended through `sandbox.defer`.

@@ -135,16 +135,23 @@ export function scenarios(driver: Driver) {
         expect(runsOf("restart")).toBe(1);
       });
 
-      test("a project's grant that was made under another agent serves this one", async () => {
+      const serves = driver.givesNoReason ? "does not serve this one, and its own does" : "serves this one";
+      test(`a project's grant that was made under another agent ${serves}`, async () => {
         writeFileSync(join(sandbox.project, "check.js"), `require("fs").appendFileSync("granted.txt", "ran\\n");\n`);
         const step = { kind: "command", command: "node check.js" } as const;
         const another = sayso.desktop.ask({ ...step, tool: "shell", leavesSandbox: driver.leavesSandbox });
         const card = await sayso.card("command");
         await phone.answer(card, ({ kind, scope }) => kind === "grant" && scope === "always");
         await another.resume();
+        if (driver.givesNoReason) {
+          await session.begin(step);
+          await phone.answer(await sayso.card("command"), ({ kind, scope }) => kind === "grant" && scope === "always");
+          await session.finished();
+        }
         await session.begin(step);
-        await expect.poll(() => runsOf("granted")).toBe(1);
-        expect(await sandbox.json("grants")).toMatchObject([{ scope: "always", uses: 1 }]);
+        await expect.poll(() => runsOf("granted")).toBe(driver.givesNoReason ? 2 : 1);
+        const used = (await sandbox.json("grants")).filter(({ uses }) => uses > 0);
+        expect(used).toMatchObject([{ scope: "always", uses: 1 }]);
       });
 
       test.runIf(has("edit"))("an edit shows its diff, and Allow makes that change", async () => {

@@ -2,44 +2,54 @@ import { randomUUID } from "node:crypto";
 import * as v from "valibot";
 import { oneLine } from "../../../shared/text.ts";
 import type { Caller } from "../../client/caller.ts";
+import { reportUnreadable } from "../core/run.ts";
 import { digestOf } from "../digest.ts";
 import { payloadProblem, read } from "../payload.ts";
-import { reportUnreadable } from "../run.ts";
-import { Delays } from "./delays.ts";
+import { geminiDialect } from "./gemini.ts";
 import * as acp from "./messages.ts";
 import { type Id, Message } from "./messages.ts";
 import { modesIn } from "./modes.ts";
+import { opencodeDialect } from "./opencode.ts";
 import { type EditorPrompt, elicitationPrompt, unknownPrompt } from "./prompt.ts";
-import { type Ends, Session } from "./session.ts";
+import { type Peers, Session } from "./session.ts";
 
 /** Requests that an editor serves with no person. A terminal's can be open for as long as its command runs. */
-const served = /^(fs|terminal|mcp)\//;
-const opening = /^session\/(new|load|resume|fork)$/;
+const needsNoPerson = /^(fs|terminal|mcp)\//;
+const opensSession = /^session\/(new|load|resume|fork)$/;
 /** A shorter session id may be a counter, which must not inherit the grants of an earlier process's session. */
 const UNIQUE_ID_LENGTH = 16;
+/** How long a card waits for the rest of its call, or for the editor to answer an unknown request by itself. */
+const DELAY_MS = 1000;
 
 /** Follows what editor and agent say to each other. `fromAgent` and `fromEditor` say whether a message goes on. */
 export class Conversation {
   readonly #client: Caller;
-  readonly #ends: Ends;
+  readonly #peers: Peers;
+  readonly #words: string[];
   #agent: { name: string; title: string };
   readonly #sessions = new Map<string, Session>();
   readonly #children = new Map<string, { session: Session; name: string; cwd: string }>();
   /** The editor's requests that the agent has yet to answer. */
   readonly #sent = new Map<Id, Message>();
   /** The agent's requests that Sayso has answered, and whose reply from the editor is therefore dropped. */
-  readonly #overtaken = new Set<Id>();
-  readonly #delays = new Delays();
+  readonly #answeredBySayso = new Set<Id>();
+  /** Requests that the editor already has, and whose cards wait until they are ready or `DELAY_MS` is over. */
+  readonly #delayed = new Map<Id, { timer: NodeJS.Timeout; raise(): void; isReady(): boolean }>();
 
-  constructor(client: Caller, program: string, { toAgent, toEditor }: Omit<Ends, "answer">) {
+  constructor(
+    client: Caller,
+    program: { name: string; words: string[] },
+    { toAgent, toEditor }: Omit<Peers, "answer">,
+  ) {
     this.#client = client;
-    this.#agent = { name: program, title: program };
+    this.#agent = { name: program.name, title: program.name };
+    this.#words = program.words;
     const answer = (id: Id, result: object): void => {
-      this.#overtaken.add(id);
+      this.#answeredBySayso.add(id);
       toAgent({ id, result });
       toEditor({ method: "$/cancel_request", params: { requestId: id } });
     };
-    this.#ends = { toAgent, toEditor, answer };
+    this.#peers = { toAgent, toEditor, answer };
   }
 
   fromEditor(raw: unknown): boolean {
@@ -50,12 +60,11 @@ export class Conversation {
     const session = this.#sessionOf(params);
     if (id !== undefined) {
       this.#sent.set(id, message);
-      if (method === "session/prompt")
-        session?.begin(id, acp.textsOf(read(acp.Prompting, params)?.prompt ?? []).join("\n"));
+      if (method === "session/prompt" && session) return session.begin(id, params);
     } else if (method === "session/cancel") {
       session?.cancelledInEditor();
     } else if (method === "$/cancel_request") {
-      const cancelled = this.#sent.get(read(acp.Cancelling, params)?.requestId ?? "");
+      const cancelled = this.#sent.get(read(acp.CancelParams, params)?.requestId ?? "");
       if (cancelled?.method === "session/prompt") this.#sessionOf(cancelled.params)?.cancelledInEditor();
     }
     return true;
@@ -66,21 +75,22 @@ export class Conversation {
     if (!message) return true;
     const { id, method, params } = message;
     if (method === undefined) return id === undefined || this.#agentReplied(id, message);
-    if (id !== undefined) return served.test(method) || this.#asked(id, method, params);
+    if (id !== undefined) return needsNoPerson.test(method) || this.#asked(id, method, params);
     if (method === "session/update") this.#updated(params);
     if (method === "elicitation/complete" && v.is(acp.Completion, params)) {
       for (const session of this.#sessions.values()) session.completeLink(params.elicitationId);
     }
-    if (method === "$/cancel_request" && v.is(acp.Cancelling, params)) {
-      this.#delays.drop(params.requestId);
-      for (const session of this.#sessions.values()) session.withdraw(params.requestId, "The agent stopped waiting.");
+    if (method === "$/cancel_request" && v.is(acp.CancelParams, params)) {
+      this.#undelay(params.requestId);
+      for (const session of this.#sessions.values())
+        session.run.waiting.get(params.requestId)?.withdrawNow("The agent stopped waiting.");
     }
     return true;
   }
 
   async end(): Promise<void> {
-    this.#delays.clear();
-    await Promise.all([...this.#sessions.values()].map((session) => session.end()));
+    for (const id of this.#delayed.keys()) this.#undelay(id);
+    await Promise.all([...this.#sessions.values()].map((session) => session.run.end("The session ended.")));
   }
 
   #sessionOf(params: unknown): Session | undefined {
@@ -88,19 +98,36 @@ export class Conversation {
   }
 
   #open(sessionId: string, cwd: string): Session {
+    const earlier = this.#sessions.get(sessionId);
+    if (earlier?.cwd === cwd) return earlier;
+    void earlier?.run.end("The session was opened again in another folder.");
     const { name, title } = this.#agent;
     const lasting = sessionId.length < UNIQUE_ID_LENGTH ? randomUUID() : sessionId;
-    const id = `acp:${digestOf([name, cwd, lasting], 24)}`;
-    const session =
-      this.#sessions.get(sessionId) ??
-      new Session(this.#client, this.#ends, { sessionId, agent: name }, { id, agent: title, cwd });
+    const run = { session: `acp:${digestOf([name, cwd, lasting], 24)}`, agent: title, cwd };
+    const dialect =
+      name === "gemini-cli" ? geminiDialect(this.#words, cwd) : name === "OpenCode" ? opencodeDialect : {};
+    const session = new Session(this.#client, this.#peers, sessionId, dialect, run);
     this.#sessions.set(sessionId, session);
     return session;
   }
 
+  #delay(id: Id, raiseCard: () => void, isReady = (): boolean => false): void {
+    const raise = (): void => {
+      this.#undelay(id);
+      raiseCard();
+    };
+    this.#undelay(id);
+    this.#delayed.set(id, { timer: setTimeout(raise, DELAY_MS), raise, isReady });
+  }
+
+  #undelay(id: Id): void {
+    clearTimeout(this.#delayed.get(id)?.timer);
+    this.#delayed.delete(id);
+  }
+
   #editorReplied(id: Id, reply: Message): boolean {
-    if (this.#overtaken.delete(id)) return false;
-    this.#delays.drop(id);
+    if (this.#answeredBySayso.delete(id)) return false;
+    this.#undelay(id);
     for (const session of this.#sessions.values()) session.answeredInEditor(id, reply);
     return true;
   }
@@ -112,30 +139,30 @@ export class Conversation {
     this.#sent.delete(id);
     const { result, error } = reply;
     if (error) return true;
-    if (method === "initialize" && v.is(acp.Greeting, result)) {
+    if (method === "initialize" && v.is(acp.InitializeResult, result)) {
       const { name, title } = result.agentInfo;
       this.#agent = { name, title: oneLine(title || name, 40) || this.#agent.title };
-    } else if (opening.test(method)) {
+    } else if (opensSession.test(method)) {
       const sessionId = (read(acp.InSession, result) ?? read(acp.InSession, params))?.sessionId;
       const cwd = read(acp.InFolder, params)?.cwd;
       if (sessionId && cwd) this.#open(sessionId, cwd).setModes(modesIn(result));
     } else if (method === "session/set_mode" || method === "session/set_config_option") {
       session?.setModes({ ...modesIn(params), ...modesIn(result) });
     } else if ((method === "session/close" || method === "session/delete") && v.is(acp.InSession, params)) {
-      void session?.end();
+      void session?.run.end("The session ended.");
       this.#sessions.delete(params.sessionId);
     }
     return true;
   }
 
   #updated(params: unknown): void {
-    if (!v.is(acp.Updating, params)) return;
+    if (!v.is(acp.UpdateParams, params)) return;
     const child = this.#children.get(params.sessionId);
     const session = child?.session ?? this.#sessionOf(params);
     if (!session) return;
     const { update } = params;
     if (update.sessionUpdate !== "subagent_update") session.update(update, child !== undefined);
-    this.#delays.check();
+    for (const { isReady, raise } of this.#delayed.values()) if (isReady()) raise();
     if (!v.is(acp.Subagent, update)) return;
     const known = this.#children.get(update.sessionId);
     const cwd = update.cwd ?? (known ?? child ?? session).cwd;
@@ -150,8 +177,8 @@ export class Conversation {
       const refusal = session?.isStopping ? prompt.cancelled : undefined;
       // A request outside any session, such as to sign in, is shown under a run for the connection itself.
       if (!refusal) (session ?? this.#open("", process.cwd())).raise(id, prompt, child?.name);
-      else if (isShown) this.#ends.answer(id, refusal);
-      else this.#ends.toAgent({ id, result: refusal });
+      else if (isShown) this.#peers.answer(id, refusal);
+      else this.#peers.toAgent({ id, result: refusal });
       return !refusal;
     };
     const unreadable = (problem: string): boolean => {
@@ -163,18 +190,18 @@ export class Conversation {
       if (!success) return unreadable(payloadProblem(method, issues));
       if (!session) return unreadable(`${method}: its sessionId was never opened`);
       const prompt = (): EditorPrompt => session.promptFor(output, child?.cwd);
-      if (!session.isPartial(output.toolCall)) return raise(prompt());
-      this.#delays.add(
+      if (!session.isIncomplete(output.toolCall)) return raise(prompt());
+      this.#delay(
         id,
         () => raise(prompt(), true),
-        () => !session.isPartial(output.toolCall),
+        () => !session.isIncomplete(output.toolCall),
       );
     } else if (method === "elicitation/create") {
       const { success, output, issues } = v.safeParse(acp.Elicitation, params);
       return success ? raise(elicitationPrompt(output, this.#agent.title)) : unreadable(payloadProblem(method, issues));
     } else {
       // An editor answers most extensions by itself. One that it leaves open is taken to be a prompt.
-      this.#delays.add(id, () => raise(unknownPrompt(method), true));
+      this.#delay(id, () => raise(unknownPrompt(method), true));
     }
     return true;
   }

@@ -22,11 +22,11 @@ export const InSession = v.object({ sessionId: v.string() });
 export const InFolder = v.object({ cwd: v.pipe(v.string(), v.nonEmpty()) });
 export const TextBlock = v.object({ type: v.literal("text"), text: v.string() });
 
-export const Greeting = v.object({ agentInfo: v.object({ name: v.string(), title: Text }) });
-export const Prompting = v.object({ prompt: v.array(v.unknown()) });
+export const InitializeResult = v.object({ agentInfo: v.object({ name: v.string(), title: Text }) });
+export const PromptParams = v.object({ prompt: v.array(v.unknown()) });
 export const TurnEnd = v.object({ stopReason: v.string() });
 export const Failure = v.object({ message: v.string() });
-export const Cancelling = v.object({ requestId: Id });
+export const CancelParams = v.object({ requestId: Id });
 export const Completion = v.object({ elicitationId: v.string() });
 
 const Content = v.variant("type", [
@@ -48,10 +48,10 @@ export const ToolCall = v.object({
 });
 export type ToolCall = v.InferOutput<typeof ToolCall>;
 
-export const Option = v.object({ optionId: v.string(), kind: v.string() });
-export type Option = v.InferOutput<typeof Option>;
+export const PermissionOption = v.object({ optionId: v.string(), kind: v.string() });
+export type PermissionOption = v.InferOutput<typeof PermissionOption>;
 
-export const Permission = v.object({ sessionId: v.string(), toolCall: ToolCall, options: v.array(Option) });
+export const Permission = v.object({ sessionId: v.string(), toolCall: ToolCall, options: v.array(PermissionOption) });
 export type Permission = v.InferOutput<typeof Permission>;
 
 export const Selection = v.object({ outcome: v.object({ outcome: v.string(), optionId: Text }) });
@@ -62,10 +62,10 @@ export const Elicitation = v.variant("mode", [
 ]);
 export type Elicitation = v.InferOutput<typeof Elicitation>;
 
-export const Elicited = v.object({ action: v.picklist(["accept", "decline", "cancel"]) });
+export const ElicitationResult = v.object({ action: v.picklist(["accept", "decline", "cancel"]) });
 
-export const Updating = v.object({ sessionId: v.string(), update: v.looseObject({ sessionUpdate: v.string() }) });
-export type Update = v.InferOutput<typeof Updating>["update"];
+export const UpdateParams = v.object({ sessionId: v.string(), update: v.looseObject({ sessionUpdate: v.string() }) });
+export type Update = v.InferOutput<typeof UpdateParams>["update"];
 
 export const CallProgress = v.object({ toolCallId: v.string(), status: Text });
 export const Subagent = v.object({

@@ -2,10 +2,15 @@ import type { Outcome } from "../../../shared/outcome.ts";
 import { type Decision, isCall, type Request } from "../../../shared/request.ts";
 import { read } from "../payload.ts";
 import { callRequest, deskOnly } from "./call.ts";
-import { GEMINI, geminiRequest } from "./gemini.ts";
-import { type Elicitation, Elicited, type Option, type Permission, Selection, type ToolCall } from "./messages.ts";
+import {
+  type Elicitation,
+  ElicitationResult,
+  type Permission,
+  type PermissionOption,
+  Selection,
+  type ToolCall,
+} from "./messages.ts";
 import { type Modes, namesWiderMode, nearestMode } from "./modes.ts";
-import { OPENCODE, opencodeRequest } from "./opencode.ts";
 
 /** One of the agent's requests to the editor, with the replies that Sayso may give in the editor's place. */
 export interface EditorPrompt {
@@ -20,29 +25,34 @@ export interface EditorPrompt {
   elicitationId?: string;
 }
 
-/** `agent` is the name that the agent gave for programs, not its title. */
-interface Asker {
-  agent: string;
+export interface CallContext {
   cwd: string;
-  modes: Modes;
   /** The call as the agent's updates last had it. */
   announced: ToolCall | undefined;
+  /** Reads a call by the protocol alone. */
+  readCall(call: ToolCall): Request;
 }
 
-const selected = (option?: Option): object | undefined =>
+/** What one agent needs beyond the protocol. */
+export interface Dialect {
+  /** Gives nothing for a request that reads like any other agent's. */
+  request?(permission: Permission, context: CallContext): Request | undefined;
+  /** Whether an update with the rest of this call is still to come. */
+  isIncomplete?(asked: ToolCall, announced: ToolCall | undefined): boolean;
+  callCompleted?(call: ToolCall): void;
+  /** The mode that a piece of chat text announces, if it is such an announcement. */
+  announcedMode?(text: string): string | undefined;
+}
+
+const selected = (option?: PermissionOption): object | undefined =>
   option && { outcome: { outcome: "selected", optionId: option.optionId } };
 
-function requestFor(permission: Permission, { agent, cwd, modes, announced }: Asker, allow: Option): Request {
-  const readCall = (call: ToolCall): Request =>
-    callRequest(call, cwd, nearestMode(modes.current) === "plan", allow.optionId === "default");
-  if (agent === OPENCODE) return opencodeRequest(permission.toolCall, announced, readCall);
-  return (agent === GEMINI ? geminiRequest(permission, cwd) : undefined) ?? readCall(permission.toolCall);
-}
-
-export function permissionPrompt(permission: Permission, asker: Asker): EditorPrompt {
-  const { modes } = asker;
+export function permissionPrompt(
+  permission: Permission,
+  { dialect, modes, cwd, announced }: { dialect: Dialect; modes: Modes } & Omit<CallContext, "readCall">,
+): EditorPrompt {
   const { toolCall, options } = permission;
-  const plain = (kind: string): Option[] =>
+  const plain = (kind: string): PermissionOption[] =>
     options.filter(
       (option) =>
         option.kind === kind &&
@@ -51,10 +61,12 @@ export function permissionPrompt(permission: Permission, asker: Asker): EditorPr
     );
   const [allow, ...otherAllows] = plain("allow_once");
   const [reject] = plain("reject_once");
+  const readCall = (call: ToolCall): Request =>
+    callRequest(call, cwd, nearestMode(modes.current) === "plan", allow?.optionId === "default");
   const request =
     !allow || otherAllows.length > 0
       ? deskOnly(toolCall, "The agent offers no single way to allow it once and leave its mode alone.")
-      : requestFor(permission, asker, allow);
+      : (dialect.request?.(permission, { cwd, announced, readCall }) ?? readCall(toolCall));
   if (isCall(request) && nearestMode(modes.current) === "bypassPermissions")
     request.forced ??= "The agent asks although its mode skips prompts.";
   const isPlan = request.kind === "plan";
@@ -93,7 +105,7 @@ export function elicitationPrompt(elicitation: Elicitation, server: string): Edi
         ? { action: "accept", ...(isForm && { content: decision.values }) }
         : { action: "decline" },
     actionIn(result) {
-      const action = read(Elicited, result)?.action;
+      const action = read(ElicitationResult, result)?.action;
       return action && ({ accept: "answered", decline: "declined", cancel: "cancelled" } as const)[action];
     },
   };

@@ -2,7 +2,7 @@ import type { ChildProcessByStdio } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { basename } from "node:path";
-import type { Readable, Writable } from "node:stream";
+import { type Readable, Transform, type TransformCallback, type Writable } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import spawn from "cross-spawn";
@@ -10,10 +10,60 @@ import { messageOf, oneLine } from "../../../shared/text.ts";
 import type { Caller } from "../../client/caller.ts";
 import { SaysoError } from "../../client/error.ts";
 import { Conversation } from "./conversation.ts";
-import { Tap } from "./tap.ts";
 
-/** Neither a stuck daemon nor a program that the agent left holding its output may keep the editor waiting. */
-const PARTING_MS = 1000;
+const NEWLINE = 0x0a;
+/** A program that the agent left running may hold its output open, and must not keep the editor waiting. */
+const LAST_OUTPUT_MS = 1000;
+
+/**
+ * One direction of a stream of JSON lines. Each line goes on byte for byte unless `passes` holds it back, and so does
+ * whatever is not JSON.
+ */
+class LineFilter extends Transform {
+  readonly #passes: (message: unknown) => boolean;
+  #partial: Buffer[] = [];
+  #flushed = false;
+
+  constructor(passes: (message: unknown) => boolean) {
+    super();
+    this.#passes = passes;
+  }
+
+  /** Only whole lines go out, so this one cannot land inside another. */
+  insert(message: object): void {
+    if (!this.#flushed) this.push(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`);
+  }
+
+  override _transform(chunk: Buffer, _encoding: BufferEncoding, done: TransformCallback): void {
+    let start = 0;
+    for (let end = chunk.indexOf(NEWLINE); end >= 0; end = chunk.indexOf(NEWLINE, start)) {
+      this.#forward(Buffer.concat([...this.#partial.splice(0), chunk.subarray(start, end + 1)]));
+      start = end + 1;
+    }
+    if (start < chunk.length) this.#partial.push(chunk.subarray(start));
+    done();
+  }
+
+  override _flush(done: TransformCallback): void {
+    this.#flushed = true;
+    if (this.#partial.length > 0) this.#forward(Buffer.concat(this.#partial));
+    done();
+  }
+
+  #forward(line: Buffer): void {
+    let message: unknown;
+    try {
+      message = JSON.parse(line.toString());
+    } catch {
+      this.push(line);
+      return;
+    }
+    const batch: unknown[] = Array.isArray(message) ? message : [message];
+    const kept = batch.filter(this.#passes);
+    if (kept.length === batch.length) this.push(line);
+    else if (kept.length > 0) this.push(`${JSON.stringify(kept)}\n`);
+  }
+}
 
 /** Runs the agent between this process's standard input and output, and resolves to its exit status. */
 export async function proxy(client: Caller, program: string, words: string[]): Promise<number> {
@@ -22,12 +72,16 @@ export async function proxy(client: Caller, program: string, words: string[]): P
     // An agent that also has Sayso's plugin would otherwise raise each card twice.
     env: { ...process.env, SAYSO_ACP: "1" },
   }) as ChildProcessByStdio<Writable, Readable, null>;
-  const toAgent: Tap = new Tap((message) => conversation.fromEditor(message));
-  const toEditor: Tap = new Tap((message) => conversation.fromAgent(message));
-  const conversation = new Conversation(client, oneLine(basename(program), 40), {
-    toAgent: (message) => toAgent.insert(message),
-    toEditor: (message) => toEditor.insert(message),
-  });
+  const toAgent: LineFilter = new LineFilter((message) => conversation.fromEditor(message));
+  const toEditor: LineFilter = new LineFilter((message) => conversation.fromAgent(message));
+  const conversation = new Conversation(
+    client,
+    { name: oneLine(basename(program), 40), words },
+    {
+      toAgent: (message) => toAgent.insert(message),
+      toEditor: (message) => toEditor.insert(message),
+    },
+  );
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) process.on(signal, () => agent.kill(signal));
 
   // A broken pipe means that one end has gone, and the agent's exit reports that.
@@ -37,8 +91,8 @@ export async function proxy(client: Caller, program: string, words: string[]): P
     const cause = error.code === "ENOENT" ? "it is not on the PATH that the editor gave" : messageOf(error);
     throw new SaysoError(`Could not start ${program}: ${cause}. Name it by its whole path in the editor's settings.`);
   });
-  await Promise.race([output, sleep(PARTING_MS)]);
-  await Promise.race([conversation.end(), sleep(PARTING_MS)]);
+  await Promise.race([output, sleep(LAST_OUTPUT_MS)]);
+  await conversation.end();
   await new Promise((flushed) => process.stdout.write("", flushed));
   return code ?? 128 + constants.signals[signal as NodeJS.Signals];
 }

@@ -1,242 +1,261 @@
+import { Arguments } from "../../../shared/arguments.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
 import type { Caller } from "../../client/caller.ts";
+import { stopsTurn, type WaitingPrompt } from "../core/prompt.ts";
+import { AttachedRun } from "../core/run.ts";
 import { read } from "../payload.ts";
-import { AttachedRun, abandon, type Race } from "../run.ts";
-import { announcedMode, GEMINI } from "./gemini.ts";
-import {
-  CallProgress,
-  type Id,
-  type Message,
-  type Permission,
-  TextBlock,
-  type ToolCall,
-  type Update,
-} from "./messages.ts";
+import type { Id, Message, ToolCall } from "./messages.ts";
+import * as acp from "./messages.ts";
 import { type Modes, modesIn, nearestMode } from "./modes.ts";
-import { awaitsUpdate, OPENCODE } from "./opencode.ts";
-import { type EditorPrompt, permissionPrompt } from "./prompt.ts";
-import { Turn } from "./turn.ts";
+import { type Dialect, type EditorPrompt, permissionPrompt } from "./prompt.ts";
 
 const coverage =
   "Whatever the agent asks the editor reaches Sayso. Calls that its own mode or settings let through never do, and " +
   "rules do not see them. An editor that ignores cancellations keeps its prompt up after a device has answered.";
 
-/** The two ends of the proxy, as a session writes to them. */
-export interface Ends {
+const failures = new Map([
+  ["max_tokens", "It reached its limit of tokens."],
+  ["max_turn_requests", "It reached its limit of steps for one turn."],
+  ["refusal", "The model refused to go on."],
+]);
+
+/** The two programs that the proxy stands between. */
+export interface Peers {
   toAgent(message: object): void;
   toEditor(message: object): void;
-  /** Answers the agent in the editor's place, and takes the editor's prompt down. */
+  /** Answers the agent in the editor's place, and closes the editor's prompt. */
   answer(id: Id, result: object): void;
 }
 
-interface Waiting {
-  prompt: EditorPrompt;
-  race: Race;
-  /** Whether the agent has been sent Sayso's reply. */
-  answered: boolean;
+/** The `session/prompt` that the agent is working on. */
+interface PromptRequest {
+  id: Id;
+  /** The agent's words since its last tool call. */
+  lastText: string;
+  /** Reasons and feedback from a device that the model has not been given yet. */
+  feedback: string[];
+  /** Who sent the agent `session/cancel`. `feedback` is Sayso, in order to pass that on. */
+  cancelledBy?: "editor" | "device" | "feedback";
+  openCalls: Map<string, ToolCall>;
 }
 
-/** What the model should hear of a decision. A sentence of ours comes first, so it cannot be taken for a command. */
-function wordsIn(decision: Decision): string | undefined {
+const promptRequest = (id: Id): PromptRequest => ({ id, lastText: "", feedback: [], openCalls: new Map() });
+
+/** A sentence of Sayso's comes first, so that the person's words cannot be taken for a slash command. */
+function feedbackIn(decision: Decision): string | undefined {
   if (decision.kind === "reject") return `The plan was not approved. ${decision.feedback}`;
   return decision.kind === "deny" && decision.reason ? `That call was denied. ${decision.reason}` : undefined;
 }
 
+/** Whether the agent has been sent Sayso's reply. The prompt then waits for a sign that the agent went on. */
+function isAnswered({ data, decision }: WaitingPrompt<EditorPrompt>): boolean {
+  return data.cancelled !== undefined && decision !== undefined && decision.kind !== "dismiss";
+}
+
+function failureIn({ result, error }: Message): string | undefined {
+  if (error) return read(acp.Failure, error)?.message ?? "It failed, and did not say why.";
+  return failures.get(read(acp.TurnEnd, result)?.stopReason ?? "");
+}
+
+/** An update leaves out what has not changed. */
+function updated(call: ToolCall | undefined, update: ToolCall): ToolCall {
+  const given = Object.entries(update).filter(([, value]) => value !== undefined && value !== null);
+  return { ...call, ...Object.fromEntries(given), toolCallId: update.toolCallId };
+}
+
 /** One ACP session as a run. */
 export class Session {
-  readonly #agent: string;
+  readonly run: AttachedRun<EditorPrompt>;
   readonly cwd: string;
-  #modes: Modes = { current: "default", available: [] };
-  #turn: Turn | undefined;
+  readonly #peers: Peers;
   readonly #sessionId: string;
-  readonly #ends: Ends;
-  readonly #run: AttachedRun;
-  readonly #waiting = new Map<Id, Waiting>();
-  #turnCard: Race | undefined;
+  readonly #dialect: Dialect;
+  #modes: Modes = { current: "default", available: [] };
+  #current: PromptRequest | undefined;
+  /** Feedback from a turn that was stopped. It goes with the editor's next prompt. */
+  readonly #unsentFeedback: string[] = [];
 
   constructor(
     client: Caller,
-    ends: Ends,
-    about: { sessionId: string; agent: string },
-    run: Pick<RunReport, "id" | "agent" | "cwd">,
+    peers: Peers,
+    sessionId: string,
+    dialect: Dialect,
+    run: { session: string; agent: string; cwd: string },
   ) {
-    this.#agent = about.agent;
     this.cwd = run.cwd;
-    this.#sessionId = about.sessionId;
-    this.#ends = ends;
-    this.#run = new AttachedRun(client, { ...run, coverage, control: this.#control() }, () => this.#cancel("device"));
+    this.#peers = peers;
+    this.#sessionId = sessionId;
+    this.#dialect = dialect;
+    const description = { ...run, coverage, givesNoReason: true, control: this.#control() };
+    this.run = new AttachedRun(client, description, { orders: { stop: () => this.#cancel("device") } });
+  }
+
+  get isStopping(): boolean {
+    return this.#current?.cancelledBy === "device" || this.#current?.cancelledBy === "feedback";
   }
 
   setModes(modes: Partial<Modes>): void {
     if (modes.current === undefined) return;
     this.#modes = { ...this.#modes, ...modes };
-    this.#run.report({ control: this.#control(), working: this.#turn !== undefined });
+    this.run.update({ control: this.#control() });
   }
 
-  begin(id: Id, asked: string): void {
-    this.#turnCard?.settle({ type: "desk", action: "replied" });
-    this.#turn = new Turn(id);
-    this.#run.report({ working: true, atDesk: true, asked });
+  /** Takes the editor's prompt, and says whether it should go to the agent as it is. */
+  begin(id: Id, params: unknown): boolean {
+    const blocks = read(acp.PromptParams, params)?.prompt;
+    const asked = acp.textsOf(blocks ?? []).join("\n");
+    this.#current = promptRequest(id);
+    this.run.turn.prompted(asked);
+    this.run.turn.begin();
+    // Text in front of a slash command would make it plain text.
+    if (!blocks || this.#unsentFeedback.length === 0 || /^\s*[/$]/.test(asked)) return true;
+    const prompt = [{ type: "text", text: `${this.#unsentFeedback.splice(0).join("\n\n")}\n\n` }, ...blocks];
+    this.#peers.toAgent({ id, method: "session/prompt", params: { ...read(Arguments, params), prompt } });
+    return false;
   }
 
   /** Takes the agent's response to a prompt, and says whether the editor should have it now. */
   finish(response: Message): boolean {
-    const turn = this.#turn;
-    if (!turn || turn.id !== response.id) return true;
-    for (const [id, { answered }] of this.#waiting) {
-      // An agent that fails may have done so on Sayso's reply.
-      if (answered && (!response.error || turn.cancelledBy)) this.#resumed(id);
-      else this.withdraw(id, "The turn ended.");
+    const current = this.#current;
+    if (!current || current.id !== response.id) return true;
+    const { cancelledBy, feedback } = current;
+    for (const waiting of this.run.waiting.values()) {
+      // An agent that fails may have done so because of Sayso's reply.
+      if (isAnswered(waiting) && (!response.error || cancelledBy)) waiting.settle({ type: "resumed" });
+      else waiting.withdrawNow("The turn ended.");
     }
-    if (turn.owed.length > 0 && !response.error && (turn.cancelledBy ?? "reason") === "reason") {
-      this.#passOn(turn);
+    if (feedback.length > 0 && !response.error && (cancelledBy ?? "feedback") === "feedback") {
+      this.#sendFeedback(current);
       return false;
     }
-    this.#turn = undefined;
-    this.#run.report({ working: false });
-    if (turn.cancelledBy !== "editor") {
-      this.#turnCard = this.#run.race(turn.card(response), (_decision, race) => race.settle({ type: "resumed" }));
-    }
+    this.#unsentFeedback.push(...feedback);
+    this.#current = undefined;
+    const summary = { message: current.lastText.trim(), failure: failureIn(response) };
+    this.run.turn.end(cancelledBy === "editor" ? undefined : summary);
     return true;
   }
 
   cancelledInEditor(): void {
-    if (this.#turn) this.#turn.cancelledBy = "editor";
-    for (const [id, { answered }] of this.#waiting) if (!answered) this.withdraw(id, "Stopped in the editor.");
+    if (this.#current) this.#current.cancelledBy = "editor";
+    void this.run.withdraw("Stopped in the editor.", (waiting) => !isAnswered(waiting));
   }
 
-  update(update: Update, fromChild: boolean): void {
-    const toolCallId = read(CallProgress, update)?.toolCallId;
-    for (const [id, { prompt, answered }] of this.#waiting) {
-      if (answered && (prompt.toolCallId ?? toolCallId) === toolCallId) this.#resumed(id);
+  update(update: acp.Update, fromChild: boolean): void {
+    const progress = read(acp.CallProgress, update);
+    const toolCallId = progress?.toolCallId;
+    for (const waiting of this.run.waiting.values()) {
+      if (isAnswered(waiting) && (waiting.data.toolCallId ?? toolCallId) === toolCallId)
+        waiting.settle({ type: "resumed" });
     }
-    if (toolCallId !== undefined) {
-      this.#turn?.followCall(update);
-      this.#interruptIfIdle();
-    } else if (!fromChild) {
-      if (update.sessionUpdate === "agent_message_chunk") this.#hear(read(TextBlock, update.content)?.text ?? "");
-      else this.setModes(modesIn(update));
-    }
+    if (progress) this.#updateCall(read(acp.ToolCall, update) ?? progress);
+    else if (fromChild) return;
+    else if (update.sessionUpdate === "agent_message_chunk") this.#addText(read(acp.TextBlock, update.content)?.text);
+    else this.setModes(modesIn(update));
   }
 
-  get isStopping(): boolean {
-    return this.#turn?.cancelledBy === "device" || this.#turn?.cancelledBy === "reason";
+  isIncomplete(asked: ToolCall): boolean {
+    return this.#dialect.isIncomplete?.(asked, this.#current?.openCalls.get(asked.toolCallId)) ?? false;
   }
 
-  /** Whether more of this call is yet to be told. */
-  isPartial(asked: ToolCall): boolean {
-    return this.#agent === OPENCODE && awaitsUpdate(asked, this.#turn?.calls.get(asked.toolCallId));
-  }
-
-  promptFor(permission: Permission, cwd = this.cwd): EditorPrompt {
-    const toolCall = this.#turn?.whole(permission.toolCall) ?? permission.toolCall;
-    const announced = this.#turn?.calls.get(toolCall.toolCallId);
-    return permissionPrompt({ ...permission, toolCall }, { agent: this.#agent, modes: this.#modes, cwd, announced });
+  /** A request may give only part of the call that was announced, and only part of its input. */
+  promptFor(permission: acp.Permission, cwd = this.cwd): EditorPrompt {
+    const announced = this.#current?.openCalls.get(permission.toolCall.toolCallId);
+    const toolCall = updated(announced, permission.toolCall);
+    const [before, now] = [read(Arguments, announced?.rawInput), read(Arguments, toolCall.rawInput)];
+    if (before && now) toolCall.rawInput = { ...before, ...now };
+    return permissionPrompt(
+      { ...permission, toolCall },
+      { dialect: this.#dialect, modes: this.#modes, cwd, announced },
+    );
   }
 
   raise(id: Id, prompt: EditorPrompt, child?: string): void {
-    this.withdraw(id, "The agent asked again.");
-    const stoppable = this.#turn !== undefined && prompt.cancelled !== undefined;
-    const race = this.#run.race({ ...prompt.request, child, stoppable }, (decision) => this.#apply(id, decision));
-    this.#waiting.set(id, { prompt, race, answered: false });
+    const stoppable = this.#current !== undefined && prompt.cancelled !== undefined;
+    const apply = (decision: Decision): void => this.#apply(id, prompt, decision);
+    this.run.raise({ ...prompt.request, child, stoppable }, { key: id, data: prompt, apply });
   }
 
   answeredInEditor(id: Id, { result, error }: Message): void {
-    const waiting = this.#waiting.get(id);
-    if (error) this.withdraw(id, "The editor refused the request.");
-    if (error || !waiting) return;
-    this.#waiting.delete(id);
-    waiting.race.settle({ type: "desk", action: waiting.prompt.actionIn(result) });
-    this.#run.report({ atDesk: true });
-  }
-
-  withdraw(id: Id, reason: string): void {
-    const race = this.#waiting.get(id)?.race;
-    if (race) abandon(race, reason);
-    this.#waiting.delete(id);
+    const waiting = this.run.waiting.get(id);
+    if (error) waiting?.withdrawNow("The editor refused the request.");
+    else void waiting?.answeredAtDesk(waiting.data.actionIn(result));
   }
 
   /** The server has its credential, so nobody need say Done. */
   completeLink(elicitationId: string): void {
-    for (const [id, { prompt, race, answered }] of this.#waiting) {
-      if (prompt.elicitationId !== elicitationId || answered) continue;
-      race.settle({ type: "unknown", action: "answered" });
-      this.#apply(id, { kind: "accept", values: {} });
-      this.#waiting.delete(id);
+    for (const [id, waiting] of this.run.waiting) {
+      if (waiting.data.elicitationId !== elicitationId || isAnswered(waiting)) continue;
+      waiting.settle({ type: "unknown", action: "answered" });
+      this.#apply(id, waiting.data, { kind: "accept", values: {} });
     }
-  }
-
-  end(): Promise<void> {
-    return this.#run.end("The session ended.");
   }
 
   #control(): RunReport["control"] {
     return { type: "attached", mode: nearestMode(this.#modes.current), label: this.#modes.current };
   }
 
-  #hear(text: string): void {
+  #updateCall(update: ToolCall): void {
+    if (!this.#current) return;
+    const { openCalls } = this.#current;
+    const call = updated(openCalls.get(update.toolCallId), update);
+    if (update.status === "completed") this.#dialect.callCompleted?.(call);
+    if (update.status === "completed" || update.status === "failed") openCalls.delete(call.toolCallId);
+    else openCalls.set(call.toolCallId, call);
+    this.#current.lastText = "";
+    this.#interruptForFeedback();
+  }
+
+  #addText(text = ""): void {
     // The model could write the same words, but it is never speaking while a call is open or between turns.
-    const mode = this.#agent === GEMINI && this.#turn?.calls.size !== 0 && announcedMode(text);
+    const mode = this.#current?.openCalls.size !== 0 && this.#dialect.announcedMode?.(text);
     if (mode) this.setModes({ current: mode });
-    else if (this.#turn) this.#turn.message += text;
+    else if (this.#current) this.#current.lastText += text;
   }
 
-  #resumed(id: Id): void {
-    this.#waiting.get(id)?.race.settle({ type: "resumed" });
-    this.#waiting.delete(id);
-  }
-
-  #apply(id: Id, decision: Decision): void {
-    const waiting = this.#waiting.get(id);
-    if (!waiting?.prompt.cancelled || decision.kind === "dismiss") return;
-    const result = waiting.prompt.resultFor(decision);
-    const words = wordsIn(decision);
-    // A cancellation goes before the reply, or the agent would be off to its model in between.
-    if (!result || decision.kind === "cancel" || (decision.kind === "deny" && decision.stop)) {
-      this.#cancel("device");
-    } else if (words) {
-      this.#turn?.owed.push(words);
-      this.#turn?.calls.delete(waiting.prompt.toolCallId ?? "");
-      this.#interruptIfIdle();
+  #apply(id: Id, prompt: EditorPrompt, decision: Decision): void {
+    if (!prompt.cancelled || decision.kind === "dismiss") return;
+    const result = prompt.resultFor(decision);
+    const feedback = feedbackIn(decision);
+    if (feedback) {
+      this.#current?.feedback.push(feedback);
+      this.#current?.openCalls.delete(prompt.toolCallId ?? "");
     }
-    this.#answer(id, waiting, result ?? waiting.prompt.cancelled);
-  }
-
-  #answer(id: Id, waiting: Waiting, result: object): void {
-    if (!waiting.answered) this.#ends.answer(id, result);
-    waiting.answered = true;
+    // A cancellation goes before the reply, or the agent would call its model in between.
+    if (!result || stopsTurn(decision)) this.#cancel("device");
+    else this.#interruptForFeedback();
+    this.#peers.answer(id, (this.isStopping ? undefined : result) ?? prompt.cancelled);
   }
 
   /**
    * A refusal carries no words in ACP, and neither does anything else in the middle of a turn. So Sayso does what a
-   * person would: it interrupts, once that cuts no other call short, and says them as the next message.
+   * person would: it interrupts, once that cuts no other call short, and sends them as the next message.
    */
-  #interruptIfIdle(): void {
-    const turn = this.#turn;
-    if (!turn?.owed.length || turn.cancelledBy || turn.calls.size > 0) return;
-    if ([...this.#waiting.values()].every(({ race }) => race.decision)) this.#cancel("reason");
+  #interruptForFeedback(): void {
+    const current = this.#current;
+    if (!current?.feedback.length || current.cancelledBy || current.openCalls.size > 0) return;
+    if ([...this.run.waiting.values()].every(({ decision }) => decision)) this.#cancel("feedback");
   }
 
   /** The prompt goes under the editor's own id, so the editor sees one turn, which ends when this one does. */
-  #passOn({ id, owed }: Turn): void {
+  #sendFeedback({ id, feedback }: PromptRequest): void {
     const sessionId = this.#sessionId;
-    const content = { type: "text", text: owed.join("\n\n") };
-    this.#turn = new Turn(id);
+    const content = { type: "text", text: feedback.join("\n\n") };
+    this.#current = promptRequest(id);
     const update = { sessionUpdate: "user_message_chunk", content };
-    this.#ends.toEditor({ method: "session/update", params: { sessionId, update } });
-    this.#ends.toAgent({ id, method: "session/prompt", params: { sessionId, prompt: [content] } });
+    this.#peers.toEditor({ method: "session/update", params: { sessionId, update } });
+    this.#peers.toAgent({ id, method: "session/prompt", params: { sessionId, prompt: [content] } });
   }
 
-  #cancel(by: "device" | "reason"): void {
-    if (!this.#turn || this.#turn.cancelledBy === "editor") return;
-    const sent = this.#turn.cancelledBy !== undefined;
-    this.#turn.cancelledBy = by;
-    if (!sent) this.#ends.toAgent({ method: "session/cancel", params: { sessionId: this.#sessionId } });
-    for (const [id, waiting] of this.#waiting) {
-      if (!waiting.prompt.cancelled) continue;
-      this.#answer(id, waiting, waiting.prompt.cancelled);
-      if (!waiting.race.decision) this.withdraw(id, "The turn was stopped.");
+  #cancel(by: "device" | "feedback"): void {
+    const current = this.#current;
+    if (!current || current.cancelledBy === "editor") return;
+    if (!current.cancelledBy) this.#peers.toAgent({ method: "session/cancel", params: { sessionId: this.#sessionId } });
+    current.cancelledBy = by;
+    for (const [id, waiting] of this.run.waiting) {
+      if (!waiting.data.cancelled || isAnswered(waiting)) continue;
+      this.#peers.answer(id, waiting.data.cancelled);
+      waiting.withdrawNow("The turn was stopped.");
     }
   }
 }

@@ -25,6 +25,7 @@ export const driver: Driver = {
   takesReplies: false,
   stoppable: true,
   leavesSandbox: false,
+  givesNoReason: true,
   async launch(sandbox) {
     const { editor, model, turn, mode } = await startGemini(sandbox);
     let ended: Promise<string>;

@@ -60,6 +60,31 @@ test("a command that wants a wider sandbox is labelled as leaving it, and gets n
   expect(choicesOf(card)).not.toContain("grant");
 });
 
+test("no grant answers a build command after a build file was edited, which may hide a wider sandbox", async () => {
+  const build = (rest) => shell("make -v", rest);
+  const edit = { tool: "write_file", input: { file_path: inProject("Makefile"), content: "all:\n" } };
+  const ended = gemini.turn(build(), build(), edit, build({ additional_permissions: { network: true } }));
+  await sayso.phone.answer(await sayso.card("command"), ({ kind, scope }) => kind === "grant" && scope === "session");
+  await sayso.phone.answer(await sayso.card("edit"), "allow");
+  const card = await sayso.card("command");
+  await sayso.phone.answer(card, "deny");
+  await ended;
+  expect(card.hint).toContain("Makefile was edited");
+  expect(choicesOf(card)).not.toContain("grant");
+});
+
+test("the reason for Deny and stop reaches the model with the next prompt", async () => {
+  const ended = gemini.turn(shell("touch halted.txt"));
+  await sayso.phone.answer(await sayso.card("command"), "denyAndStop", { text: "Wrong repository" });
+  expect(await ended).toBe("cancelled");
+  let prompt = "";
+  await gemini.turn((entries) => {
+    prompt = entries.map(({ text }) => text).join("");
+    return "Noted.";
+  });
+  expect(prompt).toMatch(/That call was denied\. Wrong repository\s+Task/);
+});
+
 test("a fetch whose address Gemini CLI cuts short can be allowed only in the editor", async () => {
   const prompt = `${"Read this. ".repeat(10)}${gemini.model.url}/page`;
   const ended = gemini.turn({ tool: "web_fetch", input: { prompt } });

@@ -53,7 +53,11 @@ async function repliesGiven(decision) {
   const replies = [];
   const property = fc.asyncProperty(fc.oneof(...damaged), async (messages) => {
     const caller = recordingCaller(decision);
-    const conversation = new Conversation(caller, "agent", { toAgent: (reply) => replies.push(reply), toEditor() {} });
+    const conversation = new Conversation(
+      caller,
+      { name: "agent", words: [] },
+      { toAgent: (reply) => replies.push(reply), toEditor() {} },
+    );
     for (const [sender, message] of messages) {
       conversation[sender](message);
       await tick();

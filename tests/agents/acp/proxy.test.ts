@@ -232,3 +232,41 @@ test("an agent that fails straight after an Allow is not said to have resumed", 
   agent.send({ id: "turn", error: { code: -32603, message: "Internal error" } });
   expect(await sayso.phone.outcome(card)).toMatchObject({ action: "allowed", progress: "unconfirmed" });
 });
+
+test("one session in two editors is two runs that share its grants, and a card has the folder it was last opened in", async () => {
+  const sessionId = "a-session-id-that-is-no-counter";
+  const [first, second] = [await begin(), await begin()];
+  for (const each of [first, second]) await each.exchange("session/load", { sessionId, cwd: sandbox.project });
+  first.ask(command, usual, { sessionId });
+  const card = await sayso.card("command");
+  await second.exchange("session/close", { sessionId });
+  await sayso.phone.answer(card, ({ kind, scope }) => kind === "grant" && scope === "session");
+  expect(await first.reply()).toEqual(selected("yes"));
+  const update = { sessionUpdate: "tool_call_update", toolCallId: "call", status: "completed" };
+  first.agent.send({ method: "session/update", params: { sessionId, update } });
+  await sayso.phone.outcome(card);
+
+  await second.exchange("session/load", { sessionId, cwd: sandbox.project });
+  second.ask(command, usual, { sessionId });
+  expect(await second.reply()).toEqual(selected("yes"));
+  await second.exchange("session/load", { sessionId, cwd: sandbox.home });
+  second.ask(command, usual, { sessionId, id: 1 });
+  expect((await sayso.card("command")).body.folder).toBe("~");
+});
+
+test("with Sayso suspended, the editor answers and the agent exits as without the proxy", async () => {
+  const { child } = sayso.desktop.daemon;
+  child.kill("SIGSTOP");
+  try {
+    const { ask, editor, agent, reply, running } = await begin();
+    ask(command);
+    await editor.gets(({ id }) => id === 0);
+    editor.send({ id: 0, result: selected("yes") });
+    expect(await reply()).toEqual(selected("yes"));
+    agent.input.end();
+    editor.input.end();
+    expect((await running.exited).code).toBe(0);
+  } finally {
+    child.kill("SIGCONT");
+  }
+});
