@@ -1,11 +1,53 @@
 import { resolve } from "node:path";
 import type { FieldValue } from "../../shared/form.ts";
-import type { Reply } from "../../shared/question.ts";
+import type { Mode } from "../../shared/mode.ts";
+import type { Question, Reply } from "../../shared/question.ts";
 import type { Call, Decision, Request } from "../../shared/request.ts";
 import type { Child } from "../../shared/socket.ts";
 import { SaysoError } from "../client/error.ts";
 import type { Connection } from "./connection.ts";
-import type { ChildOptions, Denial, GateCall, PlanResult, QuestionInput, Verdict, Wait } from "./shapes.ts";
+
+export interface Wait {
+  /** Aborting withdraws the card, and rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+type WithOptionalTool<C> = C extends { kind: "tool" } ? C : Omit<C, "tool"> & { tool?: string };
+
+/** A call for the gate. Only a call of the kind `tool` must name its tool. */
+export type GateCall = WithOptionalTool<Call>;
+
+/** `reason` is for the model. `stop` means that the person wants the turn to end too. */
+export interface Denial {
+  allowed: false;
+  reason: string;
+  stop: boolean;
+}
+
+export type Verdict = { allowed: true } | Denial;
+
+export type PlanResult =
+  /** `plan` is the text as approved, with any edits, and `mode` is the one that the run is now in. */
+  | { status: "approved"; plan: string; edited: boolean; mode: Mode }
+  | { status: "rejected"; feedback: string }
+  | { status: "cancelled" };
+
+export interface QuestionInput extends Omit<Question, "options"> {
+  /** With none, the answer is free text. */
+  options?: (string | Question["options"][number])[];
+}
+
+export interface ChildOptions {
+  name: string;
+  /** What the child is to do. The card shows it whole. */
+  task: string;
+  /** An explore child can only read. */
+  explore?: boolean;
+  /** The child's own mode. It can only be stricter than its ancestors', never looser. */
+  mode?: Mode;
+  /** The folders that the child may write in, in every mode. */
+  writeScope?: string[];
+}
 
 /** The names that rules on tools match, for calls that give none. They are Claude Code's, so one rule serves both. */
 const toolNames: Record<Call["kind"], string | undefined> = {
@@ -18,7 +60,7 @@ const toolNames: Record<Call["kind"], string | undefined> = {
   tool: undefined,
 };
 
-/** A run, or one of its children: whatever can put a request to the gate or to the person. */
+/** A run, or one of its children: anything that can put a request to the gate or to the person. */
 export class Asker {
   readonly #connection: Connection;
   readonly #lineage: Child[];
@@ -44,7 +86,8 @@ export class Asker {
 
   /** Says that the agent has seen these files by a way that did not pass the gate, so that it may write over them. */
   async noteRead(...paths: string[]): Promise<void> {
-    await this.#connection.call("run/read", { run: this.#connection.report, paths });
+    const { report, folder } = this.#connection;
+    await this.#connection.call("run/read", { run: report, paths: paths.map((path) => resolve(folder, path)) });
   }
 
   /** With `path`, an approval counts only if that file has not changed since the card went out. */
@@ -85,11 +128,11 @@ export class Asker {
 
   /** Starting a child is itself a call for the gate. The child's requests go to the person, under this run. */
   async startChild(
-    { task, writeScope, ...terms }: ChildOptions,
+    { task, writeScope, ...limits }: ChildOptions,
     wait?: Wait,
   ): Promise<{ allowed: true; child: Asker } | Denial> {
-    const scope = writeScope?.map((folder) => resolve(this.#connection.report.cwd, folder));
-    const input = { ...terms, writeScope: scope };
+    const scope = writeScope?.map((folder) => resolve(this.#connection.folder, folder));
+    const input = { ...limits, writeScope: scope };
     const verdict = await this.gate({ kind: "child", task, input }, wait);
     if (!verdict.allowed) return verdict;
     return {

@@ -1,17 +1,16 @@
 import { resolve } from "node:path";
 import { type Mode, modes, skippedIn } from "../../shared/mode.ts";
-import type { RunView } from "../../shared/run.ts";
+import type { RunReport } from "../../shared/run.ts";
 import { Client } from "../client/client.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
-import { Asker } from "./asker.ts";
+import { Asker, type Wait } from "./asker.ts";
 import { Connection } from "./connection.ts";
-import type { Wait } from "./shapes.ts";
 
 export interface RunOptions {
   /** Your agent's name, as cards show it. */
   agent: string;
-  /** The run's folder. The default is the current one. */
+  /** The run's folder. The default is the current one, and calls then follow `process.chdir`. */
   cwd?: string;
   /** Give an earlier run's id to resume it, with its mode, its session grants and what it has read. */
   id?: string;
@@ -50,7 +49,8 @@ export class Run extends Asker {
   }
 
   get id(): string {
-    return this.#connection.report.id;
+    const { id, session } = this.#connection.report;
+    return session ?? id;
   }
 
   /** The mode as of the run's last request. The desk may have changed it since. */
@@ -66,16 +66,16 @@ export class Run extends Asker {
   /** A stricter mode applies at once, and a looser one from the next turn. */
   async setMode(mode: Mode): Promise<void> {
     await confirmMode(mode, this.#confirm);
-    await this.#report();
-    this.#hear(await this.#connection.call("run/mode", { id: this.id, mode }));
+    await this.#connection.sendReport();
+    await this.#connection.setMode(mode);
   }
 
   /** Begins a task. `asked` is what the user asked for, which its cards show. */
   async startTurn(asked?: string): Promise<void> {
-    if (this.#watching) await this.#report(false);
+    if (this.#watching) await this.#connection.sendReport(false);
     this.#connection.turn = new AbortController();
     this.#connection.report.asked = asked;
-    await this.#report(true);
+    await this.#connection.sendReport(true);
     this.#watching ??= this.#watch();
   }
 
@@ -83,7 +83,7 @@ export class Run extends Asker {
   async endTurn(): Promise<void> {
     this.#watching?.abort();
     this.#watching = undefined;
-    await this.#report(false);
+    await this.#connection.sendReport(false);
   }
 
   /** Ends the task, and shows its last message as a card. Gives the person's reply, or nothing if they dismiss it. */
@@ -100,15 +100,6 @@ export class Run extends Asker {
   async close(): Promise<void> {
     this.#watching?.abort();
     await this.#connection.close();
-    await this.#connection.client.call("run/end", { id: this.id }).catch(() => {});
-  }
-
-  async #report(working?: boolean): Promise<void> {
-    this.#hear(await this.#connection.call("run/report", { run: this.#connection.report, working }));
-  }
-
-  #hear({ mode }: RunView): void {
-    this.#connection.mode = mode as Mode;
   }
 
   #watch(): AbortController {
@@ -125,19 +116,21 @@ export class Run extends Asker {
 
 /** Throws `NoDaemonError` if Sayso is not running. */
 export async function openRun(options: RunOptions): Promise<Run> {
-  const { agent, cwd = ".", id = `sdk:${crypto.randomUUID()}`, mode, unattended, replan, confirm } = options;
+  const { agent, cwd, id: resumed, mode, unattended, replan, confirm } = options;
   if (mode !== undefined) await confirmMode(mode, confirm);
-  const connection = new Connection(new Client(findHome(options.home)), {
-    id,
+  const report: RunReport = {
+    // Two programs may resume the same run at once, and closing one must not withdraw the other's cards.
+    id: resumed ? `${resumed}:${crypto.randomUUID().slice(0, 8)}` : `sdk:${crypto.randomUUID()}`,
+    session: resumed,
     agent,
-    cwd: resolve(cwd),
+    cwd: resolve(cwd ?? "."),
     coverage:
       options.coverage ?? "Every call that this agent puts to the gate. What it does without asking is not seen.",
     orders: ["stop"],
     control: { type: "gated", mode, unattended, replan },
-  });
-  let view = await connection.client.call("run/report", { run: connection.report, working: false });
-  if (mode !== undefined && view.mode !== mode) view = await connection.client.call("run/mode", { id, mode });
-  connection.mode = view.mode as Mode;
+  };
+  const connection = new Connection(new Client(findHome(options.home)), report, cwd === undefined);
+  await connection.sendReport(false, 0);
+  if (mode !== undefined && connection.mode !== mode) await connection.setMode(mode);
   return new Run(connection, confirm);
 }

@@ -7,11 +7,11 @@ import { SaysoError } from "../../client/error.ts";
 const text = (description: string) => v.pipe(v.string(), v.regex(/\S/, "It is empty"), v.description(description));
 const flag = (description: string) => v.optional(v.pipe(v.boolean(), v.description(description)));
 
-const Option = v.object({ label: text("A few words."), description: v.optional(v.string()) });
+const QuestionOption = v.object({ label: text("A few words."), description: v.optional(v.string()) });
 const Question = v.object({
   question: text("The whole question."),
   options: v.optional(
-    v.pipe(v.array(Option), v.description("Leave out for free text. The user may always type another answer.")),
+    v.pipe(v.array(QuestionOption), v.description("Leave out for free text. The user may always type another answer.")),
   ),
   multiple: flag("Whether several options may be picked."),
   secret: flag("Masks the answer on the user's device, and keeps it out of Sayso's history."),

@@ -1,5 +1,7 @@
+import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import fc from "fast-check";
 import * as v from "valibot";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
@@ -19,8 +21,12 @@ beforeAll(async () => {
 });
 afterAll(() => shared.close());
 
-async function connect(words = [], sandbox = shared) {
+async function connect(words = [], sandbox = shared, root = undefined) {
   const client = new Client({ name: "any-agent", title: "Any Agent", version: "1.0.0" });
+  if (root) {
+    client.registerCapabilities({ roots: {} });
+    client.setRequestHandler(ListRootsRequestSchema, () => ({ roots: [{ uri: pathToFileURL(root).href }] }));
+  }
   const server = { command: process.execPath, args: [cli, "mcp", ...words], env: sandbox.env, cwd: sandbox.project };
   await client.connect(new StdioClientTransport(server));
   onTestFinished(() => client.close());
@@ -144,6 +150,31 @@ test("a call survives Sayso being killed and restarted", async () => {
   await sayso.whileDown(() => {});
   await sayso.phone.answer(card, "approve");
   expect(await result).toMatch(/approved/);
+});
+
+test("with Sayso suspended a call fails and says why, and the server still exits", async () => {
+  const { child } = sayso.desktop.daemon;
+  const running = shared.start(["mcp"]);
+  const call = { jsonrpc: "2.0", id: 1, method: "tools/call", params: { name: "propose_plan", arguments: plan } };
+  child.kill("SIGSTOP");
+  try {
+    running.child.stdin.write(`${JSON.stringify(call)}\n`);
+    await running.prints(/does not respond/);
+    running.child.stdin.end();
+    expect((await running.exited).code).toBe(0);
+  } finally {
+    child.kill("SIGCONT");
+  }
+  await expect.poll(inbox).toEqual([]);
+});
+
+test("a card names the client's root as its project, not the folder that the server was started in", async () => {
+  const { call } = await connect([], shared, shared.bin);
+  const result = call("propose_plan", { plan: "1. Tidy the root" });
+  const card = await sayso.card("plan", ({ body }) => body.plan.includes("root"));
+  await sayso.phone.answer(card, "cancel");
+  await result;
+  expect(card.run.project).toBe("bin");
 });
 
 test("bad input is a tool error that names the field, and raises no card", async () => {
