@@ -62,7 +62,7 @@ test("the desktop checks a form's values itself, and a pattern that never ends d
 });
 
 describe("in the app", () => {
-  const shared = sharedPair();
+  const shared = sharedPair({ timezoneId: "Europe/Berlin" });
 
   test("a date with no time, and a time that the clocks skip, are refused by name, and a default is sent as it came", async () => {
     const { ask, phone } = shared;
