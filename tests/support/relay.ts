@@ -27,9 +27,8 @@ async function startNode(sandbox, { open, words = [] }) {
 }
 
 /** The built Worker in local workerd, configured by the wrangler.toml that is deployed. `wrapper` may import it. */
-async function startCloudflare(sandbox, { open, wrapper }) {
+async function startCloudflare(sandbox, { open, wrapper, build = root }) {
   const [{ Miniflare }, wrangler] = await Promise.all([import("miniflare"), import("wrangler")]);
-  const { workerOptions, main } = wrangler.unstable_getMiniflareWorkerOptions(join(root, "wrangler.toml"));
   const port = await freePort();
   const folder = join(sandbox.folder, `relay-${port}`);
   let log = "";
@@ -43,11 +42,13 @@ async function startCloudflare(sandbox, { open, wrapper }) {
       await miniflare?.dispose();
       miniflare = null;
     },
-    async start() {
+    /** `from` is the folder of another build, as for an upgrade. */
+    async start(from = build) {
+      const { workerOptions, main } = wrangler.unstable_getMiniflareWorkerOptions(join(from, "wrangler.toml"));
       miniflare = new Miniflare({
         ...workerOptions,
         modules: [wrapper, main].filter(Boolean).map((path) => ({ type: "ESModule", path })),
-        modulesRoot: root,
+        modulesRoot: from,
         bindings: open ? { SAYSO_RELAY_OPEN: "true" } : { SAYSO_RELAY_KEY: operatorKey },
         host: "127.0.0.1",
         port,
