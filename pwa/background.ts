@@ -1,4 +1,4 @@
-// What neither showing nor answering a card needs. It loads last.
+// Work that is not needed to show or answer a card, and so loads last.
 import { listenForShortcuts, stayAboveKeyboard } from "./keyboard.ts";
 import { dropSupersededLinks } from "./pairing/links.ts";
 import { watchPush } from "./push/notifications.ts";

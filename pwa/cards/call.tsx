@@ -72,7 +72,7 @@ function Grants({ answering }: { answering: Answering }): VNode {
 }
 
 /** The denials that do more than refuse this one call. Each says what else it does. */
-function WiderDenials({ answering, text }: { answering: Answering; text: string | undefined }): VNode {
+function OtherDenials({ answering, text }: { answering: Answering; text: string | undefined }): VNode {
   const { card, task, send } = answering;
   const button = (choice: Choice, label: string, effect: string): VNode => (
     <div key={choice.id} class="explained">
@@ -112,7 +112,7 @@ export function CallCard({ answering, body }: Props): VNode {
           onChange={setReason}
           eager
         />
-        <WiderDenials answering={answering} text={text} />
+        <OtherDenials answering={answering} text={text} />
         <div class="buttons">
           {back}
           <AnswerButton answering={answering} kind="deny" look="danger" values={{ text }}>

@@ -13,10 +13,11 @@ import type { Task } from "../parts/task.ts";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
 import { offlineReason } from "../state/connection.ts";
-import { lacksPasskey, type WaitingCard, waiting } from "../state/desktops.ts";
+import { lacksPasskey, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
 import { inbox, isWide } from "../state/navigation.ts";
 import { cardRoute, otherNotifiedCard, stayOnCard, visit } from "../state/open-card.ts";
 
+const LateAnswers = lazy(async () => (await import("../inbox/late-answers.tsx")).LateAnswers);
 const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
 
 /** A card on the screen, and the way to answer it. */
@@ -35,13 +36,13 @@ export interface CardProps<Kind extends Body["kind"]> {
   body: Extract<Body, { kind: Kind }>;
 }
 
-export const asker = ({ agent, child }: Card["run"]): string => (child ? `${agent} › ${child}` : agent);
+export const agentName = ({ agent, child }: Card["run"]): string => (child ? `${agent} › ${child}` : agent);
 
-export function BackLink({ place }: { place?: string }): VNode {
+export function BackLink({ position }: { position?: string }): VNode {
   return (
     <Link to={inbox} class="back">
       <Icon name="back" />
-      Inbox{place && ` · ${place}`}
+      Inbox{position && ` · ${position}`}
     </Link>
   );
 }
@@ -49,7 +50,7 @@ export function BackLink({ place }: { place?: string }): VNode {
 function Heading({ answering: { key, card, link }, title }: Pick<Props, "answering" | "title">): VNode {
   const { run } = card;
   const count = waiting.value.length;
-  const place = waiting.value.findIndex((entry) => entry.key === key) + 1;
+  const position = waiting.value.findIndex((entry) => entry.key === key) + 1;
   const mode = link.runs.find(({ id, at }) => id === run.id && at > card.raisedAt)?.mode ?? run.mode;
   const waited = since(card.raisedAt);
   const heading = useRef<HTMLHeadingElement>(null);
@@ -58,14 +59,14 @@ function Heading({ answering: { key, card, link }, title }: Pick<Props, "answeri
   return (
     <header class="heading">
       <div class="bar">
-        <BackLink place={count > 1 ? `${place} of ${count}` : undefined} />
+        <BackLink position={count > 1 ? `${position} of ${count}` : undefined} />
         <span class="pill">Mode: {shown(mode)}</span>
       </div>
       <h1 ref={heading} tabIndex={-1} class={title.length > 90 ? "prose long" : "prose"}>
         {shown(title)}
       </h1>
       <p class="label">
-        {dotted(run.project, run.branch, `${asker(run)} on ${link.desktop.name}`)}
+        {dotted(run.project, run.branch, `${agentName(run)} on ${link.desktop.name}`)}
         {" · "}
         <span class="time">{waited === "now" ? "just now" : `waiting ${waited}`}</span>
       </p>
@@ -115,6 +116,7 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
       <div class="scroll" tabIndex={0}>
         {!isWide.value && <PreviousCardLine />}
+        {!isWide.value && pairedLinks.value.some(({ lateAnswers }) => lateAnswers.length > 0) && <LateAnswers />}
         <Heading answering={answering} title={title} />
         {lacksPasskey(link) && <Enrol link={link} />}
         {notices.map(

@@ -1,12 +1,17 @@
 import type { VNode } from "preact";
+import { dismissSkipped, versionProblem } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { Enrol } from "../pairing/enrol.tsx";
 import { forget, knownDevices, markDevicesKnown, unconfirmedLeave } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
+import { Link } from "../parts/link.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";
 import { shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
+import { connectionOf } from "../state/connection.ts";
 import { isSuperseded, lacksPasskey, links, reportStoreProblem, storedSignal } from "../state/desktops.ts";
+import { store } from "../store/links.ts";
+import { LateAnswers } from "./late-answers.tsx";
 
 const known = storedSignal(knownDevices);
 
@@ -18,7 +23,7 @@ function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
     return (
       <Notice tone="danger" title={`This device was removed from ${name}`}>
         <p>
-          It gets no more cards from there, and answers that were still queued are void. To pair again, run{" "}
+          It gets no more cards from there, and answers that were still queued will not be sent. To pair again, run{" "}
           <code>sayso pair</code> at the desk.
         </p>
         <Button onPress={drop}>Dismiss</Button>
@@ -29,7 +34,7 @@ function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
     return (
       <Notice tone="warning" title={`Pairing with ${name} has not finished`}>
         <p>
-          It finishes by itself once the desktop is heard. If the desk says that pairing failed, discard this and run{" "}
+          It finishes by itself once the desktop replies. If the desk says that pairing failed, discard this and run{" "}
           <code>sayso pair</code> again.
         </p>
         <Button onPress={drop}>Discard</Button>
@@ -37,8 +42,28 @@ function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
     );
   }
   const newcomers = others.filter(({ pairedAt }) => known.value && pairedAt > (known.value[link.id] ?? 0));
+  const outdated = versionProblem(link);
   return (
     <>
+      {connectionOf(link.id) === "noKeys" && (
+        <Notice tone="danger" title={`Pair with ${name} again`}>
+          <p>
+            One of the two was restored from an old backup, so they no longer share keys and no cards can arrive. Run{" "}
+            <code>sayso pair</code> at the desk.
+          </p>
+          <Link to={{ screen: "pair" }} class="button">
+            Pair again
+          </Link>
+        </Notice>
+      )}
+      {outdated && (
+        <Notice tone="warning" title="An update is needed">
+          <Prose text={outdated} />
+          {link.skipped.some(({ card }) => card === undefined) && (
+            <Button onPress={() => dismissSkipped(store, link.id).catch(reportStoreProblem)}>Dismiss</Button>
+          )}
+        </Notice>
+      )}
       {problem && (
         <Notice tone="danger" title={`${name} has a problem`}>
           <Prose text={problem} />
@@ -67,6 +92,7 @@ export function Notices(): VNode {
   const left = unconfirmedLeave.value;
   return (
     <>
+      <LateAnswers />
       {left && (
         <Notice tone="warning" title={`${left.name} did not confirm`}>
           <p>

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Body } from "../../shared/card.ts";
 import { counted } from "../../shared/text.ts";
-import { asker } from "../cards/frame.tsx";
+import { agentName } from "../cards/frame.tsx";
 import { Link } from "../parts/link.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
@@ -56,7 +56,9 @@ export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
           <span>
             <strong>{dotted(run.project)}</strong> <span class="label">{dotted(run.branch)}</span>
           </span>
-          <span class="label">{dotted(desktop ? `${asker(run)} on ${desktop}` : asker(run), since(raisedAt))}</span>
+          <span class="label">
+            {dotted(desktop ? `${agentName(run)} on ${desktop}` : agentName(run), since(raisedAt))}
+          </span>
         </span>
         <span class={isCall ? "code" : undefined}>{shown(line)}</span>
         {note && <span class="label">{shown(note)}</span>}

@@ -36,7 +36,7 @@ export function PreviousCardLine(): VNode | null {
   if (!status) return null;
   return (
     <p class={`status-line previous ${status.tone}`} role="status">
-      <span>Previous card</span>
+      <span>Previous:</span>
       <span class="mono">{shown(status.line)}</span>
       <span class="words">{dotted(...status.words)}</span>
     </p>
@@ -57,17 +57,21 @@ export function StatusLine({ status: { tone, words, line, detail } }: { status: 
 const seen = storedSignal(lastSeen);
 
 export function ConnectionStatus({ link }: { link: DeviceLink }): VNode {
-  const reach = connectionOf(link.id);
+  const state = connectionOf(link.id);
   const seenAt = seen.value?.[link.id];
+  // A connection that drops every packet looks open until its heartbeat times out.
+  const isSending = state === "online" && link.outbox.some(({ sent, problem }) => !sent && !problem);
   const words = {
     connecting: "connecting…",
-    online: "online",
-    noRelay: "no connection to the relay",
+    online: isSending ? "sending…" : "online",
+    noNetwork: "out of reach: this device is offline",
+    noRelay: "out of reach: Sayso or its relay is not answering",
     noDesktop: seenAt ? `offline, last seen ${ago(seenAt)}` : "offline",
+    noKeys: "must be paired again",
   };
   return (
-    <span class={`connection ${reach}`}>
-      {dotted(link.desktop.name)} <span class="label">{words[reach]}</span>
+    <span class={`connection ${isSending ? "connecting" : state}`}>
+      {dotted(link.desktop.name)} <span class="label">{words[state]}</span>
     </span>
   );
 }

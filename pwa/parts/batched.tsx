@@ -5,11 +5,11 @@ interface Props<T> {
   items: T[];
   /** How many items make a batch. The first batch should fill a screen. */
   size: number;
-  /** A batch is drawn again only when `items` changes. `start` is the place of its first item. */
+  /** A batch is drawn again only when `items` changes. `start` is the index of its first item. */
   draw(batch: T[], start: number): ComponentChild;
 }
 
-const BATCHES_A_TURN = 4;
+const BATCHES_PER_FRAME = 4;
 
 /** Draws the top of a long list at once, and all the rest between frames, so that taps are never kept waiting. */
 export function InBatches<T>({ items, size, draw }: Props<T>): VNode {
@@ -21,7 +21,7 @@ export function InBatches<T>({ items, size, draw }: Props<T>): VNode {
     drawn.push(<Fragment key={start}>{draw(items.slice(start, start + size), start)}</Fragment>);
   }
   useEffect(() => {
-    if (allowed < needed) setAllowed(allowed + BATCHES_A_TURN);
+    if (allowed < needed) setAllowed(allowed + BATCHES_PER_FRAME);
   }, [allowed, needed]);
   return <>{[...drawn]}</>;
 }

@@ -4,7 +4,7 @@ import { isCatchingUp, isNotified } from "../state/open-card.ts";
 
 const GUARD_MS = 400;
 
-/** A plain Enter or a letter could be the tail of something typed for another card. */
+/** Answering takes a modifier, since a plain Enter or a letter could be the end of text typed for another card. */
 export const CONFIRM_KEYS = "Control+Enter Meta+Enter";
 
 interface Props {

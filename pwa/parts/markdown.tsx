@@ -4,7 +4,6 @@ import { gfmTableFromMarkdown } from "mdast-util-gfm-table";
 import { gfmTable } from "micromark-extension-gfm-table";
 import type { ComponentChild, VNode } from "preact";
 import { useMemo } from "preact/hooks";
-import { isWide } from "../state/navigation.ts";
 import { InBatches } from "./batched.tsx";
 import { readEmphasis } from "./emphasis.ts";
 import { shown } from "./visible.tsx";
@@ -12,8 +11,8 @@ import { shown } from "./visible.tsx";
 /** Past this, parsing would keep a phone busy for seconds. */
 const MAX_LENGTH = 60_000;
 const MAX_DEPTH = 20;
-/** About how many characters fit across a table. */
-const TABLE_WIDTH = { phone: 36, tablet: 44 };
+/** About how wide a character in a table is, with its share of the margins. */
+const CHARACTER_PX = 10;
 
 /** Each of these can hide text, load something or take a backslash out of a path, so they stay as they were typed. */
 const disabled = [
@@ -63,7 +62,8 @@ function drawTable(source: string, { children: rows }: Table, depth: number): VN
   const longestWord = (column: number): number =>
     Math.max(...texts.map((row) => Math.max(...(row[column] ?? "").split(/\s/).map((word) => word.length))));
   const width = headers.reduce((sum, _, column) => sum + longestWord(column) + 1, 0);
-  const isStacked = rows.length > 1 && width > TABLE_WIDTH[isWide.peek() ? "tablet" : "phone"];
+  const isStacked =
+    rows.length > 1 && width * CHARACTER_PX > (document.querySelector("main .heading")?.clientWidth ?? innerWidth);
   const content = (cell?: TableCell): ComponentChild => cell?.children.map((child) => draw(source, child, depth + 1));
   const [head, ...body] = rows.map((row, index) => {
     const Cell = index === 0 ? "th" : "td";

@@ -3,7 +3,7 @@ import type { ComponentChildren, VNode } from "preact";
 interface Props {
   title: string;
   lead?: ComponentChildren;
-  /** Stands over the title. */
+  /** Shown above the title. */
   crest?: ComponentChildren;
   children: ComponentChildren;
 }

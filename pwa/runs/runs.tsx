@@ -74,7 +74,7 @@ function Run({ link, run }: { link: DeviceLink; run: RunView }): VNode {
       </div>
       {cards[0] && (
         <Link to={cardRoute(cards[0])} class="button">
-          Answer {counted(cards.length, "card")}
+          {link.desktop.may === "view" ? "View" : "Answer"} {counted(cards.length, "card")}
         </Link>
       )}
       <Stop link={link} run={run} />

@@ -1,6 +1,6 @@
 import { computed, type ReadonlySignal, signal } from "@preact/signals";
 import type { Card } from "../../shared/card.ts";
-import type { DeviceLink } from "../../shared/link/device/link.ts";
+import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { messageOf } from "../../shared/text.ts";
 import { coalesced } from "../async.ts";
 import { desktopName } from "../names.ts";
@@ -14,7 +14,7 @@ export interface CardRef {
   number: number;
 }
 
-/** An open card that this device has not answered. */
+/** An open card that this device has not answered, by itself or with a grant on another card. */
 export interface WaitingCard extends CardRef {
   key: string;
   card: Card;
@@ -33,7 +33,7 @@ export const storeProblem = signal<string>();
 export const links = computed(() => desktops.value.map(({ link }) => link));
 export const pairedLinks = computed(() => links.value.filter(({ status }) => status === "paired"));
 
-/** A desk that asked for a passkey does not count the device as paired until it has one. */
+/** A desktop that asked for a passkey does not count the device as paired until it has one. */
 export const lacksPasskey = ({ desktop: { passkey } }: DeviceLink): boolean => Boolean(passkey && !passkey.credential);
 
 /** Whether this device has since finished pairing with the same desktop again. */
@@ -49,7 +49,7 @@ export const waiting = computed(() =>
   desktops.value
     .filter(({ link }) => !isSuperseded(link))
     .flatMap(({ link, cards }) => {
-      const answered = new Set(link.outbox.map(({ card }) => card));
+      const answered = answersByCard(link);
       return [...cards.values()].filter(({ number }) => !answered.has(number));
     })
     .sort((a, b) => a.card.raisedAt - b.card.raisedAt || a.number - b.number),
@@ -88,7 +88,7 @@ async function readNamedLinks(): Promise<DeviceLink[]> {
   return all.map((link) => ({ ...link, desktop: { ...link.desktop, name: desktopName(link, all) } }));
 }
 
-/** Reads the store again. A burst of calls shares one reading. */
+/** Reads the store again. A burst of calls shares one read. */
 export const refresh = coalesced(async () => {
   desktops.value = await Promise.all((await readNamedLinks()).map(readDesktop));
 }, reportStoreProblem);
@@ -104,7 +104,7 @@ export async function loadDesktops(opened?: CardRef): Promise<void> {
   await refresh();
 }
 
-/** Follows a stored value. It is `undefined` until the first reading. */
+/** A stored value as a signal. It is `undefined` until it has been read. */
 export function storedSignal<T>(value: Value<T>): ReadonlySignal<T | undefined> {
   const current = signal<T>();
   const read = (): Promise<unknown> => value.read().then((found) => (current.value = found), reportStoreProblem);

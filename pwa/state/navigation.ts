@@ -19,7 +19,7 @@ export const invitation = signal(pairingFragment());
 
 let isReturning = false;
 
-function record(): void {
+function writeHistory(): void {
   const fragment = toFragment(route.peek());
   const leavesInbox = route.peek().screen !== "inbox" && readRoute().screen === "inbox";
   if (leavesInbox && history.state !== ABOVE_INBOX) {
@@ -30,21 +30,21 @@ function record(): void {
 
 /**
  * Unwinding the history cancels any navigation that is under way. So in a tab, where the person may be leaving by the
- * address bar, only their own move unwinds it.
+ * address bar, only a move that they made themselves unwinds it.
  */
-export function go(next: Route, isOwnMove = false): void {
-  if ((isOwnMove || isInstalled) && next.screen === "inbox" && history.state === ABOVE_INBOX && !isReturning) {
+export function go(next: Route, isByPerson = false): void {
+  if ((isByPerson || isInstalled) && next.screen === "inbox" && history.state === ABOVE_INBOX && !isReturning) {
     isReturning = true;
     history.back();
   }
   route.value = next;
-  if (!isReturning) record();
+  if (!isReturning) writeHistory();
 }
 
 addEventListener("popstate", () => {
   if (isReturning) {
     isReturning = false;
-    record();
+    writeHistory();
     return;
   }
   // The inbox had taken the place of a card that was settled elsewhere, so this Back was meant to leave the app.

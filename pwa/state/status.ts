@@ -1,5 +1,7 @@
-import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { Choice } from "../../shared/card.ts";
+import { answersByCard, type DeviceLink, type QueuedAnswer } from "../../shared/link/device/link.ts";
 import { describeOutcome, isAutoDenial, type Outcome } from "../../shared/outcome.ts";
+import { counted } from "../../shared/text.ts";
 import { connectionOf, offlineReason } from "./connection.ts";
 
 /** What became of a card, as far as this device knows. */
@@ -39,20 +41,55 @@ export function outcomeStatus(link: string, outcome: Outcome): CardStatus {
   };
 }
 
-function queuedStatus(link: DeviceLink): CardStatus {
-  const { name } = link.desktop;
-  const reach = connectionOf(link.id);
-  if (reach === "online") return { tone: "pending", words: ["Sent"], detail: `Waiting for ${name} to take it.` };
-  const next = reach === "noDesktop" ? "Your answer applies when it is back." : "Open Sayso when you are back online.";
-  const why = offlineReason(link);
-  return { tone: "pending", words: ["Queued"], detail: why ? `${why} ${next}` : "Connecting…" };
+/** Each choice as its button names it. */
+export const choiceNames: Record<Choice["kind"], string> = {
+  allow: "Allow once",
+  grant: "Allow more",
+  deny: "Deny",
+  denyAndStop: "Deny and stop",
+  denyAlways: "Always deny",
+  approve: "Approve",
+  edit: "Approve with edits",
+  reject: "Reject",
+  cancel: "Cancel",
+  send: "Answer",
+  done: "Done",
+  decline: "Decline",
+  reply: "Reply",
+  dismiss: "Dismiss",
+};
+
+/** An answer is Sent only once the relay has stored it, and stays Queued while its desktop is known to be away. */
+function queuedStatus(link: DeviceLink, { choice, line, also, sent, problem }: QueuedAnswer): CardStatus {
+  const connection = connectionOf(link.id);
+  const isSent = sent && connection !== "noDesktop" && connection !== "noKeys";
+  const whenSent = connection === "noDesktop" ? "Your answer applies when it is back." : undefined;
+  const whenUnsent = {
+    connecting: "Connecting…",
+    online: "Sending…",
+    noDesktop: "Sending to its relay…",
+    noRelay: "Your answer goes out when it is back, if this app is open.",
+    noNetwork: "Open Sayso when you are back online.",
+    noKeys: undefined,
+  }[connection];
+  const sentences = [
+    also?.length && `It also allows ${counted(also.length, "other card")}.`,
+    offlineReason(link),
+    problem ?? (isSent ? `Waiting for ${link.desktop.name} to take it.` : sent ? whenSent : whenUnsent),
+  ];
+  return {
+    tone: problem ? "bad" : "pending",
+    words: [isSent ? "Sent" : "Queued", choiceNames[choice]],
+    detail: sentences.filter(Boolean).join(" "),
+    line,
+  };
 }
 
 export function cardStatus(link: DeviceLink, number: number): CardStatus {
   const outcome = link.history.find((settled) => settled.number === number);
   if (outcome) return outcomeStatus(link.id, outcome);
-  const queued = link.outbox.find(({ card }) => card === number);
-  if (queued) return { ...queuedStatus(link), line: queued.line };
+  const queued = answersByCard(link).get(number);
+  if (queued) return queuedStatus(link, queued);
   const refusal = link.refusals.find(({ card }) => card === number);
   if (refusal) return { tone: "bad", words: ["Refused"], detail: refusal.reason, line: refusal.line };
   if (link.status === "removed") return { tone: "bad", words: ["This device was removed"] };

@@ -7,6 +7,7 @@ import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
 import { startLine } from "./line.ts";
 import { goTo, pairThrough, receipt, storedText, waitingAt } from "./paired.ts";
+import { bugForm } from "./requests.ts";
 
 async function overBadLine() {
   const sandbox = scratch();
@@ -28,14 +29,15 @@ async function withOwnRelay() {
 const allowedAt = async (desktop) =>
   (await desktop.client.call("log", { limit: 10 })).filter(({ action }) => action === "allowed");
 
-test("a dropped answer is Sent, then Released, and Resumed only once the agent has gone on", async () => {
+test("a dropped answer is Queued, then Released, and Resumed only once the agent has gone on", async () => {
   const { desktop, phone, line } = await overBadLine();
   const asking = desktop.ask("make all");
   await phone.shows("make all");
   line.holds = (direction) => direction === "up";
   await phone.tap("Allow once");
-  await receipt(phone).toMatch(/^Sent/);
   await expect.poll(() => line.held.length).toBeGreaterThan(1);
+  await receipt(phone).toMatch(/^Queued · Allow once/);
+  expect(await phone.page.innerText("body")).not.toMatch(/Sent|online/);
   expect(await waitingAt(desktop)).toEqual(["make all"]);
   line.lose();
   await receipt(phone).toMatch(/^Allowed here · Released/);
@@ -53,7 +55,7 @@ test("Allow after a Deny at the desk runs nothing, and the phone says who answer
   line.holds = (direction) => direction === "down";
   await asking.settle({ type: "desk", action: "denied" });
   await phone.tap("Allow once");
-  await receipt(phone).toMatch(/^Sent/);
+  await receipt(phone).toMatch(/^Sent · Allow once/);
   line.release();
   await receipt(phone).toMatch(/^Answered at the desk · denied/);
   expect(await allowedAt(desktop)).toEqual([]);
@@ -61,6 +63,60 @@ test("Allow after a Deny at the desk runs nothing, and the phone says who answer
   // As a notification that has outlived its card would open it.
   await phone.reopen(address);
   await receipt(phone).toMatch(/^Answered at the desk · denied/);
+});
+
+test("a grant allows only the waiting cards that it showed, and a Deny that came too late is reported", async () => {
+  const { desktop, phone, line } = await overBadLine();
+  const run = desktop.run();
+  const cards = [];
+  for (const script of ["lint", "lint -- --fix", "lint -- --quiet", "build"]) {
+    cards.push(desktop.ask(`npm run ${script}`, run));
+    await phone.shows(cards.length === 1 ? "Run a command" : `1 of ${cards.length}`);
+  }
+  const [first, denied, named, late] = cards;
+  line.holds = () => true;
+  for (const row of [/--fix/, /npm run build/]) {
+    await goTo(phone, "Inbox");
+    await goTo(phone, row);
+    await phone.deny();
+    await receipt(phone).toContain("Queued · Deny");
+  }
+  await phone.shows("1 of 2");
+  await phone.tap("Allow more…");
+  const grant = phone.page.getByRole("button", { name: "Also allows 1 waiting card" }).first();
+  expect(await grant.locator(".code").allInnerTexts()).toEqual(["npm run lint -- --quiet"]);
+  const unseen = desktop.ask("npm run lint -- --cache", run);
+  await grant.click();
+  await phone.shows("Nothing waiting");
+  await late.settle({ type: "desk", action: "allowed" });
+
+  line.release((held) => held.reverse());
+  const decisions = await Promise.all([first, denied, named].map((asking) => asking.resume()));
+  expect(decisions.map(({ kind }) => kind)).toEqual(["allow", "deny", "allow"]);
+  await expect.poll(() => waitingAt(desktop)).toEqual(["npm run lint -- --cache"]);
+
+  await phone.shows("Your “Deny” came too late");
+  await phone.reopen();
+  await phone.shows("Run a command");
+  await phone.shows("Your “Deny” came too late");
+  await phone.tap("Got it");
+  await phone.page.getByText("came too late").waitFor({ state: "detached" });
+  await phone.deny();
+  expect((await unseen.resume()).kind).toBe("deny");
+});
+
+test("two desktops with one name can be told apart, and one that may only be viewed offers no control", async () => {
+  const phone = await openBrowser(scratch());
+  const [one, other] = await Promise.all([startDesktop(scratch()), startDesktop(scratch())]);
+  await phone.pair(one);
+  await phone.pair(other, { words: ["--may", "view"] });
+  other.ask(bugForm);
+  await phone.shows("This device may only view");
+  expect(await phone.page.locator("main :is(input, button):enabled").count()).toBe(0);
+  one.ask(bugForm);
+  await phone.shows("1 of 2");
+  await goTo(phone, "Inbox");
+  await expect.poll(async () => new Set(await phone.page.locator(".row").allInnerTexts()).size).toBe(2);
 });
 
 test("frames that come in reverse order leave exactly the open card, and a tap on it works", async () => {
@@ -109,10 +165,13 @@ test("with no network a killed app reopens on its card and draft, and the queued
 
   await phone.kill();
   await phone.reopen();
-  await phone.shows("No connection to the relay");
+  await phone.shows("or its relay, is not answering");
   expect(await phone.page.getByLabel("Reason").inputValue()).toBe("Half a thought");
   await phone.tap("Deny");
-  await receipt(phone).toMatch(/^Queued/);
+  await receipt(phone).toMatch(/^Queued · Deny.*or its relay, is not answering/s);
+  expect(await phone.page.innerText("body")).not.toContain("back online");
+  await phone.context.setOffline(true);
+  await receipt(phone).toMatch(/This device is offline/);
   for (const screen of ["Runs", "Grants", "Settings"]) {
     await goTo(phone, screen);
     await phone.page.getByRole("heading", { name: screen, exact: true }).waitFor();

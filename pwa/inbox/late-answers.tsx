@@ -1,0 +1,38 @@
+import type { VNode } from "preact";
+import { dismissLateAnswer } from "../../shared/link/device/inbox.ts";
+import type { DeviceLink, LateAnswer } from "../../shared/link/device/link.ts";
+import { describeOutcome } from "../../shared/outcome.ts";
+import { GuardedButton } from "../parts/button.tsx";
+import { Notice, Prose } from "../parts/panel.tsx";
+import { dotted, shown } from "../parts/visible.tsx";
+import { pairedLinks, reportStoreProblem } from "../state/desktops.ts";
+import { choiceNames } from "../state/status.ts";
+import { store } from "../store/links.ts";
+
+function LateAnswerNotice({ link, late }: { link: DeviceLink; late: LateAnswer }): VNode {
+  const { card, line, choice, outcome } = late;
+  const isYes = choice === "allow" || choice === "grant" || choice === "approve";
+  const wentAhead = !isYes && (outcome.action === "allowed" || outcome.action === "approved");
+  const why = outcome.action === "replaced" ? "was not applied" : "came too late";
+  return (
+    <Notice tone={wentAhead ? "danger" : "warning"} title={`Your “${choiceNames[choice]}” ${why}`}>
+      <p class="code">{shown(line)}</p>
+      <p>{dotted(describeOutcome(outcome, link.id), outcome.project, link.desktop.name)}</p>
+      <Prose text={outcome.reason} />
+      <GuardedButton onPress={() => dismissLateAnswer(store, link.id, card).catch(reportStoreProblem)}>
+        Got it
+      </GuardedButton>
+    </Notice>
+  );
+}
+
+/** This device's answers that did not take effect. Each stays until the person dismisses it. */
+export function LateAnswers(): VNode {
+  return (
+    <>
+      {pairedLinks.value.flatMap((link) =>
+        link.lateAnswers.map((late) => <LateAnswerNotice key={`${link.id}/${late.card}`} link={link} late={late} />),
+      )}
+    </>
+  );
+}
