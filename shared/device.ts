@@ -36,6 +36,10 @@ export interface DeviceView {
   relayUrl: string;
   /** How many of its grants still stand. */
   grants: number;
+  /** The desktop's state was restored, and the person has not yet said whether to keep this device. */
+  unconfirmed?: boolean;
+  /** When the relay or another device says that it was removed. */
+  reportedRemovedAt?: number;
 }
 
 /** The link of a device that was removed, and when. */

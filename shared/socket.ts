@@ -86,6 +86,9 @@ export const methods = {
   grants: Nothing,
   "grants/remove": v.object({ id: Id }),
   devices: Nothing,
+  "devices/find": v.object({ name: v.string() }),
+  /** Confirms a device after the state was restored. */
+  "devices/keep": v.object({ name: v.string() }),
   "devices/remove": v.object({ name: v.string(), grants: v.boolean() }),
   /** Sends a test push, and waits a while for the device to confirm it. */
   "devices/test": v.object({ name: v.string() }),
@@ -95,6 +98,8 @@ export const methods = {
   "pair/wait": v.object({ id: Id }),
   /** Takes the six digits, and waits until both ends have heard each other. */
   "pair/confirm": v.object({ id: Id, digits: v.string() }),
+  /** Waits until a device is paired, and fails if the invitation ends otherwise. Hanging up cancels the invitation. */
+  "pair/watch": v.object({ id: Id }),
   "pair/cancel": v.object({ id: Id }),
 } as const;
 
@@ -144,11 +149,14 @@ export interface Results {
   grants: GrantView[];
   "grants/remove": GrantView;
   devices: DeviceView[];
+  "devices/find": DeviceView;
+  "devices/keep": DeviceView;
   "devices/remove": DeviceView;
   "devices/test": DeviceView & { arrived: boolean };
   /** `reachable` says whether a phone could open the URL. */
   "pair/start": { id: string; url: string; code: string; reachable: boolean; expiresAt: number };
   "pair/wait": { name: string };
   "pair/confirm": DeviceView;
+  "pair/watch": Done;
   "pair/cancel": Done;
 }

@@ -1,6 +1,34 @@
 import type { DeviceView } from "../../shared/device.ts";
-import type { Status } from "../../shared/socket.ts";
+import type { Params, Results, Status } from "../../shared/socket.ts";
+import { NoDaemonError, NotRespondingError } from "../client/error.ts";
+import { findHome } from "../client/home.ts";
+import type { StoppedMethod } from "../daemon/links/stopped.ts";
+import { callDaemon } from "./daemon.ts";
 import { ago, printTable, say } from "./terminal/output.ts";
+import { confirm } from "./terminal/prompts.ts";
+
+/** A lost phone must be removable before Sayso starts and reads its answers. */
+export async function callOrUseState<M extends StoppedMethod>(method: M, params: Params<M>): Promise<Results[M]> {
+  try {
+    return await callDaemon(method, params);
+  } catch (error) {
+    if (!(error instanceof NoDaemonError) || error instanceof NotRespondingError) throw error;
+    return (await import("../daemon/links/stopped.ts")).callWhileStopped(findHome(), method, params);
+  }
+}
+
+/** After Sayso's state was restored or copied. A device that is not kept is removed, with its grants. */
+export async function askWhichToKeep(unconfirmed: DeviceView[]): Promise<void> {
+  for (const { name, pairedAt, reportedRemovedAt } of unconfirmed) {
+    const removed = reportedRemovedAt ? `, and reported as removed ${ago(reportedRemovedAt)}` : "";
+    const isKept = await confirm(`Keep ${name}? It was paired ${ago(pairedAt)}${removed}.`, false);
+    await (isKept
+      ? callOrUseState("devices/keep", { name })
+      : callOrUseState("devices/remove", { name, grants: true }));
+    say(isKept ? `Kept ${name}.` : `Removed ${name} and its grants.`);
+  }
+  say("Devices paired since the backup must pair again. Grants removed since are back: see them with sayso grants");
+}
 
 export function describePush({ push }: DeviceView): string {
   const states = {
@@ -20,8 +48,7 @@ export function describeMove(device: DeviceView, { appUrl, relay }: Status): str
   return then === now ? undefined : `${device.name} was paired at another address, ${then}, and Sayso is now at ${now}`;
 }
 
-export function printDevices(status: Status): void {
-  const { devices } = status;
+export function printDeviceTable(devices: DeviceView[]): void {
   if (devices.length === 0) {
     say("No device is paired. To pair one, run: sayso pair");
     return;
@@ -30,13 +57,20 @@ export function printDevices(status: Status): void {
     ["DEVICE", "MAY", "SEEN", "GRANTS", "PUSH"],
     devices.map((device) => [
       device.name,
-      device.may + (device.passkey ? ", with a passkey" : ""),
+      device.unconfirmed ? "nothing yet" : device.may + (device.passkey ? ", with a passkey" : ""),
       device.online ? "online" : ago(device.heardAt),
       String(device.grants),
       describePush(device),
     ]),
   );
-  for (const move of devices.map((device) => describeMove(device, status))) {
+  if (devices.some(({ unconfirmed }) => unconfirmed)) {
+    say("Sayso's state was restored or copied. To say which devices are still yours, run: sayso devices keep");
+  }
+}
+
+export function printDevices(status: Status): void {
+  printDeviceTable(status.devices);
+  for (const move of status.devices.map((device) => describeMove(device, status))) {
     if (move) say(`${move}\nTo pair it again, run: sayso pair`);
   }
 }

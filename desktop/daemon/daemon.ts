@@ -7,7 +7,9 @@ import { Feed } from "./feed.ts";
 import { Grants } from "./grants.ts";
 import { History } from "./history.ts";
 import { createLinks, type Links } from "./links/links.ts";
+import type { Marks } from "./links/marks.ts";
 import type { Connect } from "./links/socket.ts";
+import { isPaired } from "./links/store.ts";
 import { type Handlers, handlersFor } from "./methods.ts";
 import { Problems } from "./problems.ts";
 import { ProjectNames } from "./project-names.ts";
@@ -42,7 +44,7 @@ export interface Daemon {
 }
 
 /** Makes the daemon's parts and connects their events. The disk and the network are passed in, so it can be simulated. */
-export function createDaemon(options: DaemonOptions, database: Database, connect: Connect): Daemon {
+export function createDaemon(options: DaemonOptions, database: Database, connect: Connect, marks: Marks): Daemon {
   const { home, version, relay, appUrl, log } = options;
   const config = new ConfigFile(home.config, database);
   const problems = new Problems();
@@ -53,11 +55,22 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   const runs = new Runs({ database, home, config, feed, names });
   const judge = new Judge(runs, grants, config);
   const store = new RequestStore(database, feed, history, grants);
-  const requests = new Requests({ feed, history, runs, grants, config, judge, store, log });
+  const requests = new Requests({
+    feed,
+    history,
+    runs,
+    grants,
+    config,
+    judge,
+    store,
+    log,
+    isPaired: (link) => isPaired(database, link),
+  });
   const denials = new DenialNotices(runs, requests);
   const links = createLinks({
     database,
     connect,
+    marks,
     relay,
     appUrl,
     config,
@@ -90,7 +103,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     logFailure(() => {
       grants.prune();
       runs.prune();
-      return links.devices.turnEpochs();
+      return links.devices.rotateKeys();
     });
   const cleaning = setInterval(cleanUp, CLEAN_UP_MS).unref();
   return {

@@ -1,3 +1,4 @@
+import { randomInt } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Card } from "../../shared/card.ts";
 import { limits } from "../../shared/limits.ts";
@@ -6,8 +7,13 @@ import type { Database } from "./database.ts";
 import type { VersionedOutcome } from "./history.ts";
 import { Table } from "./table.ts";
 
-/** Each start counts on from a block of its own, so no number is used twice though no count is stored. */
+/** More numbers than one start ever uses. */
 const NUMBERS_PER_START = 1e9;
+/** It leaves room below the largest safe integer. */
+const HIGHEST_FIRST_NUMBER = 8e15;
+
+/** The random part keeps two copies of one state from choosing the same numbers. */
+const blockAfter = (first: number): number => first + NUMBERS_PER_START + randomInt(NUMBERS_PER_START);
 
 export interface VersionedCard {
   card: Card;
@@ -27,17 +33,23 @@ export class Feed extends EventEmitter<FeedEvents> {
   readonly cards = new Map<number, VersionedCard>();
   /** In the order of their versions. */
   readonly outcomes = new Map<number, VersionedOutcome>();
-  #change: number;
-  #number: number;
+  readonly #database: Database;
+  readonly #settings: Table<number>;
+  #change = 0;
+  #number = 0;
   #open?: Ranges;
 
+  /**
+   * Each start counts on from the clock, in microseconds, so no number is used twice even by a state that was restored
+   * from a backup. The stored number is for a clock that has gone back.
+   */
   constructor(database: Database, published: VersionedOutcome[]) {
     super();
-    const counts = new Table<number>(database, "settings");
-    const starts = (counts.get("starts") ?? 0) + 1;
-    database.writeDurably(() => counts.put("starts", starts));
-    this.#change = starts * NUMBERS_PER_START;
-    this.#number = this.#change;
+    this.#database = database;
+    this.#settings = new Table(database, "settings");
+    const last = this.#settings.get("firstNumber") ?? 0;
+    const now = Math.min(Date.now() * 1000, HIGHEST_FIRST_NUMBER);
+    this.#countFrom(now > last ? now : blockAfter(last));
     for (const settled of published) this.outcomes.set(settled.outcome.number, settled);
   }
 
@@ -48,6 +60,11 @@ export class Feed extends EventEmitter<FeedEvents> {
   get open(): Ranges {
     this.#open ??= toRanges(this.cards.keys());
     return this.#open;
+  }
+
+  /** For when a device has seen a higher number than this desktop has reached. */
+  skipPast(change: number): void {
+    if (change > this.#change && change < HIGHEST_FIRST_NUMBER) this.#countFrom(blockAfter(change));
   }
 
   nextChange(): number {
@@ -80,6 +97,12 @@ export class Feed extends EventEmitter<FeedEvents> {
 
   clearOutcomes(): void {
     for (const number of [...this.outcomes.keys()]) this.#removeOutcome(number);
+  }
+
+  #countFrom(first: number): void {
+    this.#database.writeDurably(() => this.#settings.put("firstNumber", first));
+    this.#change = first;
+    this.#number = first;
   }
 
   #removeOutcome(number: number): void {

@@ -63,8 +63,9 @@ export class Grants extends EventEmitter<{ change: [] }> {
     return [...this.#grants.values()].map((grant) => this.#view(grant));
   }
 
-  madeBy(link: string): string[] {
-    return [...this.#grants.values()].filter((grant) => grant.link === link).map(({ id }) => id);
+  /** It goes by the device's name, which lasts across pairings. */
+  madeBy(device: string): string[] {
+    return [...this.#grants.values()].filter((grant) => grant.link && grant.device === device).map(({ id }) => id);
   }
 
   of(run: Run): Grant[] {

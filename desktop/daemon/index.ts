@@ -1,5 +1,6 @@
 import { createDaemon, type DaemonOptions } from "./daemon.ts";
 import { Database } from "./database.ts";
+import { marksOnDisk } from "./links/marks.ts";
 import { connector } from "./links/socket.ts";
 import type { Problems } from "./problems.ts";
 import { serve } from "./server.ts";
@@ -16,7 +17,7 @@ export interface RunningDaemon {
 export async function startDaemon(options: DaemonOptions): Promise<RunningDaemon> {
   const connect = await connector(options.relay.url, options.relay);
   const database = new Database(options.home.state);
-  const daemon = createDaemon(options, database, connect);
+  const daemon = createDaemon(options, database, connect, marksOnDisk(options.home));
   await daemon.cleanUp();
   const stopServing = await serve(options.home.socket, daemon.handlers);
   return {

@@ -130,13 +130,9 @@ export function handlersFor(needs: HandlerDependencies): Handlers {
       return removed;
     },
     devices: deviceViews,
-    "devices/remove": (params) => {
-      const channel = devices.named(params.name);
-      const view = devices.view(channel);
-      devices.remove(channel);
-      if (params.grants) for (const id of grants.madeBy(channel.link.id)) grants.remove(id);
-      return view;
-    },
+    "devices/find": ({ name }) => devices.view(devices.named(name)),
+    "devices/remove": (params) => devices.remove(params.name, params.grants),
+    "devices/keep": ({ name }) => devices.keep(name),
     "devices/test": async ({ name }) => {
       const channel = devices.named(name);
       const arrived = await pusher.test(channel.link.id);
@@ -145,6 +141,10 @@ export function handlersFor(needs: HandlerDependencies): Handlers {
 
     "pair/start": (terms) => invitations.start(terms),
     "pair/wait": async ({ id }, signal) => ({ name: (await invitations.get(id).revealed(signal)).identity.name }),
+    "pair/watch": async ({ id }, signal) => {
+      await invitations.get(id).watch(signal);
+      return {};
+    },
     "pair/confirm": ({ id, digits }, signal) => invitations.get(id).confirm(digits, signal),
     "pair/cancel": ({ id }) => {
       invitations.get(id).close("cancelled");

@@ -1,6 +1,6 @@
-export type TableName = "settings" | "links" | "farewells" | "grants" | "runs" | "requests" | "answers";
+export type TableName = "settings" | "links" | "removals" | "grants" | "runs" | "requests" | "answers";
 
-const records = (idType: "TEXT" | "INTEGER", ...names: TableName[]): string =>
+const records = (idType: "TEXT" | "INTEGER", ...names: string[]): string =>
   names.map((name) => `CREATE TABLE ${name} (id ${idType} PRIMARY KEY, record TEXT NOT NULL);`).join("");
 
 /** Each entry takes the schema to the next version. A released entry never changes. */
@@ -13,7 +13,9 @@ export const migrations: string[] = [
   );
   CREATE INDEX history_request ON history (request) WHERE request IS NOT NULL;`,
 
-  `ALTER TABLE history ADD COLUMN abandoned TEXT;
+  `ALTER TABLE farewells RENAME TO removals;
+  UPDATE settings SET id = 'firstNumber', record = record * 1000000000 WHERE id = 'starts';
+  ALTER TABLE history ADD COLUMN abandoned TEXT;
   INSERT INTO settings SELECT 'unmaskedHistory', 'true' WHERE EXISTS (SELECT * FROM history);
   UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');
   UPDATE requests SET record = json_remove(

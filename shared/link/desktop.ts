@@ -6,12 +6,12 @@ import { limits } from "../limits.ts";
 import type { AccessLevel } from "../mode.ts";
 import { fromJson } from "./bytes.ts";
 import { epochOf } from "./frame.ts";
-import { advance, eraseBefore, type Keyring, open } from "./keyring.ts";
+import { advance, eraseBefore, type Keyring, openAndAdvance } from "./keyring.ts";
 import {
   type AnswerMessage,
   cardHash,
   DeviceMessage,
-  Note,
+  nameOf,
   type Proof,
   proofChallenge,
   signedPart,
@@ -38,43 +38,73 @@ export interface DesktopLink extends LinkSecrets {
   may: AccessLevel;
   appUrl: string;
   relayUrl: string;
-  /** `welcomed` until the device is heard over the lasting mailbox; `paired` once it says that it has heard us too. */
+  /** `heard` from its first message in the lasting mailbox, and `paired` once it confirms the first update. */
   status: "welcomed" | "heard" | "paired";
   pairedAt: number;
+  /** The time and the epoch of its latest message. */
   heardAt: number;
   heardEpoch: number;
   /** When each epoch that is still kept began. The last is the current one. */
   epochsBegan: number[];
-  /** How many notes have been taken. */
+  /** The number of the last note that was taken. */
   notes: number;
   /** The device holds every outcome up to this change, so the mailbox need not. */
   settledThrough: number;
   passkey?: { credential?: Credential };
   subscription?: Subscription;
   push: PushHealth;
+  /** The state may be older than this device's removal, so it has no power until the person says to keep it. */
+  unconfirmed?: boolean;
+  reportedRemovedAt?: number;
 }
 
 export function oldestEpoch({ keyring, epochsBegan }: DesktopLink): number {
   return keyring.current - epochsBegan.length + 1;
 }
 
-/** Gives nothing for a frame that does not open, is not signed by this link's device, or is not well formed. */
+export interface OpenedMessage {
+  message: DeviceMessage | { type: "unreadable"; name: string; id?: string };
+  epoch: number;
+  /** It is ahead of the link's keyring if the desktop was restored from a backup. */
+  keyring: Keyring;
+}
+
+const WithId = v.object({ id: v.pipe(v.string(), v.maxLength(300)) });
+
+/** Gives nothing for a frame that does not open, or is not signed by this link's device. */
 export async function openFromDevice(
   link: DesktopLink,
   verify: Verifier,
   frame: Uint8Array,
-): Promise<{ message: DeviceMessage; epoch: number } | undefined> {
-  const content = open(link.keyring, "toDesktop", frame);
-  if (!content) return undefined;
-  const json = content.subarray(SIGNATURE_BYTES);
-  if (!(await verify(content.subarray(0, SIGNATURE_BYTES), signedPart(link.id, json)))) return undefined;
-  const message = fromJson(DeviceMessage, json);
-  return message && { message, epoch: epochOf(frame) ?? 0 };
+): Promise<OpenedMessage | undefined> {
+  const opened = await openAndAdvance(link.keyring, "toDesktop", frame);
+  if (!opened) return undefined;
+  const [signature, json] = [opened.content.subarray(0, SIGNATURE_BYTES), opened.content.subarray(SIGNATURE_BYTES)];
+  if (!(await verify(signature, signedPart(link.id, json)))) return undefined;
+  const value = fromJson(v.unknown(), json);
+  const unreadable = {
+    type: "unreadable",
+    name: nameOf(value),
+    id: v.is(WithId, value) ? value.id : undefined,
+  } as const;
+  return {
+    message: v.is(DeviceMessage, value) ? value : unreadable,
+    epoch: epochOf(frame) ?? 0,
+    keyring: opened.keyring,
+  };
 }
 
-/** The notes that have not been taken yet. Each is taken once, and in order. */
-export function unheardNotes(link: DesktopLink, { before, notes }: { before: number; notes: unknown[] }): Note[] {
-  return before > link.notes ? [] : notes.slice(link.notes - before).filter((note) => v.is(Note, note));
+/**
+ * The notes that have not been taken yet, each with its number. Numbers only grow, and may skip ahead, so a desktop
+ * that was restored from a backup catches up.
+ */
+export function newNotes(
+  link: DesktopLink,
+  { before, notes }: { before: number; notes: unknown[] },
+): [number, unknown][] {
+  return notes
+    .map((note, index): [number, unknown] => [before + index + 1, note])
+    .filter(([number]) => number > link.notes);
 }
 
 export type ProofChecker = (proof: Proof, challenge: string, credential: Credential) => Promise<boolean>;
@@ -101,14 +131,21 @@ export async function checkAnswer(
   return { answer };
 }
 
+type Keys = Pick<DesktopLink, "keyring" | "epochsBegan">;
+
 /**
- * The keys as they should be at `now`. An epoch ends after a day, but only once the device has been heard in it, so
- * the device is never more than one behind. Its keys are erased when the last of its frames has expired.
+ * The link's keys once it has moved on to `keyring`. An epoch's keys are erased when the last of its frames has
+ * expired. A start time in the future comes from a clock that has since been set back, and counts as now.
  */
-export async function turnEpoch(link: DesktopLink, now: number): Promise<Pick<DesktopLink, "keyring" | "epochsBegan">> {
-  const isDue = link.heardEpoch === link.keyring.current && now - (link.epochsBegan.at(-1) ?? now) >= limits.epochMs;
-  const keyring = isDue ? await advance(link.keyring) : link.keyring;
-  const began = isDue ? [...link.epochsBegan, now] : link.epochsBegan;
+export function keysAfter(link: DesktopLink, keyring: Keyring, now: number): Keys {
+  const added = Array<number>(keyring.current - link.keyring.current).fill(now);
+  const began = [...link.epochsBegan.map((time) => Math.min(time, now)), ...added];
   const epochsBegan = began.filter((_, index) => now - (began[index + 1] ?? now) < limits.frameLifeMs);
   return { keyring: eraseBefore(keyring, keyring.current - epochsBegan.length + 1), epochsBegan };
+}
+
+/** An epoch ends after a day, but only once the device has used it, so the device is never more than one behind. */
+export async function rotateKeys(link: DesktopLink, now: number): Promise<Keys> {
+  const isDue = link.heardEpoch === link.keyring.current && now - (link.epochsBegan.at(-1) ?? now) >= limits.epochMs;
+  return keysAfter(link, isDue ? await advance(link.keyring) : link.keyring, now);
 }

@@ -96,7 +96,7 @@ export const Note = v.variant("type", [
 export type Note = v.InferOutput<typeof Note>;
 
 export const DeviceMessage = v.variant("type", [
-  /** `answer` is checked against its own schema later, so that a bad one earns a refusal that says why. */
+  /** `answer` is checked against its own schema later, so that a bad one gets a refusal that says why. */
   v.strictObject({
     type: v.literal("answer"),
     id: Id,
@@ -123,6 +123,11 @@ export const DeviceMessage = v.variant("type", [
 ]);
 export type DeviceMessage = v.InferOutput<typeof DeviceMessage>;
 export type AnswerMessage = Extract<DeviceMessage, { type: "answer" }>;
+
+const Named = v.object({ type: v.string() });
+
+/** The name of a message, note or query that this end does not know. */
+export const nameOf = (value: unknown): string => (v.is(Named, value) ? value.type.slice(0, 40) : "?");
 
 /** What a device signs. The link's id is in it, so a signature is good on no other link. */
 export const signedPart = (link: string, message: Uint8Array): Bytes => labelled("device message", link, message);

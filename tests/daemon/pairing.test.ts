@@ -130,6 +130,40 @@ test("the desk gives up on a device that never confirms, though the daemon colle
   });
 });
 
+/** Takes a pairing as far as the six digits. */
+async function showingDigits(options) {
+  const pairing = await inviting();
+  let joined;
+  await new Promise((shown) => {
+    joined = joinPhone(pairing.sandbox, pairing.url, shown, options).catch((error) => error.message);
+  });
+  return { ...pairing, joined };
+}
+
+test.each(["cancels", "is reloaded"])("the desk says so when the device %s at the six digits", async (how) => {
+  const cancel = new AbortController();
+  let mailbox;
+  const connect = (...given) => (mailbox = connectDevice(...given));
+  const { pair } = await showingDigits({ signal: cancel.signal, connect });
+  if (how === "is reloaded") mailbox.close();
+  cancel.abort();
+  expect(await pair.exited).toMatchObject({ code: 1, stderr: expect.stringContaining("The device cancelled or was") });
+});
+
+test("the device says so when the desktop is killed at the six digits", async () => {
+  const { desktop, joined } = await showingDigits();
+  await desktop.kill("SIGKILL");
+  expect(await joined).toContain("can no longer be reached");
+});
+
+test("the device says so when whoever watches the invitation hangs up", async () => {
+  const { sandbox, desktop } = await paired();
+  const { id, url } = await desktop.client.call("pair/start", { may: "always", passkey: false });
+  const hangUp = new AbortController();
+  desktop.client.call("pair/watch", { id }, hangUp.signal).catch(() => {});
+  await expect(joinPhone(sandbox, url, () => hangUp.abort())).rejects.toThrow("cancelled at the desk");
+});
+
 test("two devices of one name are told apart", async () => {
   const { sandbox, desktop } = await paired();
   await pairPhone(desktop);

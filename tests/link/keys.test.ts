@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
 import { limits } from "../../shared/limits.ts";
 import { fromBase64, randomId, toBase64, toJson } from "../../shared/link/bytes.ts";
-import { oldestEpoch, turnEpoch } from "../../shared/link/desktop.ts";
+import { oldestEpoch, rotateKeys } from "../../shared/link/desktop.ts";
 import { receive } from "../../shared/link/device/inbox.ts";
 import { newDeviceLink } from "../../shared/link/device/link.ts";
 import { advance, firstKeyring, open, seal } from "../../shared/link/keyring.ts";
-import { hearDevice } from "../../shared/link/pairing/desktop.ts";
-import { commit, hearDesktop } from "../../shared/link/pairing/device.ts";
-import { commitmentTo, freshKey, rendezvous, sealJson } from "../../shared/link/pairing/exchange.ts";
+import { receiveFromDevice } from "../../shared/link/pairing/desktop.ts";
+import { commit, receiveFromDesktop } from "../../shared/link/pairing/device.ts";
+import { commitmentTo, newKeyPair, rendezvous, sealJson } from "../../shared/link/pairing/exchange.ts";
 import { Phone } from "../support/phone.ts";
 
 const ZERO = toBase64(new Uint8Array(32));
@@ -18,7 +18,7 @@ test("keys stolen from either end open no traffic whose frames have expired", as
   const phone = new Phone(newDeviceLink({ id: "link", keyring }, "desktop"));
   const recorded = [];
   for (let day = 0; day <= 12; day++) {
-    desktop = { ...desktop, ...(await turnEpoch(desktop, day * limits.epochMs)) };
+    desktop = { ...desktop, ...(await rotateKeys(desktop, day * limits.epochMs)) };
     const standing = { change: day, open: [], notes: 0, oldest: oldestEpoch(desktop) };
     recorded.push(seal(desktop.keyring, "toDevice", toJson({ type: "catchUp", standing })));
     await receive(phone.store, "link", [recorded[day]]);
@@ -43,8 +43,8 @@ test("a frame opens only in its own direction and on its own link, and its size 
 
 async function halfway() {
   const place = await rendezvous(randomId(), "https://relay.example", "desktop");
-  const toDesktop = (state, message) => hearDevice(place, state, sealJson(place.toDesktop, message));
-  const toDevice = (state, message) => hearDesktop(place, state, sealJson(place.toDevice, message));
+  const toDesktop = (state, message) => receiveFromDevice(place, state, sealJson(place.toDesktop, message));
+  const toDevice = (state, message) => receiveFromDesktop(place, state, sealJson(place.toDevice, message));
   const waiting = { step: "waiting", name: "laptop" };
   const device = await commit("Phone");
   return { place, toDesktop, toDevice, waiting, device, desktop: await toDesktop(waiting, device.message) };
@@ -52,13 +52,13 @@ async function halfway() {
 
 test("only a frame that opens spends the attempt", async () => {
   const { place, waiting, device } = await halfway();
-  expect(await hearDevice(place, waiting, sealJson(ZERO, device.message))).toBe(waiting);
+  expect(await receiveFromDevice(place, waiting, sealJson(ZERO, device.message))).toBe(waiting);
 });
 
 test("a device cannot reveal other keys than it committed to, or keys that it does not hold", async () => {
   const { toDesktop, toDevice, device, desktop } = await halfway();
   const { message } = await toDevice(device, desktop.offer);
-  expect(await toDesktop(desktop, { ...message, identity: { ...message.identity, key: freshKey().key } })).toBe(
+  expect(await toDesktop(desktop, { ...message, identity: { ...message.identity, key: newKeyPair().key } })).toBe(
     desktop,
   );
   const signature = toBase64(fromBase64(message.signature).reverse());
@@ -69,7 +69,7 @@ test("a device cannot reveal other keys than it committed to, or keys that it do
 test("a revealed key is never used with a second offer", async () => {
   const { toDevice, device, desktop } = await halfway();
   const revealed = await toDevice(device, desktop.offer);
-  expect(await toDevice(revealed, { ...desktop.offer, key: freshKey().key })).toBe(revealed);
+  expect(await toDevice(revealed, { ...desktop.offer, key: newKeyPair().key })).toBe(revealed);
 });
 
 test("both ends refuse a key that makes the X25519 result zero", async () => {

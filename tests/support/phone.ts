@@ -126,10 +126,10 @@ export class Phone {
 }
 
 /** Takes a pairing link as a phone would, and gives the phone once it is paired. */
-export async function joinPhone(sandbox, url, onDigits, { name = "Phone", connect = connectDevice } = {}) {
+export async function joinPhone(sandbox, url, onDigits, { name = "Phone", connect = connectDevice, ...rest } = {}) {
   const ended = new AbortController();
   sandbox.defer(() => ended.abort());
-  const link = await join({ ...readInvitation(url), name, connect, onDigits, signal: ended.signal });
+  const link = await join({ ...readInvitation(url), name, connect, onDigits, signal: ended.signal, ...rest });
   const phone = new Phone(link, connect);
   sandbox.defer(() => phone.close());
   phone.open();

@@ -1,142 +1,144 @@
+import { EventEmitter, once } from "node:events";
 import { cardWithin } from "../../../shared/card.ts";
 import { limits } from "../../../shared/limits.ts";
 import { toJson } from "../../../shared/link/bytes.ts";
-import { type DesktopLink, oldestEpoch, openFromDevice } from "../../../shared/link/desktop.ts";
-import { epochOf } from "../../../shared/link/frame.ts";
-import { seal } from "../../../shared/link/keyring.ts";
-import {
-  type Content,
-  type DesktopMessage,
-  type DeviceMessage,
-  PROTOCOL_VERSION,
-  type SyncState,
-} from "../../../shared/link/messages.ts";
+import { type DesktopLink, type OpenedMessage, oldestEpoch, openFromDevice } from "../../../shared/link/desktop.ts";
+import { isOutOfRange, seal } from "../../../shared/link/keyring.ts";
+import { type Content, type DesktopMessage, PROTOCOL_VERSION, type SyncState } from "../../../shared/link/messages.ts";
 import type { Push } from "../../../shared/link/push.ts";
-import { verifierFor } from "../../../shared/link/signature.ts";
-import { slotOf, type viewSlots } from "../../../shared/link/slots.ts";
+import { type Verifier, verifierFor } from "../../../shared/link/signature.ts";
+import { REMOVAL_SLOT, slotKey, slotOf, viewSlots } from "../../../shared/link/slots.ts";
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
 import type { Feed } from "../feed.ts";
 import type { VersionedOutcome } from "../history.ts";
-import { Shelf, type Wanted } from "./shelf.ts";
+import type { Problems } from "../problems.ts";
+import { MailboxSync, type SlotFrame } from "./mailbox-sync.ts";
 import type { Connect } from "./socket.ts";
 
 const REPLY_KEYS = 16;
 const REPLY_LIFE_MS = 60 * 60_000;
+const PROBLEM_CAUSES = ["mailbox", "keys", "version", "twin"] as const;
 
 export type View = Extract<Content, { type: keyof typeof viewSlots }>;
 
-export interface ChannelParts {
+export interface ChannelDependencies {
   feed: Feed;
+  problems: Problems;
   connect: Connect;
   /** If this throws, the frame stays in the mailbox, and the device sends it again. */
-  receive(channel: Channel, message: DeviceMessage, epoch: number): Promise<void>;
+  receive(channel: Channel, opened: OpenedMessage): Promise<void>;
+  /** The mailbox holds the message that this device was removed, at this time. */
+  onRemovalFound(channel: Channel, at: number): void;
   log(line: string): void;
 }
 
 /** One link's live connection: it seals what the device should hold, and opens what the device sends. */
 export class Channel {
-  link: DesktopLink;
-  /** The relay's word that the device is connected. */
+  /** Whether the relay says that the device is connected. */
   online = false;
   /** Why the relay cannot be used just now. */
   problem?: string;
   closed = false;
-  readonly #parts: ChannelParts;
+  readonly #needs: ChannelDependencies;
+  readonly #verify: Verifier;
   readonly #mailbox: Mailbox;
-  readonly #shelf: Shelf;
+  readonly #sync: MailboxSync;
   readonly #views = new Map<number, { content: View; json: string; version: number }>();
-  #work: Promise<void> = Promise.resolve();
+  readonly #events = new EventEmitter<{ ready: []; confirmed: [] }>().setMaxListeners(0);
+  #link: DesktopLink;
+  /** Frames are opened in order, and none before the relay has said what the mailbox holds. */
+  #opening: Promise<unknown> = once(this.#events, "ready");
+  /** The answers and notes that are being handled. */
+  #handling: Promise<unknown> = Promise.resolve();
   #unreadBytes = 0;
+  #hasOpenedFrame = false;
 
-  constructor(link: DesktopLink, parts: ChannelParts) {
-    this.link = link;
-    this.#parts = parts;
-    const verify = verifierFor(link.signingKey);
-    const read = async (key: string, frame: Uint8Array): Promise<void> => {
-      const opened = await openFromDevice(this.link, verify, frame);
-      if (this.closed) return;
-      if (opened) await parts.receive(this, opened.message, opened.epoch);
-      else if (this.#isLeftBehind(frame)) this.#tell({ type: "catchUp", standing: this.syncState });
-      if (!this.closed) this.#mailbox.take(key);
-    };
-    this.#mailbox = parts.connect(link, {
-      frame: (key, frame) => {
-        // An honest mailbox never holds more than this, so a relay that floods us cannot fill the memory.
-        const cost = Math.max(frame.length, limits.mailboxBytes / limits.mailboxFrames / 2);
-        if (this.#unreadBytes + cost > 2 * limits.mailboxBytes) return;
-        this.#unreadBytes += cost;
-        this.#work = this.#work
-          .then(() => read(key, frame))
-          .catch((error) => parts.log(messageOf(error)))
-          .then(() => {
-            this.#unreadBytes -= cost;
-          });
-      },
+  constructor(link: DesktopLink, needs: ChannelDependencies) {
+    this.#link = link;
+    this.#needs = needs;
+    this.#verify = verifierFor(link.signingKey);
+    this.#mailbox = needs.connect(link, {
+      frame: (key, frame) => this.#receive(key, frame),
       ready: (held) => {
         this.problem = undefined;
-        this.#shelf.connected(held);
+        const removedAt = held.get(slotKey(REMOVAL_SLOT));
+        if (removedAt) needs.onRemovalFound(this, removedAt);
+        this.#sync.connected(held);
+        this.#events.emit("ready");
       },
       peer: (online) => {
         this.online = online;
       },
-      refused: (_key, problem) => parts.log(`The relay refused a frame for ${this.link.name}: ${problem}`),
+      stored: (key) => this.#sync.stored(key),
+      refused: (key, problem) => this.#sync.refused(key, problem),
       down: ({ message }) => {
-        if (message !== this.problem) parts.log(message);
+        if (message !== this.problem) needs.log(message);
         Object.assign(this, { problem: message, online: false });
-        this.#shelf.disconnected();
+        this.#sync.disconnected();
       },
     });
-    this.#shelf = new Shelf(this.#mailbox, {
+    const fix = "Open the app there, or answer waiting cards at the desk with: sayso inbox";
+    this.#sync = new MailboxSync(this.#mailbox, {
       slots: () => this.#slots(),
-      wanted: (slot) => this.#wanted(slot),
-      log: parts.log,
+      frame: (slot) => this.#frame(slot),
+      onRefusal: (why) => this.setProblem("mailbox", why && `Some cards have not reached ${link.name}. ${why} ${fix}`),
+      log: needs.log,
     });
   }
 
+  get link(): DesktopLink {
+    return this.#link;
+  }
+
+  set link(link: DesktopLink) {
+    const isConfirmedNow = this.#link.unconfirmed && !link.unconfirmed;
+    this.#link = link;
+    if (!isConfirmedNow) return;
+    // The open cards that the device is told of change here, and one change must not have two states.
+    this.#needs.feed.nextChange();
+    for (const slot of this.#slots()) this.update(slot);
+    this.#events.emit("confirmed");
+  }
+
   get syncState(): SyncState {
-    const { change, open } = this.#parts.feed;
-    return { change, open, notes: this.link.notes, oldest: oldestEpoch(this.link), protocol: PROTOCOL_VERSION };
+    const { change, open } = this.#needs.feed;
+    const { notes, unconfirmed } = this.link;
+    return { change, open: unconfirmed ? [] : open, notes, oldest: oldestEpoch(this.link), protocol: PROTOCOL_VERSION };
+  }
+
+  /** The desk and every device show it. With no text, the problem is over. */
+  setProblem(cause: (typeof PROBLEM_CAUSES)[number], text: string | undefined): void {
+    this.#needs.problems.set(`${cause} ${this.link.id}`, this.closed ? undefined : text);
   }
 
   /** Sends what a card's slot now holds. */
   update(slot: number): void {
-    this.#shelf.update(slot);
+    this.#sync.update(slot);
   }
 
-  /** Sends a view if it has changed, or if `anyway`, for the sake of the standing that goes with it. */
+  /** Sends a view if it has changed, or if `anyway`, for the sake of the sync state that goes with it. */
   show(content: View, anyway = false): void {
     const slot = slotOf(content);
     const json = JSON.stringify(content);
     if (!anyway && this.#views.get(slot)?.json === json) return;
-    this.#views.set(slot, { content, json, version: this.#parts.feed.nextChange() });
-    this.#shelf.update(slot);
+    this.#views.set(slot, { content, json, version: this.#needs.feed.nextChange() });
+    this.#sync.update(slot);
   }
 
-  /** For an answer to a card that is already settled. */
-  repeat({ outcome, version }: VersionedOutcome): void {
-    this.#shelf.put(outcome.number, { version, seal: () => this.sealUpdate({ type: "outcome", outcome }, version) });
+  resendOutcome({ outcome, version }: VersionedOutcome): void {
+    this.#sync.put(outcome.number, { version, seal: () => this.sealUpdate({ type: "outcome", outcome }, version) });
   }
 
-  refuse(answer: string, reason: string): void {
-    this.#tell({ type: "refusal", answer, reason });
-  }
-
-  /** The latest change up to which the device, by its own list, holds every outcome. */
-  settledThrough(onDevice: Map<number, number>): number {
-    let through = this.link.settledThrough;
-    for (const [slot, { version }] of this.#parts.feed.outcomes) {
-      if (version <= through) continue;
-      if ((onDevice.get(slot) ?? -1) < version) break;
-      through = version;
-    }
-    return through;
+  /** For a message that belongs in no slot. If it is lost, the device repeats what called for it. */
+  reply(message: DesktopMessage): void {
+    this.#mailbox.put(`-${this.#needs.feed.nextChange() % REPLY_KEYS}`, 0, this.seal(message), REPLY_LIFE_MS);
   }
 
   /** Sends what the device lacks, and takes out of the mailbox the outcomes that it has. */
   resendMissing(onDevice: Map<number, number>): void {
-    for (const slot of this.#parts.feed.outcomes.keys()) if (!this.#wanted(slot)) this.#shelf.update(slot);
-    this.#shelf.resendMissing(onDevice);
+    for (const slot of this.#needs.feed.outcomes.keys()) if (!this.#frame(slot)) this.#sync.update(slot);
+    this.#sync.resendMissing(onDevice);
   }
 
   seal(message: DesktopMessage): Uint8Array {
@@ -149,35 +151,65 @@ export class Channel {
   }
 
   close(): void {
-    this.closed = true;
-    this.#shelf.disconnected();
+    Object.assign(this, { closed: true, online: false });
+    for (const cause of PROBLEM_CAUSES) this.setProblem(cause, undefined);
+    this.#sync.disconnected();
     this.#mailbox.close();
   }
 
-  #isLeftBehind(frame: Uint8Array): boolean {
-    return epochOf(frame) === this.link.heardEpoch && this.link.heardEpoch < oldestEpoch(this.link);
+  #receive(key: string, frame: Uint8Array): void {
+    // An honest mailbox never holds more than this, so a relay that floods us cannot fill the memory.
+    const cost = Math.max(frame.length, limits.mailboxBytes / limits.mailboxFrames / 2);
+    if (this.#unreadBytes + cost > 2 * limits.mailboxBytes) return;
+    this.#unreadBytes += cost;
+    const opening = this.#opening.then(() => openFromDevice(this.link, this.#verify, frame));
+    this.#opening = opening.catch(() => {});
+    opening
+      .then((opened) => (opened ? this.#handle(opened) : this.#handleUnopened(frame)))
+      .then(() => this.closed || this.#mailbox.take(key))
+      .catch((error) => this.#needs.log(messageOf(error)))
+      .finally(() => {
+        this.#unreadBytes -= cost;
+      });
   }
 
-  /** For a reply that belongs in no slot. If it is lost, the device repeats what called for it. */
-  #tell(message: DesktopMessage): void {
-    this.#mailbox.put(`-${this.#parts.feed.nextChange() % REPLY_KEYS}`, 0, this.seal(message), REPLY_LIFE_MS);
+  /** A slow check of one answer holds up no other. Notes wait their turn, so they follow what was sent before them. */
+  #handle(opened: OpenedMessage): Promise<void> {
+    this.#hasOpenedFrame = true;
+    this.setProblem("keys", undefined);
+    const { type } = opened.message;
+    const handle = async (): Promise<void> => {
+      while (this.link.unconfirmed && type !== "sync") await once(this.#events, "confirmed");
+      if (!this.closed) await this.#needs.receive(this, opened);
+    };
+    const handled = type === "notes" ? this.#handling.then(handle) : handle();
+    if (type !== "query") this.#handling = Promise.allSettled([this.#handling, handled]).then(() => {});
+    return handled;
+  }
+
+  #handleUnopened(frame: Uint8Array): void {
+    if (this.closed || !isOutOfRange(this.link.keyring, frame)) return;
+    this.reply({ type: "catchUp", standing: this.syncState });
+    const fix = "Open the app there. If this stays, run: sayso pair";
+    if (!this.#hasOpenedFrame) this.setProblem("keys", `Sayso has no keys for what ${this.link.name} sends. ${fix}`);
   }
 
   #slots(): number[] {
-    const { cards, outcomes } = this.#parts.feed;
-    return [...this.#views.keys(), ...cards.keys(), ...outcomes.keys()].filter((slot) => this.#wanted(slot));
+    const { cards, outcomes } = this.#needs.feed;
+    return [...this.#views.keys(), ...cards.keys(), ...outcomes.keys()].filter((slot) => this.#frame(slot));
   }
 
-  #wanted(slot: number): Wanted | undefined {
-    if (this.link.status === "welcomed") return undefined;
-    const of = (content: Content, version: number): Wanted => ({
+  #frame(slot: number): SlotFrame | undefined {
+    const { status, unconfirmed, settledThrough } = this.link;
+    if (status === "welcomed" || (unconfirmed && slot !== viewSlots.desktop)) return undefined;
+    const of = (content: Content, version: number): SlotFrame => ({
       version,
       seal: () => this.sealUpdate(content, version),
     });
-    const posted = this.#parts.feed.cards.get(slot);
-    if (posted) return of({ type: "card", card: posted.card }, posted.version);
-    const settled = this.#parts.feed.outcomes.get(slot);
-    if (settled && settled.version > this.link.settledThrough) {
+    const open = this.#needs.feed.cards.get(slot);
+    if (open) return of({ type: "card", card: open.card }, open.version);
+    const settled = this.#needs.feed.outcomes.get(slot);
+    if (settled && settled.version > settledThrough) {
       return of({ type: "outcome", outcome: settled.outcome }, settled.version);
     }
     const view = this.#views.get(slot);

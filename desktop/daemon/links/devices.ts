@@ -1,113 +1,150 @@
 import { EventEmitter } from "node:events";
-import type { DeviceView } from "../../../shared/device.ts";
-import { type DesktopLink, turnEpoch } from "../../../shared/link/desktop.ts";
-import type { Database } from "../database.ts";
-import type { Grants } from "../grants.ts";
-import { Table } from "../table.ts";
-import { Channel, type ChannelParts } from "./channel.ts";
-import { Farewells } from "./farewells.ts";
+import type { DeviceView, Removal } from "../../../shared/device.ts";
+import { type DesktopLink, rotateKeys } from "../../../shared/link/desktop.ts";
+import { Channel, type ChannelDependencies } from "./channel.ts";
+import { RemovalMessages } from "./removal-messages.ts";
+import { foldName, type LinkStore } from "./store.ts";
 
-const fold = (name: string): string => name.trim().toLowerCase().replace(/[‘’]/g, "'");
+const RESTORED =
+  "Sayso's state seems to have been restored or copied, so it may list a device or grant that was removed since. " +
+  "Devices get no cards and give no answers until you say which to keep. At the desk, run: sayso devices keep";
 
 /** The paired devices, each with its stored link and its live channel. It emits `change` when any of them changes. */
 export class Devices extends EventEmitter<{ change: [] }> {
-  readonly #database: Database;
-  readonly #table: Table<DesktopLink>;
-  readonly #grants: Grants;
-  readonly #parts: ChannelParts;
-  readonly #farewells: Farewells;
+  readonly #store: LinkStore;
+  readonly #needs: ChannelDependencies;
+  readonly #removalMessages: RemovalMessages;
+  /** In the order in which they were paired. */
   readonly #channels = new Map<string, Channel>();
+  #removals: Removal[] = [];
 
-  constructor(database: Database, grants: Grants, parts: ChannelParts) {
+  constructor(store: LinkStore, needs: Omit<ChannelDependencies, "onRemovalFound">) {
     super();
-    this.#database = database;
-    this.#table = new Table(database, "links");
-    this.#grants = grants;
-    this.#parts = parts;
-    this.#farewells = new Farewells(database, parts.connect);
-    for (const link of this.#table.all()) {
-      const channel = this.#open(link);
+    this.#store = store;
+    this.#needs = { ...needs, onRemovalFound: ({ link }, at) => this.checkRemoval({ link: link.id, at }, "The relay") };
+    this.#removalMessages = new RemovalMessages(store, needs.connect);
+    for (const link of store.all()) {
       // A pairing that a restart cut short has been reported at the desk as failed.
-      if (link.status === "welcomed" || (link.passkey && !link.passkey.credential)) this.remove(channel);
+      if (link.status === "welcomed" || (link.passkey && !link.passkey.credential)) store.remove(link);
+      else this.#open(link);
     }
+    this.#afterRemoval();
   }
 
-  /** Those that have been heard over their lasting mailbox. */
+  get removals(): Removal[] {
+    return this.#removals;
+  }
+
+  /** Those that have sent a message through their lasting mailbox. */
   channels(): Channel[] {
     return [...this.#channels.values()].filter(({ link }) => link.status !== "welcomed");
   }
 
+  /** The newest link of the device with this name. */
   named(name: string): Channel {
-    const channels = this.channels();
-    const channel = channels.find(({ link }) => fold(link.name) === fold(name));
-    if (channel) return channel;
-    const names = channels.map(({ link }) => `“${link.name}”`).join(", ");
-    throw new Error(`No device is named “${name}”. ${names ? `These are paired: ${names}.` : "None is paired."}`);
+    return this.#allNamed(name).at(-1) as Channel;
   }
 
   view({ link, online }: Channel): DeviceView {
-    const { name, may, pairedAt, heardAt, push, appUrl, relayUrl } = link;
-    const grants = this.#grants.madeBy(link.id).length;
-    return {
-      name,
-      may,
-      passkey: link.passkey !== undefined,
-      pairedAt,
-      heardAt,
-      online,
-      push,
-      appUrl,
-      relayUrl,
-      grants,
-    };
+    return this.#store.view(link, online);
   }
 
-  /** The device gets a name that no other has, so that `sayso devices remove` can tell them apart. */
-  add(link: DesktopLink): Channel {
-    const taken = new Set([...this.#channels.values()].map((channel) => fold(channel.link.name)));
+  /** A device that pairs again keeps the name of its `earlier` link. Any other gets a name that no device has. */
+  add(link: DesktopLink, earlier?: DesktopLink): Channel {
+    const taken = new Set([...this.#channels.values()].map((channel) => foldName(channel.link.name)));
     let name = link.name;
-    for (let count = 2; taken.has(fold(name)); count++) name = `${link.name} ${count}`;
-    this.#database.writeDurably(() => this.#table.put(link.id, { ...link, name }));
-    return this.#open({ ...link, name });
+    for (let count = 2; taken.has(foldName(name)); count++) name = `${link.name.slice(0, 40)} ${count}`;
+    const named = { ...link, name: earlier?.name ?? name };
+    this.#store.put(named, true);
+    return this.#open(named);
   }
 
   save(channel: Channel, changes: Partial<DesktopLink>, durably = false): void {
     if (channel.closed) return;
     const link = { ...channel.link, ...changes };
-    const put = (): void => this.#table.put(link.id, link);
-    if (durably) this.#database.writeDurably(put);
-    else put();
+    this.#store.put(link, durably);
     channel.link = link;
-    this.emit("change");
+    this.#changed();
   }
 
-  /** Needs no help from the relay. The device is cut off first, so that holds for now even if the disk is full. */
-  remove(channel: Channel): void {
+  /** Needs no help from the relay. The device is cut off first, so that holds until a restart even on a full disk. */
+  remove(name: string, withGrants: boolean): DeviceView {
+    for (const channel of this.#allNamed(name)) channel.close();
+    try {
+      return this.#store.removeDevice(name, withGrants);
+    } finally {
+      this.#afterRemoval();
+    }
+  }
+
+  /** For a device that leaves, or never finished pairing. */
+  unlink(channel: Channel): void {
+    this.#store.remove(channel.link);
     channel.close();
-    this.#channels.delete(channel.link.id);
-    this.emit("change");
-    this.#database.writeDurably(() => this.#table.delete(channel.link.id));
-    this.#database.purge();
-    this.#farewells.add(channel);
+    this.#afterRemoval();
   }
 
-  async turnEpochs(): Promise<void> {
+  keep(name: string): DeviceView {
+    for (const channel of this.#allNamed(name)) this.save(channel, { unconfirmed: undefined }, true);
+    return this.view(this.named(name));
+  }
+
+  /**
+   * The relay or a device says that a link was removed. If it is still here, the state is older than that removal.
+   * Neither is trusted to remove a device, so the person is asked, once for each removal.
+   */
+  checkRemoval({ link, at }: Removal, reporter: string): void {
+    const removed = this.#channels.get(link);
+    if (!removed || removed.link.reportedRemovedAt === at) return;
+    this.#needs.log(`${reporter} says that ${removed.link.name} was removed.`);
+    removed.link = { ...removed.link, reportedRemovedAt: at };
+    for (const channel of this.channels()) channel.link = { ...channel.link, unconfirmed: true };
+    this.#changed();
+    try {
+      for (const channel of this.channels()) this.save(channel, {}, true);
+    } catch {
+      // The database reports the problem, and the devices stay unconfirmed for as long as the daemon runs.
+    }
+  }
+
+  async rotateKeys(): Promise<void> {
     for (const channel of this.channels()) {
-      const { keyring } = channel.link;
-      const turned = await turnEpoch(channel.link, Date.now());
-      if (turned.keyring.current === keyring.current && turned.keyring.keys.length === keyring.keys.length) continue;
-      this.save(channel, turned, true);
-      this.#database.purge();
+      const { keyring, epochsBegan } = channel.link;
+      const rotated = await rotateKeys(channel.link, Date.now());
+      const isUnchanged = rotated.keyring.current === keyring.current && `${rotated.epochsBegan}` === `${epochsBegan}`;
+      if (isUnchanged || channel.link.keyring !== keyring) continue;
+      this.save(channel, rotated, true);
+      this.#store.purgeKeys();
     }
   }
 
   close(): void {
     for (const channel of this.#channels.values()) channel.close();
-    this.#farewells.close();
+    this.#removalMessages.close();
+  }
+
+  #allNamed(name: string): Channel[] {
+    return this.#store.named(name).flatMap(({ id }) => this.#channels.get(id) ?? []);
+  }
+
+  #afterRemoval(): void {
+    const stored = new Set(this.#store.all().map(({ id }) => id));
+    for (const id of this.#channels.keys()) if (!stored.has(id)) this.#channels.delete(id);
+    this.#removals = this.#store.removals();
+    this.#removalMessages.sendAll();
+    this.#changed();
+  }
+
+  #changed(): void {
+    const { problems, log } = this.#needs;
+    const isRestored = this.channels().some(({ link }) => link.unconfirmed);
+    if (isRestored && !problems.list().includes(RESTORED)) log(RESTORED);
+    problems.set("restored", isRestored ? RESTORED : undefined);
+    this.emit("change");
   }
 
   #open(link: DesktopLink): Channel {
-    const channel = new Channel(link, this.#parts);
+    const channel = new Channel(link, this.#needs);
     this.#channels.set(link.id, channel);
     return channel;
   }

@@ -1,3 +1,4 @@
+import { messageOf } from "../../../shared/text.ts";
 import type { ConfigFile } from "../config.ts";
 import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
@@ -10,15 +11,20 @@ import type { Requests } from "../requests/requests.ts";
 import type { Runs } from "../runs/runs.ts";
 import { Devices } from "./devices.ts";
 import { Invitations } from "./invitations.ts";
+import type { Marks } from "./marks.ts";
+import { Numbering } from "./numbering.ts";
 import { Publisher } from "./publisher.ts";
 import { pushTargets } from "./push-targets.ts";
-import { receiveMessage } from "./receive.ts";
+import { Queries } from "./queries.ts";
+import { loadPasskeys, receiveMessage } from "./receive.ts";
 import type { Connect } from "./socket.ts";
+import { LinkStore } from "./store.ts";
 import { Views } from "./views.ts";
 
 export interface LinksDependencies {
   database: Database;
   connect: Connect;
+  marks: Marks;
   relay: { url: string; publicUrl: string };
   appUrl: string;
   config: ConfigFile;
@@ -42,14 +48,23 @@ export interface Links {
 /** All that talks to devices: pairing, their mailboxes and push. */
 export function createLinks(needs: LinksDependencies): Links {
   const { database, connect, relay, appUrl, config, problems, feed, history, grants, runs, requests, log } = needs;
-  const devices = new Devices(database, grants, {
+  const store = new LinkStore(database, grants, needs.marks);
+  store.afterCopy(() => {
+    for (const number of [...feed.cards.keys()]) requests.renew(number);
+  });
+  const devices = new Devices(store, {
     feed,
+    problems,
     connect,
     log,
     receive: (...received) =>
-      receiveMessage({ feed, history, requests, grants, runs, devices, views, pusher }, ...received),
+      receiveMessage(
+        { feed, history, requests, grants, runs, devices, views, pusher, queries, numbering },
+        ...received,
+      ),
   });
   const views = new Views({ problems, config, runs, grants, devices });
+  const numbering = new Numbering(feed, views);
   const publisher = new Publisher(devices);
   const invitations = new Invitations({ connect, relay, appUrl, feed, devices, views });
   const pusher = new Pusher({
@@ -59,7 +74,16 @@ export function createLinks(needs: LinksDependencies): Links {
     extraHosts: () => config.read().config.pushHosts,
     log,
   });
+  const queries = new Queries(feed, {
+    testPush: async (_query, channel) => {
+      const arrived = await pusher.test(channel.link.id);
+      return { arrived, problem: arrived ? undefined : channel.link.push.problem };
+    },
+  });
 
+  // An update of Sayso replaces its files, after which a running daemon could no longer load them.
+  if (devices.channels().some(({ link }) => link.passkey)) loadPasskeys().catch((error) => log(messageOf(error)));
+  devices.on("change", () => pusher.wake());
   feed.on("slotChanged", (slot) => publisher.changed(slot, feed.cards.has(slot)));
   feed.on("cardRaised", () => pusher.wake());
   feed.on("cardSettled", () => pusher.wake());

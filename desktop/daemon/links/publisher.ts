@@ -6,11 +6,11 @@ const GATHER_MS = 25;
 
 /**
  * Decides when each changed slot is sealed for each device. A card goes at once to those that are connected. The rest
- * is gathered, and absent devices are served one at a time, so that an answer waits for no long run of sealing.
+ * is gathered, and absent devices are sent theirs one at a time, so that an answer waits for no long run of sealing.
  */
 export class Publisher {
   readonly #devices: Devices;
-  readonly #owed = new Map<Channel, Set<number>>();
+  readonly #unsent = new Map<Channel, Set<number>>();
   #timer?: NodeJS.Timeout;
 
   constructor(devices: Devices) {
@@ -20,25 +20,25 @@ export class Publisher {
   changed(slot: number, holdsCard: boolean): void {
     for (const channel of this.#devices.channels()) {
       if (holdsCard && channel.online) channel.update(slot);
-      else this.#owed.set(channel, (this.#owed.get(channel) ?? new Set<number>()).add(slot));
+      else this.#unsent.set(channel, (this.#unsent.get(channel) ?? new Set<number>()).add(slot));
     }
-    this.#serveSoon();
+    this.#flushSoon();
   }
 
-  /** Sends all that a device is owed. */
-  serve(channel: Channel): void {
-    for (const slot of this.#owed.get(channel) ?? []) channel.update(slot);
-    this.#owed.delete(channel);
+  /** Sends all that is waiting to be sent to a device. */
+  flush(channel: Channel): void {
+    for (const slot of this.#unsent.get(channel) ?? []) channel.update(slot);
+    this.#unsent.delete(channel);
   }
 
-  #serveSoon(): void {
-    if (this.#owed.size === 0) return;
+  #flushSoon(): void {
+    if (this.#unsent.size === 0) return;
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
-      const channels = [...this.#owed.keys()];
+      const channels = [...this.#unsent.keys()];
       const absent = channels.find(({ online }) => !online);
-      for (const channel of channels) if (channel.online || channel === absent) this.serve(channel);
-      this.#serveSoon();
+      for (const channel of channels) if (channel.online || channel === absent) this.flush(channel);
+      this.#flushSoon();
     }, GATHER_MS).unref();
   }
 }

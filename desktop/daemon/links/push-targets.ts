@@ -14,13 +14,13 @@ interface TargetDependencies {
 
 function targetOf({ feed, devices, log, publisher }: TargetDependencies, channel: Channel): PushTarget[] {
   const { id, appUrl, subscription, push: health } = channel.link;
-  if (!subscription) return [];
+  if (!subscription || channel.closed || channel.link.unconfirmed) return [];
   const seal: PushTarget["seal"] = (push, card) => {
     // The push may make the device look in its mailbox.
-    publisher.serve(channel);
-    const posted = card && feed.cards.get(card.number);
-    if (!posted) return channel.seal({ type: "push", standing: channel.syncState, push });
-    return channel.sealUpdate({ type: "card", card: posted.card }, posted.version, push);
+    publisher.flush(channel);
+    const open = card && feed.cards.get(card.number);
+    if (!open) return channel.seal({ type: "push", standing: channel.syncState, push });
+    return channel.sealUpdate({ type: "card", card: open.card }, open.version, push);
   };
   const report: PushTarget["report"] = (push) => {
     try {

@@ -1,9 +1,18 @@
-import { checkAnswer, type DesktopLink, unheardNotes } from "../../../shared/link/desktop.ts";
+import * as v from "valibot";
+import {
+  checkAnswer,
+  type DesktopLink,
+  keysAfter,
+  newNotes,
+  type OpenedMessage,
+} from "../../../shared/link/desktop.ts";
 import {
   type AnswerMessage,
   type DeviceMessage,
   enrolmentChallenge,
-  type Note,
+  Note,
+  nameOf,
+  PROTOCOL_VERSION,
 } from "../../../shared/link/messages.ts";
 import { formProblem } from "../cards/assess.ts";
 import type { Feed } from "../feed.ts";
@@ -14,6 +23,8 @@ import type { Requests } from "../requests/requests.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
+import type { Numbering } from "./numbering.ts";
+import type { Queries } from "./queries.ts";
 import type { Views } from "./views.ts";
 
 interface ReceiverDependencies {
@@ -25,12 +36,15 @@ interface ReceiverDependencies {
   devices: Devices;
   views: Views;
   pusher: Pusher;
+  queries: Queries;
+  numbering: Numbering;
 }
 
-/** "Last heard" is shown to the minute, so it is stored no more often. */
-const HEARD_GRAIN_MS = 60_000;
+/** "Last seen" is shown to the minute, so it is stored no more often. */
+const SEEN_PRECISION_MS = 60_000;
 
-const passkeys = (): Promise<typeof import("./passkey.ts")> => import("./passkey.ts");
+/** The WebAuthn library is large, so it is loaded only where a device has a passkey. */
+export const loadPasskeys = (): Promise<typeof import("./passkey.ts")> => import("./passkey.ts");
 
 async function receiveAnswer(
   { feed, history, requests }: ReceiverDependencies,
@@ -38,21 +52,22 @@ async function receiveAnswer(
   message: AnswerMessage,
 ): Promise<void> {
   const { link } = channel;
+  const refuse = (reason: string): void => channel.reply({ type: "refusal", answer: message.id, reason });
   const card = feed.cards.get(message.card)?.card;
   if (card) {
     const checked = await checkAnswer(link, card, message, async (...proof) =>
-      (await passkeys()).checkProof(link.appUrl, ...proof),
+      (await loadPasskeys()).checkProof(link.appUrl, ...proof),
     );
     const unfit = "answer" in checked && (await formProblem(card, checked.answer));
     // The device may have been removed while its answer was being checked.
-    if (channel.closed) return;
-    if ("refusal" in checked) return channel.refuse(message.id, checked.refusal);
-    if (unfit) return channel.refuse(message.id, unfit);
+    if (channel.closed || channel.link.unconfirmed) return;
+    if ("refusal" in checked) return refuse(checked.refusal);
+    if (unfit) return refuse(unfit);
     if (await requests.answer(card.number, checked.answer, { link: link.id, name: link.name })) return;
   }
   const settled = feed.outcomes.get(message.card) ?? history.ofCard(message.card);
-  if (settled) channel.repeat(settled);
-  else channel.refuse(message.id, "The desktop no longer has that card, or any record of it.");
+  if (settled) channel.resendOutcome(settled);
+  else refuse("The desktop no longer has that card, or any record of it.");
 }
 
 async function receiveNote(
@@ -66,7 +81,8 @@ async function receiveNote(
       return devices.save(channel, { status: "paired" }, true);
     case "enrol": {
       if (!passkey || passkey.credential) return;
-      const credential = await (await passkeys()).checkEnrolment(appUrl, note.enrolment, await enrolmentChallenge(id));
+      const { checkEnrolment } = await loadPasskeys();
+      const credential = await checkEnrolment(appUrl, note.enrolment, await enrolmentChallenge(id));
       return devices.save(channel, { passkey: { credential } }, true);
     }
     case "subscribe": {
@@ -86,44 +102,86 @@ async function receiveNote(
       if (may !== "view") runs.stop(note.run, note.change);
       return;
     case "leave":
-      return devices.remove(channel);
+      return devices.unlink(channel);
   }
 }
 
-function noteHeard({ devices }: ReceiverDependencies, channel: Channel, epoch: number): void {
-  const { status, heardAt, heardEpoch } = channel.link;
-  const heard: Partial<DesktopLink> = { heardAt: Date.now(), heardEpoch: Math.max(epoch, heardEpoch) };
-  if (status === "welcomed") devices.save(channel, { ...heard, status: "heard" }, true);
-  else if (epoch > heardEpoch || Date.now() - heardAt > HEARD_GRAIN_MS) devices.save(channel, heard);
+/** The latest change up to which the device, by its own list, holds every outcome. */
+function settledThrough(feed: Feed, link: DesktopLink, onDevice: Map<number, number>): number {
+  let through = link.settledThrough;
+  for (const [slot, { version }] of feed.outcomes) {
+    // A device that was restored from a backup may hold an older version of an outcome that it once had.
+    const held = onDevice.get(slot) ?? (version <= link.settledThrough ? version : -1);
+    if (held < version) return Math.min(through, version - 1);
+    through = Math.max(through, version);
+  }
+  return through;
+}
+
+function receiveSync(
+  { feed, requests, devices, views, pusher, numbering }: ReceiverDependencies,
+  channel: Channel,
+  { held, visible, change = 0, removed = [], protocol = 1 }: Extract<DeviceMessage, { type: "sync" }>,
+): void {
+  const { id, name } = channel.link;
+  const onDevice = new Map(held);
+  const update = `The app on ${name} is newer than this Sayso. Update Sayso, and start it again.`;
+  channel.setProblem("version", protocol > PROTOCOL_VERSION ? update : undefined);
+  for (const removal of removed) devices.checkRemoval(removal, name);
+  numbering.deviceHasSeen(channel, change);
+  // The device holds an outcome for a card that is open here. So the state was restored, and the card is asked again.
+  for (const [number, { version }] of [...feed.cards]) {
+    if ((onDevice.get(number) ?? 0) > version && channel.link.may !== "view") requests.renew(number);
+  }
+  pusher.seen(id, new Set(visible ? onDevice.keys() : []));
+  views.show(channel);
+  const through = settledThrough(feed, channel.link, onDevice);
+  if (through !== channel.link.settledThrough) devices.save(channel, { settledThrough: through });
+  channel.resendMissing(onDevice);
+}
+
+function recordContact(devices: Devices, channel: Channel, { epoch, keyring }: OpenedMessage): void {
+  const { link } = channel;
+  const now = Date.now();
+  const contact = { heardAt: now, heardEpoch: Math.max(epoch, link.heardEpoch) };
+  if (link.status === "welcomed") devices.save(channel, { ...contact, status: "heard" }, true);
+  else if (keyring.current > link.keyring.current) {
+    devices.save(channel, { ...contact, ...keysAfter(link, keyring, now) }, true);
+    channel.reply({ type: "catchUp", standing: channel.syncState });
+  } else if (epoch > link.heardEpoch || Math.abs(now - link.heardAt) > SEEN_PRECISION_MS)
+    devices.save(channel, contact);
 }
 
 /** All that a device can make the desktop do. The message has been opened, and its signature checked. */
 export async function receiveMessage(
   needs: ReceiverDependencies,
   channel: Channel,
-  message: DeviceMessage,
-  epoch: number,
+  opened: OpenedMessage,
 ): Promise<void> {
-  const { devices, pusher, views } = needs;
-  noteHeard(needs, channel, epoch);
+  const { devices, queries, views } = needs;
+  const { message } = opened;
+  recordContact(devices, channel, opened);
   switch (message.type) {
     case "answer":
       return receiveAnswer(needs, channel, message);
     case "notes":
-      for (const note of unheardNotes(channel.link, message)) {
+      for (const [number, note] of newNotes(channel.link, message)) {
         if (channel.closed) return;
-        await receiveNote(needs, channel, note);
-        // The device forgets a note once it hears this count, so the count must never go back.
-        devices.save(channel, { notes: channel.link.notes + 1 }, true);
+        if (v.is(Note, note)) await receiveNote(needs, channel, note);
+        else channel.reply({ type: "unknown", name: nameOf(note) });
+        // The device forgets a note once it is told this number, so the number must never go back.
+        devices.save(channel, { notes: number }, true);
       }
       return views.show(channel, true);
-    case "sync": {
-      const onDevice = new Map(message.held);
-      pusher.seen(channel.link.id, new Set(message.visible ? onDevice.keys() : []));
-      views.show(channel);
-      const settledThrough = channel.settledThrough(onDevice);
-      if (settledThrough > channel.link.settledThrough) devices.save(channel, { settledThrough });
-      return channel.resendMissing(onDevice);
+    case "query":
+      return queries.receive(channel, message);
+    case "sync":
+      return receiveSync(needs, channel, message);
+    case "unreadable": {
+      const { name, id } = message;
+      if (name !== "answer" || !id) return channel.reply({ type: "unknown", name });
+      const reason = "The desktop cannot read this answer. If the app is newer, update Sayso there.";
+      return channel.reply({ type: "refusal", answer: id, reason });
     }
   }
 }

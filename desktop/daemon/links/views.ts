@@ -7,7 +7,7 @@ import type { ConfigFile } from "../config.ts";
 import type { Grants } from "../grants.ts";
 import type { Problems } from "../problems.ts";
 import type { Runs } from "../runs/runs.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, View } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 
 interface ViewsDependencies {
@@ -54,14 +54,25 @@ export class Views {
 
   /** With `anyway`, a frame goes even if nothing has changed, to confirm the device's notes. */
   show(channel: Channel, anyway = false): void {
-    channel.show({ type: "runs", runs: this.#needs.runs.views() });
-    channel.show({ type: "grants", grants: this.#grants() });
-    // Last, so that a device which hears that its notes were taken already has what they changed.
-    channel.show({ type: "desktop", desktop: this.#desktop(channel) }, anyway);
+    for (const view of this.#views(channel)) channel.show(view, anyway && view.type === "desktop");
+  }
+
+  /** Sends every view under a new version. */
+  showAll(channel: Channel): void {
+    for (const view of this.#views(channel)) channel.show(view, true);
   }
 
   close(): void {
     clearTimeout(this.#timer);
+  }
+
+  /** The desktop's view is last, so that a device which learns that its notes were taken has what they changed. */
+  #views(channel: Channel): View[] {
+    return [
+      { type: "runs", runs: this.#needs.runs.views() },
+      { type: "grants", grants: this.#grants() },
+      { type: "desktop", desktop: this.#desktop(channel) },
+    ];
   }
 
   #grants(): GrantView[] {
@@ -70,15 +81,16 @@ export class Views {
   }
 
   #desktop({ link }: Channel): DesktopView {
-    const others = this.#needs.devices.channels().filter((other) => other.link.id !== link.id);
+    const links = this.#needs.devices.channels().map((channel) => channel.link);
     return {
       name: this.name,
       device: link.name,
       may: link.may,
       passkey: link.passkey && { credential: link.passkey.credential?.id },
       push: link.push,
-      others: others.map(({ link: { name, pairedAt } }) => ({ name, pairedAt })),
-      earlier: others.filter((other) => other.link.pairedAt < link.pairedAt).map((other) => other.link.id),
+      others: links.filter(({ name }) => name !== link.name).map(({ name, pairedAt }) => ({ name, pairedAt })),
+      earlier: links.slice(0, Math.max(links.indexOf(link), 0)).map(({ id }) => id),
+      removed: this.#needs.devices.removals,
       problem: this.#needs.problems.list().join(" ") || undefined,
     };
   }

@@ -43,6 +43,7 @@ export interface RequestsDependencies {
   config: ConfigFile;
   judge: Judge;
   store: RequestStore;
+  isPaired(link: string): boolean;
   log(line: string): void;
 }
 
@@ -135,7 +136,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     const choice = [...(card?.choices ?? []), REFUSE].find(({ id }) => id === given.choice);
     if (!open || !card || !choice || (device && choice.deskOnly)) return undefined;
     const answer = answerFromPerson(open, card, choice, given, device);
-    const overruled = goesAhead(answer.decision) && (await this.#recheck(open));
+    const overruled = goesAhead(answer.decision) && (await this.#recheck(open, device));
     if (overruled) return overruled;
     return this.#waiting.has(number) ? this.#apply(open, { type: "decided", answer }) : undefined;
   }
@@ -153,6 +154,11 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     for (const [number, open] of [...this.#waiting]) {
       if (!run || open.run === run) await this.#review(number, false);
     }
+  }
+
+  /** Replaces a waiting card with a fresh one, after the state was restored from a backup. */
+  renew(number: number): void {
+    this.#apply(this.#waiting.get(number), { type: "outdated", reason: "restored" });
   }
 
   /** Once a run is back after a restart, any request of its that nobody soon asks for again was settled meanwhile. */
@@ -253,12 +259,15 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
   }
 
   /** If an answer to the request's card may no longer go ahead, settles the card and gives its outcome. */
-  async #recheck(open: TrackedRequest): Promise<Outcome | undefined> {
+  async #recheck(open: TrackedRequest, device: Outcome["device"]): Promise<Outcome | undefined> {
     const { state } = open;
     const by = "answer" in state ? state.answer?.facts.by : undefined;
     const { final, stale } = await this.#needs.judge.recheck(open, by === "grant", cardOf(state) as StoredCard, true);
     if (open.state !== state) return undefined;
     if (final?.verdict === "deny") return this.#decideBy(open, final);
+    if (device && !this.#needs.isPaired(device.link)) {
+      return this.#apply(open, { type: "outdated", reason: "deviceRemoved" });
+    }
     const reason = stale ?? ((by === "rule" || by === "grant") && !final ? "allowanceRemoved" : undefined);
     return reason && this.#apply(open, { type: "outdated", reason });
   }
@@ -283,7 +292,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     if (state.name !== "decided" && state.name !== "released") return;
     const { decision } = state.answer;
     if (!decision) return void this.#apply(open, { type: "outdated", reason: "secretLost" });
-    if (goesAhead(decision)) await this.#recheck(open);
+    if (goesAhead(decision)) await this.#recheck(open, state.answer.facts.device);
     if (open.state !== state || !open.waiter) return;
     if (state.name === "decided") this.#apply(open, { type: "handedOver" });
     else await this.#release(open, decision, false);
@@ -302,6 +311,8 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
   /** `mayAllowOthers` is off once the answer was given up on, since devices then show the named cards again. */
   async #saveLasting(lasting: Lasting, mayAllowOthers: boolean): Promise<Reason> {
     if (lasting.type === "grant") {
+      const { link } = lasting.grant;
+      if (link && !this.#needs.isPaired(link)) return { code: "makerRemoved", text: lasting.covers };
       this.#needs.grants.add(lasting.grant);
       for (const number of mayAllowOthers ? lasting.also : []) await this.#review(number, true);
       return { code: "grantSaved", text: lasting.covers };

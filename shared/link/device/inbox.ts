@@ -124,7 +124,7 @@ export async function queueAnswer(
 }
 
 export function queueNote(store: DeviceStore, id: string, note: Note): Promise<void> {
-  return change(store, id, (link) => withNote(link, note, link.syncState.notes));
+  return change(store, id, (link) => withNote(link, note, Date.now()));
 }
 
 /** Records that the relay has stored the frame under this key, or with `problem`, why it would not. */

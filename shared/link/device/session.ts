@@ -106,7 +106,7 @@ export class Session {
     clearTimeout(timeout);
     clearInterval(resending);
     this.#queries.delete(id);
-    if (v.is(replies[query.type], reply)) return reply as ReplyTo<Asked>;
+    if (!problem && v.is(replies[query.type], reply)) return reply as ReplyTo<Asked>;
     throw new Error(problem ?? "This app cannot read the desktop's reply. Close and open the app to update it.");
   }
 

@@ -9,8 +9,8 @@ import {
   commitmentTo,
   type FromDesktop,
   FromDevice,
-  freshKey,
   type Identity,
+  newKeyPair,
   type Offer,
   openJson,
   type Rendezvous,
@@ -22,25 +22,32 @@ import {
 export type DesktopPairing =
   | { step: "waiting"; name: string }
   | { step: "offered"; offer: Offer; secretKey: string }
-  | { step: "revealed"; offer: Offer; identity: Identity; agreement: Agreement }
-  | { step: "invalid"; offer: Offer };
+  | { step: "revealed"; offer: Offer; identity: Identity; agreement: Agreement; earlier: string[] }
+  | { step: "invalid" | "left"; offer: Offer };
 
 export type Revealed = Extract<DesktopPairing, { step: "revealed" }>;
 
-export async function hearDevice(place: Rendezvous, state: DesktopPairing, frame: Uint8Array): Promise<DesktopPairing> {
-  const message = openJson(FromDevice, place.toDesktop, frame);
+export async function receiveFromDevice(
+  meeting: Rendezvous,
+  state: DesktopPairing,
+  frame: Uint8Array,
+): Promise<DesktopPairing> {
+  const message = openJson(FromDevice, meeting.toDesktop, frame);
   if (message?.type === "commit" && state.step === "waiting") {
-    const { key, secretKey } = freshKey();
+    const { key, secretKey } = newKeyPair();
     const offer: Offer = { type: "offer", commitment: message.commitment, key, name: state.name };
     return { step: "offered", offer, secretKey };
   }
   if (message?.type === "reveal" && state.step === "offered") {
-    const { identity, signature } = message;
+    const { identity, signature, earlier = [] } = message;
     const { offer, secretKey } = state;
     if ((await commitmentTo(identity)) !== offer.commitment) return state;
-    const agreement = await agree(place.secret, secretKey, identity.key, identity, offer);
+    const agreement = await agree(meeting.secret, secretKey, identity.key, identity, offer);
     const signed = agreement && (await verifierFor(identity.signingKey)(fromBase64(signature), agreement.transcript));
-    return agreement && signed ? { step: "revealed", offer, identity, agreement } : { step: "invalid", offer };
+    return agreement && signed ? { step: "revealed", offer, identity, agreement, earlier } : { step: "invalid", offer };
+  }
+  if (message?.type === "cancel" && "offer" in state && message.commitment === state.offer.commitment) {
+    return { step: "left", offer: state.offer };
   }
   return state;
 }

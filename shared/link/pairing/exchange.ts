@@ -17,6 +17,8 @@ import { openFrame, sealFrame } from "../frame.ts";
 import type { Direction } from "../keyring.ts";
 import { PUBLIC_KEY_BYTES, SIGNATURE_BYTES } from "../signature.ts";
 
+/** Once the digits are due, an end that has been disconnected for this long is taken to have gone. */
+export const GONE_MS = 6000;
 export const NAME_LENGTH = 60;
 const Name = v.pipe(v.string(), v.nonEmpty(), v.maxLength(NAME_LENGTH));
 const Key = base64Of(32);
@@ -26,21 +28,29 @@ export type Identity = v.InferOutput<typeof Identity>;
 
 export const FromDevice = v.variant("type", [
   v.object({ type: v.literal("commit"), commitment: Key }),
-  v.object({ type: v.literal("reveal"), identity: Identity, signature: base64Of(SIGNATURE_BYTES) }),
+  v.object({
+    type: v.literal("reveal"),
+    identity: Identity,
+    signature: base64Of(SIGNATURE_BYTES),
+    /** An `earlierLinkProof` for each link that the device already has. */
+    earlier: v.optional(v.array(Key)),
+  }),
+  v.object({ type: v.literal("cancel"), commitment: Key }),
 ]);
 export type FromDevice = v.InferOutput<typeof FromDevice>;
 
 const Offer = v.object({ type: v.literal("offer"), commitment: Key, key: Key, name: Name });
 export type Offer = v.InferOutput<typeof Offer>;
 
-export const Closing = v.picklist(["used", "digits", "expired", "cancelled", "invalid"]);
-export type Closing = v.InferOutput<typeof Closing>;
+/** `left`: the device cancelled or went away. `cancelled`: the desk did. */
+export const CloseReason = v.picklist(["used", "digits", "expired", "cancelled", "left", "invalid"]);
+export type CloseReason = v.InferOutput<typeof CloseReason>;
 
-/** Each names the commitment that it answers, so a second device learns that the attempt is spent. */
+/** Each names the commitment that it answers, so a second device learns that the attempt is used up. */
 export const FromDesktop = v.variant("type", [
   Offer,
   v.object({ type: v.literal("welcome"), commitment: Key, frame: base64Of(1024) }),
-  v.object({ type: v.literal("closed"), commitment: v.optional(Key), why: Closing }),
+  v.object({ type: v.literal("closed"), commitment: v.optional(Key), why: CloseReason }),
 ]);
 export type FromDesktop = v.InferOutput<typeof FromDesktop>;
 
@@ -70,13 +80,18 @@ export function openJson<T>(schema: v.GenericSchema<T>, key: string, frame: Uint
   return fromJson(schema, openFrame(key, frame));
 }
 
-export function freshKey(): { secretKey: string; key: string } {
+export function newKeyPair(): { secretKey: string; key: string } {
   const secretKey = randomBytes(32);
   return { secretKey: toBase64(secretKey), key: toBase64(nacl.scalarMult.base(secretKey)) };
 }
 
 export function commitmentTo({ key, signingKey, name }: Identity): Promise<string> {
   return hash("pairing commitment", key, signingKey, name);
+}
+
+/** Shows a desktop that this device already has a link to it. Any other desktop learns nothing from it. */
+export function earlierLinkProof(deviceTokenHash: string, commitment: string): Promise<string> {
+  return hash("earlier link", deviceTokenHash, commitment);
 }
 
 export interface Agreement {
@@ -89,7 +104,7 @@ export interface Agreement {
 
 /**
  * What both ends work out. All of it is fixed by the commitment and the offer, so neither end, nor anyone who has the
- * secret, can steer the digits. Nothing comes of a key that forces the X25519 result to zero.
+ * secret, can steer the digits. A key that forces the X25519 result to zero is refused.
  */
 export async function agree(
   secret: string,

@@ -32,7 +32,7 @@ export function startLife({ home, database, relay, linkOf }) {
   const url = "http://127.0.0.1:1";
   const options = { home, relay: { url, publicUrl: url, embedded: false }, appUrl: url, log: () => {} };
   const connect = ({ token }, listener) => relay.connect(linkOf(token), "desktop", listener, () => life.alive);
-  life.daemon = createDaemon(options, disk, connect);
+  life.daemon = createDaemon(options, disk, connect, { identity: () => ({}), isRemoved: () => false });
   life.methods = life.daemon.handlers;
   return life;
 }
