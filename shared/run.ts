@@ -22,8 +22,8 @@ export const RunReport = v.object({
   orders: v.optional(v.array(OrderType)),
   /** Set for an agent that does not say why it asks. Only grants made from its own cards may then answer it. */
   givesNoReason: v.optional(v.boolean()),
-  /** The folder of the agent's own settings, so that a call which changes them is known to touch the gate. */
-  agentHome: Text,
+  /** Where the agent keeps its own settings, so that a call which changes them is known to touch the gate. */
+  agentHome: v.optional(v.union([v.string(), v.array(v.string())])),
   /** Set for a run that makes one request and ends, which a session grant could never serve. */
   single: v.optional(v.boolean()),
   control: v.variant("type", [

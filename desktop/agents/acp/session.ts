@@ -1,3 +1,5 @@
+import { homedir } from "node:os";
+import { settingsPaths } from "../../../shared/agents.ts";
 import { Arguments } from "../../../shared/arguments.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
@@ -87,7 +89,9 @@ export class Session {
     this.#peers = peers;
     this.#sessionId = sessionId;
     this.#dialect = dialect;
-    const description = { ...run, coverage, givesNoReason: true, control: this.#control() };
+    // The editor's variables may put the agent's settings where the daemon's do not.
+    const agentHome = settingsPaths(process.env, homedir());
+    const description = { ...run, agentHome, coverage, givesNoReason: true, control: this.#control() };
     this.run = new AttachedRun(client, description, { orders: { stop: () => this.#cancel("device") } });
   }
 

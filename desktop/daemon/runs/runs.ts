@@ -105,7 +105,7 @@ export class Runs extends EventEmitter<RunEvents> {
   /** Takes an adapter's word on a run. */
   receive(report: RunReport): Run {
     const located = locate(report.cwd, this.#home);
-    const ownHome = report.agentHome ? [disk.realPath(report.agentHome, located.cwd)] : [];
+    const ownHome = [report.agentHome || []].flat().map((path) => disk.realPath(path, located.cwd));
     this.#names.add(located.project);
     const names = { name: this.#names.of(located.project), branch: located.branch && oneLine(located.branch) };
     const place = { ...located, ...names, agentHomes: [...located.agentHomes, ...ownHome] };

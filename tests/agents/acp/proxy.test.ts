@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Sandbox, until } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
@@ -19,8 +20,8 @@ const selected = (optionId) => ({ outcome: { outcome: "selected", optionId } });
 const command = { toolCallId: "call", kind: "execute", title: "Build", rawInput: { command: "make all" } };
 const leavePlan = { toolCallId: "call", kind: "switch_mode", title: "Ready?", rawInput: { plan: "1. Build it" } };
 
-async function begin(mode) {
-  const puppet = await startPuppet(sandbox);
+async function begin(mode, env = {}) {
+  const puppet = await startPuppet(sandbox, env);
   onTestFinished(async () => {
     puppet.agent.input.end();
     puppet.editor.input.end();
@@ -220,6 +221,19 @@ test("a command that names two folders can be allowed only in the editor", async
 test("a deletion with no diff is judged by its path", async () => {
   const { ask } = await begin();
   ask({ toolCallId: "call", kind: "delete", locations: [{ path: `${sandbox.env.SAYSO_HOME}/config.json` }] });
+  expect((await sayso.card("edit")).choices.map(({ kind }) => kind)).not.toContain("allow");
+});
+
+test.each([
+  ["OPENCODE_CONFIG_DIR", "plugins/mine.js"],
+  ["OPENCODE_CONFIG_DIR", "agent/build.md"],
+  ["XDG_CONFIG_HOME", "opencode/plugins/sayso.js"],
+  ["OPENCODE_CONFIG", ""],
+  ["GEMINI_CLI_HOME", ".gemini/policies/mine.toml"],
+])("settings that %s moves for the agent alone cannot be changed from a phone: %s", async (variable, name) => {
+  const moved = join(sandbox.project, "elsewhere");
+  const { ask } = await begin("default", { [variable]: moved });
+  ask({ toolCallId: "call", kind: "edit", content: [{ type: "diff", path: join(moved, name), newText: "new" }] });
   expect((await sayso.card("edit")).choices.map(({ kind }) => kind)).not.toContain("allow");
 });
 

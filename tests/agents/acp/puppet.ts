@@ -30,10 +30,10 @@ function end(input, output) {
 }
 
 /** The built proxy with the test at both ends, for what no installed agent sends. */
-export async function startPuppet(sandbox) {
+export async function startPuppet(sandbox, env = {}) {
   const path = join(sandbox.folder, `${randomUUID().slice(0, 8)}.sock`);
   const server = createServer().listen(path);
-  const running = sandbox.start(["acp", "--", "node", "-e", bridge, path]);
+  const running = sandbox.start(["acp", "--", "node", "-e", bridge, path], { env });
   const [socket] = await once(server, "connection");
   server.close();
   // An agent that is killed resets its connection.

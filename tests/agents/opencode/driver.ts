@@ -22,6 +22,9 @@ function movesFor(step: Step) {
   }
 }
 
+/** With these, only what `attach --ask` sets makes opencode ask about commands and edits. */
+const stock = { permission: { "tiny_*": "ask" }, agent: undefined };
+
 export const driver: Driver = {
   title: "opencode",
   cards: ["command", "edit", "tool", "question", "plan", "turn"],
@@ -30,7 +33,7 @@ export const driver: Driver = {
   stoppable: true,
   leavesSandbox: false,
   async launch(sandbox) {
-    const { model, terminal, begin, finished, pickAgent, agent } = await startOpencode(sandbox);
+    const { model, terminal, begin, finished, pickAgent, agent } = await startOpencode(sandbox, stock, ["--ask"]);
     return {
       async begin(step) {
         if (step.kind === "plan") await pickAgent("Plan");

@@ -75,10 +75,10 @@ export const planning = (plan) => [
 ];
 
 /** The real opencode in its terminal UI, attached as a user would attach it. */
-export async function startOpencode(sandbox, settings) {
+export async function startOpencode(sandbox, settings, attachFlags = []) {
   const mcp = await startMcpServer(sandbox);
   const model = await configureOpencode(sandbox, { mcp: { tiny: { type: "remote", url: mcp.url } }, ...settings });
-  const attached = await sandbox.sayso(["attach", "opencode"]);
+  const attached = await sandbox.sayso(["attach", "opencode", ...attachFlags]);
   if (attached.code !== 0) throw new Error(attached.stderr);
   const terminal = await startTerminal(sandbox, "opencode", [], { env });
   await terminal.shows(/Build.*Scripted/, 110_000);

@@ -1,7 +1,7 @@
 import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
-import { agents, settingsFolder } from "../../../../shared/agents.ts";
+import { settingsPaths } from "../../../../shared/agents.ts";
 import type { Decision } from "../../../../shared/request.ts";
 import type { Caller } from "../../../client/caller.ts";
 import { stopsTurn } from "../../core/prompt.ts";
@@ -82,7 +82,7 @@ export class Session {
       session: `opencode:${info.id}`,
       agent: "opencode",
       cwd,
-      agentHome: settingsFolder(agents.opencode, process.env, homedir()),
+      agentHome: settingsPaths(process.env, homedir()),
       coverage,
       control: { type: "attached", ...modeOf(info.agent ?? "build", rules) },
     } as const;
