@@ -79,10 +79,12 @@ function drawTable(source: string, { children: rows }: Table, depth: number): VN
     );
   });
   return (
-    <table class={isStacked ? "stacked" : undefined}>
-      <thead>{head}</thead>
-      <tbody>{body}</tbody>
-    </table>
+    <div class="table">
+      <table class={isStacked ? "stacked" : undefined}>
+        <thead>{head}</thead>
+        <tbody>{body}</tbody>
+      </table>
+    </div>
   );
 }
 

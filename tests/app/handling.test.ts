@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { screens } from "../support/browser.ts";
+import { openBrowser, screens } from "../support/browser.ts";
 import { goTo, receipt, sharedPair, waitingAt } from "./paired.ts";
 
 const shared = sharedPair();
@@ -226,6 +226,28 @@ test("with only the space above a keyboard left, the field and its buttons are a
     await expect.poll(() => control.boundingBox()).toSatisfy(({ y, height }) => y >= 0 && y + height <= 380);
   }
   await phone.page.setViewportSize(screens.phone.viewport);
+});
+
+test("a screen whose code is still loading says so", async () => {
+  const browser = await openBrowser(shared.sandbox, { serviceWorkers: "block" });
+  await browser.page.route(/\/assets\/pair-/, () => {});
+  await browser.page.goto(shared.phone.appUrl, { waitUntil: "commit" });
+  await browser.shows("Loading…");
+  await browser.close();
+});
+
+test("the inbox says when the desktop skipped something that it does not know", async () => {
+  const { phone } = shared;
+  await phone.page.evaluate(async () => {
+    const done = (request) => new Promise((resolve) => (request.onsuccess = () => resolve(request.result)));
+    const links = (await done(indexedDB.open("sayso"))).transaction("links", "readwrite").objectStore("links");
+    const [link] = await done(links.getAll());
+    await done(links.put({ ...link, skipped: [{ by: "desktop", name: "compact" }] }));
+    new BroadcastChannel("sayso").postMessage({ link: link.id });
+  });
+  await phone.shows("does not know “compact”");
+  await phone.tap("Dismiss");
+  await phone.page.getByText("An update is needed").waitFor({ state: "detached" });
 });
 
 test("a phone in landscape gives a plan its whole height", async () => {

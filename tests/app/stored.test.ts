@@ -80,7 +80,7 @@ async function openRow(name) {
 
 test("version 1's inbox opens with its cards, its queued answer and its history", async () => {
   await phone.shows("9 waiting");
-  expect(await phone.page.locator(".settled").allInnerTexts()).toEqual([
+  expect(await phone.page.locator(".status-line").allInnerTexts()).toEqual([
     expect.stringMatching(/^make queued\s+(Queued|Sent)/),
     expect.stringMatching(/^npm run lint\s+Allowed here · Resumed/),
   ]);
@@ -90,7 +90,7 @@ test.each([
   ["command", "rm -f notes.txt", (page) => page.getByLabel("Reason").inputValue(), "Half a thought"],
   ["edit", "Changes 1 file", (page) => page.locator(".diff ins").innerText(), "two"],
   ["tool", "create_issue", (page) => page.locator("dd").first().innerText(), "Invoice test fails after 23:00 UTC"],
-  ["plan", "A plan to review", (page) => page.getByLabel("Plan").inputValue(), "1. Keep Redis."],
+  ["plan", "A plan to review", (page) => page.locator(".markdown li p").innerText(), "Keep Redis."],
   ["question", "4 questions", (page) => page.locator("h1.prose").innerText(), "Which checks should block a merge?"],
   ["form", "A form from", (page) => page.getByLabel("Title").inputValue(), "Flaky test"],
   ["link", "A page to open", (page) => page.locator(".host").innerText(), "auth.example.com"],
