@@ -17,6 +17,8 @@ export const Flag = v.object({
     "plantsCode",
     "gate",
   ]),
+  /** Red is for harm, and gets no grant. Amber is for reaching beyond the workspace. A flag with no colour is red. */
+  colour: v.optional(v.picklist(["red", "amber"])),
   /** A few words, for a list row: "Deletes 214 files". */
   label: v.string(),
   detail: v.string(),
