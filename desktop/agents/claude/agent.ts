@@ -1,23 +1,10 @@
+import type { Home } from "../../../shared/home.ts";
 import { SaysoError } from "../../client/error.ts";
 import type { Agent, Finding } from "../agent.ts";
 import { installedVersion } from "../version.ts";
-import { installPlugin, pluginFolder, pluginState, removePlugin } from "./plugin.ts";
-import { obstacles } from "./settings.ts";
-
-/** The first version that loads mods. */
-const OLDEST = "2.1.287";
-
-/** A numeric `localeCompare` would do, but it loads megabytes of collation tables. */
-const rankOf = (version: string): number => version.split(".").reduce((rank, part) => rank * 1e5 + Number(part), 0);
-
-async function examineVersion(): Promise<Finding> {
-  const version = await installedVersion("claude");
-  if (!version)
-    return { ok: false, text: "Claude Code is not on the PATH.", fix: "Install it, or add it to the PATH." };
-  if (rankOf(version) >= rankOf(OLDEST)) return { ok: true, text: `Claude Code ${version}` };
-  const text = `Claude Code ${version} is too old for Sayso, which needs ${OLDEST} or later.`;
-  return { ok: false, text, fix: "Update it with: claude update" };
-}
+import { checkProgram, checkSettings } from "./obstacles.ts";
+import { installPlugin, isAttached, pluginFolder, pluginState, removePlugin } from "./plugin.ts";
+import { processesWithoutMod, removeOldFolders, reportProcessesWithoutMod, WHY_OFF } from "./processes.ts";
 
 const faults = {
   absent: "is missing",
@@ -26,22 +13,39 @@ const faults = {
   stale: "is not the one that this Sayso installs",
 };
 
+function checkPlugin(home: Home): Finding {
+  const state = pluginState(home);
+  if (state === "current") return { ok: true, text: `Sayso's mod is in ${pluginFolder()}` };
+  return { ok: false, text: `The mod in ${pluginFolder()} ${faults[state]}.`, fix: "Run: sayso attach claude" };
+}
+
+/** This also finds what no file shows, such as settings that come by a flag or by device management. */
+function checkProcesses(home: Home): (Finding & { ok: false })[] {
+  return processesWithoutMod(home).map(({ pid, cwd }) => ({
+    ok: false,
+    text: `The Claude Code in ${cwd} (process ${pid}) did not load Sayso's mod.`,
+    fix: `${WHY_OFF} Sayso does not work round that.`,
+  }));
+}
+
 export const agent: Agent = {
   title: "Claude Code",
 
   version: () => installedVersion("claude"),
 
-  isAttached: async (home) => ["current", "stale"].includes(pluginState(home)),
+  isAttached: async (home) => isAttached(home),
 
   async attach(home) {
-    const version = await examineVersion();
-    if (!version.ok) throw new SaysoError(`${version.text} ${version.fix}`);
+    const program = await checkProgram(home);
+    if (!program.ok) throw new SaysoError(`${program.text} ${program.fix}`);
     if (pluginState(home) === "foreign") {
       throw new SaysoError(`${pluginFolder()} holds a skill of yours. Rename that folder, and attach again.`);
     }
     installPlugin(home);
-    const warnings = obstacles().map(({ text, fix }) => `\n${text} ${fix}`);
-    return `Claude Code is attached. Start it as usual; restart any session that is already open.${warnings.join("")}`;
+    const obstacles = checkSettings().map(({ text, fix }) => `${text} ${fix}`);
+    if (obstacles.length > 0)
+      return ["Sayso's mod is installed, but Claude Code will not load it.", ...obstacles].join("\n");
+    return "Claude Code is attached. Start it as usual; restart any session that is already open.";
   },
 
   async detach(home) {
@@ -50,16 +54,11 @@ export const agent: Agent = {
     return "Claude Code is detached.";
   },
 
-  async diagnose(home) {
-    const state = pluginState(home);
-    const mod: Finding =
-      state === "current"
-        ? { ok: true, text: `Sayso's mod is in ${pluginFolder()}` }
-        : { ok: false, text: `The mod in ${pluginFolder()} ${faults[state]}.`, fix: "Run: sayso attach claude" };
-    return [await examineVersion(), mod, ...obstacles()];
-  },
+  diagnose: async (home) => [await checkProgram(home), checkPlugin(home), ...checkSettings(), ...checkProcesses(home)],
 
-  async runInDaemon(home) {
+  async runInDaemon(home, signal) {
     if (pluginState(home) === "stale") installPlugin(home);
+    removeOldFolders();
+    await reportProcessesWithoutMod(home, signal);
   },
 };

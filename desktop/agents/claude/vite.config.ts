@@ -5,6 +5,7 @@ import { defineConfig } from "vite";
 // Claude Code reads a mod's source to learn what it calls, and so may its user.
 export default defineConfig({
   root: import.meta.dirname,
+  publicDir: "scripts",
   build: {
     target: "es2023",
     minify: false,

@@ -5,7 +5,7 @@ import { startSubscriber } from "../../push/subscriber.ts";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { Sandbox, until } from "../../support/sandbox.ts";
 import { FORM, LINK } from "../driver.ts";
-import { attachClaude, startClaude, withServer } from "./launch.ts";
+import { attachClaude, startClaude, withManaged, withServer } from "./launch.ts";
 import { startModel } from "./model.ts";
 import { PROMPT, question } from "./stage.ts";
 
@@ -37,24 +37,27 @@ async function raise(kind, ...steps) {
 
 const heard = async (call) => (await model.result(call)).text;
 
-test("the main job: a push comes with the app closed, the card shows offline, and Allow once resumes the run", async () => {
+async function doMainJob(terminal, name) {
   await closeApp();
   await relay.stop();
-  const call = model.call("Bash", { command: "echo ran >> main-job.txt && cat main-job.txt" });
-  await claude.begin(call);
-  const notification = await push.notification(/main-job/);
-  await claude.shows(PROMPT);
+  const call = model.call("Bash", { command: `echo ran >> ${name}.txt && cat ${name}.txt` });
+  await terminal.begin(call);
+  const notification = await push.notification(new RegExp(name));
+  await terminal.shows(PROMPT);
 
   await phone.context.setOffline(true);
   await phone.page.goto(push.urlOf(notification));
-  await phone.shows("cat main-job.txt");
+  await phone.shows(`cat ${name}.txt`);
   await phone.tap("Allow once");
   expect(call.result).toBeUndefined();
   await phone.context.setOffline(false);
   await relay.start();
   await phone.shows("Resumed");
   expect(await heard(call)).toBe("ran");
-});
+}
+
+test("the main job: a push comes with the app closed, the card shows offline, and Allow once resumes the run", () =>
+  doMainJob(claude, "main-job"));
 
 test("a denial's reason reaches the model", async () => {
   const call = model.call("Bash", { command: "touch denied" });
@@ -137,4 +140,8 @@ test("a plan's feedback, and then its edited text, reach the model", async () =>
   await phone.page.getByLabel("Plan").fill("1. Add a small map.");
   await phone.tap("Approve");
   expect(await heard(second[1])).toMatch(/\n1\. Add a small map\.$/);
+});
+
+test("the main job is the same under an organization's settings", async () => {
+  await doMainJob(await startClaude(sandbox, model, { words: withManaged() }), "managed-job");
 });

@@ -61,10 +61,17 @@ test.each(["SKILL.md", "hooks/hooks.json"])("the user's own skills/sayso/%s is l
   expect(contents(folder)).toEqual(before);
 });
 
-test("a version that is too old for mods is told to update", async () => {
+test.each([
+  ["is too old", "2.1.332", /2\.1\.332 is too old.*claude update/s],
+  ["refuses the mod", "2.1.400", /2\.1\.400 cannot load Sayso's mod \(error: no such event\).*claude update/s],
+])("attach and doctor say so when Claude Code %s", async (_, version, words) => {
   const sandbox = scratch();
-  put(join(sandbox.bin, "claude"), '#!/bin/sh\necho "2.1.90 (Claude Code)"\n', 0o755);
-  await expect(attachClaude(sandbox)).rejects.toThrow(/2\.1\.90 is too old.*claude update/s);
+  await attachClaude(sandbox);
+  const script = `[ "$1" = --version ] && echo "${version} (Claude Code)" && exit; echo "error: no such event"; exit 1`;
+  put(join(sandbox.bin, "claude"), `#!/bin/sh\n${script}\n`, 0o755);
+  expect(await doctor(sandbox)).toMatch(words);
+  await sandbox.sayso(["detach", "claude"]);
+  await expect(attachClaude(sandbox)).rejects.toThrow(words);
   expect(existsSync(modFile(sandbox))).toBe(false);
 });
 

@@ -35,7 +35,8 @@ function stepsFor(model, step: Step) {
   }
 }
 
-export const driver: Driver = {
+/** `words` are further arguments for `claude`. */
+export const driverWith = (words): Driver => ({
   title: "Claude Code",
   cards: ["command", "edit", "tool", "question", "form", "link", "plan", "turn"],
   takesReasons: true,
@@ -47,7 +48,7 @@ export const driver: Driver = {
     const model = await startModel(sandbox);
     const mcp = await startMcpServer(sandbox);
     await attachClaude(sandbox);
-    const claude = await startClaude(sandbox, model, { words: withServer(mcp) });
+    const claude = await startClaude(sandbox, model, { words: [...withServer(mcp), ...words] });
     const files = [
       join(sandbox.env.CLAUDE_CONFIG_DIR, "settings.json"),
       join(sandbox.project, ".claude/settings.local.json"),
@@ -76,4 +77,6 @@ export const driver: Driver = {
       callMs: () => call.result.at - call.sentAt,
     };
   },
-};
+});
+
+export const driver = driverWith([]);

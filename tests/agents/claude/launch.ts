@@ -52,6 +52,18 @@ export const withServer = (mcp) => [
   JSON.stringify({ mcpServers: { tiny: { type: "http", url: mcp.url } } }),
 ];
 
+/** The words that start Claude Code as on a Team or Enterprise plan, where a mod gets no `classic.*` event. */
+export const withManaged = (settings = { permissions: { deny: ["Bash(x:*)"] } }) => [
+  "--managed-settings",
+  JSON.stringify(settings),
+];
+
+/** The two ways in which prompts reach the mod. A suite runs in both with `describe.each(setups)("$name", …)`. */
+export const setups = [
+  { name: "on its own", isManaged: false, words: [] },
+  { name: "under an organization's settings", isManaged: true, words: withManaged() },
+];
+
 /** Claude Code refuses bypass mode as root, so under root the sandbox is handed to `nobody`, who then runs it. */
 function unprivileged(sandbox) {
   if (process.getuid() !== 0) return [];

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import * as v from "valibot";
 import { expect, test } from "vitest";
 import { endingOf, replyTo } from "../../../desktop/agents/claude/mod/replies.ts";
-import { readElicitation, readTool } from "../../../desktop/agents/claude/mod/requests.ts";
+import { readElicitation, readTool, whyForced } from "../../../desktop/agents/claude/mod/requests.ts";
 import { Request } from "../../../shared/request.ts";
 import { mangled } from "../../support/mangle.ts";
 
@@ -82,4 +82,21 @@ test("a reply that the desk beat by a moment is not called resumed", () => {
     endingOf(command, { behavior: "allow" }, { type: "aborted" }),
     endingOf(asked, answer, { type: "ran", input: { answers: { "Which?": "B" } } }),
   ]).toEqual(["allowed", "denied", "denied", "answered"].map((action) => ({ type: "desk", action })));
+});
+
+test.each([
+  ["Write", "Claude requested permissions to write to /work/a.txt, but you haven't granted it yet.", false],
+  [
+    "Write",
+    "Claude requested permissions to write to /w/.claude/worktrees/b/a, but you haven't granted it yet.",
+    false,
+  ],
+  ["Write", "Claude requested permissions to write to /w/.claude/settings.json, but you haven't granted it yet.", true],
+  ["Write", "Claude requested permissions to edit /work/.npmrc which is a sensitive file.", true],
+  ["Write", "New words about /work/.npmrc", true],
+  ["Bash", "This command requires approval", false],
+  ["Bash", "New words about /work/.git/config", true],
+])("for %s, “%s” is a safety check: %s", (tool_name, reason, isForced) => {
+  const event = { tool_name, permission_suggestions: [{ type: "setMode" }] };
+  expect(whyForced({ decision: "ask", reason }, event) !== undefined).toBe(isForced);
 });

@@ -1,4 +1,6 @@
+import { describe } from "vitest";
 import { scenarios } from "../scenarios.ts";
-import { driver } from "./driver.ts";
+import { driverWith } from "./driver.ts";
+import { setups } from "./launch.ts";
 
-scenarios(driver);
+describe.each(setups)("$name", ({ words }) => scenarios(driverWith(words)));

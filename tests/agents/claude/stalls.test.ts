@@ -1,26 +1,11 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { Sandbox } from "../../support/sandbox.ts";
+import { expect, test } from "vitest";
+import { commandOf, family } from "../../bench/processes.ts";
+import { until } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 import { FORM } from "../driver.ts";
-import { onboard } from "./launch.ts";
 import { PROMPT, resumed, setStage } from "./stage.ts";
-
-/** Claude Code gives a hook 40 seconds of its own at most. */
-const OUTAGE_MS = 45_000;
-
-/** A request whose daemon stays down while the other tests run. The last one answers it. */
-const outage = { sandbox: new Sandbox() };
-beforeAll(async () => {
-  const { launch, desktop, phone, bash } = await setStage(outage.sandbox);
-  await (await launch()).begin(bash("touch patient"));
-  const card = await phone.card("touch patient");
-  await desktop.kill();
-  Object.assign(outage, { desktop, phone, card, over: sleep(OUTAGE_MS, undefined, { ref: false }) });
-});
-afterAll(() => outage.sandbox.close());
 
 /** The words that load another mod, which has one hook. */
 function withMod(sandbox, event, hook) {
@@ -157,41 +142,32 @@ test("quitting Claude Code withdraws its card", async () => {
   await runIs({ state: "done" });
 });
 
-describe("claude -p", () => {
-  function print({ sandbox, model }, call) {
-    onboard(sandbox, model);
-    model.script("Go ahead", call);
-    const running = sandbox.spawn("claude", ["--permission-mode", "default", "-p", "Go ahead"], { env: model.env });
-    running.child.stdin.end();
-    return running.exited;
-  }
-
-  test("waits for the phone, across a restart of the daemon", async () => {
-    const stage = await setStage(scratch());
-    const exited = print(stage, stage.bash("echo ran >> printed"));
-    const card = await stage.card("command");
-    await stage.desktop.kill();
-    await stage.desktop.start();
-    await stage.phone.answer(card, "allow");
-    expect(await exited).toMatchObject({ code: 0, stdout: "Done.\n" });
-    expect(await stage.phone.outcome(card)).toMatchObject(resumed("allowed"));
-    expect(stage.read("printed")).toBe("ran\n");
-  });
-
-  test("denies the call while the daemon is down, as it does without Sayso", async () => {
-    const stage = await setStage(scratch());
-    await stage.desktop.kill();
-    const call = stage.bash("echo ran >> printed");
-    expect(await print(stage, call)).toMatchObject({ code: 0, stderr: "" });
-    expect([call.result.isError, stage.read("printed")]).toEqual([true, ""]);
-  });
-});
-
-test("a request can be answered after the daemon was down for longer than a hook may take", async () => {
-  const { desktop, phone, card, over } = outage;
-  await over;
+test("while the daemon is down, an idle process keeps a hook's time from running out", async () => {
+  const { launch, desktop, phone, bash } = await setStage(scratch());
+  const claude = await launch();
+  await claude.begin(bash("touch patient"));
+  const card = await phone.card("touch patient");
+  await desktop.kill();
+  await until(() => family(claude.pid).some((pid) => commandOf(pid)[0].endsWith("sleep")), "the idle process");
   await desktop.start();
   phone.open();
   await phone.answer(card, "allow");
   expect(await phone.outcome(card)).toMatchObject(resumed("allowed"));
+});
+
+test("Yes at the desk ends the request at once while the daemon is suspended, and is recorded afterwards", async () => {
+  const { launch, desktop, phone, bash, read, write } = await setStage(scratch());
+  const claude = await launch();
+  await claude.begin(bash("echo ran >> once; until test -e end; do sleep 0.05; done"), "Finished meanwhile.");
+  const card = await phone.card("echo ran");
+  desktop.daemon.child.kill("SIGSTOP");
+  await claude.answer(PROMPT, "1");
+  await expect.poll(() => read("once")).toBe("ran\n");
+  // Sayso's own question would be up within half a second.
+  await expect(claude.shows("wants to", 1500)).rejects.toThrow();
+  write("end", "");
+  await claude.shows("Finished meanwhile.");
+  await phone.answer(card, "deny");
+  desktop.daemon.child.kill("SIGCONT");
+  await expect.poll(() => phone.outcome(card)).toMatchObject({ action: "allowed", by: "desk" });
 });

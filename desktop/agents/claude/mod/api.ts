@@ -2,13 +2,17 @@
 
 export type Input = Record<string, unknown>;
 
-export interface Next<Event, Result> {
-  (event: Event): Promise<Result>;
-  /** Aborts when Claude Code stops waiting for this hook. */
+/** One call of a hook, which Claude Code waits for. */
+export interface HookCall {
+  /** Aborts when Claude Code stops waiting. */
   signal: AbortSignal;
-  origin: { plugin: string };
-  /** A hook's own time. It stands still while a request or a process of the hook's is in flight. Each read is a snapshot. */
+  /** The time that the hook has left. It does not run down while a request or a process of the hook's is in flight. */
   budget: { remainingMs: number };
+}
+
+export interface Next<Event, Result> extends HookCall {
+  (event: Event): Promise<Result>;
+  origin: { plugin: string };
 }
 
 /** A call's arguments lie beside these fields. */
@@ -17,7 +21,8 @@ export type ToolResult = { deny?: string; text?: string; isError?: true; result?
 export type PreToolResult = { allow?: true; ask?: string; deny?: string; updatedInput?: Input };
 
 export type CheckEvent = { tool: string; input: unknown; tool_use_id?: string; agentId?: string; approver?: string };
-export interface Verdict {
+/** What Claude Code itself makes of a call, before any prompt. */
+export interface Check {
   decision: "allow" | "ask" | "deny";
   reason?: string;
   /** Each of these names what decided, when that was not the mode or the tool's own check. */
@@ -29,6 +34,7 @@ export interface Verdict {
 }
 
 export interface PermissionEvent {
+  session_id: string;
   cwd: string;
   tool_name: string;
   tool_input: unknown;
@@ -45,27 +51,36 @@ export type TurnStart = { turnId: string; agentId?: string; text: string };
 export type TurnEnd = { agentId?: string; answer: string; reason: string };
 export type TurnFailure = { agent_id?: string; error: string; error_details?: string; last_assistant_message?: string };
 
+export type ElicitationReply = { action: "accept" | "decline"; content?: Input };
+
+/** The events of hooks in settings that need no reply. A mod gets each as `classic.<name>`. */
+export interface Announcements {
+  SessionStart: { session_id: string };
+  Interrupt: { source: string };
+  StopFailure: TurnFailure;
+  PermissionDenied: { tool_name: string; tool_input: unknown; reason: string };
+  Notification: { message: string; notification_type: string };
+}
+
+/** One entry under an event's name in the `hooks` of settings. */
+export type HookGroup = { matcher?: string; hooks?: { async?: boolean; asyncRewake?: boolean }[] };
+
 /** Each event, with what its hooks return. */
-interface Events {
+type Events = { [Name in keyof Announcements as `classic.${Name}`]: [Announcements[Name], unknown] } & {
   "session.start": [{ isInteractive: boolean }, unknown];
   "session.state": [{ status: string; waitingFor?: string }, unknown];
-  "session.end": [unknown, unknown];
+  "session.end": [{ reason: string }, unknown];
   "state.set": [{ value: string }, unknown];
   "prompt.submit": [{ text: string; origin: { kind: string } }, unknown];
   "turn.start": [TurnStart, unknown];
   "turn.complete": [TurnEnd, unknown];
   "tool.call": [ToolEvent, ToolResult];
-  "tool.check": [CheckEvent, Verdict];
+  "tool.check": [CheckEvent, Check];
   "tool.run": [ToolEvent, ToolResult];
-  "classic.SessionStart": [unknown, unknown];
   "classic.PreToolUse": [ToolEvent, PreToolResult];
   "classic.PermissionRequest": [PermissionEvent, PermissionResult];
-  "classic.PermissionDenied": [{ tool_name: string; tool_input: unknown; reason: string }, unknown];
   "classic.Elicitation": [Input, unknown];
-  "classic.Notification": [{ message: string; notification_type: string }, unknown];
-  "classic.Interrupt": [unknown, unknown];
-  "classic.StopFailure": [TurnFailure, unknown];
-}
+};
 
 type Hook<Name extends keyof Events> = (
   $: Dollar,
@@ -89,7 +104,13 @@ export interface Dollar {
     ): Promise<{ result?: { answers?: Record<string, string>; afkTimeoutMs?: number } }>;
   };
   clock: { sleep(milliseconds: number, options: { signal?: AbortSignal }): Promise<void> };
-  fs: { read(path: string): Promise<string>; list(path: string): Promise<{ name: string }[]> };
+  fs: {
+    list(path: string): Promise<{ name: string }[]>;
+    read(path: string): Promise<string>;
+    remove(path: string): Promise<void>;
+    rename(from: string, to: string): Promise<void>;
+    write(path: string, text: string): Promise<void>;
+  };
   http: {
     fetch(url: string, init: HttpInit): Promise<{ ok: boolean; text: string }>;
     stream(
@@ -98,7 +119,10 @@ export interface Dollar {
       options: { signal?: AbortSignal },
     ): AsyncIterable<{ text: string }> & { result: Promise<{ ok: boolean }> };
   };
-  process: { run(words: string[], init: { timeoutMs: number }): Promise<unknown> };
+  process: {
+    hookEnv(): Promise<{ CLAUDE_PID: string; CLAUDE_PLUGIN_DATA: string }>;
+    run(words: string[], init: { timeoutMs: number }): Promise<{ stdout: string }>;
+  };
   prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
   session: {
     append(row: { message: { type: "user"; content: { type: "text"; text: string }[] } }): Promise<unknown>;
@@ -106,9 +130,10 @@ export interface Dollar {
     root(): Promise<string>;
     messages(range: { last: number; agentId?: string }): Promise<{ role: string; text: string }[]>;
   };
-  settings: { read(which: { key: "hooks" }): Promise<Record<string, unknown[]> | undefined> };
+  settings: { read(which: { key: "hooks" }): Promise<Record<string, HookGroup[]> | undefined> };
   state: { get(which: { plugin: "engine"; key: "mode" }): Promise<{ value?: string }> };
   tool: { call(call: Input & { tool: string }): Promise<ToolResult> };
   turn: { abort(which: { turnId: string }): Promise<void> };
+  ui: { log(text: string): void };
   vcs: { detect(where: { path: string }): Promise<{ mainRoot: string } | null> };
 }

@@ -1,14 +1,13 @@
 import { isCall, type Request } from "../../../../shared/request.ts";
-import type { Ending } from "../../../../shared/socket.ts";
 import { oneLine } from "../../../../shared/text.ts";
-import type { Race } from "../../run.ts";
-import type { Input, Next, PermissionEvent, PermissionReply, PermissionResult, Verdict } from "./api.ts";
-import type { Fate } from "./calls.ts";
+import { stopsTurn } from "../../core/prompt.ts";
+import type { HookCall, Input, PermissionEvent, PermissionReply } from "./api.ts";
+import type { CallEnd, OpenCall } from "./calls.ts";
 import { isTooLarge } from "./daemon.ts";
-import type { StandIn } from "./desk.ts";
 import { denial, endingOf, replyTo } from "./replies.ts";
-import { forcedBy, readTool } from "./requests.ts";
+import { readTool, whyForced } from "./requests.ts";
 import type { Session } from "./session.ts";
+import { type DeskQuestion, handToDesk, mayHoldBack, waitForAnswer } from "./waiting.ts";
 
 const YES = { label: "Yes", description: "Allow it once." };
 const NO = { label: "No", description: "Deny it." };
@@ -17,13 +16,14 @@ const SHOW = {
   description: "Open Claude Code's own prompt here, and take it off your devices.",
 };
 
-/** Yes is offered only where the stand-in's one line shows the whole request. */
-function standInFor(request: Request, tool: string): StandIn {
+/** Yes is offered only where one line shows all that Claude Code's own dialog would. */
+function deskQuestionFor(request: Request, tool: string, call: OpenCall | undefined): DeskQuestion {
   const who = request.child ? `“${request.child}”` : "Claude";
-  const plain = request.kind === "command" && !request.leavesSandbox && !request.forced;
-  return plain && oneLine(request.command) === request.command
-    ? { question: `${who} wants to run: ${request.command}`, options: [YES, NO, SHOW] }
-    : { question: `${who} wants to use ${tool}.`, options: [SHOW, NO] };
+  const rule = call?.check?.plugin === "sayso" ? `${call.check.reason} ` : "";
+  const isPlain = request.kind === "command" && !request.leavesSandbox && (!request.forced || rule);
+  return isPlain && oneLine(request.command) === request.command
+    ? { question: `${rule}${who} wants to run: ${request.command}`, options: [YES, NO, SHOW] }
+    : { question: `${rule}${who} wants to use ${tool}.`, options: [SHOW, NO] };
 }
 
 async function childName({ engine }: Session, { agent_id, agent_type }: PermissionEvent): Promise<string | undefined> {
@@ -40,7 +40,7 @@ async function lastWords({ engine }: Session, agentId: string | undefined): Prom
   return own.findLast(({ text }) => text)?.text;
 }
 
-async function requestFor(session: Session, event: PermissionEvent, verdict: Verdict | undefined): Promise<Request> {
+async function requestFor(session: Session, event: PermissionEvent, call: OpenCall | undefined): Promise<Request> {
   const reading = readTool(event.tool_name, event.tool_input);
   const asker = { child: await childName(session, event), stoppable: true };
   const notice = (why: string): Request => {
@@ -48,71 +48,69 @@ async function requestFor(session: Session, event: PermissionEvent, verdict: Ver
     return { kind: "notice", ...asker, title, message: `${why}, so only the terminal can allow it.`, deniable: true };
   };
   if ("problem" in reading) {
-    session.unreadable(reading.problem);
+    session.run.unreadable(reading.problem);
     return notice(`Sayso cannot read this request (${reading.problem})`);
   }
-  if (isTooLarge(reading.request)) return notice("This request is over the 4 MiB that Claude Code can send to Sayso");
   const { request } = reading;
+  if (isTooLarge(request)) return notice("This request is over the 4 MiB that Claude Code can send to Sayso");
   // The gate knows only the run's mode, and Claude Code takes an allow for a write even in plan mode.
-  const plansAlone = event.permission_mode === "plan" && session.mode !== "plan";
-  if (plansAlone && (request.kind === "command" || request.kind === "edit"))
-    return notice("This child agent is in plan mode");
-  if (isCall(request)) return { ...request, ...asker, cwd: event.cwd, forced: forcedBy(verdict, event) };
+  const onlyChildPlans = event.permission_mode === "plan" && session.mode !== "plan";
+  if (onlyChildPlans && ["command", "edit"].includes(request.kind)) return notice("This child agent is in plan mode");
+  if (isCall(request))
+    return { ...request, ...asker, cwd: event.cwd, forced: call?.askRule?.reason ?? whyForced(call?.check, event) };
   if (request.kind === "plan") return { ...request, ...asker, before: session.modeBeforePlan };
   return { ...request, ...asker, says: await lastWords(session, event.agent_id) };
 }
 
-function endsTheTurn({ decision }: Race): boolean {
-  return decision?.kind === "cancel" || (decision?.kind === "deny" && decision.stop === true);
-}
-
-/** Races a device against the terminal for a tool's approval, a question or a plan. No reply leaves the dialog up. */
+/**
+ * Raises a card for a tool's approval, a question or a plan, and gives the reply. With none, Claude Code's own dialog
+ * stays up. `others` is the decision of the user's own hooks, which no grant may overrule.
+ */
 export async function approve(
   session: Session,
   event: PermissionEvent,
-  next: Next<PermissionEvent, PermissionResult>,
-): Promise<PermissionResult> {
-  const { desk, run, turns } = session;
+  hook: HookCall,
+  others?: Promise<PermissionReply | undefined>,
+): Promise<PermissionReply | undefined> {
+  const { host, run, terminal, turns } = session;
   if (!event.agent_id && event.permission_mode) session.setMode(event.permission_mode);
   const call = session.calls.find(event);
-  let conclude = async (_fate: Fate): Promise<void> => {};
-  if (call) call.onFate = (fate) => conclude(fate);
+  if (call) call.onEnd = async () => {};
+  const [theirs, request] = await Promise.all([others, requestFor(session, event, call), host.reportFolder(run)]);
+  if (theirs) return theirs;
+  // Claude Code shows no dialog while this hook waits for a child agent, a run with no terminal, or a mod's ask.
+  const holdsBack = event.agent_id !== undefined || !host.isInteractive || call?.check?.plugin !== undefined;
+  if ((holdsBack && !(await mayHoldBack(session))) || call?.end || hook.signal.aborted) {
+    if (call) call.onEnd = undefined;
+    return undefined;
+  }
 
-  // The user's own hooks come first, so that no grant overrules one of them.
-  const beneath = await next(event);
-  if (beneath.decision) return beneath;
-  // A background child's dialog, and a headless run's denial, are held back for as long as this hook waits.
-  const heldBack = event.agent_id !== undefined || !session.interactive;
-  if (heldBack && !(await session.isHeard())) return beneath;
-  const request = await requestFor(session, event, call?.verdict);
-  if (call?.fate || next.signal.aborted) return beneath;
-
+  // Session grants belong to the conversation, so its id is taken from the request itself.
+  run.update({ session: `claude:${event.session_id}` });
+  const prompt = run.raise(request);
   let reply: PermissionReply | undefined;
-  const race = run.race(request, () => {});
-  conclude = async (fate) => {
-    const seen = endingOf(request, reply, fate);
-    const cutShort =
-      fate.type === "aborted"
-        ? !(await turns.wasInterrupted())
-        : fate.type === "refused" && seen.type === "desk" && turns.stopped;
-    const ending: Ending = cutShort ? { type: "withdrawn", reason: "The turn was stopped." } : seen;
-    race.settle(ending);
-    if (ending.type === "resumed" && reply?.behavior === "deny" && endsTheTurn(race)) await turns.stop(reply.message);
+  const settle = async (end: CallEnd): Promise<void> => {
+    const ending = endingOf(request, reply, end);
+    const wasRefusedByStop = end.type === "refused" && ending.type === "desk" && run.turn.wasStopped;
+    const wasCutShort = end.type === "aborted" ? !(await turns.wasInterrupted()) : wasRefusedByStop;
+    if (wasCutShort) return prompt.settle({ type: "withdrawn", reason: "The turn was stopped." });
+    if (ending.type === "desk") return prompt.answeredAtDesk(ending.action);
+    prompt.settle(ending);
+    if (ending.type === "resumed" && reply?.behavior === "deny" && stopsTurn(prompt.decision)) {
+      await turns.stop(reply.message);
+    }
   };
-  if (!call) void desk.cleared().then(() => conclude({ type: "unseen" }));
+  if (call) call.onEnd = settle;
+  else void terminal.closed().then(() => settle({ type: "unseen" }));
 
-  // It is drawn only if no dialog comes up, as none does when another mod asked for this prompt.
-  const canDraw = session.interactive || (event.agent_id !== undefined && session.attended);
-  const standIn = canDraw ? standInFor(request, event.tool_name) : undefined;
-  const picked = await desk.wait(race, next, standIn);
+  const canAsk = host.isInteractive || (event.agent_id !== undefined && host.isAttended);
+  const question = canAsk ? deskQuestionFor(request, event.tool_name, call) : undefined;
+  const picked = await waitForAnswer(session, prompt, hook, question);
   if (picked === undefined) {
-    reply = race.decision && replyTo(request, event.tool_input as Input, race.decision);
-    return { ...beneath, ...(reply && { decision: reply }) };
+    reply = prompt.decision && replyTo(request, event.tool_input as Input, prompt.decision);
+    return reply;
   }
-  if (picked === "" || picked === SHOW.label) {
-    desk.takeOver(race);
-    return beneath;
-  }
-  const allowed = picked === YES.label && standIn?.options.includes(YES);
-  return { decision: allowed ? { behavior: "allow" } : denial(picked === NO.label ? undefined : picked) };
+  if (picked === "" || picked === SHOW.label) return void handToDesk(session, prompt);
+  if (picked === YES.label && question?.options.includes(YES)) return { behavior: "allow" };
+  return denial(picked === NO.label ? undefined : picked);
 }

@@ -1,13 +1,14 @@
 import { oneLine } from "../../../../shared/text.ts";
-import type { Input, Next } from "./api.ts";
+import type { ElicitationReply, HookCall, Input } from "./api.ts";
 import { isTooLarge } from "./daemon.ts";
 import { readElicitation } from "./requests.ts";
 import type { Session } from "./session.ts";
+import { handToDesk, mayHoldBack, waitForAnswer } from "./waiting.ts";
 
 const SHOW = { label: "Answer here", description: "Open it in this terminal, and take it off your devices." };
 const DECLINE = { label: "Decline", description: "Tell the server no." };
 
-/** Time for Claude Code to draw its own dialog, as it does if it has not taken an answer. */
+/** Time for Claude Code to draw its own dialog, as it does if it has not taken a reply. */
 const DIALOG_MS = 400;
 
 /** What to do when a server says that a sign-in is complete, by the id of its elicitation. */
@@ -18,43 +19,36 @@ export function signedIn(message: string): void {
   for (const [id, finish] of signIns) if (message.endsWith(` ${id} complete`)) finish();
 }
 
-/** Races a device against a stand-in at the desk, for an MCP server's form or link. */
-export async function elicit(session: Session, event: Input, next: Next<Input, unknown>): Promise<unknown> {
-  const { desk, engine, run } = session;
+/** Raises a card for an MCP server's form or link, and gives the reply. With none, Claude Code opens its own dialog. */
+export async function elicit(session: Session, event: Input, hook: HookCall): Promise<ElicitationReply | undefined> {
+  const { engine, host, run, terminal } = session;
   const reading = readElicitation(event);
-  if ("problem" in reading) session.unreadable(reading.problem);
+  if ("problem" in reading) return void run.unreadable(reading.problem);
   // A hook of the user's may answer it, and a mod cannot see whether one has.
-  const hooked = (await engine.settings.read({ key: "hooks" }))?.Elicitation?.length;
-  if ("problem" in reading || hooked || isTooLarge(reading.request) || !(await session.isHeard())) return next(event);
+  const hasOwnHook = (await engine.settings.read({ key: "hooks" }))?.Elicitation?.length;
+  if (hasOwnHook || isTooLarge(reading.request) || !(await mayHoldBack(session))) return undefined;
 
-  // Only a command hook can answer an elicitation. The plugin's own is `cat`, which prints what it is handed here.
-  const answer = (action: string, content?: Input): Promise<unknown> =>
-    next({ ...event, hookSpecificOutput: { hookEventName: "Elicitation", action, content } });
-
-  const race = run.race(reading.request, () => {});
+  await host.reportFolder(run);
+  const prompt = run.raise(reading.request);
   const id = String(event.elicitation_id);
-  let complete = false;
+  let isSignedIn = false;
   signIns.set(id, () => {
-    complete = true;
-    race.settle({ type: "withdrawn", reason: "The sign-in is complete." });
+    isSignedIn = true;
+    prompt.settle({ type: "withdrawn", reason: "The sign-in is complete." });
   });
   const question = `The MCP server ${event.mcp_server_name} asks: ${oneLine(String(event.message))}`;
-  const picked = await desk.wait(race, next, session.attended ? { question, options: [SHOW, DECLINE] } : undefined);
+  const atDesk = host.isAttended ? { question, options: [SHOW, DECLINE] } : undefined;
+  const picked = await waitForAnswer(session, prompt, hook, atDesk);
   signIns.delete(id);
 
-  if (complete) return answer("accept");
-  if (picked === DECLINE.label) {
-    race.settle({ type: "desk", action: "declined" });
-    return answer("decline");
+  if (isSignedIn) return { action: "accept" };
+  if (picked === DECLINE.label) return prompt.answeredAtDesk("declined").then(() => ({ action: "decline" }));
+  if (picked !== undefined) return void handToDesk(session, prompt);
+  const { decision } = prompt;
+  if (!decision || hook.signal.aborted) {
+    return void prompt.settle({ type: "withdrawn", reason: "The run stopped waiting." });
   }
-  const { decision } = race;
-  if (picked !== undefined || !decision || next.signal.aborted) {
-    if (picked !== undefined) desk.takeOver(race);
-    else race.settle({ type: "withdrawn", reason: "The run stopped waiting." });
-    return next(event);
-  }
-  const values = decision.kind === "accept" && reading.request.kind === "form" ? decision.values : undefined;
-  const result = await answer(decision.kind === "accept" ? "accept" : "decline", values);
-  desk.later(DIALOG_MS, () => race.settle({ type: desk.stalled ? "unknown" : "resumed" }));
-  return result;
+  host.later(DIALOG_MS, () => prompt.settle({ type: terminal.hasDialogWithoutCard ? "unknown" : "resumed" }));
+  if (decision.kind !== "accept") return { action: "decline" };
+  return { action: "accept", content: reading.request.kind === "form" ? decision.values : undefined };
 }

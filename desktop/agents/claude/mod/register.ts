@@ -1,34 +1,108 @@
-import type { On } from "./api.ts";
+import type { Announcements, HookCall, HookGroup, Input, On, PermissionEvent } from "./api.ts";
 import { approve } from "./approvals.ts";
-import { startAside } from "./aside.ts";
 import { elicit, signedIn } from "./elicitations.ts";
 import { engineOf } from "./engine.ts";
-import { guardCall, guardCheck } from "./guard.ts";
+import { Forwarding } from "./forwarding.ts";
+import { Host } from "./host.ts";
 import { Rules } from "./rules.ts";
-import { type Host, Session } from "./session.ts";
+import { Session } from "./session.ts";
+import { isDeskQuestion } from "./waiting.ts";
 
 /** Where a prompt comes from when the user wrote it. The rest are notices from tasks, timers and other agents. */
-const userOrigins = ["composer", "bridge", "sdk"];
+const USER_ORIGINS = ["composer", "bridge", "sdk"];
 
-let session: Session | undefined;
-let rules: Rules | undefined;
+const OWN_HOOK =
+  "A PermissionRequest hook in Claude Code's settings handles this call. Under an organization's settings, " +
+  "Sayso cannot wait for your answer without holding that hook's decision back.";
+
 let host: Host | undefined;
+let rules: Rules | undefined;
+let forwarding: Forwarding | undefined;
+let session: Session | undefined;
+let opening: Promise<Session> | undefined;
+let getsClassicEvents = false;
+
+/** The session, which is opened again after `/clear`, `/resume` or `/branch` has ended it. */
+async function currentSession(id?: string): Promise<Session | undefined> {
+  if (!host || session) return session;
+  opening ??= Session.open(host, id).finally(() => {
+    opening = undefined;
+  });
+  session = await opening;
+  return session;
+}
+
+/** Call it before `next` in every `classic.*` hook, so that the command hook does not bring the same event again. */
+async function stopForwarding(): Promise<void> {
+  getsClassicEvents = true;
+  await forwarding?.turn(false);
+}
+
+const announced: { [Name in keyof Announcements]: (event: Announcements[Name]) => unknown } = {
+  SessionStart: ({ session_id }) => currentSession(session_id),
+  Interrupt: ({ source }) => source === "user" && session?.turns.interrupted(),
+  StopFailure: (event) => session?.turns.failed(event),
+  PermissionDenied: ({ tool_name: tool, tool_input: input, reason }) =>
+    session?.autoDenied({ tool, input, wasAutoDenied: false }, "mode", `Auto mode: ${reason}`),
+  Notification: ({ notification_type, message }) => {
+    if (notification_type === "elicitation_complete") signedIn(message);
+    if (notification_type === "worker_permission_prompt") session?.terminal.teammateAsks();
+  },
+};
+
+async function announce<Name extends keyof Announcements>(
+  name: Name,
+  event: Announcements[Name],
+  next: (event: Announcements[Name]) => Promise<unknown>,
+): Promise<unknown> {
+  await stopForwarding();
+  await announced[name](event);
+  return next(event);
+}
+
+function mayDecide({ matcher, hooks = [] }: HookGroup, tool: string): boolean {
+  const isNames = /^[\w|, -]+$/.test(matcher ?? "");
+  const matches =
+    !matcher || matcher === "*" || (isNames ? matcher.split(/ *[|,] */).includes(tool) : tool.match(matcher));
+  return Boolean(matches) && hooks.some((hook) => !hook.async && !hook.asyncRewake);
+}
+
+/** Claude Code runs command hooks side by side, waits for them all, and takes the decision that came first. */
+async function approveForwarded(current: Session, event: PermissionEvent, hook: HookCall): Promise<Input | undefined> {
+  if (isDeskQuestion(event)) return undefined;
+  const groups = (await current.engine.settings.read({ key: "hooks" }))?.PermissionRequest ?? [];
+  if (groups.some((group) => mayDecide(group, event.tool_name))) {
+    return void Object.assign(current.calls.find(event) ?? {}, { whyNoCard: OWN_HOOK });
+  }
+  const decision = await approve(current, event, hook);
+  return decision && { decision };
+}
+
+async function handleForwarded(event: Input, hook: HookCall): Promise<Input | undefined> {
+  const name = event.hook_event_name;
+  if (name === "PermissionRequest") return session && approveForwarded(session, event as never, hook);
+  if (name === "Elicitation") return session && elicit(session, event, hook);
+  await announced[name as keyof Announcements](event as never);
+  return undefined;
+}
 
 function followSession(on: On): void {
   on("session.start", async ($, event, next) => {
-    host = { engine: engineOf($), aside: startAside(), interactive: event.isInteractive };
-    session = await Session.open(host);
-    return next(event);
-  });
-  // After `/clear` or `/resume`, only this event says that another conversation has begun.
-  on("classic.SessionStart", { source: ["clear", "resume", "fork"] }, async (_, event, next) => {
-    if (host) session ??= await Session.open(host);
+    host = new Host(engineOf($), event.isInteractive);
+    rules = new Rules(host.engine);
+    // The folder cannot be made where Claude Code's settings are read-only. All else still works there.
+    [forwarding] = await Promise.all([
+      Forwarding.start(host, handleForwarded).catch(() => undefined),
+      currentSession(),
+    ]);
+    await forwarding?.turn(!getsClassicEvents);
     return next(event);
   });
   on("session.end", async (_, event, next) => {
     const ended = session?.run.end("The session ended.");
     session = undefined;
-    await ended;
+    forwarding?.expectEvent();
+    await Promise.all([ended, ["clear", "resume"].includes(event.reason) || forwarding?.stop()]);
     return next(event);
   });
   on("state.set", { plugin: "engine", key: "mode" }, (_, event, next) => {
@@ -36,79 +110,78 @@ function followSession(on: On): void {
     return next(event);
   });
   on("session.state", (_, event, next) => {
-    session?.desk.changed(event.waitingFor);
+    forwarding?.expectEvent();
+    session?.terminal.changed(event.waitingFor);
     return next(event);
   });
+  on("classic.SessionStart", (_, event, next) => announce("SessionStart", event, next));
+  on("classic.Notification", (_, event, next) => announce("Notification", event, next));
 }
 
 function followTurns(on: On): void {
   on("prompt.submit", async (_, event, next) => {
-    if (userOrigins.includes(event.origin.kind)) {
-      session?.turns.prompted();
-      await session?.prompted(event.text, event.origin.kind === "composer");
-    }
+    const { kind } = event.origin;
+    const current = await currentSession();
+    if (USER_ORIGINS.includes(kind)) current?.run.turn.prompted(event.text, { atDesk: kind === "composer" });
     return next(event);
   });
-  on("turn.start", (_, event, next) => {
-    session?.turns.started(event);
+  on("turn.start", async (_, event, next) => {
+    (await currentSession())?.turns.started(event);
     return next(event);
   });
   on("turn.complete", (_, event, next) => {
-    void session?.turns.ended(event);
+    forwarding?.expectEvent();
+    session?.turns.ended(event).catch(() => {});
     return next(event);
   });
-  on("classic.Interrupt", { source: "user" }, (_, event, next) => {
-    session?.turns.interrupted();
-    return next(event);
-  });
-  on("classic.StopFailure", (_, event, next) => {
-    session?.turns.failed(event);
-    return next(event);
-  });
+  on("classic.Interrupt", (_, event, next) => announce("Interrupt", event, next));
+  on("classic.StopFailure", (_, event, next) => announce("StopFailure", event, next));
 }
 
+/** Sayso's own calls, which stop a task or ask at the desk, are not judged. */
 function followCalls(on: On): void {
   on("tool.call", async (_, event, next) => {
-    if (!session) return next(event);
-    const [result, { input, verdict, fate, onFate }] = await session.calls.follow(event, next);
-    session?.turns.callEnded(result);
-    const unasked = verdict?.decision === "ask" && fate?.type === "refused" && !onFate;
-    if (unasked && session?.mode === "dontAsk")
-      session.autoDenied(event.tool, input, "mode", "The run is in dontAsk mode.");
+    const current = await currentSession();
+    if (!current || !rules || next.origin.plugin === "sayso") return next(event);
+    const result = await rules.onCall(current, event, next);
+    current.turns.callEnded(result);
     return result;
   });
-  on("tool.run", (_, event, next) => {
-    session?.calls.running(event);
-    return next(event);
+  on("classic.PreToolUse", async (_, event, next) => {
+    await stopForwarding();
+    return session && rules ? rules.onPreToolUse(session, event, next) : next(event);
   });
-  on("classic.PermissionDenied", (_, event, next) => {
-    session?.autoDenied(event.tool_name, event.tool_input, "mode", `Auto mode: ${event.reason}`);
-    return next(event);
+  on("tool.check", async (_, event, next) => {
+    const current = await currentSession();
+    const isOwn = next.origin.plugin === "sayso";
+    const check = await (current && rules && !isOwn ? rules.onCheck(current, event, next) : next(event));
+    if (host && event.approver) host.isAttended = true;
+    if (current?.calls.get(event.tool_use_id)?.sawPreToolUse === false) await forwarding?.turn(true);
+    if (check.decision === "ask") forwarding?.expectEvent();
+    return check;
   });
+  on("tool.run", async (_, event, next) => {
+    if (event.tool.startsWith("mcp__")) forwarding?.expectEvent();
+    const deny = session && next.origin.plugin !== "sayso" ? rules?.onRun(session, event) : undefined;
+    return deny ? { deny } : next(event);
+  });
+  on("classic.PermissionDenied", (_, event, next) => announce("PermissionDenied", event, next));
 }
 
-/** The rules need no session, so they hold even where one could not be opened. Sayso's own calls are not judged. */
-function applyRules(on: On): void {
-  on("classic.PreToolUse", ($, event, next) => {
-    rules ??= new Rules(engineOf($));
-    return next.origin.plugin === "sayso" ? next(event) : guardCall(rules, session, event, next);
-  });
-  on("tool.check", ($, event, next) => {
-    rules ??= new Rules(engineOf($));
-    return next.origin.plugin === "sayso" ? next(event) : guardCheck(rules, session, event, next);
-  });
-}
-
-function carryPrompts(on: On): void {
+function answerPrompts(on: On): void {
   on("classic.PermissionRequest", async (_, event, next) => {
-    // Sayso's own stand-in is for the desk alone.
     if (next.origin.plugin === "sayso") return {};
-    return session ? approve(session, event, next) : next(event);
+    await stopForwarding();
+    const others = next(event);
+    const theirs = others.then(({ decision }) => decision);
+    const decision = session && (await approve(session, event, next, theirs));
+    return { ...(await others), ...(decision && { decision }) };
   });
-  on("classic.Elicitation", (_, event, next) => (session ? elicit(session, event, next) : next(event)));
-  on("classic.Notification", { notification_type: "elicitation_complete" }, (_, event, next) => {
-    signedIn(event.message);
-    return next(event);
+  on("classic.Elicitation", async (_, event, next) => {
+    await stopForwarding();
+    const reply = session && (await elicit(session, event, next));
+    // Only a command hook can answer an elicitation. The plugin's own prints the event that it is handed here.
+    return next(reply ? { ...event, hookSpecificOutput: { hookEventName: "Elicitation", ...reply } } : event);
   });
 }
 
@@ -116,6 +189,5 @@ export function register(on: On): void {
   followSession(on);
   followTurns(on);
   followCalls(on);
-  applyRules(on);
-  carryPrompts(on);
+  answerPrompts(on);
 }

@@ -3,7 +3,7 @@ import type { Question, Reply } from "../../../../shared/question.ts";
 import type { Decision, Request } from "../../../../shared/request.ts";
 import type { Ending } from "../../../../shared/socket.ts";
 import type { Input, PermissionReply } from "./api.ts";
-import type { Fate } from "./calls.ts";
+import type { CallEnd } from "./calls.ts";
 
 /** As the terminal writes an answer: several are joined by commas, and one that holds a comma is quoted. */
 function answerText({ multiple }: Question, reply: Reply | undefined): string {
@@ -56,12 +56,10 @@ export function replyTo(request: Request, input: Input, decision: Decision): Per
   }
 }
 
-function took(reply: PermissionReply, fate: Fate): boolean {
-  if (reply.behavior === "deny") return fate.type === "refused" && fate.text.includes(reply.message.trim());
+function wasTaken(reply: PermissionReply, end: CallEnd): boolean {
+  if (reply.behavior === "deny") return end.type === "refused" && end.text.includes(reply.message.trim());
   const sent = Object.entries(reply.updatedInput ?? {}).filter(([name]) => name !== "questions");
-  return (
-    fate.type === "ran" && sent.every(([name, value]) => JSON.stringify(fate.input[name]) === JSON.stringify(value))
-  );
+  return end.type === "ran" && sent.every(([name, value]) => JSON.stringify(end.input[name]) === JSON.stringify(value));
 }
 
 const deskActions: Partial<Record<Request["kind"], [Outcome["action"], Outcome["action"]]>> = {
@@ -69,10 +67,10 @@ const deskActions: Partial<Record<Request["kind"], [Outcome["action"], Outcome["
   question: ["answered", "declined"],
 };
 
-/** Claude Code drops a late reply without a word, so only what becomes of the call tells whose answer it took. */
-export function endingOf(request: Request, reply: PermissionReply | undefined, fate: Fate): Ending {
-  if (reply && took(reply, fate)) return { type: "resumed" };
-  if (fate.type === "unseen") return { type: reply ? "unknown" : "desk" };
+/** Claude Code ignores a late reply silently, so only what happens to the call shows whose answer it took. */
+export function endingOf(request: Request, reply: PermissionReply | undefined, end: CallEnd): Ending {
+  if (reply && wasTaken(reply, end)) return { type: "resumed" };
+  if (end.type === "unseen") return { type: reply ? "unknown" : "desk" };
   const [yes, no] = deskActions[request.kind] ?? ["allowed", "denied"];
-  return { type: "desk", action: fate.type === "ran" ? yes : no };
+  return { type: "desk", action: end.type === "ran" ? yes : no };
 }

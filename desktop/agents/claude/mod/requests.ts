@@ -3,7 +3,7 @@ import { argumentsWith } from "../../../../shared/arguments.ts";
 import { type Call, isCall, type Request } from "../../../../shared/request.ts";
 import { serverIn } from "../../../../shared/tool.ts";
 import { payloadProblem } from "../../payload.ts";
-import type { Input, PermissionEvent, Verdict } from "./api.ts";
+import type { Check, Input, PermissionEvent } from "./api.ts";
 
 export type Reading = { request: Request } | { problem: string };
 type Reader = (tool: string, input: unknown) => Reading;
@@ -167,16 +167,19 @@ export function readElicitation(event: Input): Reading {
   return (event.mode === "url" ? link : form)("Elicitation", event);
 }
 
-/**
- * Why no rule or grant of Sayso's may answer a prompt, if none may. Claude Code names the rule or hook that forced one,
- * but not a safety check. Those show in its words, or in its offering no way to stop being asked.
- */
-export function forcedBy(verdict: Verdict | undefined, event: PermissionEvent): string | undefined {
-  if (verdict?.rule) return `Claude Code's own rule ${verdict.rule} asks for this.`;
-  const reason = verdict?.reason ?? "Claude Code asks for this whatever is allowed.";
-  const named = !verdict || verdict.hook || verdict.setting || verdict.plugin || verdict.ceiling;
+/** Claude Code does not label its safety checks. A reason that is worded in a new way should count as one. */
+function isSafetyCheck(reason: string, { tool_name, permission_suggestions }: PermissionEvent): boolean {
+  if (/sensitive file|[/\\]\.(git|vscode|idea|claude(?![/\\]worktrees[/\\]))[/\\]/.test(reason)) return true;
+  if (["Write", "Edit", "NotebookEdit"].includes(tool_name)) return !/haven't granted it yet/.test(reason);
+  // Its ordinary prompts offer a way to stop being asked, unless it could not read the command.
+  return !permission_suggestions?.length && !/can't be checked before it runs/.test(reason);
+}
+
+/** Why no rule or grant of Sayso's may answer a prompt, if none may. */
+export function whyForced(check: Check | undefined, event: PermissionEvent): string | undefined {
+  if (check?.rule) return `Claude Code's own rule ${check.rule} asks for this.`;
+  const reason = check?.reason ?? "Claude Code asks for this whatever is allowed.";
+  const isNamed = !check || check.hook || check.setting || check.plugin || check.ceiling;
   const modeAllowsTheRest = event.permission_mode === "bypassPermissions" || event.permission_mode === "auto";
-  const protectedPath = /sensitive file|[/\\]\.claude[/\\](?!worktrees[/\\])/.test(reason);
-  const unwaivable = !event.permission_suggestions?.length && !/can't be checked before it runs/.test(reason);
-  return named || modeAllowsTheRest || protectedPath || unwaivable ? reason : undefined;
+  return isNamed || modeAllowsTheRest || isSafetyCheck(reason, event) ? reason : undefined;
 }

@@ -1,82 +1,129 @@
 import { isCall } from "../../../../shared/request.ts";
 import { messageOf } from "../../../../shared/text.ts";
-import { parseConfig, type Rule } from "../../../gate/config.ts";
-import { checkRules } from "../../../gate/rules/check.ts";
+import { type Objection, RuleCheck, type RuleSource } from "../../core/rules.ts";
+import type { Check, CheckEvent, Input, Next, PreToolResult, ToolEvent, ToolResult } from "./api.ts";
+import { OpenCall } from "./calls.ts";
 import type { Engine } from "./engine.ts";
 import { home } from "./installed.js";
 import { callIn, readTool } from "./requests.ts";
+import type { Session } from "./session.ts";
 
-export type Objection = { verdict: "deny" | "ask"; reason: string };
+const argumentsOf = ({ tool, tool_use_id, agentId, ...input }: ToolEvent): Input => input;
 
-const isMissing = (error: unknown): boolean => messageOf(error).endsWith("ENOENT");
+function ruleSource({ fs, session, vcs }: Engine): RuleSource {
+  const isMissing = (error: unknown): boolean => messageOf(error).endsWith("ENOENT");
+  const isListed = async (): Promise<boolean> => {
+    const entries = await fs.list(home.folder).catch((error) => (isMissing(error) ? [] : Promise.reject(error)));
+    return entries.some(({ name }) => name === "config.json");
+  };
+  let exists = false;
+  let location: { cwd: string; project?: string } | undefined;
+  return {
+    // A missing file has no rules, but a link to a missing file is unreadable. Usually one look tells which it is.
+    async readConfig() {
+      exists ||= await isListed();
+      if (!exists) return "";
+      return fs.read(home.config).catch(async (error) => {
+        exists = !isMissing(error) || (await isListed());
+        return exists ? Promise.reject(error) : "";
+      });
+    },
+    async locate() {
+      const cwd = await session.root();
+      if (cwd !== location?.cwd) location = { cwd, project: (await vcs.detect({ path: cwd }))?.mainRoot };
+      return location;
+    },
+  };
+}
 
-/** The user's Deny and Ask rules. They are read and judged here, so they hold while the daemon is down. */
+/**
+ * Applies the user's Deny and Ask rules. Hooks and other mods can rewrite a call, so it is judged at each step: as the
+ * model made it, as Claude Code checks it, and as it runs. Nothing here ever allows a call.
+ */
 export class Rules {
-  readonly #engine: Engine;
-  #text: string | undefined;
-  /** From the last config.json that could be read. */
-  #rules: Rule[] = [];
-  #problem: string | undefined;
-  #where: { cwd: string; project?: string } = { cwd: "" };
+  readonly #rules: RuleCheck;
 
   constructor(engine: Engine) {
-    this.#engine = engine;
+    this.#rules = new RuleCheck(ruleSource(engine));
   }
 
-  async refresh(): Promise<void> {
-    try {
-      const text = await this.#read();
-      if (text !== this.#text) this.#parse(text);
-      if (this.#rules.some((rule) => rule.project)) await this.#locate();
-    } catch (error) {
-      this.#text = undefined;
-      this.#problem = `${messageOf(error)}.`;
+  /** `tool.call`: follows the call to its result, unless a rule denies it. */
+  async onCall(session: Session, event: ToolEvent, next: Next<ToolEvent, ToolResult>): Promise<ToolResult> {
+    const call = new OpenCall(event, argumentsOf(event));
+    await this.#rules.refresh();
+    const deny = this.#judge(session, call, call.input);
+    if (deny) return { deny };
+    session.calls.set(event.tool_use_id, call);
+    const result = await call.follow(event, next).finally(() => session.calls.delete(event.tool_use_id));
+    if (session.mode === "dontAsk" && call.check?.decision === "ask" && call.end?.type === "refused" && !call.onEnd) {
+      session.autoDenied(call, "mode", "The run is in dontAsk mode.");
     }
+    return result;
   }
 
-  /** While a rule may be missing or cannot be applied, every call asks, and the prompt says why. */
-  judge(tool: string, input: unknown): Objection | undefined {
-    if (this.#rules.length === 0 && !this.#problem) return undefined;
+  /** `classic.PreToolUse`: only an ask from here keeps Claude Code's dialog up while a card is out. */
+  async onPreToolUse(session: Session, event: ToolEvent, next: Next<ToolEvent, PreToolResult>): Promise<PreToolResult> {
+    const result = await next(event);
+    const call = session.calls.get(event.tool_use_id);
+    if (!call) return result;
+    call.sawPreToolUse = true;
+    if (result.deny !== undefined) {
+      session.autoDenied(call, "rule", result.deny);
+      return result;
+    }
+    const deny = this.#judge(session, call, result.updatedInput ?? argumentsOf(event));
+    if (deny) return { deny };
+    const { allow, ...kept } = result;
+    return call.askRule ? { ...kept, ask: call.askRule.reason } : result;
+  }
+
+  /** `tool.check`: it also sees commands that come by no `tool.call`, such as those inside a skill. */
+  async onCheck(session: Session, event: CheckEvent, next: Next<CheckEvent, Check>): Promise<Check> {
+    const check = await next(event);
+    const followed = session.calls.get(event.tool_use_id);
+    const call = followed ?? new OpenCall({ tool: event.tool, tool_use_id: "" }, event.input);
+    call.check = check;
+    if (check.decision === "deny") {
+      if (followed) session.autoDenied(call, check.rule || check.hook ? "rule" : "mode", check.reason ?? "Denied.");
+      return check;
+    }
+    if (!followed) await this.#rules.refresh();
+    const deny = this.#judge(session, call, event.input);
+    // Auto mode gives Claude Code's own ask to its classifier, and a hook's ask to a person.
+    const asksPerson = check.decision === "ask" && (session.mode !== "auto" || check.hook !== undefined);
+    if (deny) call.check = { decision: "deny", reason: deny };
+    else if (call.askRule && !asksPerson)
+      call.check = { decision: "ask", reason: call.askRule.reason, plugin: "sayso" };
+    return call.check;
+  }
+
+  /** `tool.run`: whoever answered the prompt may have rewritten the call. */
+  onRun(session: Session, event: ToolEvent): string | undefined {
+    const call = session.calls.get(event.tool_use_id) ?? new OpenCall(event, undefined);
+    const deny = this.#judge(session, call, argumentsOf(event));
+    if (!deny) session.run.callRan();
+    void call.finish(deny ? { type: "refused", text: deny } : { type: "ran", input: event });
+    return deny;
+  }
+
+  /** Notes an Ask rule on the call, and returns the reason if the call is denied. */
+  #judge(session: Session, call: OpenCall, input: unknown): string | undefined {
+    call.input = input;
+    const objection = this.#objectionTo(call);
+    if (!objection) return undefined;
+    // Claude Code would show a mod's ask even in dontAsk mode, which must never wait.
+    if (objection.verdict === "ask" && session.mode !== "dontAsk") {
+      call.askRule ??= objection;
+      return undefined;
+    }
+    session.autoDenied(call, "rule", objection.reason);
+    return objection.reason;
+  }
+
+  #objectionTo({ tool, input }: OpenCall): Objection | undefined {
+    if (this.#rules.isEmpty) return undefined;
     const reading = readTool(tool, input);
-    if ("request" in reading && !isCall(reading.request)) return undefined;
-    let problem = this.#problem ?? ("problem" in reading ? `${reading.problem}.` : undefined);
-    try {
-      const objection = checkRules(callIn(reading, tool), this.#rules, this.#where);
-      if (objection) return { verdict: objection.verdict, reason: `Sayso: ${objection.reason}` };
-    } catch (error) {
-      problem = `${messageOf(error)}.`;
-    }
-    return problem ? { verdict: "ask", reason: `Sayso cannot apply your rules, so it asks. ${problem}` } : undefined;
-  }
-
-  /** A missing file is empty, but a link to a missing file is unreadable. Either way it takes one look, as a rule. */
-  async #read(): Promise<string> {
-    if (this.#text === "" && !(await this.#isListed())) return "";
-    try {
-      return await this.#engine.fs.read(home.config);
-    } catch (error) {
-      if (isMissing(error) && !(await this.#isListed())) return "";
-      throw error;
-    }
-  }
-
-  async #isListed(): Promise<boolean> {
-    const entries = await this.#engine.fs
-      .list(home.folder)
-      .catch((error) => (isMissing(error) ? [] : Promise.reject(error)));
-    return entries.some(({ name }) => name === "config.json");
-  }
-
-  #parse(text: string): void {
-    const parsed = parseConfig(text);
-    this.#text = text;
-    this.#problem = "problem" in parsed ? parsed.problem : undefined;
-    if ("config" in parsed) this.#rules = parsed.config.rules.filter((rule) => rule.action !== "allow");
-  }
-
-  async #locate(): Promise<void> {
-    const cwd = await this.#engine.session.root();
-    if (cwd === this.#where.cwd) return;
-    this.#where = { cwd, project: (await this.#engine.vcs.detect({ path: cwd }))?.mainRoot };
+    if ("problem" in reading) return this.#rules.judge([callIn(reading, tool)], reading.problem);
+    return isCall(reading.request) ? this.#rules.judge([reading.request]) : undefined;
   }
 }

@@ -1,11 +1,12 @@
 import * as v from "valibot";
-import type { Decision } from "../../../../shared/request.ts";
-import type { Race } from "../../run.ts";
+import type { MaybeEnding } from "../../core/prompt.ts";
+import type { AttachedRun } from "../../core/run.ts";
+import type { TurnSummary } from "../../core/turn.ts";
 import type { ToolResult, TurnEnd, TurnFailure, TurnStart } from "./api.ts";
-import type { Session } from "./session.ts";
+import type { Host } from "./host.ts";
 
-const INTERRUPT_LOOKS = 40;
-const INTERRUPT_LOOK_MS = 20;
+/** Claude Code says who interrupted a turn only just after it has aborted it. */
+const INTERRUPT_WAIT = { tries: 60, pauseMs: 20 };
 
 const Backgrounded = v.object({ backgroundedByTurnAbort: v.literal(true), backgroundTaskId: v.string() });
 
@@ -16,44 +17,36 @@ const failures: Record<string, string> = {
   overloaded: "The API is overloaded",
 };
 
-/** A run's turns: whether it works, the card for a turn that has ended, and Stop. */
+/** Claude Code has turns for the conversation and for each child agent. The run works while any of them does. */
 export class Turns {
-  /** Set from a stop of Sayso's until the next turn, so that what it cuts short is not put down to the desk. */
-  stopped = false;
-  readonly #session: Session;
+  readonly #host: Host;
+  readonly #run: AttachedRun;
   readonly #children = new Set<string>();
   #stoppedChildren: string[] = [];
   #interrupted = false;
-  #turns = 0;
+  #count = 0;
   #turnId: string | undefined;
-  #card: Race | undefined;
 
-  constructor(session: Session) {
-    this.#session = session;
+  constructor(host: Host, run: AttachedRun) {
+    this.#host = host;
+    this.#run = run;
   }
 
-  get working(): boolean {
+  get #isWorking(): boolean {
     return this.#turnId !== undefined || this.#children.size > 0;
   }
 
-  /** The user has sent a message some other way than through a card. */
-  prompted(): void {
-    this.#card?.settle({ type: "desk", action: "replied" });
-  }
-
   started({ turnId, agentId, text }: TurnStart): void {
-    this.#session.run.report({ working: true });
-    if (agentId) {
-      this.#children.add(agentId);
-      return;
-    }
-    this.#turnId = turnId;
-    this.#turns += 1;
-    this.#interrupted = false;
-    if (!this.#card?.decision) this.#card?.settle({ type: "withdrawn", reason: "The run went on." });
+    const { turn } = this.#run;
     // The news that a child was stopped starts a turn, in which the model could carry on where that child left off.
-    this.stopped &&= this.#stoppedChildren.some((id) => text.includes(id));
-    if (this.stopped) void this.stop();
+    const followsStop = turn.wasStopped && this.#stoppedChildren.some((id) => text.includes(id));
+    turn.begin();
+    if (agentId) return void this.#children.add(agentId);
+    this.#turnId = turnId;
+    this.#count += 1;
+    this.#interrupted = false;
+    turn.wasStopped = followsStop;
+    if (followsStop) void this.stop();
   }
 
   /** The user has ended the turn, with No or Escape. */
@@ -61,85 +54,81 @@ export class Turns {
     this.#interrupted = true;
   }
 
-  /** Whether it was the user who aborted a call, and not an exit or a Stop. Claude Code says so just after the abort. */
+  /** Whether it was the user who aborted a call or a turn, and not an exit or a Stop from Sayso. */
   async wasInterrupted(): Promise<boolean> {
-    const { aside, engine } = this.#session;
-    for (let looks = 0; looks < INTERRUPT_LOOKS && !this.#interrupted && !this.stopped; looks++) {
-      await aside(() => engine.clock.sleep(INTERRUPT_LOOK_MS, {}));
+    for (let tries = 0; tries < INTERRUPT_WAIT.tries && !this.#interrupted && !this.#run.turn.wasStopped; tries++) {
+      await this.#host.daemon.pause(INTERRUPT_WAIT.pauseMs, {});
     }
     return this.#interrupted;
   }
 
-  async ended({ agentId, answer, reason }: TurnEnd): Promise<void> {
-    if (agentId) this.#children.delete(agentId);
+  async ended(event: TurnEnd): Promise<void> {
+    if (event.agentId) this.#children.delete(event.agentId);
     else this.#turnId = undefined;
-    this.#session.run.report({ working: this.working });
-    // A child's report wakes the run, and a failure has its own event.
-    if (agentId || this.working || reason === "error") return;
-    const turns = this.#turns;
-    if (reason === "refusal") this.#raise(answer, "The model refused");
-    else if (answer && reason === "answer") this.#raise(answer);
-    else if (this.stopped) this.#raise("Stopped. What should Claude Code do instead?");
-    else if (reason === "answer" && !(await this.wasInterrupted()) && this.#turns === turns)
-      this.#raise("The turn ended with no message.");
+    if (this.#isWorking) return;
+    this.#run.turn.end();
+    // A child's report starts another turn.
+    if (event.agentId) return;
+    const count = this.#count;
+    const [summary] = await Promise.all([this.#summaryOf(event), this.#host.reportFolder(this.#run)]);
+    if (summary && count === this.#count && (this.#host.isInteractive || summary.failure)) this.#report(summary);
   }
 
   failed({ agent_id, error, error_details, last_assistant_message }: TurnFailure): void {
-    if (!agent_id) this.#raise(last_assistant_message ?? error_details ?? error, failures[error] ?? "API error");
+    const message = last_assistant_message ?? error_details ?? error;
+    if (!agent_id) this.#report({ message, failure: failures[error] ?? "API error" });
   }
 
-  /**
-   * Ends the turn and every child agent, any of which may have ended by itself meanwhile. That wipes the results of the
-   * calls in hand, so what the model should still hear goes in `note`.
-   */
+  /** Ends the turn and every child agent. That erases the results of open calls, so `note` is for the model to keep. */
   async stop(note?: string): Promise<void> {
-    if (!this.working) return;
-    const { aside, engine } = this.#session;
-    this.#stoppedChildren = [...(this.stopped ? this.#stoppedChildren : []), ...this.#children];
-    this.stopped = true;
-    await aside(() =>
+    if (!this.#isWorking) return;
+    this.#stoppedChildren = [...(this.#run.turn.wasStopped ? this.#stoppedChildren : []), ...this.#children];
+    this.#run.turn.wasStopped = true;
+    // Any of these may have ended by itself meanwhile.
+    await this.#host.engine.inBackground(() =>
       Promise.allSettled([
-        this.#turnId && engine.turn.abort({ turnId: this.#turnId }),
+        this.#turnId && this.#host.engine.turn.abort({ turnId: this.#turnId }),
         ...[...this.#children].map((id) => this.#endTask(id)),
-        note && this.#tell(note),
+        note && this.#tellModel(note),
       ]),
     );
   }
 
   /** Unlike Escape, a mod's stop moves a running command to the background, where it would go on. */
   callEnded({ result }: ToolResult): void {
-    if (!this.stopped || !v.is(Backgrounded, result)) return;
+    if (!this.#run.turn.wasStopped || !v.is(Backgrounded, result)) return;
     const note = `The user stopped the command with the ID ${result.backgroundTaskId}. It is no longer running.`;
     const end = async (): Promise<void> => {
       const { deny, isError } = await this.#endTask(result.backgroundTaskId);
-      if (deny === undefined && !isError) await this.#tell(note);
+      if (deny === undefined && !isError) await this.#tellModel(note);
     };
-    this.#session.aside(end).catch(() => {});
+    this.#host.engine.inBackground(end).catch(() => {});
+  }
+
+  /** An API error gets none here, since it has an event of its own. */
+  async #summaryOf({ answer, reason }: TurnEnd): Promise<TurnSummary | undefined> {
+    if (reason === "error") return undefined;
+    if (reason === "refusal") return { message: answer, failure: "The model refused" };
+    if (reason === "answer" && answer) return { message: answer };
+    if (this.#run.turn.wasStopped) return { message: "Stopped. What should Claude Code do instead?" };
+    if (reason === "answer" && !(await this.wasInterrupted())) return { message: "The turn ended with no message." };
+    return undefined;
+  }
+
+  #report(summary: TurnSummary): void {
+    const reply = async (text: string): Promise<MaybeEnding> => {
+      const { drop } = await this.#host.engine.prompt.submit({ text, asUser: true });
+      if (drop !== undefined) return { type: "withdrawn", reason: drop };
+      this.#run.turn.prompted(text, { atDesk: false });
+    };
+    this.#run.turn.end({ ...summary, reply: this.#host.isInteractive ? reply : undefined });
   }
 
   #endTask(id: string): Promise<ToolResult> {
-    return this.#session.engine.tool.call({ tool: "TaskStop", task_id: id });
+    return this.#host.engine.tool.call({ tool: "TaskStop", task_id: id });
   }
 
-  #tell(text: string): Promise<unknown> {
-    return this.#session.engine.session.append({ message: { type: "user", content: [{ type: "text", text }] } });
-  }
-
-  #raise(message: string, failure?: string): void {
-    const { interactive, mode, run } = this.#session;
-    if (!interactive && !failure) return;
-    this.#card?.settle({ type: "withdrawn", reason: "The run went on." });
-    const request = { kind: "turn", message, failure, replyable: interactive && mode !== "bypassPermissions" } as const;
-    this.#card = run.race(request, (decision, card) => this.#reply(decision, card));
-  }
-
-  async #reply(decision: Decision, card: Race): Promise<void> {
-    if (decision.kind !== "reply") return card.settle({ type: "resumed" });
-    if (this.#session.mode === "bypassPermissions") {
-      return card.settle({ type: "withdrawn", reason: "The run is in bypass mode, so it takes no reply." });
-    }
-    const { drop } = await this.#session.engine.prompt.submit({ text: decision.text, asUser: true });
-    card.settle(drop === undefined ? { type: "resumed" } : { type: "withdrawn", reason: drop });
-    if (drop === undefined) await this.#session.prompted(decision.text, false);
+  #tellModel(text: string): Promise<unknown> {
+    return this.#host.engine.session.append({ message: { type: "user", content: [{ type: "text", text }] } });
   }
 }
