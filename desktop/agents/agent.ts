@@ -17,6 +17,8 @@ export interface Agent {
   detach(home: Home): Promise<string>;
   /** For an agent that by default asks about nothing. `turnOn` edits its settings, and gives what the user is told. */
   asking?: { isOn(): boolean; turnOn(): string };
+  /** Called after `sayso rules add` has added a Deny or Ask rule, attached or not. It gives what the user is told. */
+  ruleAdded?(home: Home): Promise<string[]>;
   /** Checks an attached agent. */
   diagnose(home: Home): Promise<Finding[]>;
   /**

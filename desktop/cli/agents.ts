@@ -1,6 +1,7 @@
 import type { Home } from "../../shared/home.ts";
 import type { Agent } from "../agents/agent.ts";
 import { SaysoError } from "../client/error.ts";
+import { findHome } from "../client/home.ts";
 import { readConfig, saveSetting } from "./config.ts";
 import { Cancelled } from "./exit.ts";
 import { isInteractive, say, withSpinner } from "./terminal/output.ts";
@@ -58,4 +59,10 @@ export async function offerAsking({ title, asking }: Agent, signal?: AbortSignal
     if (error instanceof Cancelled || !(error instanceof SaysoError)) throw error;
     say(error.message);
   }
+}
+
+/** An agent may need setting up before a Deny or Ask rule holds for the calls that it does not ask about. */
+export async function tellAgentsOfRule(): Promise<void> {
+  const home = findHome();
+  for (const { agent } of await loadAgents()) for (const line of (await agent.ruleAdded?.(home)) ?? []) say(line);
 }

@@ -25,7 +25,10 @@ const textOf = ({ content }: UserMessage): string => content.flatMap(({ text }) 
 function planRequest(plan: string, settings: Settings): Request {
   if (!isSandboxed(settings))
     return deskNotice(`Codex has no sandbox in this run, so only the desk can start its plan.\n\n${plan}`);
-  const leadsTo = `After you approve, Codex leaves Plan mode. Its permissions stay: ${describeLimits(settings)}.`;
+  // No other client can close that popup: https://github.com/openai/codex/issues/38304
+  const leadsTo =
+    `After you approve, Codex leaves Plan mode. Its permissions stay: ${describeLimits(settings)}. ` +
+    "Its terminal will still show “Implement this plan?”. Close that with Esc, since Enter starts the work again.";
   return { kind: "plan", plan, leadsTo };
 }
 

@@ -6,7 +6,7 @@ import type { Home } from "../../../shared/home.ts";
 import { digestOf } from "../digest.ts";
 
 /**
- * Attaching changes nothing of Codex's. Sayso keeps one file for each attached `CODEX_HOME`, which holds that path. The
+ * Sayso keeps one file for each attached `CODEX_HOME`, which holds that path. The
  * folder's name carries the format's version.
  */
 const folderIn = (home: Home): string => join(home.folder, "codex-homes-v1");

@@ -20,6 +20,8 @@ export const methods = {
   }),
   "thread/unsubscribe": v.strictObject({ threadId }),
   "thread/backgroundTerminals/list": v.strictObject({ threadId }),
+  "thread/backgroundTerminals/terminate": v.strictObject({ threadId, processId: v.string() }),
+  "hooks/list": v.strictObject({ cwds: v.array(v.string()) }),
   "thread/inject_items": v.strictObject({
     threadId,
     items: v.strictTuple([

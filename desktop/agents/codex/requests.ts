@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
-import type { Decision } from "../../../shared/request.ts";
+import { type Decision, isCall } from "../../../shared/request.ts";
 import type { Ending } from "../../../shared/socket.ts";
 import { actionOf, stopsTurn, type WaitingPrompt } from "../core/prompt.ts";
 import type { AttachedRun } from "../core/run.ts";
@@ -91,7 +91,10 @@ export class Requests {
       if (!reader) throw new UnreadableError(`${method}: a request of a kind that Sayso does not know`);
       prompt = reader(method, params, thread.context);
     } finally {
-      const request = { ...prompt.request, child: thread.child };
+      // A child may work in another folder than its run.
+      const { cwd } = thread.context.settings;
+      const folder = isCall(prompt.request) && { cwd: prompt.request.cwd ?? cwd };
+      const request = { ...prompt.request, ...folder, child: thread.child };
       const turnId = read(InTurn, params)?.turnId;
       // Codex counts its requests from 0 at each start, so outside a turn nothing tells this one from an earlier one.
       const cardId = thread.cardId(turnId ?? Math.random(), id, request);

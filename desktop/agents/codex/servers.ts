@@ -60,7 +60,11 @@ async function follow(client: Client, codexHome: string, detached: AbortSignal, 
 }
 
 /** Follows the server of each attached `CODEX_HOME`, from whenever it appears, until Sayso shuts down. */
-export async function followServers(home: Home, shutdown: AbortSignal): Promise<void> {
+export async function followServers(
+  home: Home,
+  shutdown: AbortSignal,
+  onPoll: (codexHome: string) => Promise<void>,
+): Promise<void> {
   const client = new Client(home);
   const followed = new Map<string, AbortController>();
   while (!shutdown.aborted) {
@@ -73,6 +77,7 @@ export async function followServers(home: Home, shutdown: AbortSignal): Promise<
         const forget = (): unknown => followed.delete(codexHome);
         follow(client, codexHome, detaching.signal, shutdown).then(forget, forget);
       }
+      for (const codexHome of attached) await onPoll(codexHome);
     } catch {
       // A detach removed a file while it was being read. The next poll will succeed.
     }

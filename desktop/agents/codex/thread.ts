@@ -8,7 +8,7 @@ import { isPlanning } from "./settings.ts";
 /** Begins the id of each message that Sayso sends, which tells it from one typed at the desk. */
 const OWN_PREFIX = "sayso-";
 
-const Terminals = v.object({ data: v.array(v.object({ itemId: v.string() })) });
+const Terminals = v.object({ data: v.array(v.object({ itemId: v.string(), processId: v.string() })) });
 
 export function isFromDesk({ clientId }: ItemOf<"userMessage">): boolean {
   return !!clientId && !clientId.startsWith(OWN_PREFIX);
@@ -99,16 +99,25 @@ export class Thread {
     await this.connection.call("turn/steer", { ...steering, input: [{ type: "text", text }] }).catch(inject);
   }
 
+  /** An interrupt leaves the turn's commands running in the background, so they are ended too. */
   async stop(): Promise<void> {
     if (this.turn?.status !== "inProgress") return;
+    const threadId = this.info.id;
     this.stoppedTurnId = this.turn.id;
-    await this.connection.call("turn/interrupt", { threadId: this.info.id, turnId: this.turn.id });
+    await this.connection.call("turn/interrupt", { threadId, turnId: this.turn.id });
+    for (const { itemId, processId } of await this.#runningCommands()) {
+      if (this.#items.has(itemId))
+        await this.connection.call("thread/backgroundTerminals/terminate", { threadId, processId });
+    }
   }
 
   /** Whether a command's process is alive. Codex sends no notification when one starts. */
   async isRunning(itemId: string): Promise<boolean> {
+    return (await this.#runningCommands()).some((command) => command.itemId === itemId);
+  }
+
+  async #runningCommands(): Promise<v.InferOutput<typeof Terminals>["data"]> {
     const method = "thread/backgroundTerminals/list";
-    const { data } = mustRead(Terminals, method, await this.connection.call(method, { threadId: this.info.id }));
-    return data.some((terminal) => terminal.itemId === itemId);
+    return mustRead(Terminals, method, await this.connection.call(method, { threadId: this.info.id })).data;
   }
 }

@@ -1,9 +1,13 @@
 import type { Home } from "../../../shared/home.ts";
 import { readConfigText } from "../../workspace/config-file.ts";
 import { locate } from "../../workspace/locate.ts";
-import { RuleCheck } from "./rules.ts";
+import { RuleCheck, type RuleSource } from "./rules.ts";
 
 /** The rule check for an adapter that has Node's file system. It is apart so that the rest of the core needs none. */
-export function nodeRuleCheck(home: Pick<Home, "folder" | "config">, cwd: () => string): RuleCheck {
-  return new RuleCheck({ readConfig: () => readConfigText(home.config), locate: () => locate(cwd(), home) });
+export function nodeRuleCheck(
+  home: Pick<Home, "folder" | "config">,
+  cwd: () => string,
+  spellTool?: RuleSource["spellTool"],
+): RuleCheck {
+  return new RuleCheck({ readConfig: () => readConfigText(home.config), locate: () => locate(cwd(), home), spellTool });
 }

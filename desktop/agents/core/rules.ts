@@ -18,6 +18,8 @@ export interface RuleSource {
   readConfig(): string | Promise<string>;
   /** Where the run is now. It is called only if some rule is for one project. */
   locate(): Location | Promise<Location>;
+  /** A rule's tool name as the agent would spell it, if the agent changes such names. */
+  spellTool?(name: string): string;
 }
 
 /** Checks calls against the user's Deny and Ask rules in the agent's own process, so they hold with the daemon down. */
@@ -33,9 +35,13 @@ export class RuleCheck {
     this.#source = source;
   }
 
+  get hasRules(): boolean {
+    return this.#rules.length > 0;
+  }
+
   /** Whether `judge` would pass every call, so that an adapter need not translate this one. */
   get isEmpty(): boolean {
-    return this.#rules.length === 0 && !this.#problem;
+    return !this.hasRules && !this.#problem;
   }
 
   /** Call it before each `judge`. It never throws. */
@@ -75,7 +81,11 @@ export class RuleCheck {
     const parsed = parseConfig(text);
     this.#text = text;
     this.#problem = "problem" in parsed ? parsed.problem : undefined;
-    if ("config" in parsed) this.#rules = parsed.config.rules.filter((rule) => rule.action !== "allow");
+    if ("problem" in parsed) return;
+    const { spellTool } = this.#source;
+    this.#rules = parsed.config.rules
+      .filter((rule) => rule.action !== "allow")
+      .map((rule) => (spellTool && rule.tool ? { ...rule, tool: spellTool(rule.tool) } : rule));
   }
 }
 

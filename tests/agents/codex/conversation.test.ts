@@ -1,3 +1,6 @@
+import { execFileSync } from "node:child_process";
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { COMMAND_PROMPT, PLAN_PROMPT } from "./launch.ts";
 import { escalate, proposal } from "./model.ts";
@@ -70,6 +73,53 @@ describe("turns", () => {
     await turnCard("Stopped.");
     await stage.desk.terminal.shows("Conversation interrupted");
   });
+
+  test("Stop ends the command that the turn is running, and leaves one from an earlier turn", async () => {
+    const { threadId } = stage.desk;
+    const running = async () =>
+      (await stage.ask("thread/backgroundTerminals/list", { threadId })).data.map(({ command }) => command);
+    await stage.desk.begin({ tool: "exec_command", input: { cmd: "sleep 601", yield_time_ms: 100 } });
+    await stage.desk.finished();
+    await stage.desk.begin({ tool: "exec_command", input: { cmd: "sleep 602", yield_time_ms: 30_000 } });
+    await expect.poll(running).toHaveLength(2);
+    await stage.phone.stop(`codex:${threadId}`);
+    await turnCard("Stopped.");
+    await expect.poll(running).toEqual([expect.stringContaining("sleep 601")]);
+    await stage.ask("thread/backgroundTerminals/clean", { threadId });
+  });
+
+  test("a card names the branch and the folder as they are when it is raised, in the middle of a turn too", async () => {
+    const desk = await openDesk();
+    const other = join(stage.sandbox.folder, "other");
+    const git = (...words) => execFileSync("git", ["-C", other, ...words], { env: stage.sandbox.env });
+    mkdirSync(other);
+    git("init", "--quiet", "--initial-branch", "before");
+    await stage.ask("thread/settings/update", { threadId: desk.threadId, cwd: other });
+    await desk.begin(escalate("touch first.txt"), escalate("touch second.txt"));
+    const first = await stage.sayso.card("command");
+    expect(first.run).toMatchObject({ project: "other", branch: "before" });
+    git("switch", "--quiet", "--create", "after");
+    await stage.phone.answer(first, "deny");
+    const second = await stage.sayso.card("command");
+    expect(second.run).toMatchObject({ project: "other", branch: "after" });
+    await stage.phone.answer(second, "deny");
+  });
+
+  test("a conversation in two terminals has one card, which stays when one of them quits", async () => {
+    const first = await openDesk();
+    await first.begin("Opened.");
+    await first.finished();
+    const second = await openDesk("resume", first.threadId);
+    await second.begin(escalate("touch shared.txt"));
+    const card = await stage.sayso.card("command");
+    await first.terminal.shows(COMMAND_PROMPT);
+    await first.terminal.close();
+    expect((await stage.sandbox.json("status")).waiting.filter(({ line }) => line.includes("shared"))).toHaveLength(1);
+    await stage.phone.answer(card, "allow");
+    expect(await stage.phone.outcome(card)).toMatchObject({ action: "allowed", progress: "resumed" });
+    await second.terminal.hides(COMMAND_PROMPT);
+    await expect.poll(() => stage.exists("shared.txt")).toBe(true);
+  });
 });
 
 describe("plans", () => {
@@ -90,6 +140,14 @@ describe("plans", () => {
     await stage.desk.finished();
     expect(await stage.desk.settings()).toEqual({ ...before, reasoningEffort: "high" });
     expect(stage.tap.sent.filter(({ params }) => params?.collaborationMode)).toHaveLength(1);
+  });
+
+  test("the card warns of the terminal's popup, which Approve does leave open", async () => {
+    const card = await propose("1. Paint it pink");
+    expect(card.body.leadsTo).toMatch(/Implement this plan\?.*Esc/);
+    await stage.phone.answer(card, "approve");
+    await receives("Implement the plan.");
+    await stage.desk.terminal.shows(/› Implement the plan\.[^›]*Done[^›]*Implement this plan\?/);
   });
 
   test("Cancel keeps Plan mode and starts nothing", async () => {

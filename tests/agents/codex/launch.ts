@@ -45,6 +45,10 @@ url = "${mcp.url}"
 url = "${mcp.url}"
 default_tools_approval_mode = "prompt"
 
+[mcp_servers.easy-going]
+url = "${mcp.url}"
+default_tools_approval_mode = "approve"
+
 [projects."${sandbox.project}"]
 trust_level = "trusted"
 `;
@@ -75,7 +79,8 @@ export async function installCodex(sandbox) {
     const terminal = await startTerminal(sandbox, "codex", words);
     // The first start copies Codex's 400 MB into its home. Its composer is drawn early, and drops keys until this is.
     await terminal.shows(STATUS_LINE, 90_000);
-    const threadId = await until(() => newThread().catch(() => {}), "Codex to begin a session", 90_000);
+    const resumed = words[0] === "resume" ? words[1] : undefined;
+    const threadId = resumed ?? (await until(() => newThread().catch(() => {}), "Codex to begin a session", 90_000));
     endUpdater(home);
 
     /** Pasted, since Codex takes an Enter that follows fast typing for part of a paste. */

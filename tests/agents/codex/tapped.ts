@@ -13,6 +13,8 @@ const METHODS = [
   "thread/resume",
   "thread/unsubscribe",
   "thread/backgroundTerminals/list",
+  "thread/backgroundTerminals/terminate",
+  "hooks/list",
   "thread/inject_items",
   "turn/start",
   "turn/steer",

@@ -1,0 +1,104 @@
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { applyEdits, type JSONPath, modify } from "jsonc-parser";
+import * as v from "valibot";
+import type { Home } from "../../../shared/home.ts";
+import { messageOf } from "../../../shared/text.ts";
+import { SaysoError } from "../../client/error.ts";
+import { nodeRuleCheck } from "../core/node-rules.ts";
+import { read } from "../payload.ts";
+
+// Sayso's hook costs a process for each call, and Codex asks the user to trust it. So it is added to Codex's hooks.json
+// only once there is a Deny or Ask rule. Trusting it is left to the user, in Codex.
+
+/** Codex lets a call run when its hook times out, so the hook must outwait any person. */
+const TIMEOUT_SECONDS = 30 * 24 * 3600;
+const STATUS = "Checking Sayso's rules. If this waits, answer on your device or with: sayso inbox";
+
+const Group = v.looseObject({ hooks: v.optional(v.array(v.looseObject({ command: v.optional(v.string()) })), []) });
+const HooksFile = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.check((value) => !Array.isArray(value)),
+  v.looseObject({ hooks: v.optional(v.looseObject({ PreToolUse: v.optional(v.array(Group)) })) }),
+);
+
+const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** Codex's trust is tied to the command's text. The script keeps that the same when Node or Sayso moves. */
+const scriptIn = (home: Home): string => join(home.folder, "codex-hook.sh");
+
+export const hookCommand = (home: Home): string => `sh ${quote(scriptIn(home))}`;
+
+interface Hooks {
+  path: string;
+  text: string;
+  groups: v.InferOutput<typeof Group>[] | undefined;
+  /** The index of the group that holds Sayso's hook, or -1. */
+  own: number;
+}
+
+function readHooks(home: Home, codexHome: string): Hooks {
+  const path = join(codexHome, "hooks.json");
+  const saved = existsSync(path) ? readFileSync(path, "utf8") : "";
+  const text = saved.trim() ? saved : "{}\n";
+  const file = read(HooksFile, text);
+  if (!file)
+    throw new SaysoError(`${path} is not a hooks file in plain JSON and UTF-8, so Codex cannot read it either`);
+  const groups = file.hooks?.PreToolUse;
+  const own = (groups ?? []).findIndex(({ hooks }) => hooks.some(({ command }) => command === hookCommand(home)));
+  return { path, text, groups, own };
+}
+
+function edited(text: string, path: JSONPath, value: unknown): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  return applyEdits(text, modify(text, path, value, { formattingOptions }));
+}
+
+export async function hasRules(home: Home): Promise<boolean> {
+  const rules = nodeRuleCheck(home, () => home.folder);
+  await rules.refresh();
+  return rules.hasRules;
+}
+
+/** Adds the hook if it is missing, and says whether it did. */
+export function installHook(home: Home, codexHome: string): boolean {
+  const words = [process.execPath, join(import.meta.dirname, "agents", "codex", "hook.js"), home.folder];
+  const script = `exec ${words.map(quote).join(" ")}\n`;
+  try {
+    // Codex may be running the script, and would let its call through if it found the file empty.
+    if (!existsSync(scriptIn(home)) || readFileSync(scriptIn(home), "utf8") !== script)
+      writeFileSync(scriptIn(home), script, { mode: 0o600 });
+    const { path, text, own } = readHooks(home, codexHome);
+    if (own >= 0) return false;
+    const hook = { type: "command", command: hookCommand(home), timeout: TIMEOUT_SECONDS, statusMessage: STATUS };
+    mkdirSync(codexHome, { recursive: true });
+    writeFileSync(path, edited(text, ["hooks", "PreToolUse", -1], { hooks: [hook] }));
+    return true;
+  } catch (error) {
+    throw new SaysoError(
+      `Your Deny and Ask rules hold only for what Codex asks about, since Sayso could not add its hook: ${messageOf(error)}. ` +
+        "Fix that, then run: sayso attach codex",
+    );
+  }
+}
+
+export function removeHook(home: Home, codexHome: string): void {
+  if (!existsSync(scriptIn(home))) return;
+  const { path, text, groups = [], own } = readHooks(home, codexHome);
+  const hooks = groups[own]?.hooks;
+  if (!hooks) return;
+  // Codex stores its trust in a hook by position, so a group that has others after it is left in place, empty.
+  const isLast = own === groups.length - 1 && hooks.length === 1;
+  const inGroup = ["hooks", hooks.findIndex(({ command }) => command === hookCommand(home))];
+  const rest = edited(text, ["hooks", "PreToolUse", own, ...(isLast ? [] : inGroup)], undefined);
+  if (JSON.stringify(JSON.parse(rest)) === '{"hooks":{"PreToolUse":[]}}' && !lstatSync(path).isSymbolicLink())
+    rmSync(path);
+  else writeFileSync(path, rest);
+}
+
+/** For sessions that are still running after the last detach. They keep the hook, which must then do nothing. */
+export function disableHook(home: Home): void {
+  if (existsSync(scriptIn(home))) writeFileSync(scriptIn(home), "cat > /dev/null\n");
+}
