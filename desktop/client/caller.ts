@@ -2,7 +2,7 @@ import type { Order } from "../../shared/order.ts";
 import type { RunReport } from "../../shared/run.ts";
 import type { Ending, Method, Params, Released, Results } from "../../shared/socket.ts";
 import { Deadlines } from "./deadlines.ts";
-import { NoDaemonError, NotRespondingError } from "./error.ts";
+import { NoDaemonError } from "./error.ts";
 
 /** Tries come quickly while the daemon may only be restarting, and slowly after that. */
 const RETRY = { quickMs: 200, quickTries: 100, slowMs: 2000 };
@@ -45,7 +45,10 @@ export abstract class Caller {
   /** With `ref` off, the wait does not keep the program alive. */
   abstract pause(milliseconds: number, options: { signal?: AbortSignal; ref: boolean }): Promise<void>;
 
-  /** One exchange, with no deadline. If it can tell, it calls `onSent` once the request is written to the socket. */
+  /**
+   * One exchange, with no deadline. If it can tell, it calls `onSent` once the request is written to the socket or, for
+   * an `ask`, once the daemon has read it.
+   */
   protected abstract send<M extends Method>(
     method: M,
     params: Params<M>,
@@ -73,37 +76,30 @@ export abstract class Caller {
     const settled = new AbortController();
     const waiting = signal ? AbortSignal.any([signal, settled.signal]) : settled.signal;
     let giveUpAt = Date.now() + patienceMs;
-    let sent = patienceMs === Infinity;
     let released: Released | undefined;
+    let neverReceived = false;
 
     const waitForGood = (): void => {
       giveUpAt = Infinity;
-      sent = true;
     };
     const send = async (): Promise<Released> => {
       // A grant is stored with its card's ending, and may answer this request.
       if (this.#settling.size > 0) await Promise.all(this.#settling);
       if (giveUpAt === Infinity) return this.send("ask", params, waiting);
-      let written = false;
-      const exchange = (cancel: AbortSignal): Promise<Released> =>
-        this.send("ask", params, cancel, () => {
-          written = sent = true;
-        });
-      return this.#deadlines.run(exchange, waiting, waitForGood).catch((error) => {
-        // A daemon that died with the request may have stored it. One that never responded has not read it.
-        if (written && !(error instanceof NotRespondingError)) waitForGood();
-        throw error;
-      });
+      return this.#deadlines.run((cancel) => this.send("ask", params, cancel, waitForGood), waiting, waitForGood);
     };
 
     return {
-      released: this.#retry(send, () => Date.now() < giveUpAt, waiting).then((result) => {
-        released = result;
-        return result;
-      }),
+      released: this.#retry(send, () => Date.now() < giveUpAt, waiting).then(
+        (result) => (released = result),
+        (error) => {
+          neverReceived = error instanceof NoDaemonError;
+          throw error;
+        },
+      ),
       settle: async (ending, onSent) => {
         if (!released) settled.abort();
-        if (released ? released.unasked : !sent) return;
+        if (released?.unasked || neverReceived) return;
         const settling = this.#deadlines
           .run((cancel) => this.send("settle", { id, ending }, cancel, onSent))
           .catch(() => this.#keepEnding(id, ending));

@@ -34,11 +34,14 @@ export class Client extends Caller {
     try {
       response = await new Promise((resolve, reject) => {
         const options = { socketPath: this.#socketPath, agent: this.#agent, method: "POST", signal };
-        request({ ...options, path: socketPrefix + method }, resolve)
+        const awaitsReceipt = method === "ask" && onSent !== undefined;
+        const headers = awaitsReceipt ? { prefer: "processing" } : {};
+        request({ ...options, headers, path: socketPrefix + method }, resolve)
+          .on("information", () => onSent?.())
           .on("error", reject)
           // These two can wait for as long as the program runs, and must not keep it alive.
           .on("socket", (socket) => (method === "run/orders" || method === "ping") && socket.unref())
-          .end(body, onSent);
+          .end(body, awaitsReceipt ? undefined : onSent);
       });
       reply = await json(response);
     } catch {

@@ -60,6 +60,8 @@ async function respond(handlers: Handlers, request: IncomingMessage, response: S
     // connections are seen to be closed one turn of the event loop later.
     await setImmediate();
     if (!request.socket.readable && !REPORTS.includes(method)) throw HUNG_UP;
+    // This tells a caller that its request was read, which bytes written to a socket do not.
+    if (request.headers.prefer === "processing") response.writeProcessing();
     reply = await handlers[method as Method](params as never, hangUp.signal);
   } catch (error) {
     response.statusCode = 400;

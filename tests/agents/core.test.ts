@@ -125,6 +125,16 @@ describe("with the daemon suspended", () => {
     expect((await sandbox.json("log")).slice(log.length).filter(({ line }) => line.includes("timed"))).toEqual([]);
   });
 
+  test("a request whose card has just gone out waits for its answer", async () => {
+    const client = new Client(sayso.desktop.home);
+    const asking = client.ask({ run: sayso.desktop.run(), request: command("make just-out") });
+    const card = await cardFor("make just-out");
+    await whileSuspended(() => expect(client.call("status", {})).rejects.toThrow("does not respond"));
+    await sayso.phone.answer(card, "allow");
+    expect((await asking.released).decision).toEqual({ kind: "allow" });
+    await asking.settle({ type: "resumed" });
+  });
+
   test("a run waits for nothing, and the daemon catches up when it is continued", async () => {
     const [run, exiting] = [openRun(), openRun()];
     const prompt = run.raise(command("make suspended"));
