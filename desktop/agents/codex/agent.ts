@@ -14,7 +14,6 @@ import { connectToServer, followServers } from "./servers.ts";
 import { TITLE } from "./settings.ts";
 
 const NO_AUTO_START = /^\s*(features\.)?daemon_auto_start\s*=\s*false/m;
-const TRUST = "Trust it when Codex next starts and asks, or now with /hooks in Codex.";
 
 const Hook = v.object({ command: v.optional(v.string()), enabled: v.boolean(), trustStatus: v.string() });
 const HookList = v.object({ data: v.array(v.object({ hooks: v.array(Hook) })) });
@@ -22,9 +21,12 @@ const HookList = v.object({ data: v.array(v.object({ hooks: v.array(Hook) })) })
 /** Adds the hook if there are rules for it to apply, and gives what the user is told. */
 async function addHook(home: Home, codexHome: string): Promise<string[]> {
   try {
-    if (!(await hasRules(home)) || !installHook(home, codexHome)) return [];
-    const added = `Sayso added a hook to ${join(codexHome, "hooks.json")}, for calls that Codex does not ask about.`;
-    return [added, `Your Deny and Ask rules hold for those calls only once you trust the hook. ${TRUST}`];
+    if (!(await hasRules(home))) return [];
+    installHook(home, codexHome);
+    return [
+      `For calls that Codex does not ask about, your rules need Sayso's hook in ${join(codexHome, "hooks.json")}.`,
+      "They hold once you trust the hook. If you have not yet, do so when Codex next starts, or now with /hooks.",
+    ];
   } catch (error) {
     return [messageOf(error)];
   }

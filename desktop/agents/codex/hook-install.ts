@@ -1,4 +1,14 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { applyEdits, type JSONPath, modify } from "jsonc-parser";
 import * as v from "valibot";
@@ -56,26 +66,31 @@ function edited(text: string, path: JSONPath, value: unknown): string {
   return applyEdits(text, modify(text, path, value, { formattingOptions }));
 }
 
+/** Codex, the daemon and a command may all use these files at once, and none may see half of one. A link stays. */
+function replaceFile(path: string, text: string): void {
+  const real = existsSync(path) ? realpathSync(path) : path;
+  const draft = `${real}.${process.pid}.new`;
+  writeFileSync(draft, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o600 });
+  renameSync(draft, real);
+}
+
 export async function hasRules(home: Home): Promise<boolean> {
   const rules = nodeRuleCheck(home, () => home.folder);
   await rules.refresh();
   return rules.hasRules;
 }
 
-/** Adds the hook if it is missing, and says whether it did. */
-export function installHook(home: Home, codexHome: string): boolean {
+/** Adds the hook if it is missing. */
+export function installHook(home: Home, codexHome: string): void {
   const words = [process.execPath, join(import.meta.dirname, "agents", "codex", "hook.js"), home.folder];
   const script = `exec ${words.map(quote).join(" ")}\n`;
   try {
-    // Codex may be running the script, and would let its call through if it found the file empty.
-    if (!existsSync(scriptIn(home)) || readFileSync(scriptIn(home), "utf8") !== script)
-      writeFileSync(scriptIn(home), script, { mode: 0o600 });
+    replaceFile(scriptIn(home), script);
     const { path, text, own } = readHooks(home, codexHome);
-    if (own >= 0) return false;
+    if (own >= 0) return;
     const hook = { type: "command", command: hookCommand(home), timeout: TIMEOUT_SECONDS, statusMessage: STATUS };
     mkdirSync(codexHome, { recursive: true });
-    writeFileSync(path, edited(text, ["hooks", "PreToolUse", -1], { hooks: [hook] }));
-    return true;
+    replaceFile(path, edited(text, ["hooks", "PreToolUse", -1], { hooks: [hook] }));
   } catch (error) {
     throw new SaysoError(
       `Your Deny and Ask rules hold only for what Codex asks about, since Sayso could not add its hook: ${messageOf(error)}. ` +
@@ -95,10 +110,10 @@ export function removeHook(home: Home, codexHome: string): void {
   const rest = edited(text, ["hooks", "PreToolUse", own, ...(isLast ? [] : inGroup)], undefined);
   if (JSON.stringify(JSON.parse(rest)) === '{"hooks":{"PreToolUse":[]}}' && !lstatSync(path).isSymbolicLink())
     rmSync(path);
-  else writeFileSync(path, rest);
+  else replaceFile(path, rest);
 }
 
 /** For sessions that are still running after the last detach. They keep the hook, which must then do nothing. */
 export function disableHook(home: Home): void {
-  if (existsSync(scriptIn(home))) writeFileSync(scriptIn(home), "cat > /dev/null\n");
+  if (existsSync(scriptIn(home))) replaceFile(scriptIn(home), "cat > /dev/null\n");
 }

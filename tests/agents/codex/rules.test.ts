@@ -150,7 +150,7 @@ describe("the user's own hooks.json", () => {
       "\r\n",
     );
     const { sandbox, real } = await attachedWith(saved);
-    await sandbox.sayso(["attach", "codex"]);
+    expect((await sandbox.sayso(["attach", "codex"])).stdout).toContain("once you trust the hook");
     expect(JSON.parse(readFileSync(real, "utf8")).hooks.PreToolUse).toMatchObject([own("./é.sh"), { hooks: [{}] }]);
     await sandbox.sayso(["detach", "codex"]);
     expect(readFileSync(real, "utf8")).toBe(saved);
