@@ -9,7 +9,8 @@ const Switch = v.optional(v.boolean());
 
 /** One file's change, in whichever form the agent has it. A relative path starts from the call's folder. */
 export const Change = v.variant("type", [
-  v.object({ type: v.literal("write"), path: v.string(), content: v.string() }),
+  /** `caveat` says how the file may differ from `content`, where the adapter cannot know it exactly. */
+  v.object({ type: v.literal("write"), path: v.string(), content: v.string(), caveat: Text }),
   v.object({
     type: v.literal("replace"),
     path: v.string(),

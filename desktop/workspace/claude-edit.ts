@@ -8,13 +8,22 @@ export type Replacement = Extract<Change, { type: "replace" }>["replacements"][n
 /** Replaces exact text. There is no result if the text is missing, or is there twice and `all` is not set. */
 export type Replace = (text: string, replacement: Replacement) => string | undefined;
 
-/** How much of a file decides which line ending all its lines get. */
-const SAMPLE_LENGTH = 4096;
+const count = (text: string, piece: string): number => text.split(piece).length - 1;
 
-function usesCrlf(text: string): boolean {
-  const sample = text.slice(0, SAMPLE_LENGTH);
-  const crlf = sample.split("\r\n").length - 1;
-  return crlf > sample.split("\n").length - 1 - crlf;
+/** Whether most of a text's lines end in CRLF. */
+const usesCrlf = (text: string): boolean => 2 * count(text, "\r\n") > count(text, "\n");
+const withCrlf = (text: string): string => text.replace(/\r?\n/g, "\r\n");
+
+/** The stretches of a file that read as `old` once carriage returns are left out. */
+function* matchesIn(file: string, text: string, old: string): Generator<[start: number, end: number]> {
+  let [inText, inFile] = [0, 0];
+  const advanceTo = (offset: number): number => {
+    for (; inText < offset; inText++) inFile += file.startsWith("\r\n", inFile) ? 2 : 1;
+    return inFile;
+  };
+  for (let at = text.indexOf(old); at >= 0; at = text.indexOf(old, at + old.length)) {
+    yield [advanceTo(at), advanceTo(at + old.length)];
+  }
 }
 
 const straightened = (text: string): string => text.replace(/[‘’]/g, "'").replace(/[“”]/g, '"');
@@ -31,6 +40,7 @@ function curledLike(matched: string, text: string): string {
 export function editLikeClaudeCode(file: string, replacement: Replacement, replace: Replace): string | undefined {
   const text = file.replaceAll("\r\n", "\n");
   let { old, new: fresh, all } = replacement;
+  if (!old) return replace(file, replacement);
   if (!text.includes(old)) {
     // Straight quotes match curly ones.
     const at = straightened(text).indexOf(straightened(old));
@@ -41,5 +51,14 @@ export function editLikeClaudeCode(file: string, replacement: Replacement, repla
   // Deleting text also deletes a line break that follows it, even in the middle of a line.
   if (fresh === "" && !old.endsWith("\n") && text.includes(`${old}\n`)) old += "\n";
   const after = replace(text, { old, new: fresh, all });
-  return usesCrlf(file) ? after?.replace(/\r?\n/g, "\r\n") : after;
+  if (after === undefined || text === file) return after;
+
+  // The rest of the file keeps its line endings. If they are mixed, those of the changed lines are only a guess.
+  const inserted = usesCrlf(file) ? withCrlf(fresh) : fresh;
+  let [result, copied] = ["", 0];
+  for (const [start, end] of matchesIn(file, text, old)) {
+    result += file.slice(copied, start) + inserted;
+    copied = end;
+  }
+  return result + file.slice(copied);
 }

@@ -52,3 +52,10 @@ export function applyChange(change: Change, before: string | undefined, budget: 
     before,
   );
 }
+
+/** How the file may differ from what `applyChange` gives, if it may. */
+export function caveatOf(change: Change, before = ""): string | undefined {
+  if (change.type === "write") return change.caveat;
+  const isGuess = change.type === "replace" && change.editor && before.includes("\r\n") && /(?<!\r)\n/.test(before);
+  return isGuess ? "This file mixes CRLF and LF, so line endings may differ from those shown." : undefined;
+}

@@ -7,7 +7,7 @@ import type { Change } from "../../shared/request.ts";
 import { counted } from "../../shared/text.ts";
 import { diffText, replaceAll, sizeOf } from "./diff.ts";
 import { disk, type WorkspaceDisk } from "./disk.ts";
-import { applyChange } from "./edit.ts";
+import { applyChange, caveatOf } from "./edit.ts";
 import { attempt, fingerprintOf } from "./files.ts";
 
 /** For the diffs of all of a call's files together. */
@@ -26,6 +26,7 @@ interface FileEffect {
   before?: string;
   after?: string;
   note?: string;
+  caveat?: string;
 }
 
 /** Deleting a symbolic link removes the link, and leaves the file that it leads to. */
@@ -54,6 +55,7 @@ function effectsOf(changes: Change[], cwd: string, source: WorkspaceDisk): FileE
       effects.push(effect);
     }
     effect.changes.push(change);
+    effect.caveat = caveatOf(change, effect.after) ?? effect.caveat;
     effect.after = applyChange(change, effect.after, view.budget);
     effect.isDeleted = change.type === "delete";
     effect.to = change.type === "patch" && change.movePath ? view.realPath(change.movePath, cwd) : path;
@@ -148,7 +150,8 @@ export function previewEdit(changes: Change[], cwd: string, place: Place, source
       movedTo: to === from ? undefined : shownPath(to, place),
       status: effect.isDeleted ? "deleted" : effect.existed ? "changed" : "added",
       hunks: (fits && shown.hunks) || [],
-      detail: [effect.note, fits ? shown.detail : tooLargeNote(effect)].filter(Boolean).join(" ") || undefined,
+      detail:
+        [effect.note, effect.caveat, fits ? shown.detail : tooLargeNote(effect)].filter(Boolean).join(" ") || undefined,
     };
   });
   return { files, isTooLarge };

@@ -1,4 +1,4 @@
-import { homedir } from "node:os";
+import { EOL, homedir } from "node:os";
 import { basename, dirname, join, resolve } from "node:path";
 import { parse } from "jsonc-parser";
 import * as v from "valibot";
@@ -8,7 +8,7 @@ import { mcpTool } from "../../../shared/tool.ts";
 import { readText } from "../file.ts";
 import { read } from "../payload.ts";
 import { describedCall, deskOnly, toDefaultMode } from "./call.ts";
-import { detailsOf, type Permission } from "./messages.ts";
+import { detailsOf, type Permission, type ToolCall } from "./messages.ts";
 import type { Dialect } from "./prompt.ts";
 
 // Gemini CLI sends no tool's name or input. Its call ids begin with the name, and the rest is in its display text.
@@ -91,6 +91,18 @@ function plan({ toolCall }: Permission): Request {
   return { kind: "plan", plan: text, path, fixed: true, leadsTo: toDefaultMode };
 }
 
+/** Its diff has the whole file, with line feeds. It then writes CRLF on every line, if any line of the file had it. */
+function asWritten(call: ToolCall): ToolCall {
+  const content = call.content?.map((item) => {
+    if (item.type !== "diff") return item;
+    const file = readText(item.path);
+    if (!(file ? file.includes("\r\n") : EOL === "\r\n")) return item;
+    const oldText = file?.replaceAll("\r\n", "\n") === item.oldText ? file : item.oldText;
+    return { ...item, oldText, newText: item.newText.replace(/\r?\n/g, "\r\n") };
+  });
+  return { ...call, content };
+}
+
 function requestFor(permission: Permission, cwd: string, commandIsForced?: string): Request | undefined {
   const { toolCall } = permission;
   const mcp = read(McpCall, toolCall._meta)?.["gemini-cli"].mcp;
@@ -131,7 +143,9 @@ export function geminiDialect(words: string[], sessionFolder: string): Dialect {
 
   return {
     announcedMode: (text) => /^\[MODE_UPDATE\] (\w+)$/.exec(text)?.[1],
-    request: (permission, { cwd }) => requestFor(permission, cwd, whyForced(permission.toolCall.title ?? "")),
+    request: (permission, { cwd, readCall }) =>
+      requestFor(permission, cwd, whyForced(permission.toolCall.title ?? "")) ??
+      readCall(asWritten(permission.toolCall)),
     callCompleted({ kind, title, locations }) {
       if (kind === "execute" && title?.search(buildProgram) === 0) editedBuildFile = undefined;
       if (kind !== "edit") return;

@@ -1,5 +1,6 @@
 import type { Answer } from "../../../shared/answer.ts";
 import type { Card } from "../../../shared/card.ts";
+import { limits } from "../../../shared/limits.ts";
 import type { Request } from "../../../shared/request.ts";
 import type { Grant } from "../../gate/index.ts";
 import { Budget, diskWithin, OverBudgetError } from "../../workspace/index.ts";
@@ -21,13 +22,14 @@ async function run<Name extends JobName>(
   subject: Request | Answer,
   ...given: JobArguments<Name>
 ): Promise<JobResult<Name>> {
-  const isLarge = isLargerThan(subject, INLINE_REQUEST_BYTES);
   try {
-    if (!isLarge) return await runJob(name, diskWithin(new Budget(INLINE_STEPS)), given);
+    if (!isLargerThan(subject, INLINE_REQUEST_BYTES)) {
+      return await runJob(name, diskWithin(new Budget(INLINE_STEPS)), given);
+    }
   } catch (error) {
     if (!(error instanceof OverBudgetError)) throw error;
   }
-  return (await import("./workers.ts")).runInWorker(name, given, isLarge);
+  return (await import("./workers.ts")).runInWorker(name, given, isLargerThan(subject, limits.frameBytes));
 }
 
 // jobs.ts says what each of these does.

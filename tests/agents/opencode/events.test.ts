@@ -1,13 +1,13 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as tick } from "node:timers/promises";
-import { applyPatch, createTwoFilesPatch } from "diff";
+import { createTwoFilesPatch } from "diff";
 import fc from "fast-check";
 import * as v from "valibot";
 import { expect, test } from "vitest";
 import { nodeRuleCheck } from "../../../desktop/agents/core/node-rules.ts";
 import { modeOf } from "../../../desktop/agents/opencode/permissions.ts";
-import { withIndentation } from "../../../desktop/agents/opencode/plugin/changes.ts";
+import { applyTrimmedDiff } from "../../../desktop/agents/opencode/plugin/changes.ts";
 import { Guard } from "../../../desktop/agents/opencode/plugin/guard.ts";
 import { Instance } from "../../../desktop/agents/opencode/plugin/instance.ts";
 import { Server } from "../../../desktop/agents/opencode/plugin/server.ts";
@@ -254,7 +254,7 @@ test("a diff that has lost its shared indentation fits the file again", () => {
     );
     const trimmed = createTwoFilesPatch("a", "a", before, after).replace(new RegExp(`^([ +-])${margin}`, "gm"), "$1");
     const written = createTwoFilesPatch("a", "a", before, after).match(/(?<=^\+(?!\+\+ a)).*/gm) ?? [];
-    expect(applyPatch(before, withIndentation(trimmed, before, written))).toBe(after);
+    expect(applyTrimmedDiff(trimmed, before, written)).toBe(after);
   });
   fc.assert(property, { seed: 5, numRuns: 500 });
 });
