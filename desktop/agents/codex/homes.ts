@@ -1,9 +1,10 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
 import { digestOf } from "../digest.ts";
+import { readText } from "../file.ts";
 
 /**
  * Sayso keeps one file for each attached `CODEX_HOME`, which holds that path. The
@@ -21,7 +22,7 @@ export function attachedHomes(home: Home): string[] {
   const folder = folderIn(home);
   if (!existsSync(folder)) return [];
   return readdirSync(folder).flatMap((name) => {
-    const codexHome = readFileSync(join(folder, name), "utf8");
+    const codexHome = readText(join(folder, name)) ?? "";
     return fileFor(home, codexHome) === join(folder, name) ? [codexHome] : [];
   });
 }

@@ -1,5 +1,5 @@
 import type { Body, Card, FileDiff, Hunk } from "../../../shared/card.ts";
-import { duration, visible } from "../../../shared/text.ts";
+import { duration, grouped, visible } from "../../../shared/text.ts";
 import { placeOf } from "../runs.ts";
 import { inline, paint, type Style } from "../terminal/output.ts";
 
@@ -82,9 +82,10 @@ export function printCard(card: Card): void {
     ...bodyLines(body),
     ...("arguments" in body ? body.arguments.flatMap(({ name, value }) => section(`Argument ${name}`, value)) : []),
     ...(card.leavesSandbox ? [paint("yellow", "! This call leaves the agent's sandbox.")] : []),
-    ...flags.flatMap(({ label, detail, files = [] }) => [
+    ...flags.flatMap(({ label, detail, files = [], moreFiles }) => [
       paint("red", inline(`! ${label}: ${detail}`)),
       ...files.map((file) => `    ${inline(file)}`),
+      ...(moreFiles ? [`    and ${grouped(moreFiles)} more`] : []),
     ]),
     ...(card.hint ? [paint("dim", inline(card.hint))] : []),
   ];

@@ -80,20 +80,24 @@ function withSlowGit(sandbox) {
 
 /** Another run, in a process of its own, asks for a call that a rule allows until it gets a signal. */
 const OTHER_RUN = `
-  const { openRun } = await import(process.argv[1]);
+  const [, sdk, pid] = process.argv;
+  const { openRun } = await import(sdk);
+  const { readFileSync } = await import("node:fs");
+  const threadMs = () => Number.parseInt(readFileSync("/proc/" + pid + "/task/" + pid + "/schedstat", "utf8")) / 1e6;
   const run = await openRun({ agent: "Other", cwd: process.cwd() });
   const ask = () => run.gate({ kind: "command", command: "allowed" });
   for (let count = 0; count < 20; count++) await ask();
-  let [longest, isOver] = [0, false];
+  let [longest, busiest, isOver] = [0, 0, false];
   process.on("SIGUSR2", () => (isOver = true));
   console.log("ready");
   while (!isOver) {
-    const start = performance.now();
+    const [start, used] = [performance.now(), threadMs()];
     await ask();
+    busiest = Math.max(busiest, threadMs() - used);
     longest = Math.max(longest, performance.now() - start);
     await new Promise((resolve) => setTimeout(resolve, 2));
   }
-  console.log("longest", longest, "ms");
+  console.log("longest", longest, "busiest", busiest, "ms");
   await run.close();
 `;
 
@@ -112,6 +116,7 @@ function tryOnce(prepare, rests) {
       "-e",
       OTHER_RUN,
       join(root, "dist", "sdk.js"),
+      `${pid}`,
     ]);
     await other.prints(/ready/);
 
@@ -121,9 +126,9 @@ function tryOnce(prepare, rests) {
     if ((await asking.resume()).kind !== "allow") throw new Error("The request was not allowed.");
 
     other.child.kill("SIGUSR2");
-    const [, longest] = await other.prints(/longest ([\d.]+) ms/);
+    const [, longest, busiest] = await other.prints(/longest ([\d.]+) busiest ([\d.]+) ms/);
     if (rests) await sleep(REST_MS);
-    return { held: Number(longest), peak: peakMib(pid), rested: residentMib(pid) };
+    return { held: Number(longest), busy: Number(busiest), peak: peakMib(pid), rested: residentMib(pid) };
   });
 }
 
@@ -133,6 +138,14 @@ export async function measure(report, { quick }) {
     const tries = await repeat(quick ? 1 : 3, (index) => tryOnce(prepare, rests && index === 0));
     const [held, peak] = [median(tries.map((each) => each.held)), Math.max(...tries.map((each) => each.peak))];
     report.alone(`Another run's longest wait during ${name}`, "ms", { sayso: held }, goals.under(50));
+    // On a busy machine the wait is mostly for a core. This is the part of it that the daemon causes by computing.
+    const busy = median(tries.map((each) => each.busy));
+    report.alone(
+      "The most time on a core that the daemon's thread used during one wait",
+      "ms",
+      { sayso: busy },
+      goals.under(50),
+    );
     report.alone("The daemon's peak memory meanwhile", "MiB", { sayso: peak }, goals.under(200));
     if (rests) report.alone("Its memory once its worker has ended", "MiB", { sayso: tries[0].rested }, goals.under(80));
   }
