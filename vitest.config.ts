@@ -1,5 +1,17 @@
+import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
+import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { quickTests } from "./tests/quick.ts";
+
+const longest = /cli.(package|journey)|daemon.crashes|link.simulation|relay.silence/;
+
+/** With no timings from an earlier run, vitest goes by file size, and could leave a long file to run alone at the end. */
+class LongestFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isLong = ({ moduleId }: TestSpecification): number => Number(longest.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
 
 export default defineConfig(({ mode }) => ({
   test: {
@@ -8,6 +20,8 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
-    maxWorkers: 2,
+    // Many tests only wait, for an agent or a heartbeat, so one worker more than there are cores keeps them all busy.
+    maxWorkers: Math.min(availableParallelism() + 1, 6),
+    sequence: { sequencer: LongestFirst },
   },
 }));

@@ -10,6 +10,9 @@ const slowFiles = [
   "support/terminal.ts",
   "relay/deploy.test.ts",
   "link/simulation.test.ts",
+  "gate/bash.test.ts",
+  "gate/cli.test.ts",
+  "agents/acp/malformed.test.ts",
 ];
 
 /** A file and all that it imports, directly or through other files under tests/. Packages go by their names. */

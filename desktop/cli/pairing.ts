@@ -3,7 +3,6 @@ import encodeQR from "qr";
 import type { DeviceView } from "../../shared/device.ts";
 import type { Params, Results } from "../../shared/socket.ts";
 import type { Client } from "../client/client.ts";
-import { whileChecking } from "./daemon.ts";
 import { heading, paint, say, withSpinner } from "./terminal/output.ts";
 import { askText } from "./terminal/prompts.ts";
 
@@ -58,14 +57,17 @@ export async function waitForTap(client: Client, id: string, signal: AbortSignal
   return (await withSpinner("Waiting for you to tap Pair", client.call("pair/wait", { id }, signal))).name;
 }
 
-/** Runs `read` while the device shows its digits, and stops it with the reason if the pairing ends meanwhile. */
-export function whilePairing<T>(
-  client: Client,
-  id: string,
-  read: (signal: AbortSignal) => Promise<T>,
-  signal: AbortSignal,
-): Promise<T> {
-  return whileChecking(() => client.call("pair/wait", { id }), read, signal);
+/**
+ * The signal aborts, with the reason, when the invitation ends. The daemon cancels the invitation if this process dies
+ * first, so that the device does not go on showing its digits.
+ */
+export function watchInvitation(client: Client, id: string): AbortSignal {
+  const ended = new AbortController();
+  client.call("pair/watch", { id }).then(
+    () => ended.abort(),
+    (error) => ended.abort(error),
+  );
+  return ended.signal;
 }
 
 export function confirmPairing(

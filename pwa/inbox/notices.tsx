@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { dismissSkipped, versionProblem } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { Enrol } from "../pairing/enrol.tsx";
-import { forget, knownDevices, markDevicesKnown, unconfirmedLeave } from "../pairing/links.ts";
+import { forget, knownDevices, markDevicesKnown, newDevices, unconfirmedLeave } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
 import { Link } from "../parts/link.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";
@@ -17,7 +17,7 @@ const known = storedSignal(knownDevices);
 
 function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
   if (isSuperseded(link)) return null;
-  const { name, problem, others } = link.desktop;
+  const { name, problem } = link.desktop;
   const drop = (): Promise<void> => forget(link.id).catch(reportStoreProblem);
   if (link.status === "removed") {
     return (
@@ -41,7 +41,7 @@ function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
       </Notice>
     );
   }
-  const newcomers = others.filter(({ pairedAt }) => known.value && pairedAt > (known.value[link.id] ?? 0));
+  const newcomers = known.value ? newDevices(link, known.value) : [];
   const outdated = versionProblem(link);
   return (
     <>

@@ -2,10 +2,10 @@ import { limits } from "../../shared/limits.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
 import { join } from "../../shared/link/pairing/join.ts";
 import { readAddress } from "../../shared/url.ts";
-import { refresh } from "../state/desktops.ts";
+import { links, refresh } from "../state/desktops.ts";
 import { connect } from "../state/sessions.ts";
 import { addLink } from "../store/links.ts";
-import { forget, linkBecomes, markDevicesKnown } from "./links.ts";
+import { codeTag, forget, markDevicesKnown, usedCodes, waitForStatus } from "./links.ts";
 
 export interface Digits {
   digits: string;
@@ -24,7 +24,7 @@ const devices: [pattern: RegExp, name: string][] = [
 
 export const guessedName: string = devices.find(([pattern]) => pattern.test(navigator.userAgent))?.[1] ?? "Browser";
 
-/** Pairs by a link or a code. It gives the link's id, once the desktop has been heard over the lasting mailbox. */
+/** Pairs by a link or a code. Resolves to the link's id once the desktop has sent its first update over that link. */
 export async function pair(
   text: string,
   name: string,
@@ -36,6 +36,7 @@ export async function pair(
     secret,
     relay,
     name: name.trim() || guessedName,
+    known: links.peek(),
     connect,
     onDigits: (digits, desktop) => onDigits({ digits, desktop }),
     signal,
@@ -46,13 +47,14 @@ export async function pair(
   navigator.storage?.persist?.().catch(() => {});
   const giveUp = new AbortController();
   signal.addEventListener("abort", () => giveUp.abort());
-  const patience = setTimeout(() => giveUp.abort(), limits.pairingMs);
-  const link = await linkBecomes(welcomed.id, "paired", giveUp.signal);
-  clearTimeout(patience);
+  const timeout = setTimeout(() => giveUp.abort(), limits.pairingMs);
+  const link = await waitForStatus(welcomed.id, "paired", giveUp.signal);
+  clearTimeout(timeout);
   if (link?.status === "paired") {
     await markDevicesKnown(link);
+    await usedCodes.update((used) => ({ ...used, [link.id]: codeTag(secret) }));
     return link.id;
   }
   await forget(welcomed.id);
-  throw new Error("The desktop was not heard from, so nothing was paired. At the desk, run: sayso pair");
+  throw new Error("The desktop did not answer, so nothing was paired. At the desk, run: sayso pair");
 }

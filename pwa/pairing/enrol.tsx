@@ -15,8 +15,8 @@ export function Enrol({ link }: { link: DeviceLink }): VNode {
   return (
     <Notice tone="warning" title={`${link.desktop.name} asks for a passkey`}>
       <p>
-        Every answer but a plain Deny will take your face, fingerprint or PIN, so this device can start nothing in other
-        hands.
+        Every answer except a plain Deny will need your face, fingerprint or PIN, so nobody else can allow anything with
+        this device.
       </p>
       <Problem text={task.problem} />
       <Button look="primary" disabled={isSent || task.isBusy} onPress={() => task.run(enrol)}>

@@ -4,7 +4,18 @@ import { Button } from "../parts/button.tsx";
 import { Problem } from "../parts/panel.tsx";
 import { Screen } from "../parts/screen.tsx";
 import { useTask } from "../parts/task.ts";
-import { Brand } from "./brand.tsx";
+
+export function Brand(): VNode {
+  return (
+    <div class="brand">
+      <img src="icon.svg" alt="" width="48" height="48" />
+      <p class="stack">
+        <strong>Sayso</strong>
+        <span class="label">Answer your coding agent from here.</span>
+      </p>
+    </div>
+  );
+}
 
 interface Props {
   /** The code of the pairing link that opened the page. */

@@ -6,18 +6,29 @@ import { isSuperseded, linkOf, links, refresh, reportStoreProblem } from "../sta
 import { deleteLink, store } from "../store/links.ts";
 import { storedValue } from "../store/values.ts";
 
-const LEAVE_PATIENCE_MS = 4000;
+const LEAVE_TIMEOUT_MS = 4000;
 
-/** By link: the pairing time of the newest other device that the person has been told of. */
-export const knownDevices = storedValue<Record<string, number>>("knownDevices", {});
+/** By link: the pairing times of the other devices that the person has been told of. Version 1 stored only the newest. */
+type KnownDevices = Record<string, number[] | number>;
 
-export function markDevicesKnown({ id, desktop }: DeviceLink): Promise<unknown> {
-  const newest = Math.max(0, ...desktop.others.map(({ pairedAt }) => pairedAt));
-  return knownDevices.update((known) => ({ ...known, [id]: newest }));
+export const knownDevices = storedValue<KnownDevices>("knownDevices", {});
+
+export function newDevices({ id, desktop }: DeviceLink, known: KnownDevices): DeviceLink["desktop"]["others"] {
+  const told = known[id] ?? [];
+  return desktop.others.filter(({ pairedAt }) => (Array.isArray(told) ? !told.includes(pairedAt) : pairedAt > told));
 }
 
+export function markDevicesKnown({ id, desktop }: DeviceLink): Promise<unknown> {
+  return knownDevices.update((known) => ({ ...known, [id]: desktop.others.map(({ pairedAt }) => pairedAt) }));
+}
+
+/** By link: the start of the pairing code that made it, which is enough to recognize the same code again. */
+export const usedCodes = storedValue<Record<string, string>>("usedCodes", {});
+
+export const codeTag = (secret: string): string => secret.slice(0, 8);
+
 /** Resolves when the link has this status, or is gone, or `giveUp` aborts. It gives the link as it then is. */
-export function linkBecomes(
+export function waitForStatus(
   id: string,
   status: DeviceLink["status"],
   giveUp: AbortSignal,
@@ -48,7 +59,7 @@ export const unconfirmedLeave = signal<DeviceLink["desktop"]>();
 /** Tells the desktop, and forgets it whether or not it answers. Gives whether it did. */
 export async function unpair({ id, desktop }: DeviceLink): Promise<boolean> {
   await queueNote(store, id, { type: "leave" });
-  const link = await linkBecomes(id, "removed", AbortSignal.timeout(LEAVE_PATIENCE_MS));
+  const link = await waitForStatus(id, "removed", AbortSignal.timeout(LEAVE_TIMEOUT_MS));
   await forget(id);
   // A link that is gone was forgotten by another tab, which has said what there was to say.
   const isConfirmed = !link || link.status === "removed";

@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { invitationCode, readInvitation } from "../../shared/link/pairing/code.ts";
+import { messageOf } from "../../shared/text.ts";
 import { Notices } from "../inbox/notices.tsx";
 import { Button } from "../parts/button.tsx";
 import { lazy } from "../parts/lazy.tsx";
@@ -15,10 +16,14 @@ import { lacksPasskey, linkOf, pairedLinks } from "../state/desktops.ts";
 import { useUnsaved } from "../state/hold.ts";
 import { go, inbox, invitation } from "../state/navigation.ts";
 import { visit } from "../state/open-card.ts";
+import { AlreadyPaired, existingPairings, linkMadeBy } from "./already-paired.tsx";
 import { type Digits, guessedName, pair } from "./attempt.ts";
-import { Brand } from "./brand.tsx";
 import { Enrol } from "./enrol.tsx";
-import { InstallFirst } from "./install.tsx";
+import { Brand, InstallFirst } from "./install.tsx";
+
+/** A key in sessionStorage, by which a reloaded page knows that it has interrupted a pairing. */
+const UNDER_WAY = "pairing";
+const INTERRUPTED = "Pairing was cancelled, and that code is used up. For a new one, run at the desk: sayso pair";
 
 const Scanner = lazy(async () => (await import("./scanner.tsx")).Scanner);
 
@@ -29,6 +34,12 @@ function codeOf(link: string | undefined): string {
   } catch {
     return link ?? "";
   }
+}
+
+async function readClipboard(): Promise<string> {
+  return navigator.clipboard.readText().catch(() => {
+    throw new Error("The browser did not let Sayso read the clipboard. Paste into the code's field, or type the code.");
+  });
 }
 
 function Confirmation({ digits, desktop, onCancel }: Digits & { onCancel(): void }): VNode {
@@ -78,7 +89,16 @@ export function PairScreen(): VNode {
   const attempt = useRef<AbortController | undefined>(undefined);
   const task = useTask();
   useUnsaved();
-  useEffect(() => () => attempt.current?.abort(), []);
+  useEffect(() => {
+    const abort = (event?: Event): void => attempt.current?.abort(event?.type);
+    addEventListener("pagehide", abort);
+    if (sessionStorage.getItem(UNDER_WAY) && !opened) task.run(() => Promise.reject(new Error(INTERRUPTED)));
+    sessionStorage.removeItem(UNDER_WAY);
+    return () => {
+      removeEventListener("pagehide", abort);
+      abort();
+    };
+  }, []);
   useEffect(() => {
     if (opened) setText(codeOf(opened));
   }, [opened]);
@@ -91,11 +111,14 @@ export function PairScreen(): VNode {
       // The secret leaves the address bar and the history here.
       invitation.value = undefined;
       go({ screen: "pair" });
+      sessionStorage.setItem(UNDER_WAY, "true");
       try {
         setPaired(await pair(text, name, setDigits, signal));
       } catch (error) {
-        if (!signal.aborted) throw error;
+        if (signal.aborted) setText("");
+        throw new Error(signal.aborted ? INTERRUPTED : [...existingPairings(), messageOf(error)].join(" "));
       } finally {
+        if (signal.reason !== "pagehide") sessionStorage.removeItem(UNDER_WAY);
         setDigits(undefined);
       }
     });
@@ -105,6 +128,8 @@ export function PairScreen(): VNode {
   };
 
   if (pairedLink?.status === "paired") return <LastStep link={pairedLink} />;
+  const earlier = !task.isBusy && linkMadeBy(text);
+  if (earlier) return <AlreadyPaired link={earlier} />;
   if (!isHere) return <InstallFirst code={text} onPairHere={() => setHere(true)} />;
   if (digits) return <Confirmation {...digits} onCancel={() => attempt.current?.abort()} />;
   const lead = text ? (
@@ -131,8 +156,8 @@ export function PairScreen(): VNode {
         {!opened && (
           <div class="buttons">
             <Button onPress={() => setScanning(!isScanning)}>{isScanning ? "Close camera" : "Scan QR code"}</Button>
-            {navigator.clipboard?.readText && (
-              <Button onPress={() => task.run(async () => setText(await navigator.clipboard.readText()))}>Paste</Button>
+            {"readText" in (navigator.clipboard ?? {}) && (
+              <Button onPress={() => task.run(async () => setText(await readClipboard()))}>Paste</Button>
             )}
           </div>
         )}

@@ -6,6 +6,9 @@ import { type Enrolment, enrolmentChallenge } from "../../shared/link/messages.t
 const ES256 = -7;
 const RS256 = -257;
 
+const NEEDS_HOST_NAME =
+  "Passkeys need the app at a host name, not at an IP address. At the desk, run sayso pair again, and open the very link that it prints.";
+
 const encode = (buffer: ArrayBuffer): string => toBase64(new Uint8Array(buffer));
 
 async function ask(request: () => Promise<Credential | null>): Promise<PublicKeyCredential> {
@@ -15,7 +18,7 @@ async function ask(request: () => Promise<Credential | null>): Promise<PublicKey
   } catch (error) {
     const { name } = error as DOMException;
     if (name === "NotAllowedError") throw new Error("The passkey was not confirmed, so nothing was sent.");
-    if (name === "SecurityError") throw new Error("Passkeys need the app at a host name, not at an IP address.");
+    if (name === "SecurityError") throw new Error(NEEDS_HOST_NAME);
     throw error;
   }
 }

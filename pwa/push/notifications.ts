@@ -1,11 +1,9 @@
-import { queueNote } from "../../shared/link/device/inbox.ts";
 import { messageOf } from "../../shared/text.ts";
 import { coalesced } from "../async.ts";
 import { isInstalled, isIos } from "../platform.ts";
 import { onChange } from "../store/changes.ts";
-import { store } from "../store/links.ts";
-import { keepSubscription, subscribing } from "./subscription.ts";
-import { tidyTray } from "./tray.ts";
+import { closeStale } from "./displayed.ts";
+import { subscriptionState, syncSubscription } from "./subscription.ts";
 
 const hasPush: boolean = "serviceWorker" in navigator && "PushManager" in self && "Notification" in self;
 
@@ -20,7 +18,7 @@ export type PushState = "unsupported" | "install" | "blocked" | "off" | "on";
 export async function pushState(): Promise<PushState> {
   if (!hasPush) return isIos && !isInstalled ? "install" : "unsupported";
   if (Notification.permission === "denied") return "blocked";
-  const { wanted, subscription } = await subscribing.read();
+  const { wanted, subscription } = await subscriptionState.read();
   return wanted && subscription && Notification.permission === "granted" ? "on" : "off";
 }
 
@@ -29,9 +27,9 @@ export async function turnOn(): Promise<void> {
   const permission = await Notification.requestPermission();
   if (permission === "denied") throw new Error("Notifications are blocked. Allow them in this device's settings.");
   if (permission !== "granted") throw new Error("Notifications stay off until you allow them.");
-  await subscribing.update((now) => ({ ...now, wanted: true }));
+  await subscriptionState.update((now) => ({ ...now, wanted: true }));
   try {
-    await keepSubscription(await navigator.serviceWorker.ready);
+    await syncSubscription(await navigator.serviceWorker.ready);
   } catch (error) {
     const fix = "Check the connection, and that push messaging is on in the browser's settings.";
     throw new Error(`The browser could not subscribe with its push service. ${fix} (${messageOf(error)})`);
@@ -39,37 +37,32 @@ export async function turnOn(): Promise<void> {
 }
 
 export async function turnOff(): Promise<void> {
-  await subscribing.update((now) => ({ ...now, wanted: false }));
-  await keepSubscription(await navigator.serviceWorker.ready);
+  await subscriptionState.update((now) => ({ ...now, wanted: false }));
+  await syncSubscription(await navigator.serviceWorker.ready);
 }
 
 /** For when a desktop has been removed. If it fails, `watchPush` tries again. */
 export async function resubscribe(): Promise<void> {
   const registration = hasPush && (await navigator.serviceWorker.getRegistration());
-  if (registration) await keepSubscription(registration).catch(console.warn);
+  if (registration) await syncSubscription(registration).catch(console.warn);
 }
 
-/** The result shows in the link's `desktop.push`: a later `arrivedAt`, or a problem. */
-export function sendTest(link: string): Promise<void> {
-  return queueNote(store, link, { type: "testPush" });
-}
-
-/** Keeps the subscription, the notifications and the badge true for as long as the page lives. */
+/** Keeps the subscription, the notifications and the badge up to date while the page is open. */
 export function watchPush(): void {
   if (!hasPush) return;
   let renewals = 0;
   const mayRenew = (): boolean => navigator.onLine && renewals++ < RENEWALS;
 
-  const chore = (task: (registration: ServiceWorkerRegistration) => Promise<void>): (() => void) =>
+  const background = (task: (registration: ServiceWorkerRegistration) => Promise<void>): (() => void) =>
     coalesced(() => navigator.serviceWorker.ready.then(task), console.warn);
-  const check = chore((registration) => keepSubscription(registration, mayRenew));
-  const closeSettled = chore((registration) => tidyTray(registration, "keep"));
-  const closeNewsToo = chore((registration) => tidyTray(registration, "close"));
+  const check = background((registration) => syncSubscription(registration, mayRenew));
+  const closeSettled = background((registration) => closeStale(registration));
+  const closeInfoToo = background((registration) => closeStale(registration, "info", "late"));
 
   function opened(): void {
     renewals = 0;
     check();
-    if (document.visibilityState === "visible") closeNewsToo();
+    if (document.visibilityState === "visible") closeInfoToo();
   }
   onChange((change) => {
     if (!("link" in change)) return;

@@ -6,29 +6,45 @@ import { viewSlots } from "../../shared/link/slots.ts";
 import { readLinks, store } from "../store/links.ts";
 import { storedValue, type Value } from "../store/values.ts";
 
-/** With no way to its push service, a browser may never answer. */
+export interface PushSettings {
+  hideDetails: boolean;
+  /** Off until the person turns it on, since a locked phone can press a notification's buttons. */
+  allowFromNotification: boolean;
+}
+
+export const pushSettings: Value<PushSettings> = storedValue<PushSettings>("pushSettings", {
+  hideDetails: false,
+  allowFromNotification: false,
+});
+
+/** If it cannot reach its push service, a browser may never answer. */
 const SUBSCRIBE_MS = 30_000;
 
-interface Subscribing {
+interface SubscriptionState {
   /** Whether the person has turned notifications on. */
   wanted: boolean;
   subscription?: Subscription;
-  /** The links that were handed it, each with the version of the desktop's view at that time. */
+  /** The links that it was sent to, each with the version of the desktop's view at that time. */
   holders: Record<string, number>;
 }
 
-export const subscribing: Value<Subscribing> = storedValue<Subscribing>("subscription", { wanted: false, holders: {} });
+export const subscriptionState: Value<SubscriptionState> = storedValue<SubscriptionState>("subscription", {
+  wanted: false,
+  holders: {},
+});
 
 const viewVersion = (link: DeviceLink): number => link.versions.get(viewSlots.desktop) ?? 0;
 
 /** Whether a desktop says that this very subscription is dead, and would still say so once it had read our notes. */
-function reportsDead(link: DeviceLink, handedAt: number): boolean {
+function reportsDead(link: DeviceLink, sentAtVersion: number): boolean {
   const { state } = link.desktop.push;
-  const hasNews = link.notes.some(({ type }) => type === "subscribe" || (type === "arrived" && state === "silent"));
-  return (state === "gone" || state === "silent") && viewVersion(link) > handedAt && !hasNews;
+  const hasUnreadNote = link.notes.some(
+    ({ type }) => type === "subscribe" || (type === "arrived" && state === "silent"),
+  );
+  return (state === "gone" || state === "silent") && viewVersion(link) > sentAtVersion && !hasUnreadNote;
 }
 
-/** The push service binds a subscription to its VAPID key, so a fresh pair shuts out whoever held the last one. */
+/** The push service binds a subscription to its VAPID key, so a new key pair locks out whoever had the last one. */
 async function subscribe(manager: PushManager): Promise<Subscription> {
   const pair = await crypto.subtle.generateKey({ name: "ECDSA", namedCurve: "P-256" }, true, ["sign"]);
   const applicationServerKey = new Uint8Array(await crypto.subtle.exportKey("raw", pair.publicKey));
@@ -44,15 +60,15 @@ async function subscribe(manager: PushManager): Promise<Subscription> {
   return { endpoint: made.endpoint, p256dh, auth, vapidPublicKey: toBase64(applicationServerKey), vapidPrivateKey };
 }
 
-async function hand(links: DeviceLink[], subscription: Subscription): Promise<void> {
+async function sendSubscription(links: DeviceLink[], subscription: Subscription): Promise<void> {
   for (const link of links) {
     await queueNote(store, link.id, { type: "subscribe", subscription });
-    await subscribing.update((now) => ({ ...now, holders: { ...now.holders, [link.id]: viewVersion(link) } }));
+    await subscriptionState.update((now) => ({ ...now, holders: { ...now.holders, [link.id]: viewVersion(link) } }));
   }
 }
 
 async function reconcile(manager: PushManager, mayRenew: () => boolean): Promise<void> {
-  const { wanted, subscription, holders } = await subscribing.read();
+  const { wanted, subscription, holders } = await subscriptionState.read();
   if (!wanted && !subscription) return;
   const links = (await readLinks()).filter(({ status }) => status === "paired");
   const holding = links.filter(({ id }) => id in holders);
@@ -65,7 +81,7 @@ async function reconcile(manager: PushManager, mayRenew: () => boolean): Promise
   const isDead = !isCurrent || holding.some((link) => reportsDead(link, holders[link.id] ?? 0));
   if (!mustEnd && !(isAllowed && isDead && mayRenew())) {
     const newcomers = links.filter((link) => !holding.includes(link));
-    if (isCurrent) await hand(newcomers, subscription);
+    if (isCurrent) await sendSubscription(newcomers, subscription);
     return;
   }
 
@@ -75,15 +91,15 @@ async function reconcile(manager: PushManager, mayRenew: () => boolean): Promise
     if (isAllowed) fresh = await subscribe(manager);
   } finally {
     if (!fresh) for (const { id } of holding) await queueNote(store, id, { type: "subscribe", subscription: null });
-    await subscribing.update((now) => ({ wanted: now.wanted, subscription: fresh, holders: {} }));
+    await subscriptionState.update((now) => ({ wanted: now.wanted, subscription: fresh, holders: {} }));
   }
-  if (fresh) await hand(links, fresh);
+  if (fresh) await sendSubscription(links, fresh);
 }
 
 /**
  * Brings the browser's subscription, and each desktop's copy of it, into line with what the person wants. It can be
  * run at any time, from any tab or the worker. `mayRenew` is asked before an attempt that could otherwise go on for ever.
  */
-export async function keepSubscription(registration: ServiceWorkerRegistration, mayRenew = () => true): Promise<void> {
+export async function syncSubscription(registration: ServiceWorkerRegistration, mayRenew = () => true): Promise<void> {
   await navigator.locks.request("subscription", () => reconcile(registration.pushManager, mayRenew));
 }

@@ -3,16 +3,18 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { PushHealth } from "../../shared/device.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import { desktopName } from "../names.ts";
 import { Button } from "../parts/button.tsx";
 import { Option } from "../parts/option.tsx";
 import { Notice, Problem, Prose } from "../parts/panel.tsx";
 import { useTask } from "../parts/task.ts";
 import { shown } from "../parts/visible.tsx";
-import { hasButtons, type PushState, pushState, sendTest, turnOff, turnOn } from "../push/notifications.ts";
-import { type PushSettings, pushSettings } from "../push/settings.ts";
+import { hasButtons, type PushState, pushState, turnOff, turnOn } from "../push/notifications.ts";
+import { type PushSettings, pushSettings } from "../push/subscription.ts";
 import { ago } from "../state/clock.ts";
 import { offlineReason } from "../state/connection.ts";
 import { pairedLinks, reportStoreProblem, storedSignal } from "../state/desktops.ts";
+import { askDesktop } from "../state/sessions.ts";
 import { storedValue } from "../store/values.ts";
 
 const offerDeclined = storedValue("offerDeclined", false);
@@ -20,13 +22,13 @@ const isDeclined = storedSignal(offerDeclined);
 const settings = storedSignal(pushSettings);
 const state = signal<PushState>();
 
-const obstacles: Partial<Record<PushState, string>> = {
+const unavailable: Partial<Record<PushState, string>> = {
   unsupported: "This browser has no push notifications. Cards arrive while the app is open.",
   install: "On an iPhone or iPad, only an app on the Home Screen gets notifications. Add Sayso there, and pair it.",
   blocked: "Notifications are blocked for Sayso. Allow them in this device's settings, then come back.",
 };
 
-const troubles: Partial<Record<PushHealth["state"], string>> = {
+const deliveryProblems: Partial<Record<PushHealth["state"], string>> = {
   gone: "The push service has dropped this device. Sayso is subscribing again.",
   silent: "The push service takes notifications, but they do not arrive here. Sayso is subscribing again.",
   failing: "The push service refuses this desktop's notifications.",
@@ -66,39 +68,52 @@ function Setting({ name }: { name: keyof PushSettings }): VNode {
   );
 }
 
-function Trouble({ link: { desktop } }: { link: DeviceLink }): VNode | null {
-  const trouble = troubles[desktop.push.state];
-  if (!trouble) return null;
+function DeliveryProblem({ link }: { link: DeviceLink }): VNode | null {
+  const { desktop } = link;
+  const problem = deliveryProblems[desktop.push.state];
+  if (!problem) return null;
   return (
-    <Notice tone="warning" title={`Notifications from ${desktop.name} are not arriving`}>
-      <p>{trouble}</p>
+    <Notice tone="warning" title={`Notifications from ${desktopName(link, pairedLinks.value)} are not arriving`}>
+      <p>{problem}</p>
       <Prose text={desktop.push.problem} />
     </Notice>
   );
 }
 
 function Health({ link }: { link: DeviceLink }): VNode {
-  const { name, push } = link.desktop;
+  const { arrivedAt } = link.desktop.push;
   const task = useTask();
-  // The desktop's clock stamps an arrival, so a test is known to have arrived when that stamp changes.
-  const [test, setTest] = useState<{ arrivedBefore?: number }>();
-  const lastArrival = push.arrivedAt ? `The last one arrived ${ago(push.arrivedAt)}.` : "None has arrived yet.";
-  const progress =
-    test?.arrivedBefore === push.arrivedAt ? (offlineReason(link) ?? "Waiting for the test…") : "The test arrived.";
-  const send = async (): Promise<void> => {
-    setTest({ arrivedBefore: push.arrivedAt });
-    await sendTest(link.id);
+  const [hasArrived, setArrived] = useState(false);
+  const test = async (): Promise<void> => {
+    setArrived(false);
+    const offline = offlineReason(link);
+    if (offline) throw new Error(`No test was sent. ${offline}`);
+    const { arrived, problem = "" } = await askDesktop(link.id, { type: "testPush" });
+    if (!arrived) throw new Error(`The test did not arrive. ${problem}`);
+    setArrived(true);
   };
+  const lastArrival = arrivedAt ? `The last one arrived ${ago(arrivedAt)}.` : "None has arrived yet.";
+  const status = task.isBusy ? "Waiting for the test…" : hasArrived ? "The test arrived." : lastArrival;
   return (
     <div class="panel">
-      <h3>From {shown(name)}</h3>
-      <p class="label" role="status">
-        {shown(test ? progress : lastArrival)}
-      </p>
+      <h3>From {shown(desktopName(link, pairedLinks.value))}</h3>
+      {!task.problem && (
+        <p class="label" role="status">
+          {status}
+        </p>
+      )}
       <Problem text={task.problem} />
-      <Button onPress={() => task.run(send)}>Send a test</Button>
+      <Button disabled={task.isBusy} onPress={() => task.run(test)}>
+        Send a test
+      </Button>
     </div>
   );
+}
+
+/** A view-only device cannot allow anything, and a notification's button cannot ask for a passkey. */
+function AllowSetting(): VNode | null {
+  const canAllow = pairedLinks.value.some(({ desktop }) => desktop.may !== "view" && !desktop.passkey);
+  return hasButtons && canAllow ? <Setting name="allowFromNotification" /> : null;
 }
 
 function Switch({ isOn }: { isOn: boolean }): VNode {
@@ -114,17 +129,18 @@ function Switch({ isOn }: { isOn: boolean }): VNode {
   );
 }
 
-const allTroubles = (): VNode[] => pairedLinks.value.map((link) => <Trouble key={link.id} link={link} />);
+const allDeliveryProblems = (): VNode[] =>
+  pairedLinks.value.map((link) => <DeliveryProblem key={link.id} link={link} />);
 
 /** In the inbox: the offer that ends set-up, and later any trouble with delivery. */
 export function NotificationOffer(): VNode | null {
   const current = usePushState();
-  if (current === "on") return <>{allTroubles()}</>;
+  if (current === "on") return <>{allDeliveryProblems()}</>;
   if (current !== "off" || isDeclined.value !== false) return null;
   return (
     <Notice title="Know when an agent is waiting">
       <p class="label">Without notifications, you see a card only while Sayso is open.</p>
-      {hasButtons && <Setting name="allowFromNotification" />}
+      <AllowSetting />
       <Switch isOn={false} />
       <Button look="quiet" onPress={() => offerDeclined.update(() => true).catch(reportStoreProblem)}>
         Not now
@@ -140,14 +156,14 @@ export function NotificationSettings(): VNode | null {
   return (
     <>
       <div class="panel">
-        <p>{obstacles[current] ?? (isOn ? "Notifications are on." : "Notifications are off.")}</p>
-        {!obstacles[current] && <Switch isOn={isOn} />}
+        <p>{unavailable[current] ?? (isOn ? "Notifications are on." : "Notifications are off.")}</p>
+        {!unavailable[current] && <Switch isOn={isOn} />}
       </div>
       {isOn && (
         <>
-          {allTroubles()}
+          {allDeliveryProblems()}
           <Setting name="hideDetails" />
-          {hasButtons && <Setting name="allowFromNotification" />}
+          <AllowSetting />
           {pairedLinks.value.map((link) => (
             <Health key={link.id} link={link} />
           ))}

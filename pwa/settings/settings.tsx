@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { AccessLevel } from "../../shared/mode.ts";
 import { ConnectionStatus } from "../inbox/status.tsx";
+import { desktopName } from "../names.ts";
 import { unpair } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
 import { Confirm } from "../parts/confirm.tsx";
@@ -19,11 +20,11 @@ const accessLevels: Record<AccessLevel, string> = {
   view: "Only view",
   once: "Answer, one call at a time",
   session: "Answer, and grant for a session",
-  always: "Answer, and grant for good",
+  always: "Answer, and grant permanently",
 };
 
 function Desktop({ link }: { link: DeviceLink }): VNode {
-  const { name, device, may, passkey, others } = link.desktop;
+  const { device, may, passkey, others } = link.desktop;
   const facts: [term: string, values: string[]][] = [
     ["This device", [device]],
     ["It may", [accessLevels[may]]],
@@ -31,6 +32,7 @@ function Desktop({ link }: { link: DeviceLink }): VNode {
     ["Other devices", others.length > 0 ? others.map((other) => other.name) : ["None"]],
     ["Relay", [new URL(link.address.relay).host]],
   ];
+  const sentAnswers = may === "view" ? "" : " An answer that it has already sent may still apply.";
   const leave = async (): Promise<void> => {
     // The inbox says that the desk may still list this device.
     if (!(await unpair(link))) visit(inbox);
@@ -41,16 +43,18 @@ function Desktop({ link }: { link: DeviceLink }): VNode {
         <ConnectionStatus link={link} />
       </h3>
       <dl class="facts">
-        {facts.map(([term, values]) => (
-          <div class="bar">
-            <dt class="label">{term}</dt>
-            <dd>{dotted(...values)}</dd>
-          </div>
-        ))}
+        {facts
+          .filter(([term]) => term !== "Passkey" || may !== "view")
+          .map(([term, values]) => (
+            <div class="bar">
+              <dt class="label">{term}</dt>
+              <dd>{dotted(...values)}</dd>
+            </div>
+          ))}
       </dl>
       <Confirm
         verb="Unpair"
-        question={`This device will get no more cards from ${name}. An answer that it has already sent may still apply.`}
+        question={`This device will get no more cards from ${desktopName(link, pairedLinks.value)}.${sentAnswers}`}
         onConfirm={leave}
       />
     </div>
@@ -63,7 +67,7 @@ export function Settings(): VNode {
     <Screen title="Settings">
       {update && (
         <Notice title="An update is ready">
-          <p class="label">It is put in place by itself when you leave the app with nothing half written.</p>
+          <p class="label">It installs by itself when you leave the app, unless you are in the middle of an answer.</p>
           <Button onPress={update}>Update now</Button>
         </Notice>
       )}

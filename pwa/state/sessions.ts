@@ -34,7 +34,9 @@ const prove: Prover = async (...asked) => (await import("../pairing/passkey.ts")
 
 export async function sendAnswer({ link, card }: WaitingCard, answer: Answer): Promise<void> {
   await queueAnswer(store, link, card, answer, prove);
-  import("../push/tray.ts").then((tray) => tray.closeNotification(link, card.number)).catch(console.warn);
+  import("../push/displayed.ts")
+    .then(({ closeAnswered }) => closeAnswered(link, [card.number, ...(answer.also ?? [])]))
+    .catch(console.warn);
   await refresh();
 }
 

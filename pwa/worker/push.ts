@@ -1,15 +1,16 @@
 import * as v from "valibot";
 import { fromBase64 } from "../../shared/link/bytes.ts";
 import { queueNote, receive } from "../../shared/link/device/inbox.ts";
+import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { headlineOf } from "../../shared/link/headline.ts";
 import { type Headline, type Parcel, type Push, PushBody } from "../../shared/link/push.ts";
 import { sleep } from "../async.ts";
-import { inTurn, isOpen, tidyTray, waitingCount } from "../push/tray.ts";
+import { closeStale, isOpen, waitingCount, withNotificationLock } from "../push/displayed.ts";
 import { fetchCards } from "../store/fetch.ts";
 import { readCards, store } from "../store/links.ts";
-import { missingCards, sendQueued } from "./relay.ts";
-import { readerFor, show } from "./show.ts";
-import { forCard, forCards, forSettled, forTest, forUnknown, type Wording } from "./wording.ts";
+import { sendQueued, showNewLateAnswers } from "./answers.ts";
+import { type Content, forCard, forCards, forLate, forQueued, forSettled, forTest, forUnknown } from "./content.ts";
+import { recipientFor, show } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -18,6 +19,8 @@ const DECLARATIVE_WAIT_MS = 2000;
 /** A store that hangs, as iOS's may, must not keep a push from showing. */
 const STORE_WAIT_MS = 8000;
 const FETCHED_CARDS = 50;
+/** The most that a relay gives in one fetch. */
+const MAX_FETCH = 100;
 
 /** A push that has been opened and stored. */
 interface Opened {
@@ -44,17 +47,30 @@ async function openParcel({ link, frame }: Parcel): Promise<Opened | undefined> 
   return { link, push, headlines: card ? [headlineOf(card)] : push.headlines };
 }
 
-async function wordingFor({ link: id, push, headlines }: Opened): Promise<Wording> {
-  const reader = await readerFor(id);
-  if (!reader) return forUnknown;
-  if (push.reason === "test") return forTest(reader);
-  const { link } = reader;
+async function contentFor({ link: id, push, headlines }: Opened): Promise<Content> {
+  const recipient = await recipientFor(id);
+  if (!recipient) return forUnknown;
+  if (push.reason === "test") return forTest(recipient);
+  const { link } = recipient;
   const [only] = push.count === 1 ? headlines : [];
   const waits = ({ number }: Headline): boolean => isOpen(link, number);
-  if (!only) return waitingCount(link) > 0 ? forCards(reader, headlines.filter(waits)) : forSettled(reader);
-  if (!waits(only)) return forSettled(reader, only.number);
+  if (!only) return waitingCount(link) > 0 ? forCards(recipient, headlines.filter(waits)) : forSettled(recipient);
+  const late = link.lateAnswers.find(({ card }) => card === only.number);
+  if (late) return forLate(recipient, late);
+  if (!waits(only)) return forSettled(recipient, only.number);
+  const queued = answersByCard(link).get(only.number);
+  if (queued) return forQueued(recipient, only.number, queued);
   const [card] = await readCards(id, only.number, only.number);
-  return forCard(reader, push, only, card);
+  return forCard(recipient, push, only, card);
+}
+
+/** The newest of the open cards that the device does not hold. */
+function missingCards({ syncState, cards }: DeviceLink, most: number): number[] {
+  const held = new Set(cards);
+  const open = syncState.open.flatMap(([first, last]) =>
+    Array.from({ length: last - first + 1 }, (_, at) => first + at),
+  );
+  return open.filter((number) => !held.has(number)).slice(-most);
 }
 
 /** Confirms the push, and fetches what it could not carry. A push may be old, so its own card is looked up too. */
@@ -63,34 +79,37 @@ async function catchUp(id: string, opened?: Opened): Promise<void> {
   const link = await store.link(id);
   if (link?.status !== "paired") return;
   const named = opened?.headlines.map(({ number }) => number) ?? [];
-  const wanted = opened && [...new Set([...named, ...missingCards(link, FETCHED_CARDS)])];
-  await Promise.allSettled([sendQueued(id), fetchCards(link, wanted)]);
+  const wanted = opened && [
+    ...new Set([...named, ...answersByCard(link).keys(), ...missingCards(link, FETCHED_CARDS)]),
+  ];
+  await Promise.allSettled([sendQueued(id), fetchCards(link, wanted?.slice(0, MAX_FETCH))]);
+  await showNewLateAnswers(link);
 }
 
-async function prepare(parcel: Parcel | undefined): Promise<{ opened?: Opened; wording: Wording }> {
+async function prepare(parcel: Parcel | undefined): Promise<{ opened?: Opened; content: Content }> {
   const opened = parcel && (await openParcel(parcel));
-  await tidyTray(self.registration, "close").catch(console.warn);
-  return { opened, wording: opened ? await wordingFor(opened) : forUnknown };
+  await closeStale(self.registration, "info").catch(console.warn);
+  return { opened, content: opened ? await contentFor(opened) : forUnknown };
 }
 
 async function followUp(
   parcel: Parcel,
   opened: Opened | undefined,
-  shown: Wording,
+  shown: Content,
   isDeclarative: boolean,
 ): Promise<void> {
   await catchUp(parcel.link, opened);
-  const wording = opened && (await wordingFor(opened));
-  // Closing it would leave this push with nothing showing, which a browser holds against the app.
-  if (wording?.subject.kind === "news" && shown.subject.kind !== "news" && (await isShowing(shown, isDeclarative))) {
-    await show(wording, isDeclarative);
+  const content = opened && (await contentFor(opened));
+  // Closing it would leave this push with nothing showing, which browsers penalize.
+  if (content?.subject.kind === "info" && shown.subject.kind !== "info" && (await isShowing(shown, isDeclarative))) {
+    await show(content, isDeclarative);
   }
-  await tidyTray(self.registration, "keep");
+  await closeStale(self.registration);
 }
 
 /** The person may have tapped it by now, or answered in the app. */
-async function isShowing({ tag }: Wording, isDeclarative: boolean): Promise<boolean> {
-  return isDeclarative || (await inTurn(() => self.registration.getNotifications({ tag }))).length > 0;
+async function isShowing({ tag }: Content, isDeclarative: boolean): Promise<boolean> {
+  return isDeclarative || (await withNotificationLock(() => self.registration.getNotifications({ tag }))).length > 0;
 }
 
 /** Whatever goes wrong, this shows a notification: iOS ends a subscription after three pushes that show none. */
@@ -98,9 +117,9 @@ export async function onPush(event: PushEvent): Promise<void> {
   const isDeclarative = "notification" in event && Boolean(event.notification);
   const parcel = parcelIn(event);
   const prepared = await Promise.race([prepare(parcel).catch(console.warn), sleep(STORE_WAIT_MS)]);
-  const wording = prepared?.wording ?? forUnknown;
-  const showing = show(wording, isDeclarative);
+  const content = prepared?.content ?? forUnknown;
+  const showing = show(content, isDeclarative);
   if (!isDeclarative) await showing;
-  const following = parcel && followUp(parcel, prepared?.opened, wording, isDeclarative).catch(console.warn);
+  const following = parcel && followUp(parcel, prepared?.opened, content, isDeclarative).catch(console.warn);
   await (isDeclarative ? Promise.race([following, sleep(DECLARATIVE_WAIT_MS)]) : following);
 }

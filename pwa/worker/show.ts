@@ -1,10 +1,11 @@
+import { desktopName } from "../names.ts";
 import badge from "../public/badge.png?inline";
 import icon from "../public/icon-192.png?inline";
-import { pushSettings } from "../push/settings.ts";
-import { inTurn, type Subject } from "../push/tray.ts";
+import { type Subject, withNotificationLock } from "../push/displayed.ts";
+import { pushSettings } from "../push/subscription.ts";
 import { toFragment } from "../route.ts";
 import { readLinks } from "../store/links.ts";
-import type { Button, Reader, Wording } from "./wording.ts";
+import type { Button, Content, Recipient } from "./content.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -18,16 +19,16 @@ export function fragmentOf(subject: Subject): string {
 }
 
 /** Gives nothing for a desktop that this device is not paired with. */
-export async function readerFor(id: string): Promise<Reader | undefined> {
+export async function recipientFor(id: string): Promise<Recipient | undefined> {
   const [all, settings] = await Promise.all([readLinks(), pushSettings.read()]);
   const links = all.filter(({ status }) => status !== "removed");
   const link = links.find((paired) => paired.id === id);
-  return link && { link, settings, hasOtherDesktops: links.length > 1 };
+  return link && { link, settings, desktop: desktopName(link, links), hasOtherDesktops: links.length > 1 };
 }
 
 /** In place of a declarative push's own notification, a browser takes only one that names where a tap leads. */
 export function show(
-  { title, body, tag, subject, buttons = [], isQuiet }: Wording,
+  { title, body, tag, subject, buttons = [], isQuiet }: Content,
   isDeclarative = false,
 ): Promise<void> {
   const options = {
@@ -43,6 +44,6 @@ export function show(
     ...(isDeclarative && { navigate: inScope(fragmentOf(subject)) }),
   };
   const work = (): Promise<void> => self.registration.showNotification(title, options);
-  // Safari may never settle this promise during a declarative push, which would keep the turn for good.
-  return isDeclarative ? work() : inTurn(work);
+  // Safari may never settle this promise during a declarative push, so it would never release the lock.
+  return isDeclarative ? work() : withNotificationLock(work);
 }

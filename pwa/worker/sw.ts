@@ -1,10 +1,9 @@
 import { clientsClaim } from "workbox-core";
 import { cleanupOutdatedCaches, precacheAndRoute } from "workbox-precaching";
-import { keepSubscription } from "../push/subscription.ts";
+import { syncSubscription } from "../push/subscription.ts";
 import { readLinks, store } from "../store/links.ts";
+import { deliver, onTap, sendQueued } from "./answers.ts";
 import { onPush } from "./push.ts";
-import { sendQueued } from "./relay.ts";
-import { deliver, onTap } from "./tap.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -14,7 +13,7 @@ cleanupOutdatedCaches();
 clientsClaim();
 
 async function renewSubscription(): Promise<void> {
-  await keepSubscription(self.registration);
+  await syncSubscription(self.registration);
   await Promise.all((await readLinks()).map(({ id }) => sendQueued(id)));
 }
 

@@ -86,7 +86,6 @@ export const Note = v.variant("type", [
   v.strictObject({ type: v.literal("paired") }),
   v.strictObject({ type: v.literal("enrol"), enrolment: Enrolment }),
   v.strictObject({ type: v.literal("subscribe"), subscription: v.nullable(Subscription) }),
-  v.strictObject({ type: v.literal("testPush") }),
   v.strictObject({ type: v.literal("arrived"), push: Id }),
   v.strictObject({ type: v.literal("removeGrant"), grant: Id }),
   /** `change` is the latest that the device had seen, so that a Stop which is held up cannot end a later turn. */

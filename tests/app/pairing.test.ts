@@ -76,6 +76,53 @@ test("a bad code, wrong digits, and a spent or lapsed link each say what is wron
   expect(await devicesOf(desktop)).toEqual([]);
 });
 
+test("a link that has paired this device says so, and a refused clipboard says what to do instead", async () => {
+  const { sandbox, desktop, phone } = await start();
+  const { url, confirm } = await invite(sandbox);
+  await phone.page.goto(url);
+  await phone.tap("Pair");
+  await confirm(await phone.digits());
+  await phone.shows("Nothing waiting");
+  await phone.reopen(url);
+  await phone.shows("Already paired");
+  await phone.tap("Open the inbox");
+  await phone.shows("Nothing waiting");
+
+  await phone.context.grantPermissions([]);
+  await phone.page.goto(`${desktop.url}/#/pair`);
+  await phone.tap("Paste");
+  await phone.shows("did not let Sayso read the clipboard");
+  await phone.page.getByLabel("Pairing code or link").fill(toCode(randomId()));
+  await phone.tap("Pair");
+  await phone.shows(/already paired with .+ This code is wrong or has expired/);
+});
+
+test("when one end cancels, reloads or is killed at the six digits, both ends say that pairing is over", async () => {
+  const { sandbox, desktop, phone } = await start();
+  const interruptions = [
+    () => phone.tap("Cancel"),
+    () => phone.page.reload(),
+    (pairing) => pairing.kill("SIGINT"),
+    (pairing) => pairing.kill("SIGKILL"),
+    () => desktop.kill().then(desktop.start),
+  ];
+  for (const interrupt of interruptions) {
+    const { url, pairing } = await invite(sandbox);
+    await phone.page.goto("about:blank");
+    await phone.page.goto(url);
+    await phone.tap("Pair");
+    await phone.digits();
+    await interrupt(pairing);
+    await expect
+      .poll(() => phone.page.getByRole("alert").allInnerTexts(), { message: `${interrupt}` })
+      .toEqual([expect.stringContaining("sayso pair")]);
+    await expect
+      .poll(() => pairing.child.exitCode ?? pairing.child.signalCode, { message: `${interrupt}` })
+      .toBeTruthy();
+  }
+  expect(await devicesOf(desktop)).toEqual([]);
+});
+
 test("a code typed in lower case, with spaces for its dashes, pairs", async () => {
   const { sandbox, desktop, phone } = await start();
   const { code, confirm } = await invite(sandbox);
@@ -193,13 +240,13 @@ test("pairing again with a desktop replaces the older pairing, and a waiting car
   await pairPhone(desktop, { name: "Tablet" });
   const asking = desktop.ask("make once");
   await phone.pair(desktop);
-  await expect.poll(() => devicesOf(desktop)).toEqual(["Tablet", "Pocket 2"]);
-  await expect.poll(() => storedText(phone.page)).not.toContain('"device":"Pocket"');
+  await expect.poll(() => devicesOf(desktop)).toEqual(["Tablet", "Pocket"]);
+  await expect.poll(async () => (await storedText(phone.page)).match(/"keyring"/g)).toHaveLength(1);
 
   await phone.tap("Allow once");
   expect(await asking.resume()).toEqual({ kind: "allow" });
   await phone.shows("Nothing waiting");
-  await expect.poll(() => phone.page.locator(".reach").count()).toBe(1);
+  await expect.poll(() => phone.page.locator(".connection").count()).toBe(1);
   await expect.poll(() => phone.page.innerText("main")).not.toMatch(/Another device|was removed/);
   expect(phone.errors).toEqual([]);
 });
@@ -216,7 +263,7 @@ test("the older pairing stands until a new one that demands a passkey has it", a
   expect(await devicesOf(desktop)).toContain("Pocket");
   await phone.tap("Create passkey");
   expect((await confirming).code).toBe(0);
-  await expect.poll(() => devicesOf(desktop)).toEqual(["Pocket 2"]);
+  await expect.poll(() => devicesOf(desktop)).toEqual(["Pocket"]);
 });
 
 test("a device that may only view reads the card and has no button to answer it", async () => {
@@ -226,6 +273,17 @@ test("a device that may only view reads the card and has no button to answer it"
   await phone.shows("This device may only view");
   await phone.shows("make all");
   expect(await phone.page.getByRole("button").count()).toBe(0);
+});
+
+test("a device that may only view is offered no setting about answers", async () => {
+  const { desktop, phone } = await start();
+  await phone.pair(desktop, { words: ["--may", "view"] });
+  await phone.shows("Know when an agent is waiting");
+  expect(await phone.page.getByText("Allow from a notification").count()).toBe(0);
+  await goTo(phone, "Settings");
+  await phone.tap("Unpair");
+  await phone.shows("will get no more cards");
+  expect(await phone.page.getByText(/An answer|Passkey/).count()).toBe(0);
 });
 
 test("with a passkey demanded, Allow takes a verified person, a refusal says why, and a plain Deny needs none", async () => {

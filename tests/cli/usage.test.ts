@@ -29,7 +29,7 @@ writeFileSync(join(sandbox.project, "latin.md"), "# Café", "latin1");
 
 test.each([
   ["stauts", /Did you mean status/],
-  ["devices remvoe Phone", /unknown command 'remvoe Phone'.*one of: list, remove, test/],
+  ["devices remvoe Phone", /unknown command 'remvoe Phone'.*one of: list, remove, keep, test/],
   ["stop", /Ctrl\+C.*sayso service remove/],
   ["attach", /missing required argument[\s\S]*For example: sayso attach claude/],
   ["start --port seven", /whole number from 1 to 65535/],

@@ -36,6 +36,15 @@ test("Send a test is confirmed by the device, and the desk shows when it arrived
   expect((await sandbox.sayso(["devices"])).stdout).toMatch(/on, last arrived/);
 });
 
+test("after one test has arrived, one that the service refuses is not reported as arrived", async () => {
+  await expectRenewal(async () => {
+    service.forget(push.subscription.endpoint);
+    await phone.tap("Send a test");
+    await phone.shows("The test did not arrive.");
+    expect(await phone.page.getByText("The test arrived.").count()).toBe(0);
+  });
+});
+
 test("when the service answers 410, the desk says so and the app subscribes again", async () => {
   await closeApp();
   service.forget(push.subscription.endpoint);

@@ -23,7 +23,9 @@ afterEach(async () => {
   await closeApp();
   for (const asking of asked.splice(0)) await withdraw(asking);
   await push.inWorker(async () => {
-    for (const notification of await navigator.locks.request("tray", () => self.registration.getNotifications()))
+    for (const notification of await navigator.locks.request("notifications", () =>
+      self.registration.getNotifications(),
+    ))
       notification.close();
   });
   expect(phone.errors).toEqual([]);
@@ -38,7 +40,7 @@ function ask(request) {
 
 const titles = async () => (await push.notifications()).map(({ title }) => title);
 
-/** Answers as `sayso inbox` would. From then on the desk counts as used, so these tests come last. */
+/** Answers as `sayso inbox` would. */
 async function denyAtDesk(line) {
   const find = async () => (await desktop.client.call("inbox", {})).find((card) => card.line === line);
   const card = await until(find);
@@ -162,9 +164,19 @@ test("an answer that cannot be sent says so, stays in the outbox, and goes when 
   const notification = await push.notification(/queue-me/);
   await relay.stop();
   await push.tap(notification, "deny");
-  await push.notification(/answer is queued/);
+  await push.notification(/Your Deny is queued on this device/);
   await relay.start();
   await push.sync(notification.data.link);
+  expect(await asking.resume()).toEqual({ kind: "deny" });
+});
+
+test("with the daemon down, a press says that the relay has the answer and the desktop has not taken it", async () => {
+  const asking = await pushWholly("echo daemon-down");
+  const notification = await push.notification(/daemon-down/);
+  await desktop.kill();
+  await push.tap(notification, "deny");
+  await push.notification(/^Sent\nYour Deny is at the relay, and .+ has not taken it yet\.\necho daemon-down/);
+  await desktop.start();
   expect(await asking.resume()).toEqual({ kind: "deny" });
 });
 
@@ -214,10 +226,10 @@ test("a burst is gathered into few notifications, and the badge counts every car
   await expect.poll(async () => (await titles()).length).toBe(1);
 });
 
-test("no notification is lost while the tray is being listed", async () => {
+test("no notification is lost while the others are being listed", async () => {
   const { held } = await holdPush("echo listed");
   const listing = push.inWorker(async () => {
-    while (!self.isDone) await navigator.locks.request("tray", () => self.registration.getNotifications());
+    while (!self.isDone) await navigator.locks.request("notifications", () => self.registration.getNotifications());
   });
   try {
     for (let round = 0; round < 20; round++) {
@@ -290,15 +302,34 @@ test("after an answer at the desk, a press says so, a tap shows the outcome, and
   await Promise.all([first.resume(), second.resume()]);
 
   await push.tap(one, "deny");
-  await push.notification(/Answered at the desk.*\necho desk-one/);
+  await push.notification(/Your Deny came too late\nAnswered at the desk.*\necho desk-one/);
   await phone.page.goto(push.urlOf(two));
   await phone.shows("Answered at the desk");
   await expect.poll(titles).toEqual([]);
 });
 
-test("while the desk is in use, a card that is answered there makes no push", async () => {
+test("a Deny that was queued while the desk allowed is announced with a sound, and later pushes leave it showing", async () => {
+  const asking = await pushWholly("echo overtaken");
+  const notification = await push.notification(/overtaken/);
+  await relay.stop();
+  await push.tap(notification, "deny");
+  await push.notification(/Your Deny is queued/);
+  await asking.settle({ type: "desk", action: "allowed" });
+  await relay.start();
+  await pushWholly("echo the-next-one");
+  await until(async () => {
+    await push.sync(notification.data.link);
+    return (await titles()).includes("Your Deny came too late");
+  });
+  await pushWholly("echo one-more");
+  expect((await push.notification(/came too late\n.*allowed\necho overtaken/)).silent).toBeFalsy();
+});
+
+test("while the person is at a run's terminal, a card that is answered there makes no push", async () => {
   const before = service.pushes.length;
-  const answered = ask("echo at-the-desk");
+  const run = desktop.run();
+  await desktop.client.call("run/report", { run, atDesk: true });
+  const answered = desktop.ask("echo at-the-desk", run);
   await denyAtDesk("echo at-the-desk");
   await answered.resume();
   ask("echo walked-away");

@@ -94,7 +94,7 @@ export function browserPush(service) {
     /** What is showing: `{title, body, tag, data, silent, buttons}` of each. It takes its turn, as the app does. */
     notifications: () =>
       inWorker(async () =>
-        (await navigator.locks.request("tray", () => self.registration.getNotifications())).map(
+        (await navigator.locks.request("notifications", () => self.registration.getNotifications())).map(
           ({ title, body, tag, data, silent, actions }) => {
             return { title, body, tag, data, silent, buttons: actions.map((action) => action.title) };
           },
@@ -118,7 +118,7 @@ export function browserPush(service) {
     tap: ({ tag }, action = "") =>
       inWorker(
         async (tapped) => {
-          const [notification] = await navigator.locks.request("tray", () =>
+          const [notification] = await navigator.locks.request("notifications", () =>
             self.registration.getNotifications({ tag: tapped.tag }),
           );
           const event = new NotificationEvent("notificationclick", { notification, action: tapped.action });

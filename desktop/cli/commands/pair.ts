@@ -14,7 +14,7 @@ import {
   promptForDigits,
   showInvitation,
   waitForTap,
-  whilePairing,
+  watchInvitation,
 } from "../pairing.ts";
 import { isInteractive, printJson, say } from "../terminal/output.ts";
 import { oneOf, withExamples } from "../usage.ts";
@@ -50,11 +50,12 @@ async function pair(options: Options): Promise<void> {
   const prompted = isInteractive() && !options.json;
   if (!prompted && !options.json) say("Type the six digits that the device shows, and press Enter.");
   const client = new Client(findHome());
+  // With --finish, the invitation belongs to the `sayso start` that printed it.
+  const ended = options.finish ? undefined : watchInvitation(client, id);
   const device = await interruptible(async (signal) => {
     const name = await waitForTap(client, id, signal);
-    const read = (ended: AbortSignal): Promise<string | undefined> =>
-      prompted ? promptForDigits(name, ended) : lineOfInput(ended);
-    const digits = await whilePairing(client, id, read, signal);
+    const typing = ended ? AbortSignal.any([signal, ended]) : signal;
+    const digits = await (prompted ? promptForDigits(name, typing) : lineOfInput(typing));
     if (!digits) throw new SaysoError("Standard input ended before the six digits. Nothing was paired.");
     return confirmPairing(client, { id, digits }, name, signal, options.passkey);
   }).catch(async (error) => {

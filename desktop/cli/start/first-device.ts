@@ -16,7 +16,7 @@ import {
   promptForDigits,
   showInvitation,
   waitForTap,
-  whilePairing,
+  watchInvitation,
 } from "../pairing.ts";
 import { ScriptRun } from "../script.ts";
 import { shellLine } from "../shell-line.ts";
@@ -37,11 +37,12 @@ async function digitsOffTerminal(id: string, device: string, signal: AbortSignal
 
 /** Shows a pairing link. Resolves to nothing if a device pairs through another link first. */
 async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<DeviceView | undefined> {
-  const known = new Set((await client.call("devices", {})).map(({ name }) => name));
+  const known = new Set((await client.call("devices", {})).map(({ pairedAt }) => pairedAt));
   const newDevice = async (): Promise<DeviceView | undefined> =>
-    (await client.call("devices", {})).find(({ name }) => !known.has(name));
+    (await client.call("devices", {})).find(({ pairedAt }) => !known.has(pairedAt));
   const invitation = await client.call("pair/start", { may: "always", passkey: false }, stopped);
   const { id } = invitation;
+  const ended = watchInvitation(client, id);
   showInvitation(invitation);
 
   const pairedElsewhere = new SaysoError(
@@ -56,7 +57,7 @@ async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<De
   try {
     const name = await whileChecking(isNeeded, (signal) => waitForTap(client, id, signal), stopped);
     tapped = true;
-    const digits = await whilePairing(client, id, (signal) => readDigits(name, signal), stopped);
+    const digits = await readDigits(name, AbortSignal.any([stopped, ended]));
     return await confirmPairing(client, { id, digits }, name, stopped);
   } catch (error) {
     await cancelPairing(client, id);

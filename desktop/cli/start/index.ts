@@ -3,6 +3,8 @@ import { messageOf } from "../../../shared/text.ts";
 import { findHome } from "../../client/home.ts";
 import { claimHome } from "../../daemon/lock.ts";
 import { readSettings, type Settings, saveSettings } from "../../daemon/settings.ts";
+import { callDaemon } from "../daemon.ts";
+import { askWhichToKeep } from "../devices.ts";
 import { interruptible } from "../exit.ts";
 import { type Hosting, hasHosting, newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
 import { isInteractive, say } from "../terminal/output.ts";
@@ -43,6 +45,8 @@ async function run(flags: Flags, context: StartContext): Promise<void> {
   }
 
   if (flags.guide !== false) {
+    const unconfirmed = (await callDaemon("devices", {})).filter((device) => device.unconfirmed);
+    if (unconfirmed.length > 0 && isInteractive()) await askWhichToKeep(unconfirmed);
     await (isGuided ? runGuide : offerPairing)(home, signal).catch((error) => signal.aborted || say(messageOf(error)));
   }
   if (isInteractive() && !signal.aborted) say("\nSayso keeps running here. Ctrl+C stops it.");

@@ -91,8 +91,6 @@ async function receiveNote(
       if (subscription) pusher.subscribed(id);
       return;
     }
-    case "testPush":
-      return void pusher.test(id);
     case "arrived":
       return pusher.arrived(id, note.push);
     case "removeGrant":

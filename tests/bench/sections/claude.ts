@@ -21,7 +21,8 @@ const SETTLE_MS = 10_000;
 async function useAsPeopleDo(sandbox, desktop, phone) {
   const service = await startPushService(sandbox);
   await phone.note({ type: "subscribe", subscription: service.subscription() });
-  await phone.note({ type: "testPush" });
+  // A scripted phone confirms no push, so the reply is not waited for.
+  phone.query({ type: "testPush" }).catch(() => {});
   await service.next();
   writeFileSync(join(sandbox.project, "old.txt"), "");
   await desktop.ask("rm old.txt").resume();

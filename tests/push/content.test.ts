@@ -1,24 +1,26 @@
 import { expect, test } from "vitest";
-import { forCard, forCards, forSettled, forTest } from "../../pwa/worker/wording.ts";
+import { forCard, forCards, forLate, forQueued, forSettled, forTest, forUnanswered } from "../../pwa/worker/content.ts";
 import { headlineOf } from "../../shared/link/headline.ts";
 import { hasHidden } from "../../shared/text.ts";
 import { commandCard } from "./cards.ts";
 
-function reader({ desktop, settings, history = [] } = {}) {
+function recipient({ desktop, settings, history = [] } = {}) {
   return {
     link: {
       id: "link",
       syncState: { open: [[1, 5]] },
       outbox: [],
+      answered: [],
       history,
       desktop: { name: "studio", may: "always", ...desktop },
     },
     settings: { hideDetails: false, allowFromNotification: true, ...settings },
+    desktop: desktop?.name ?? "studio",
     hasOtherDesktops: true,
   };
 }
 
-const word = (card, changes, reason = "new") => forCard(reader(changes), { reason }, headlineOf(card), card);
+const word = (card, changes, reason = "new") => forCard(recipient(changes), { reason }, headlineOf(card), card);
 const command = (text, changes) => commandCard(1, changes, text);
 const fetchOf = (url, given = []) =>
   command("Fetch", { body: { kind: "tool", tool: "WebFetch", url, arguments: given } });
@@ -64,14 +66,14 @@ test.each([
 
 test("there is no Allow on a summary, and no button for a device that may only view", () => {
   const headline = headlineOf(command("ls"));
-  expect(forCard(reader(), { reason: "new" }, headline).buttons).toEqual(["deny"]);
-  expect(forCard(reader({ desktop: { may: "view" } }), { reason: "new" }, headline).buttons).toEqual([]);
+  expect(forCard(recipient(), { reason: "new" }, headline).buttons).toEqual(["deny"]);
+  expect(forCard(recipient({ desktop: { may: "view" } }), { reason: "new" }, headline).buttons).toEqual([]);
 });
 
 function everyWording(text, settings) {
   const card = command(text, { run: { project: text, branch: text }, flags: [{ label: text }] });
   const outcome = { number: 1, line: text, action: "allowed", by: "device", device: { link: "other", name: text } };
-  const whom = reader({ desktop: { name: text }, settings, history: [outcome] });
+  const whom = recipient({ desktop: { name: text }, settings, history: [outcome] });
   const headline = headlineOf(card);
   const all = [
     forCard(whom, { reason: "new" }, headline, card),
@@ -91,4 +93,29 @@ test("markup, escapes and bidi characters stay visible text in every notificatio
 
 test("with details hidden, no notification names anything", () => {
   expect(everyWording("private", { hideDetails: true }).join()).not.toContain("private");
+});
+
+const denial = { card: 1, choice: "deny", line: "make deploy" };
+const allowedAtDesk = { number: 1, line: "make deploy", by: "desk", action: "allowed" };
+
+test("an answer with no outcome says which it was, and which end is missing", () => {
+  expect(forQueued(recipient(), 1, denial)).toMatchObject({
+    title: "Not sent yet · studio",
+    body: "Your Deny is queued on this device. The relay cannot be reached.\nmake deploy",
+  });
+  expect(forQueued(recipient(), 1, { ...denial, sent: true })).toMatchObject({
+    title: "Sent · studio",
+    body: "Your Deny is at the relay, and studio has not taken it yet.\nmake deploy",
+  });
+});
+
+test("with details hidden, what became of an answer names neither the request nor the desktop", () => {
+  const hiding = recipient({ settings: { hideDetails: true } });
+  for (const { title, body } of [
+    forQueued(hiding, 1, { ...denial, sent: true }),
+    forLate(hiding, { ...denial, outcome: allowedAtDesk }),
+    forUnanswered(hiding, 1, "make deploy has changed"),
+  ]) {
+    expect(`${title} ${body}`).not.toMatch(/deploy|studio/);
+  }
 });

@@ -1,0 +1,70 @@
+import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
+import { inRanges, rangesSize } from "../../shared/link/ranges.ts";
+import { readLinks } from "../store/links.ts";
+
+/** A page can be frozen while it holds the lock, and a push must still be shown. */
+const LOCK_WAIT_MS = 2000;
+
+/** What a notification is about. It is kept in the notification's `data`. */
+export type Subject =
+  | { kind: "card"; link: string; number: number }
+  /** All of a desktop's cards up to the one numbered `through`. */
+  | { kind: "cards"; link: string; through: number }
+  /** Something that needs no answer, such as a test. `number` is the card whose outcome it gives. */
+  | { kind: "info"; link?: string; number?: number }
+  /** An answer that did not win. It stays until the app is opened. */
+  | { kind: "late"; link: string; number: number };
+
+/** Chromium can lose a notification that is shown while the others are being listed, so the page and the worker share a lock. */
+export async function withNotificationLock<T>(work: () => Promise<T>): Promise<T> {
+  const signal = AbortSignal.timeout(LOCK_WAIT_MS);
+  let started: Promise<T> | undefined;
+  await navigator.locks.request("notifications", { signal }, () => (started = work())).catch(() => {});
+  return started ?? work();
+}
+
+/** A card that this device does not know yet counts as settled, so call this only after its push has been stored. */
+export const isOpen = (link: DeviceLink, number: number): boolean => inRanges(link.syncState.open, number);
+
+/** The open cards that this device has not answered. */
+export function waitingCount(link: DeviceLink): number {
+  return rangesSize(link.syncState.open) - [...answersByCard(link).keys()].filter((card) => isOpen(link, card)).length;
+}
+
+/** The kinds of notification that wait for no card, and so are closed only on request. */
+type Closable = "info" | "late";
+
+function isStale(subject: Subject, links: DeviceLink[], alsoClose: Closable[]): boolean {
+  if (subject.kind === "info" || subject.kind === "late") return alsoClose.includes(subject.kind);
+  const link = links.find(({ id }) => id === subject.link);
+  if (!link) return true;
+  if (subject.kind === "card") return !isOpen(link, subject.number);
+  return link.syncState.open.every(([first]) => first > subject.through);
+}
+
+/** Sets the app's badge, and closes the notifications of settled cards and those of the kinds in `alsoClose`. */
+export function closeStale(registration: ServiceWorkerRegistration, ...alsoClose: Closable[]): Promise<void> {
+  // All under one lock, or it could close a notification that has just taken an old one's tag.
+  return withNotificationLock(async () => {
+    // In this order, the links are at least as new as every notification that is checked against them.
+    const notifications = await registration.getNotifications();
+    const links = await readLinks();
+    // While Safari handles a declarative push, this promise never settles.
+    navigator.setAppBadge?.(links.reduce((sum, link) => sum + waitingCount(link), 0)).catch(() => {});
+    for (const notification of notifications) {
+      // One that Safari showed by itself has no subject.
+      const subject: Subject = notification.data?.kind ? notification.data : { kind: "info" };
+      if (isStale(subject, links, alsoClose)) notification.close();
+    }
+  });
+}
+
+/** For cards that were answered in the app: until their outcomes come, their buttons would offer a second answer. */
+export async function closeAnswered(link: string, numbers: number[]): Promise<void> {
+  const registration = await navigator.serviceWorker?.getRegistration();
+  await withNotificationLock(async () => {
+    for (const notification of (await registration?.getNotifications?.()) ?? []) {
+      if (notification.data?.link === link && numbers.includes(notification.data.number)) notification.close();
+    }
+  });
+}

@@ -1,0 +1,167 @@
+import type { Card } from "../../shared/card.ts";
+import type { DeviceLink, LateAnswer, QueuedAnswer } from "../../shared/link/device/link.ts";
+import { type Headline, type Push, plainWords } from "../../shared/link/push.ts";
+import { describeOutcome } from "../../shared/outcome.ts";
+import { counted, oneLine } from "../../shared/text.ts";
+import { type Subject, waitingCount } from "../push/displayed.ts";
+import type { PushSettings } from "../push/subscription.ts";
+
+/** About what a phone's banner shows above its buttons: two lines. */
+const WHOLE_LENGTH = 80;
+/** Words of printable ASCII, one space apart. Anything else may be drawn wide, run together or not at all. */
+const PLAIN = /^[!-~]+( [!-~]+)*$/;
+
+const NOT_TAKEN = "Your answer was not taken. Open Sayso to answer.";
+
+export type Button = "allow" | "deny";
+
+const answerName = (choice: QueuedAnswer["choice"]): string =>
+  choice.startsWith("deny") ? "Deny" : choice === "allow" || choice === "grant" ? "Allow" : "answer";
+
+/** All that one notification shows. A later one with the same tag takes its place. */
+export interface Content {
+  title: string;
+  body: string;
+  tag: string;
+  subject: Subject;
+  buttons?: Button[];
+  isQuiet?: boolean;
+}
+
+/** The pairing and the settings that a notification is written for. */
+export interface Recipient {
+  link: DeviceLink;
+  settings: PushSettings;
+  /** The desktop's name, as the app shows it. */
+  desktop: string;
+  hasOtherDesktops: boolean;
+}
+
+const cardTag = ({ link }: Recipient, number: number): string => `${link.id}/${number}`;
+
+function titled({ desktop, settings, hasOtherDesktops }: Recipient, ...parts: (string | undefined)[]): string {
+  if (settings.hideDetails) return plainWords.title;
+  return [...parts, hasOtherDesktops && oneLine(desktop, 48)].filter(Boolean).join(" · ");
+}
+
+function wholeLines({ body }: Card): string[] | undefined {
+  if (body.kind === "command" && body.arguments.length === 0) return [body.command, `in ${body.folder}`];
+  if (body.kind !== "tool") return undefined;
+  const tool = body.server ? `${body.tool} of ${body.server}` : body.tool;
+  return [tool, ...(body.url ? [body.url] : []), ...body.arguments.map(({ name, value }) => `${name}: ${value}`)];
+}
+
+/** The whole request as a notification's body, if it may be allowed from there. */
+export function allowableText({ link, settings }: Recipient, card: Card): string | undefined {
+  if (!settings.allowFromNotification || settings.hideDetails || link.desktop.passkey) return undefined;
+  if (card.flags.length > 0 || card.leavesSandbox || card.renewed) return undefined;
+  if (!card.choices.some(({ kind }) => kind === "allow")) return undefined;
+  const lines = wholeLines(card);
+  if (!lines || lines.length > 2 || !lines.every((line) => PLAIN.test(line))) return undefined;
+  const text = lines.join("\n");
+  return text.length <= WHOLE_LENGTH ? text : undefined;
+}
+
+/** `card` is given once the device holds it. */
+export function forCard(recipient: Recipient, { reason }: Push, headline: Headline, card?: Card): Content {
+  const { link, settings } = recipient;
+  const { number, place, line, flags, deniable } = headline;
+  const whole = card && allowableText(recipient, card);
+  // The flags come first, where a long line cannot push them out of sight.
+  const details = whole ?? (flags ? `⚠ ${flags}\n${line}` : line);
+  const buttons: Button[] = deniable && link.desktop.may !== "view" ? ["deny"] : [];
+  return {
+    title: titled(recipient, reason === "reminder" ? "Still waiting" : undefined, place),
+    body: settings.hideDetails ? plainWords.body : details,
+    tag: cardTag(recipient, number),
+    subject: { kind: "card", link: link.id, number },
+    buttons: whole ? [...buttons, "allow"] : buttons,
+  };
+}
+
+/** `headlines` are those of the push's that are still open. */
+export function forCards(recipient: Recipient, headlines: Headline[]): Content {
+  const { link, settings } = recipient;
+  const count = waitingCount(link);
+  const waiting = `${counted(count, "request")} waiting`;
+  const lines = headlines.map(({ place, line, flags }) => `${flags && "⚠ "}${place}: ${line}`);
+  if (lines.length > 0 && count > lines.length) lines.push(`and ${count - lines.length} more`);
+  return {
+    title: titled(recipient, waiting),
+    body: settings.hideDetails ? waiting : lines.join("\n") || plainWords.body,
+    tag: `${link.id}/cards`,
+    subject: { kind: "cards", link: link.id, through: link.syncState.open.at(-1)?.[1] ?? 0 },
+  };
+}
+
+/** For a card that turns out to be settled, or for a burst of them. */
+export function forSettled(recipient: Recipient, number?: number): Content {
+  const { link, settings } = recipient;
+  const outcome = settings.hideDetails ? undefined : link.history.find((settled) => settled.number === number);
+  return {
+    title: titled(recipient, outcome ? oneLine(describeOutcome(outcome, link.id)) : "No longer waiting"),
+    body: outcome ? oneLine(outcome.line) : "This was settled before you got to it.",
+    tag: number === undefined ? `${link.id}/cards` : cardTag(recipient, number),
+    subject: { kind: "info", link: link.id, number },
+    isQuiet: true,
+  };
+}
+
+/** For a card that was answered on this device, and is still open. */
+function forOpen(recipient: Recipient, number: number, title: string, body: string): Content {
+  const subject = { kind: "card", link: recipient.link.id, number } as const;
+  return { title: titled(recipient, title), body, tag: cardTag(recipient, number), subject };
+}
+
+/** For a button press that gave no answer, or whose answer the desktop refused. */
+export function forUnanswered(recipient: Recipient, number: number, reason: string): Content {
+  return forOpen(recipient, number, "Still waiting", recipient.settings.hideDetails ? NOT_TAKEN : oneLine(reason));
+}
+
+/** For an answer with no outcome yet. It names the end that is missing: the relay, or the desktop behind it. */
+export function forQueued(
+  recipient: Recipient,
+  number: number,
+  { choice, line, sent, problem }: QueuedAnswer,
+): Content {
+  const { desktop, settings } = recipient;
+  const yours = `Your ${answerName(choice)}`;
+  const status = sent
+    ? `${yours} is at the relay, and ${settings.hideDetails ? "the desktop" : oneLine(desktop, 48)} has not taken it yet.`
+    : `${yours} is queued on this device. ${problem ?? "The relay cannot be reached."}`;
+  const body = settings.hideDetails ? status : `${status}\n${oneLine(line)}`;
+  return { ...forOpen(recipient, number, sent ? "Sent" : "Not sent yet", body), isQuiet: true };
+}
+
+/** For an answer that did not win. It makes a sound, since what was refused may have run. */
+export function forLate(recipient: Recipient, { card, choice, outcome }: Omit<LateAnswer, "line">): Content {
+  const { link, settings } = recipient;
+  const late = `Your ${answerName(choice)} came too late`;
+  const details = `${oneLine(describeOutcome(outcome, link.id))}\n${oneLine(outcome.line)}`;
+  return {
+    title: titled(recipient, late),
+    body: settings.hideDetails ? `${late}.` : details,
+    tag: cardTag(recipient, card),
+    subject: { kind: "late", link: link.id, number: card },
+  };
+}
+
+export function forTest({ link, desktop, settings }: Recipient): Content {
+  const from = settings.hideDetails ? "" : ` from ${oneLine(desktop, 48)}`;
+  const body = `Notifications${from} reach this device.`;
+  return { title: "Sayso test", body, tag: `${link.id}/test`, subject: { kind: "info" } };
+}
+
+/** For a push that does not open. Nothing in it is shown, since anyone could have written it. */
+export const forUnknown: Content = {
+  title: plainWords.title,
+  body: "Open Sayso to see whether an agent is waiting.",
+  tag: "unknown",
+  subject: { kind: "info" },
+};
+
+/** For a button press after this device was removed or unpaired. */
+export const forUnpaired: Content = {
+  ...forUnknown,
+  body: "Nothing was sent. This device is no longer paired with that desktop.",
+};
