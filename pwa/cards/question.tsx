@@ -8,7 +8,7 @@ import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import { useUnsaved } from "../state/hold.ts";
+import { useUnsaved } from "../state/unsaved.ts";
 import type { CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 

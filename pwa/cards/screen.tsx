@@ -5,9 +5,9 @@ import { Link } from "../parts/link.tsx";
 import { useTask } from "../parts/task.ts";
 import { type CardRef, keyOf, linkOf, type WaitingCard, waiting } from "../state/desktops.ts";
 import { hasDraft } from "../state/drafts.ts";
-import { useUnsaved } from "../state/hold.ts";
 import { answerOpenCard, cardRoute, previousCard } from "../state/open-card.ts";
 import { type CardStatus, cardStatus } from "../state/status.ts";
+import { useUnsaved } from "../state/unsaved.ts";
 import { CallCard } from "./call.tsx";
 import { type Answering, BackLink } from "./frame.tsx";
 

@@ -1,6 +1,6 @@
 import { effect, signal } from "@preact/signals";
 import { Workbox } from "workbox-window";
-import { holds } from "./hold.ts";
+import { unsavedCount } from "./unsaved.ts";
 
 /** Switches to a downloaded version of the app. It is set only while there is one. */
 export const applyUpdate = signal<() => void>();
@@ -21,7 +21,7 @@ export async function watchUpdates(): Promise<void> {
     };
   });
   workbox.addEventListener("controlling", () => {
-    if (isRequested && holds.peek() === 0) location.reload();
+    if (isRequested && unsavedCount.peek() === 0) location.reload();
     // Another tab has applied the update, or the person has begun to write since this one asked for it.
     else if (isControlled) applyUpdate.value = () => location.reload();
     isControlled = true;
@@ -36,6 +36,6 @@ export async function watchUpdates(): Promise<void> {
   });
   if (isDevelopment) setInterval(() => workbox.update().catch(() => {}), 1000);
   effect(() => {
-    if (isDevelopment || (isHidden.value && holds.value === 0)) applyUpdate.value?.();
+    if (isDevelopment || (isHidden.value && unsavedCount.value === 0)) applyUpdate.value?.();
   });
 }

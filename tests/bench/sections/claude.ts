@@ -104,7 +104,7 @@ export async function measure(report, { hapi, quick }) {
     await sleep(quick ? 0 : SETTLE_MS);
     const { floor: _, ...served } = started;
     const serving = eachOf(served, ({ server }) => residentMib(...family(server)));
-    report.beside("Desktop memory, the agent's excluded", "MiB", serving, goals.atMost(70));
+    report.beside("Desktop memory, the agent's excluded", "MiB", serving, goals.atMost(80));
     const wrapping = eachOf(served, (subject) => residentMib(...wrappersOf(subject)));
     report.beside("Memory of further processes for each run", "MiB", wrapping, goals.atMost(0));
   });

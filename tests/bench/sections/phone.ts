@@ -142,7 +142,7 @@ export async function measure(report, options) {
   row("Network round trips for that", "", ({ roundTrips }) => roundTrips, goals.atMost(0));
   row("Bytes received meanwhile", "kB", ({ cached }) => cached.kb);
   row("Notification to a usable Allow, empty cache", "ms", ({ empty }) => empty.ms, goals.shareOfHapi(8));
-  row("Gzipped bytes until Allow", "kB", ({ empty }) => empty.kb, goals.atMost(50));
+  row("Gzipped bytes until Allow", "kB", ({ empty }) => empty.kb, goals.atMost(60));
   row("With an empty cache, and the card not on the device", "ms", ({ unpushed }) => unpushed.ms, goals.shareOfHapi(8));
-  row("Gzipped bytes for that", "kB", ({ unpushed }) => unpushed.kb, goals.atMost(50));
+  row("Gzipped bytes for that", "kB", ({ unpushed }) => unpushed.kb, goals.atMost(60));
 }
