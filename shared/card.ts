@@ -1,7 +1,9 @@
 import * as v from "valibot";
+import { Consequence } from "./changes.ts";
 import { Field } from "./form.ts";
 import { type AccessLevel, accessLevels, Scope } from "./mode.ts";
 import { Question } from "./question.ts";
+import { CallState } from "./step.ts";
 
 const Text = v.optional(v.string());
 
@@ -47,6 +49,10 @@ export const FileDiff = v.object({
   detail: Text,
 });
 export type FileDiff = v.InferOutput<typeof FileDiff>;
+
+/** The diff of a file that a device asks for. `detail` says why there is none. */
+export const FileChanges = v.pick(FileDiff, ["hunks", "detail"]);
+export type FileChanges = v.InferOutput<typeof FileChanges>;
 
 /** `value` is a string argument as it is, and any other as JSON. */
 const ShownArguments = v.array(v.object({ name: v.string(), value: v.string() }));
@@ -118,6 +124,8 @@ export const Card = v.object({
   line: v.string(),
   run: v.object({
     id: v.string(),
+    /** Cards that version 1 stored have none. */
+    title: Text,
     agent: v.string(),
     project: v.string(),
     branch: Text,
@@ -126,11 +134,22 @@ export const Card = v.object({
   }),
   body: Body,
   flags: v.array(Flag),
+  /** What a command would do. */
+  consequences: v.optional(v.array(Consequence)),
   leavesSandbox: v.optional(v.boolean()),
   /** The agent's own words. */
   says: Text,
   /** What the user last asked for. */
   asked: Text,
+  /** What came just before: the agent's last words, and the last command's result. An answer is not bound to it. */
+  before: v.optional(
+    v.object({
+      words: Text,
+      command: v.optional(
+        v.object({ line: v.string(), state: CallState, exit: v.optional(v.number()), at: v.number() }),
+      ),
+    }),
+  ),
   /** Why this card replaces an earlier one. */
   renewed: Text,
   /** Why a choice that one might expect is missing. */

@@ -13,6 +13,15 @@ export const Subscription = v.strictObject({
 });
 export type Subscription = v.InferOutput<typeof Subscription>;
 
+/** What a person has asked not to be pushed on one device. Cards still wait in the inbox. */
+export const Quiet = v.strictObject({
+  mutedRuns: v.optional(v.pipe(v.array(Short), v.maxLength(200))),
+  /** Nothing is pushed until this time. */
+  until: v.optional(v.number()),
+  onlyBlocking: v.optional(v.boolean()),
+});
+export type Quiet = v.InferOutput<typeof Quiet>;
+
 export const PushHealth = v.object({
   /** `gone`: the service no longer knows the subscription. `silent`: it takes pushes, and none arrives. */
   state: v.picklist(["off", "on", "gone", "silent", "failing"]),

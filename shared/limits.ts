@@ -16,6 +16,19 @@ export const limits = {
   commandBytes: 100_000,
   /** One message on the daemon's socket. It is above a card, since a large write can have a small diff. */
   socketBytes: 16 * MIB,
+  /** What is kept of a run: its last steps, the end of a step's output, and the start of the agent's words. */
+  runSteps: 2000,
+  stepOutputBytes: 8 * KIB,
+  stepWordsBytes: 64 * KIB,
+  /** The most steps in one report from an adapter. */
+  reportedSteps: 50,
+  /** Of the live runs, and of those that have ended. */
+  listedRuns: 200,
+  endedRunMs: 7 * DAY,
+  changedFiles: 2000,
+  messagePhotos: 4,
+  /** Of the tasks that devices have started. */
+  workingTasks: 5,
   pairingMs: 10 * MINUTE,
   epochMs: DAY,
   /** Settled lines that a device keeps for each desktop. */

@@ -7,7 +7,9 @@ export const Outcome = v.object({
   number: v.number(),
   at: v.number(),
   run: v.string(),
+  /** Lines that version 1 stored have no agent or title. */
   agent: v.optional(v.string()),
+  title: v.optional(v.string()),
   project: v.string(),
   kind: v.picklist(["command", "edit", "tool", "plan", "question", "form", "link", "turn", "notice"]),
   line: v.string(),
@@ -51,12 +53,12 @@ export const actions: Record<Decision["kind"], Outcome["action"]> = {
   none: "withdrawn",
 };
 
-export function isAutoDenial({ action, by }: Outcome): boolean {
+export function isAutoDenial({ action, by }: Pick<Outcome, "action" | "by">): boolean {
   return action === "denied" && (by === "rule" || by === "mode" || by === "guardrail");
 }
 
 /** The action and who decided it: "Allowed here", "Denied at the desk". `link` is the reader's own, on a device. */
-export function describeOutcome(outcome: Outcome, link?: string): string {
+export function describeOutcome(outcome: Pick<Outcome, "action" | "by" | "device">, link?: string): string {
   const action = outcome.action.charAt(0).toUpperCase() + outcome.action.slice(1);
   if (isAutoDenial(outcome)) return `Auto-denied · ${outcome.by}`;
   switch (outcome.by) {

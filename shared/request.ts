@@ -42,6 +42,8 @@ const call = {
 const asker = {
   /** The agent's own words about the request. */
   says: Text,
+  /** The id of the step that this request is about, so that the step can show who decided it. */
+  step: Text,
   /** The name of the child agent that asks. */
   child: Text,
   /** Whether the agent can end its turn along with a denial. */

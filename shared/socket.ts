@@ -2,11 +2,13 @@ import * as v from "valibot";
 import { Answer } from "./answer.ts";
 import type { Card } from "./card.ts";
 import type { DeviceView } from "./device.ts";
+import { limits } from "./limits.ts";
 import { AccessLevel, Mode } from "./mode.ts";
-import type { Order } from "./order.ts";
+import { Order, OrderResult, type OrderStatus, type RunOrder } from "./order.ts";
 import { Outcome } from "./outcome.ts";
 import { Call, type Decision, Request } from "./request.ts";
 import { type GrantView, RunReport, type RunView } from "./run.ts";
+import { type Step, StepReport } from "./step.ts";
 
 /**
  * The daemon's socket speaks HTTP: `POST /v1/<method>` with a JSON body. The reply is 200 with the result as JSON, or
@@ -16,6 +18,7 @@ export const socketPrefix = "/v1/";
 
 const Id = v.pipe(v.string(), v.nonEmpty(), v.maxLength(300));
 const Nothing = v.object({});
+const Steps = v.optional(v.pipe(v.array(StepReport), v.maxLength(limits.reportedSteps)));
 const Text = v.optional(v.string());
 
 /** How a request ended, as its waiter saw it. */
@@ -45,19 +48,35 @@ export const methods = {
   /**
    * Waits for a decision. The waiter picks a random `id`, and asks again under it, with the same request, whenever the
    * connection breaks. A card whose waiter stays away for a few seconds is withdrawn. In a gated run, `lineage` names
-   * the child that asks, after its ancestors.
+   * the child that asks, after its ancestors. `steps` are those that the daemon may not have yet, since the card shows
+   * what came just before it.
    */
-  ask: v.object({ id: Id, run: RunReport, request: Request, lineage: v.optional(v.array(Child)) }),
+  ask: v.object({ id: Id, run: RunReport, request: Request, lineage: v.optional(v.array(Child)), steps: Steps }),
   /** Every `ask` that was not `unasked` ends with this, whether or not a decision came. Repeats are harmless. */
   settle: v.object({ id: Id, ending: Ending }),
 
   /**
    * Send it when a turn starts (`working`) or ends, and when the mode changes. `atDesk` says that a person has just
-   * used the terminal, which holds pushes back for a moment.
+   * used the terminal, which holds pushes back for a moment. `steps` are taken first, and may be sent again.
    */
-  "run/report": v.object({ run: RunReport, working: v.optional(v.boolean()), atDesk: v.optional(v.boolean()) }),
-  /** Waits for the run's next order. The run counts as alive while it waits, and as ended soon after it stays away. */
-  "run/orders": v.object({ run: RunReport }),
+  "run/report": v.object({
+    run: RunReport,
+    working: v.optional(v.boolean()),
+    atDesk: v.optional(v.boolean()),
+    steps: Steps,
+  }),
+  /**
+   * Waits for the run's next order. The run counts as alive while it waits, and as ended soon after it stays away.
+   * `listener` is a random name for the adapter's memory of its orders, and `received` is the last order that it got.
+   * An order may come twice, but only to the same listener.
+   */
+  "run/orders": v.object({ run: RunReport, listener: Id, received: Text }),
+  /** Every order ends with this. Repeats are harmless. */
+  "order/settle": v.object({ id: v.string(), result: OrderResult }),
+  /** Gives a run an order from the desk, and waits until it has ended. */
+  "order/give": v.object({ run: Id, order: Order }),
+  /** A run's last steps. `run` is its id or its session. */
+  "run/steps": v.object({ run: Id, limit: v.number() }),
   "run/end": v.object({ id: Id }),
   /** A call that was denied with no prompt, by a rule or by the agent's mode, without the daemon being asked. */
   "run/denied": v.object({
@@ -113,6 +132,7 @@ export interface Status {
   appUrl: string;
   relay: { url: string; embedded: boolean; problem?: string };
   waiting: Pick<Card, "id" | "line" | "run" | "raisedAt">[];
+  /** Those that have not ended. */
   runs: RunView[];
   devices: DeviceView[];
   /** What stops the daemon from working as it should: a broken config.json, a full disk. */
@@ -133,7 +153,10 @@ export interface Results {
   ask: Released;
   settle: Done;
   "run/report": RunView;
-  "run/orders": { order: Order };
+  "run/orders": { id: string; order: RunOrder };
+  "order/settle": Done;
+  "order/give": OrderStatus;
+  "run/steps": { run?: RunView; steps: Step[] };
   "run/end": Done;
   "run/denied": Done;
   "run/mode": RunView;
@@ -160,3 +183,6 @@ export interface Results {
   "pair/watch": Done;
   "pair/cancel": Done;
 }
+
+/** What the daemon does for each method. `signal` aborts when the caller's connection closes. */
+export type Handlers = { [M in Method]: (params: Params<M>, signal: AbortSignal) => Results[M] | Promise<Results[M]> };

@@ -73,3 +73,9 @@ export function duration(milliseconds: number): string {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** The first line of some Markdown, without a heading's marks or those around bold words and code. */
+export function firstLine(text: string): string {
+  const line = /\S.*/.exec(text)?.[0].slice(0, 2000) ?? "";
+  return line.replace(/^#+\s+/, "").replace(/`([^`]+)`|(?<!\S)\*\*(\p{L}[^*/]*)\*\*(?![^\s.,:;!?])/gu, "$1$2");
+}

@@ -1,4 +1,5 @@
 import type { Home } from "../../shared/home.ts";
+import type { NewTask, StartedTask } from "../../shared/order.ts";
 
 /** One line of `sayso doctor`. A failure always says how to fix it. */
 export type Finding = { ok: true; text: string } | { ok: false; text: string; fix: string };
@@ -19,6 +20,8 @@ export interface Agent {
   asking?: { isOn(): boolean; turnOn(): string };
   /** Called after `sayso rules add` has added a Deny or Ask rule, attached or not. It gives what the user is told. */
   ruleAdded?(home: Home): Promise<string[]>;
+  /** Starts a task in the background, and resolves once the agent has its message. An error's message says what to do. */
+  startTask?(task: NewTask, home: Home): Promise<StartedTask>;
   /** Checks an attached agent. */
   diagnose(home: Home): Promise<Finding[]>;
   /**

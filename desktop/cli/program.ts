@@ -11,8 +11,8 @@ const commands = import.meta.glob<(command: Command) => void>("./commands/*.ts",
 
 const groups = {
   "Set up:": ["start", "pair", "attach", "detach", "service", "deploy"],
-  "See and answer:": ["status", "inbox", "log", "devices", "doctor"],
-  "Decide what asks:": ["rules", "grants", "check", "mode"],
+  "See and answer:": ["status", "inbox", "send", "log", "devices", "doctor"],
+  "Decide what asks:": ["rules", "grants", "check", "mode", "folders"],
   "Ask from a script or an editor:": ["run", "ask", "plan", "acp", "mcp"],
   "Host:": ["relay"],
 };

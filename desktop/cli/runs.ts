@@ -1,4 +1,5 @@
-import type { RunView } from "../../shared/run.ts";
+import { type RunView, runStateNames } from "../../shared/run.ts";
+import { duration } from "../../shared/text.ts";
 import { printTable } from "./terminal/output.ts";
 
 export function placeOf({ project, branch }: { project: string; branch?: string }): string {
@@ -7,12 +8,13 @@ export function placeOf({ project, branch }: { project: string; branch?: string 
 
 export function printRuns(runs: RunView[]): void {
   printTable(
-    ["PROJECT", "AGENT", "MODE", "STATE", "RUN"],
+    ["TITLE", "STATE", "PROJECT", "AGENT", "MODE", "RUN"],
     runs.map((run) => [
+      run.title,
+      `${runStateNames[run.state]} · ${duration(Date.now() - run.since)}`,
       placeOf(run),
       run.agent,
       run.nextMode ? `${run.mode}, then ${run.nextMode}` : run.mode,
-      run.state,
       run.id,
     ]),
   );

@@ -1,4 +1,4 @@
-import type { Order } from "../../shared/order.ts";
+import type { RunOrder as Order, OrderResult } from "../../shared/order.ts";
 import type { RunReport } from "../../shared/run.ts";
 import type { Ending, Method, Params, Released, Results } from "../../shared/socket.ts";
 import { Deadlines } from "./deadlines.ts";
@@ -115,11 +115,19 @@ export abstract class Caller {
    * after every outage, since the daemon may have missed reports or restarted.
    */
   watch(run: RunReport, signal: AbortSignal, { report, ...handlers }: OrderHandlers & { report(): void }): void {
+    const listener = crypto.randomUUID();
+    const had = new Set<string>();
+    let received: string | undefined;
     const follow = async (): Promise<void> => {
       while (!signal.aborted) {
         try {
-          const { order } = await this.send("run/orders", { run }, signal);
-          await handlers[order.type]?.(order);
+          const { id, order } = await this.send("run/orders", { run, listener, received }, signal);
+          received = id;
+          if (had.has(id)) continue;
+          had.add(id);
+          await handlers[order.type]?.(order as never);
+          const result: OrderResult = { state: "delivered" };
+          await this.call("order/settle", { id, result });
         } catch {
           await this.pause(RECONNECT_MS, { signal, ref: false });
           report();

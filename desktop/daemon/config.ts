@@ -1,8 +1,9 @@
 import { EventEmitter } from "node:events";
+import type { Place } from "../../shared/place.ts";
 import { messageOf } from "../../shared/text.ts";
 import { type Config, defaultConfig, parseConfig, withRule } from "../gate/config.ts";
 import type { Rule } from "../gate/index.ts";
-import { editConfigText, readConfigText } from "../workspace/config-file.ts";
+import { configPath, editConfigText, readConfigText } from "../workspace/config-file.ts";
 import type { Database } from "./database.ts";
 import { Table } from "./table.ts";
 
@@ -10,6 +11,12 @@ import { Table } from "./table.ts";
 export interface LiveConfig {
   config: Config;
   broken?: string;
+}
+
+/** Whether steps are kept for a run in this place. A project's own setting comes before the general one. */
+export function recordsActivity({ activity, projects }: Config, { project, workspace }: Place): boolean {
+  const own = Object.entries(projects).find(([path]) => [project, workspace].includes(configPath(path)));
+  return own?.[1].activity ?? activity;
 }
 
 /** config.json, read again whenever it has changed. */

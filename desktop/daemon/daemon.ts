@@ -1,6 +1,8 @@
 import type { Home } from "../../shared/home.ts";
 import type { MailboxOptions } from "../../shared/mailbox/connection.ts";
+import type { Handlers } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
+import { Activity } from "./activity/activity.ts";
 import { ConfigFile } from "./config.ts";
 import type { Database } from "./database.ts";
 import { Feed } from "./feed.ts";
@@ -10,14 +12,18 @@ import { createLinks, type Links } from "./links/links.ts";
 import type { Marks } from "./links/marks.ts";
 import type { Connect } from "./links/socket.ts";
 import { isPaired } from "./links/store.ts";
-import { type Handlers, handlersFor } from "./methods.ts";
+import { deskMethods } from "./methods.ts";
+import { Orders } from "./orders/orders.ts";
+import { type TaskAgent, Tasks } from "./orders/tasks.ts";
 import { Problems } from "./problems.ts";
 import { ProjectNames } from "./project-names.ts";
 import { DenialNotices } from "./requests/denial-notices.ts";
 import { Judge } from "./requests/judge.ts";
 import { Requests } from "./requests/requests.ts";
 import { RequestStore } from "./requests/store.ts";
+import { runMethods } from "./run-methods.ts";
 import { Runs } from "./runs/runs.ts";
+import { RunStore } from "./runs/store.ts";
 
 const CLEAN_UP_MS = 10 * 60_000;
 
@@ -27,6 +33,8 @@ export interface DaemonOptions {
   /** The daemon connects to `url`, and devices to `publicUrl`. An embedded relay has its own `openSocket`. */
   relay: { url: string; publicUrl: string; embedded: boolean } & Partial<MailboxOptions>;
   appUrl: string;
+  /** The agents that can start a task for a device. */
+  agents?: TaskAgent[];
   log(line: string): void;
   /** Told whether the machine should stay awake, whenever that changes. */
   onBusy?(busy: boolean): void;
@@ -37,6 +45,9 @@ export interface Daemon {
   problems: Problems;
   feed: Feed;
   history: History;
+  runs: Runs;
+  orders: Orders;
+  activity: Activity;
   links: Links;
   /** Forgets what has expired, and starts new key epochs. */
   cleanUp(): Promise<void>;
@@ -45,15 +56,17 @@ export interface Daemon {
 
 /** Makes the daemon's parts and connects their events. The disk and the network are passed in, so it can be simulated. */
 export function createDaemon(options: DaemonOptions, database: Database, connect: Connect, marks: Marks): Daemon {
-  const { home, version, relay, appUrl, log } = options;
+  const { home, version, relay, appUrl, agents = [], log } = options;
   const config = new ConfigFile(home.config, database);
   const problems = new Problems();
   const history = new History(database);
   const feed = new Feed(database, history.published());
   const names = new ProjectNames(database);
   const grants = new Grants(database, names);
-  const runs = new Runs({ database, home, config, feed, names });
-  const judge = new Judge(runs, grants, config);
+  const runStore = new RunStore(database);
+  const { reads } = runStore;
+  const runs = new Runs({ store: runStore, home, config, names });
+  const judge = new Judge({ runs, reads, grants, config });
   const store = new RequestStore(database, feed, history, grants);
   const requests = new Requests({
     feed,
@@ -67,7 +80,13 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     isPaired: (link) => isPaired(database, link),
   });
   const denials = new DenialNotices(runs, requests);
+  const tasks = new Tasks({ store: runStore, home, config, names, runs, agents });
+  const orders = new Orders(database, runs, tasks);
+  const activity = new Activity({ database, config, feed, runs, judge, orders });
   const links = createLinks({
+    activity,
+    orders,
+    tasks,
     database,
     connect,
     marks,
@@ -97,38 +116,55 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   config.on("change", () => logFailure(() => requests.review()));
   config.on("change", () => logFailure(() => config.remember()));
   runs.on("modeChange", (run) => logFailure(() => requests.review(run)));
-  runs.on("busy", (busy) => options.onBusy?.(busy));
+  runs.on("end", (run) => logFailure(() => orders.endRun(run)));
+  runs.on("end", (run) => logFailure(() => activity.closeSteps(run)));
+  runs.on("forget", (run) => logFailure(() => activity.steps.delete(run.report.id)));
+  requests.on("outcome", (outcome, asked) => logFailure(() => activity.noteOutcome(asked, outcome)));
+
+  let wasBusy = false;
+  function tellIfBusy(): void {
+    const { busy } = runs;
+    if (busy !== wasBusy) options.onBusy?.(busy);
+    wasBusy = busy;
+  }
+  runs.on("change", tellIfBusy);
 
   const cleanUp = (): Promise<void> =>
     logFailure(() => {
-      grants.prune();
-      runs.prune();
+      for (const part of [grants, runs, orders, tasks]) part.prune();
+      tellIfBusy();
       return links.devices.rotateKeys();
     });
   const cleaning = setInterval(cleanUp, CLEAN_UP_MS).unref();
   return {
-    handlers: handlersFor({
-      version,
-      relay,
-      appUrl,
-      config,
-      problems,
-      feed,
-      history,
-      grants,
-      runs,
-      requests,
-      denials,
-      links,
-    }),
+    handlers: {
+      ...runMethods({ runs, reads, requests, denials, activity, orders }),
+      ...deskMethods({
+        version,
+        relay,
+        appUrl,
+        config,
+        problems,
+        feed,
+        history,
+        grants,
+        runs,
+        requests,
+        activity,
+        links,
+      }),
+    },
     problems,
     feed,
     history,
+    runs,
+    orders,
+    activity,
     links,
     cleanUp,
     close(): void {
       clearInterval(cleaning);
-      for (const part of [links, requests, store, runs]) part.close();
+      for (const part of [links, requests, runs]) part.close();
     },
   };
 }

@@ -5,6 +5,8 @@ import Sqlite from "libsql";
 import { migrations } from "./schema.ts";
 import { explainStorageError } from "./storage-errors.ts";
 
+const PURGE_DELAY_MS = 1000;
+
 type Value = string | number | null;
 
 /** Makes the folder and the file private before SQLite, which copies the file's mode to its journals, opens it. */
@@ -27,6 +29,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
   /** Why the last write failed, until one succeeds. */
   problem?: string;
   readonly #path: string;
+  #purging?: NodeJS.Timeout;
   readonly #sqlite: Sqlite.Database;
   readonly #statements = new Map<string, Sqlite.Statement<[Value[]]>>();
 
@@ -111,7 +114,20 @@ export class Database extends EventEmitter<{ problem: [] }> {
     );
   }
 
+  /** The same in a moment, for text that is erased often. A failure is reported as the database's problem. */
+  purgeSoon(): void {
+    this.#purging ??= setTimeout(() => {
+      this.#purging = undefined;
+      try {
+        this.purge();
+      } catch {
+        // The next one tries again.
+      }
+    }, PURGE_DELAY_MS).unref();
+  }
+
   close(): void {
+    clearTimeout(this.#purging);
     this.#sqlite.close();
   }
 

@@ -1,3 +1,4 @@
+import type { HistorySearch, PastRequest } from "../../shared/history.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import type { Database } from "./database.ts";
@@ -18,6 +19,8 @@ interface Row {
 }
 
 const PRUNE_EVERY = 1000;
+const KEPT_REQUESTS = 2000;
+const PAGE_LINES = 50;
 const read = ({ outcome, version }: Row): VersionedOutcome => ({ outcome: JSON.parse(outcome), version });
 
 export function maskOutcome(outcome: Outcome): Outcome {
@@ -42,8 +45,36 @@ export class History {
     this.#database.run(sql, outcome.number, request ?? null, outcome.run, version, JSON.stringify(outcome), state);
     if (++this.#sincePruning < PRUNE_EVERY) return;
     this.#sincePruning = 0;
-    const cut = "SELECT number FROM history ORDER BY number DESC LIMIT 1 OFFSET ?";
-    this.#database.run(`DELETE FROM history WHERE number <= (${cut})`, limits.desktopHistory - PRUNE_EVERY);
+    // Each kind has its own limit, so that calls which never asked cannot push out what a person answered.
+    for (const kind of ["request IS NULL", "request IS NOT NULL"]) this.#prune("history", kind, limits.desktopHistory);
+    this.#prune("history_requests", "true", KEPT_REQUESTS);
+  }
+
+  /** Keeps the whole request that a line is about. */
+  putRequest(number: number, request: PastRequest): void {
+    this.#database.run("INSERT OR REPLACE INTO history_requests VALUES (?, ?)", number, JSON.stringify(request));
+  }
+
+  request(number: number): PastRequest | undefined {
+    const row = this.#database.get<{ request: string }>(
+      "SELECT request FROM history_requests WHERE number = ?",
+      number,
+    );
+    return row && JSON.parse(row.request);
+  }
+
+  /** One page of lines, the newest first. Each word of `text` must be in a line, its reason, run or project. */
+  search({ before = Number.MAX_SAFE_INTEGER, text = "", automatic = false }: HistorySearch): Outcome[] {
+    const words = text.split(/\s+/).filter(Boolean).slice(0, 10);
+    const searched =
+      "((outcome ->> '$.line') || ' ' || (outcome ->> '$.project') || ' ' || ifnull(outcome ->> '$.title', '') || ' ' || ifnull(outcome ->> '$.reason', ''))";
+    const conditions = [
+      "number < ?",
+      automatic ? "true" : "request IS NOT NULL",
+      ...words.map(() => `instr(lower${searched}, lower(?))`),
+    ];
+    const sql = `SELECT * FROM history WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ${PAGE_LINES}`;
+    return this.#database.all<Row>(sql, before, ...words).map((row) => read(row).outcome);
   }
 
   ofCard(number: number): VersionedOutcome | undefined {
@@ -71,12 +102,19 @@ export class History {
     return rows.map((row) => read(row).outcome).sort((a, b) => a.at - b.at || a.number - b.number);
   }
 
-  /** Erases every line, and gives how many there were. */
+  /** Erases every line, and gives how many lines there were. */
   clear(): number {
     const count = this.#database.get<{ count: number }>("SELECT count(*) AS count FROM history")?.count ?? 0;
-    this.#database.writeDurably(() => this.#database.run("DELETE FROM history"));
+    this.#database.writeDurably(() => {
+      for (const table of ["history", "history_requests"]) this.#database.run(`DELETE FROM ${table}`);
+    });
     this.#database.purge();
     return count;
+  }
+
+  #prune(table: string, kind: string, kept: number): void {
+    const cut = `SELECT number FROM ${table} WHERE ${kind} ORDER BY number DESC LIMIT 1 OFFSET ?`;
+    this.#database.run(`DELETE FROM ${table} WHERE ${kind} AND number <= (${cut})`, kept);
   }
 
   /** Version 1 of the state masked nothing. */

@@ -1,24 +1,19 @@
-import { isCall } from "../../shared/request.ts";
-import type { Method, Params, Results, Status } from "../../shared/socket.ts";
+import type { Handlers, Results, Status } from "../../shared/socket.ts";
 import { oneLine } from "../../shared/text.ts";
-import { readsAfter } from "./cards/assess.ts";
+import type { Activity } from "./activity/activity.ts";
 import type { ConfigFile } from "./config.ts";
 import type { Feed } from "./feed.ts";
 import type { Grants } from "./grants.ts";
 import type { History } from "./history.ts";
 import type { Links } from "./links/links.ts";
 import type { Problems } from "./problems.ts";
-import type { DenialNotices } from "./requests/denial-notices.ts";
 import type { Requests } from "./requests/requests.ts";
-import { sessionOf } from "./runs/run.ts";
+import type { RunMethod } from "./run-methods.ts";
 import type { Runs } from "./runs/runs.ts";
 
 const KEPT_UNREADABLE = 20;
 
-/** `signal` aborts when the caller's connection closes. */
-export type Handlers = { [M in Method]: (params: Params<M>, signal: AbortSignal) => Results[M] | Promise<Results[M]> };
-
-interface HandlerDependencies {
+interface DeskMethodDependencies {
   version: string;
   relay: { publicUrl: string; embedded: boolean };
   appUrl: string;
@@ -29,68 +24,18 @@ interface HandlerDependencies {
   grants: Grants;
   runs: Runs;
   requests: Requests;
-  denials: DenialNotices;
+  activity: Activity;
   links: Links;
 }
 
-/** What each method of the socket does. */
-export function handlersFor(needs: HandlerDependencies): Handlers {
-  const { version, relay, appUrl, config, problems, feed, history, grants, runs, requests, denials } = needs;
+/** The methods of the socket that the CLI calls. */
+export function deskMethods(needs: DeskMethodDependencies): Omit<Handlers, RunMethod> {
+  const { version, relay, appUrl, config, problems, feed, history, grants, runs, requests, activity } = needs;
   const { devices, invitations, pusher, views } = needs.links;
   let unreadable: Status["unreadable"] = [];
   const deviceViews = (): Results["devices"] => devices.channels().map((channel) => devices.view(channel));
 
   return {
-    ask: ({ id, run: report, request, lineage }, signal) => {
-      const run = runs.receive(report);
-      if (isCall(request)) runs.setWorking(run, true);
-      return runs.hold(run, requests.ask(id, { run, request, lineage }, signal));
-    },
-    settle: async ({ id, ending }) => {
-      await requests.settle(id, ending);
-      return {};
-    },
-
-    "run/report": ({ run: report, working, atDesk }) => {
-      const run = runs.receive(report);
-      if (atDesk) run.deskUsedAt = Date.now();
-      if (working !== undefined) runs.setWorking(run, working);
-      return runs.view(run);
-    },
-    "run/orders": async ({ run: report }, signal) => {
-      const run = runs.receive(report);
-      requests.runIsBack(run);
-      await runs.hold(run, runs.watch(run, signal));
-      return { order: { type: "stop" } };
-    },
-    "run/end": ({ id }) => {
-      const run = runs.find(id);
-      if (run) {
-        requests.endRun(run);
-        runs.end(run);
-      }
-      return {};
-    },
-    "run/denied": ({ run: report, call, by, reason, firstInARow }) => {
-      const run = runs.receive(report);
-      if (firstInARow) denials.restartCount(run);
-      requests.recordDenial({ run, request: call }, by, reason);
-      return {};
-    },
-    "run/mode": ({ id, mode }) => {
-      const run = runs.find(id) ?? runs.ofSession(id);
-      if (!run) throw new Error(`There is no run ${id}. See the runs with: sayso status`);
-      runs.setMode(run, mode);
-      return runs.view(run);
-    },
-    "run/read": async ({ run: report, paths }) => {
-      const run = runs.receive(report);
-      runs.reads.add(
-        sessionOf(run),
-        await readsAfter({ request: { kind: "read", tool: "Read", paths }, place: run.place }),
-      );
-      return {};
-    },
     unreadable: (params) => {
       const report = { agent: oneLine(params.agent), problem: oneLine(params.problem, 500), at: Date.now() };
       const others = unreadable.filter(({ agent, problem }) => agent !== report.agent || problem !== report.problem);
@@ -110,13 +55,15 @@ export function handlersFor(needs: HandlerDependencies): Handlers {
         problem: devices.channels().find(({ problem }) => problem)?.problem,
       },
       waiting: [...feed.cards.values()].map(({ card: { id, line, run, raisedAt } }) => ({ id, line, run, raisedAt })),
-      runs: runs.views(),
+      runs: runs.views("live"),
       devices: deviceViews(),
       problems: [...new Set([...problems.list(), config.read().broken])].filter((problem) => problem !== undefined),
       unreadable,
     }),
     log: ({ limit, run }) => history.list(limit, run),
     "log/clear": () => {
+      runs.clearTexts();
+      activity.steps.clear();
       const erased = history.clear();
       feed.clearOutcomes();
       return { erased };

@@ -1,4 +1,5 @@
-export type TableName = "settings" | "links" | "removals" | "grants" | "runs" | "requests" | "answers";
+export type TableName =
+  "settings" | "links" | "removals" | "grants" | "runs" | "requests" | "answers" | "run_records" | "orders" | "tasks";
 
 const records = (idType: "TEXT" | "INTEGER", ...names: string[]): string =>
   names.map((name) => `CREATE TABLE ${name} (id ${idType} PRIMARY KEY, record TEXT NOT NULL);`).join("");
@@ -15,6 +16,14 @@ export const migrations: string[] = [
 
   `ALTER TABLE farewells RENAME TO removals;
   UPDATE settings SET id = 'firstNumber', record = record * 1000000000 WHERE id = 'starts';
+  ${records("TEXT", "run_records", "orders", "tasks")}
+  CREATE TABLE steps (
+    run TEXT NOT NULL, number INTEGER NOT NULL, id TEXT NOT NULL, version INTEGER NOT NULL, step TEXT NOT NULL, output TEXT
+  );
+  CREATE UNIQUE INDEX steps_number ON steps (run, number);
+  CREATE UNIQUE INDEX steps_id ON steps (run, id);
+  CREATE INDEX steps_version ON steps (run, version);
+  CREATE TABLE history_requests (number INTEGER PRIMARY KEY, request TEXT NOT NULL);
   ALTER TABLE history ADD COLUMN abandoned TEXT;
   INSERT INTO settings SELECT 'unmaskedHistory', 'true' WHERE EXISTS (SELECT * FROM history);
   UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');

@@ -4,9 +4,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import { setImmediate } from "node:timers/promises";
 import * as v from "valibot";
 import { limits } from "../../shared/limits.ts";
-import { type Method, methods, socketPrefix } from "../../shared/socket.ts";
+import { type Handlers, type Method, methods, socketPrefix } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
-import type { Handlers } from "./methods.ts";
 
 // This is node:http and not hono. There is one route, and with hono a bare server measured 11 MiB more, since it loads
 // Node's Request and Response. hono also decodes a body in one step, which at 16 MiB held the thread for up to 60 ms.

@@ -12,9 +12,13 @@ import {
 } from "jsonc-parser";
 import * as v from "valibot";
 import { Mode } from "../../shared/mode.ts";
+import { TaskMode } from "../../shared/order.ts";
 import { Rule } from "./rules/rule.ts";
 
 export { Rule };
+
+const Project = v.strictObject({ activity: v.optional(v.boolean()) });
+const Folder = v.strictObject({ path: v.string(), agent: v.string(), mode: v.optional(TaskMode, "default") });
 
 const Config = v.strictObject({
   version: v.optional(v.literal(1), 1),
@@ -27,6 +31,12 @@ const Config = v.strictObject({
   /** Hosts that the daemon may push to, besides the push services' own. */
   pushHosts: v.optional(v.array(v.string()), () => []),
   keepAwake: v.optional(v.boolean(), true),
+  /** Whether runs' steps are kept and shown. */
+  activity: v.optional(v.boolean(), true),
+  /** Settings for one project, by its folder. */
+  projects: v.optional(v.record(v.string(), Project), () => ({})),
+  /** The folders in which a device may start a task. */
+  folders: v.optional(v.array(Folder), () => []),
   /** This desktop's name on devices. */
   name: v.optional(v.pipe(v.string(), v.trim(), v.nonEmpty("is empty"))),
 });
@@ -58,7 +68,8 @@ function describeIssue(issue: v.BaseIssue<unknown>, path: JSONPath): string {
   const subject = typeof key === "string" ? `"${key}"` : key === undefined ? "the file" : "this entry";
   if (issue.kind === "validation") return `${subject} ${issue.message}`;
   if (issue.expected === "never") {
-    const known = path.length > 1 ? Rule.entries : Config.entries;
+    const nested: Record<string, { entries: object }> = { rules: Rule, projects: Project, folders: Folder };
+    const known = ((path.length > 1 && nested[`${path[0]}`]) || Config).entries;
     return `${subject} is not a known key. The keys here are ${Object.keys(known).join(", ")}`;
   }
   if (issue.received === "undefined") return `${subject} is missing`;

@@ -1,4 +1,5 @@
 import { lstatSync, mkdirSync, readlinkSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { disk } from "./disk.ts";
 import { readRegularFile } from "./files.ts";
@@ -8,6 +9,11 @@ const TICK_MS = 50;
 const ABANDONED_MS = 5000;
 
 let last: { stamp: string; text: string } | undefined;
+
+/** The real path that a path in config.json stands for. It may begin with ~ for the home. */
+export function configPath(path: string): string {
+  return disk.realPath(path.replace(/^~(?=$|[\\/])/, "."), homedir());
+}
 
 /**
  * The text of config.json; a missing file is empty. While the file is unchanged this costs one `stat`, so compare the

@@ -22,6 +22,9 @@ const commands = {
   diff: { options: [...plainDiff, outsideSubmodules], runsFilters: true },
   log: { options: [...plainDiff, "--no-show-signature"], runsFilters: false },
   show: { options: [...plainDiff, "--no-show-signature"], runsFilters: false },
+  // These two change the repository, and are only for a new task's worktree.
+  worktree: { options: [], runsFilters: true },
+  branch: { options: [], runsFilters: false },
 } satisfies Record<string, { options: string[]; runsFilters: boolean }>;
 
 type Settings = [name: string, value: string][];
@@ -66,6 +69,7 @@ export interface GitOptions {
   input?: string;
   /** With more output than this, git is stopped and there is no result. */
   maxBytes?: number;
+  timeoutMs?: number;
 }
 
 function run(folder: string, words: string[], settings: Settings, options: GitOptions): Promise<string | undefined> {
@@ -73,7 +77,12 @@ function run(folder: string, words: string[], settings: Settings, options: GitOp
     const child = execFile(
       "git",
       argumentsFor(folder, words),
-      { ...limits, maxBuffer: options.maxBytes ?? limits.maxBuffer, env: environment(settings) },
+      {
+        ...limits,
+        timeout: options.timeoutMs ?? limits.timeout,
+        maxBuffer: options.maxBytes ?? limits.maxBuffer,
+        env: environment(settings),
+      },
       (error, output) => resolve(error ? undefined : output),
     );
     // Git may end without reading its input.

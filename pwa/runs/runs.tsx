@@ -1,12 +1,11 @@
 import type { VNode } from "preact";
 import { queueNote } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
-import type { RunView } from "../../shared/run.ts";
+import { type RunView, runStateNames as states } from "../../shared/run.ts";
 import { counted } from "../../shared/text.ts";
 import { ConnectionStatus, StatusLine } from "../inbox/status.tsx";
 import { Confirm } from "../parts/confirm.tsx";
 import { Link } from "../parts/link.tsx";
-import { Prose } from "../parts/panel.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
@@ -16,24 +15,18 @@ import { cardRoute } from "../state/open-card.ts";
 import { outcomeStatus } from "../state/status.ts";
 import { store } from "../store/links.ts";
 
-const states: Record<RunView["state"], string> = {
-  waiting: "Waiting",
-  planning: "Planning…",
-  working: "Working",
-  done: "Done",
-};
 const order = Object.keys(states);
 
 function Stop({ link, run }: { link: DeviceLink; run: RunView }): VNode | null {
   if (link.notes.some((note) => note.type === "stop" && note.run === run.id)) {
     return <p class="label">{shown(offlineReason(link))} Stop is on its way.</p>;
   }
-  if (!run.stoppable || run.state === "done" || link.desktop.may === "view") return null;
+  if (!run.orders.includes("stop") || link.desktop.may === "view") return null;
   return (
     <Confirm
       verb="Stop"
       question="This ends the agent's turn. The session stays open at the desk."
-      onConfirm={() => queueNote(store, link.id, { type: "stop", run: run.id, change: link.syncState.change })}
+      onConfirm={() => queueNote(store, link.id, { type: "stop", run: run.id, turn: run.turn })}
     />
   );
 }
@@ -57,10 +50,6 @@ function Run({ link, run }: { link: DeviceLink; run: RunView }): VNode {
         </p>
       </div>
       <div class="folds">
-        <details>
-          <summary>Which calls reach Sayso</summary>
-          <Prose text={run.coverage} />
-        </details>
         {history.length > 0 && (
           <details>
             <summary>{counted(history.length, "settled request")}</summary>

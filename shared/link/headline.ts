@@ -13,6 +13,7 @@ export function headlineOf(card: Card): Headline {
   const labels = [...flags.map(({ label }) => label), ...(leavesSandbox ? ["Leaves the sandbox"] : [])];
   return {
     number,
+    title: run.title && oneLine(run.title, 80),
     place: [run.project, run.branch].flatMap((name) => (name ? [oneLine(name, 40)] : [])).join(" · "),
     line: oneLine(lead(card) + line),
     flags: oneLine(labels.join(" · "), 80),

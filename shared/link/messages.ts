@@ -88,8 +88,8 @@ export const Note = v.variant("type", [
   v.strictObject({ type: v.literal("subscribe"), subscription: v.nullable(Subscription) }),
   v.strictObject({ type: v.literal("arrived"), push: Id }),
   v.strictObject({ type: v.literal("removeGrant"), grant: Id }),
-  /** `change` is the latest that the device had seen, so that a Stop which is held up cannot end a later turn. */
-  v.strictObject({ type: v.literal("stop"), run: Id, change: Count }),
+  /** `turn` is the one that the device showed, so that a Stop which is held up cannot end a later turn. */
+  v.strictObject({ type: v.literal("stop"), run: Id, turn: Count }),
   v.strictObject({ type: v.literal("leave") }),
 ]);
 export type Note = v.InferOutput<typeof Note>;
@@ -131,7 +131,8 @@ export const nameOf = (value: unknown): string => (v.is(Named, value) ? value.ty
 /** What a device signs. The link's id is in it, so a signature is good on no other link. */
 export const signedPart = (link: string, message: Uint8Array): Bytes => labelled("device message", link, message);
 
-export const cardHash = (card: Card): Promise<string> => hash("card", toJson(card));
+/** What came before a card is left out, since a push may have no room for it. */
+export const cardHash = (card: Card): Promise<string> => hash("card", toJson({ ...card, before: undefined }));
 
 export function proofChallenge(link: string, cardsHash: string, answer: unknown): Promise<string> {
   return hash("passkey answer", link, cardsHash, toJson(answer));

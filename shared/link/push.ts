@@ -1,8 +1,13 @@
 import * as v from "valibot";
+import { Mode } from "../mode.ts";
 
 /** Enough of a card to name it in a notification. */
 export const Headline = v.object({
   number: v.number(),
+  /** Its run's title. */
+  title: v.optional(v.string()),
+  /** Set when it tells of a turn's end, and not of a card. `turn` and `mode` go in a reply. */
+  run: v.optional(v.object({ id: v.string(), turn: v.number(), mode: Mode, takesReply: v.boolean() })),
   /** The project and branch. */
   place: v.string(),
   line: v.string(),

@@ -240,7 +240,7 @@ test("Runs shows the mode that the agent last reported, and Stop reaches the run
   const { phone, desktop } = shared;
   const run = desktop.run({ agent: "Long Runner", orders: ["stop"] });
   await desktop.client.call("run/report", { run, working: true });
-  const watching = desktop.client.call("run/orders", { run });
+  const watching = desktop.client.call("run/orders", { run, listener: "test" });
   await goTo(phone, "Runs");
   const row = phone.page.getByRole("listitem").filter({ hasText: "Long Runner" });
   await expect.poll(() => row.innerText()).toMatch(/Working.*Mode: default/s);
@@ -248,9 +248,9 @@ test("Runs shows the mode that the agent last reported, and Stop reaches the run
     run: { ...run, control: { type: "attached", mode: "plan" } },
     working: true,
   });
-  await expect.poll(() => row.innerText()).toMatch(/Planning….*Mode: plan/s);
+  await expect.poll(() => row.innerText()).toMatch(/Planning.*Mode: plan/s);
   await row.getByRole("button", { name: "Stop" }).click();
   await phone.shows("This ends the agent's turn");
   await row.getByRole("button", { name: "Stop" }).click();
-  expect(await watching).toEqual({ order: { type: "stop" } });
+  expect(await watching).toMatchObject({ order: { type: "stop" } });
 });

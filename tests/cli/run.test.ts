@@ -77,16 +77,15 @@ globalThis.setTimeout = (end, ms, ...rest) => ms === 3600000 ? process.once("SIG
     expect((await running.exited).code).toBe(143);
   });
 
-  test("a command that is under way is shown as working again after the daemon restarts", async () => {
+  test("a command that is under way is not listed as a run, and outlives a restart of the daemon", async () => {
     const own = scratch();
     const desktop = await startDesktop(own);
     await own.sayso(["rules", "add", "allow", "--command", "cat"]);
     const running = own.start(["run", "--", "cat"]);
-    const states = async () => (await desktop.client.call("status", {})).runs.map(({ state }) => state);
-    await expect.poll(states).toEqual(["working"]);
+    await expect.poll(() => desktop.client.call("log", { limit: 1 })).toMatchObject([{ line: "cat" }]);
+    expect((await desktop.client.call("status", {})).runs).toEqual([]);
     await desktop.kill();
     await desktop.start();
-    await expect.poll(states).toEqual(["working"]);
     running.child.stdin.end();
     expect((await running.exited).code).toBe(0);
   });

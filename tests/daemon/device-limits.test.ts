@@ -66,18 +66,18 @@ test("everything in SAYSO_HOME, with the relay's database, is not enough to forg
 test("a Stop that is repeated, or held up, does not end a later turn", async () => {
   const { desktop, phone } = await paired();
   const run = await openRun({ agent: "Stoppable", home: desktop.home.folder, cwd: desktop.sandbox.project });
-  const isStoppable = () => phone.until(() => phone.link.runs[0]?.stoppable);
+  const isStoppable = () => phone.until(() => phone.link.runs[0]?.orders.includes("stop"));
   await run.startTurn();
   await isStoppable();
-  const stop = { type: "stop", run: run.id, change: phone.link.syncState.change };
+  const stop = { type: "stop", run: run.id, turn: 1 };
   await phone.note(stop);
   const before = phone.link.syncState.notes - 1;
   await expect.poll(() => run.signal.aborted).toBe(true);
   await run.endTurn();
-  await phone.until(() => phone.link.runs[0].state === "done");
+  await phone.until(() => phone.link.runs[0].state === "stopped");
   await run.startTurn();
   await isStoppable();
-  await sendRaw(phone, { type: "notes", before, notes: [{ ...stop, change: Number.MAX_SAFE_INTEGER }] });
+  await sendRaw(phone, { type: "notes", before, notes: [{ ...stop, turn: 2 }] });
   await phone.note(stop);
   await run.gate({ kind: "command", command: "pwd" });
   expect(run.signal.aborted).toBe(false);

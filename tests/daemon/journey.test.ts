@@ -181,7 +181,7 @@ test("when a run comes back after a restart, a card that it asks for again stays
   const [kept, stale] = [await phone.card("test"), await phone.card("publish")];
   await desktop.kill();
   await desktop.start();
-  desktop.client.call("run/orders", { run }).catch(() => {});
+  desktop.client.call("run/orders", { run, listener: "test" }).catch(() => {});
   // With no run to go by, the daemon would wait 30 s for the waiter.
   await phone.until(() => phone.link.history.find(({ number }) => number === stale.number), 25_000);
   await phone.answer(kept, "allow");

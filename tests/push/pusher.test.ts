@@ -1,6 +1,6 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { cardItem } from "../../desktop/daemon/push/items.ts";
 import { Pusher } from "../../desktop/daemon/push/pusher.ts";
-import { itemOf } from "../../desktop/daemon/push/timing.ts";
 import { fromBase64, randomBytes, toBase64, toJson } from "../../shared/link/bytes.ts";
 import { openFrame, sealFrame } from "../../shared/link/frame.ts";
 import { startPushService } from "../support/push-service.ts";
@@ -34,7 +34,7 @@ async function start() {
   };
   const port = {
     targets: () => [target],
-    waiting: () => waiting.map(itemOf),
+    waiting: () => waiting.map(cardItem),
     deskUsedAt: () => 0,
     extraHosts: () => ["127.0.0.1"],
     log() {},

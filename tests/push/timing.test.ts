@@ -1,14 +1,16 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { backOff, itemOf, next, nextGap, toldBeforeRestart } from "../../desktop/daemon/push/timing.ts";
+import { cardItem } from "../../desktop/daemon/push/items.ts";
+import { backOff, next, nextGap, toldBeforeRestart } from "../../desktop/daemon/push/timing.ts";
 import { commandCard } from "./cards.ts";
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
 const START = 1000 * MINUTE;
 
-const card = (number, after = 0, changes = {}) => commandCard(number, { raisedAt: START + after, ...changes });
-const turn = (failure) => card(1, 0, { body: { kind: "turn", message: "Done.", failure } });
+const card = (number, after = 0, changes = {}) =>
+  cardItem(commandCard(number, { raisedAt: START + after, ...changes }));
+const turn = (failure) => ({ ...card(1), kind: failure ? "failed" : "finished" });
 
 /** Plays a situation forward, each push being taken, and lists the pushes as `[seconds, reason, card numbers]`. */
 function play(cards, { settledAt = {}, ...changes } = {}) {
@@ -28,7 +30,7 @@ function play(cards, { settledAt = {}, ...changes } = {}) {
     const waiting = cards.filter(
       ({ number, raisedAt }) => raisedAt <= now && now < START + (settledAt[number] ?? Infinity),
     );
-    const step = next({ ...situation, waiting: waiting.map(itemOf) });
+    const step = next({ ...situation, waiting });
     if (!step.send) {
       situation.now = Math.min(step.wakeAt, ...cards.map(({ raisedAt }) => raisedAt).filter((at) => at > now));
       continue;

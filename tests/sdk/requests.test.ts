@@ -35,9 +35,9 @@ test("Stop withdraws what waits", async () => {
 test("a Stop that is tapped while the daemon is down ends the turn when it is back", async () => {
   const run = await rig.open();
   await run.startTurn();
-  await rig.phone.until(() => rig.phone.link.runs.find(({ id }) => id === run.id)?.stoppable);
+  await rig.phone.until(() => rig.phone.link.runs.find(({ id }) => id === run.id)?.orders.includes("stop"));
   await rig.desktop.kill();
-  const stop = { type: "stop", run: run.id, change: rig.phone.link.syncState.change };
+  const stop = { type: "stop", run: run.id, turn: 1 };
   await Promise.all([rig.phone.note(stop), rig.desktop.start()]);
   await expect.poll(() => run.signal.aborted).toBe(true);
 });

@@ -120,8 +120,10 @@ export class Phone {
   /** Taps Stop once the phone shows the turn that is under way, since a Stop for an earlier one is ignored. */
   async stop(run) {
     await this.caughtUp();
-    await this.until(() => this.link.runs.find(({ id }) => id === run)?.stoppable);
-    return this.note({ type: "stop", run, change: this.link.syncState.change });
+    const { turn } = await this.until(() =>
+      this.link.runs.find(({ id, orders }) => id === run && orders.includes("stop")),
+    );
+    return this.note({ type: "stop", run, turn });
   }
 }
 

@@ -1,10 +1,12 @@
 import type { Command } from "commander";
 import { limits } from "../../../shared/limits.ts";
 import { describeOutcome, type Outcome } from "../../../shared/outcome.ts";
+import { runStateNames } from "../../../shared/run.ts";
 import { counted, oneLine } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { callDaemon } from "../daemon.ts";
-import { paint, printJson, say } from "../terminal/output.ts";
+import { stepText } from "../steps.ts";
+import { heading, paint, printJson, say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 
 const progresses = { released: "not yet taken by the agent", resumed: "resumed", unconfirmed: "not seen to resume" };
@@ -15,11 +17,31 @@ function localTime(at: number): string {
 }
 
 function linesOf(outcome: Outcome): string {
-  const { at, project, agent, run, line, progress, reason } = outcome;
+  const { at, project, agent, title, run, line, progress, reason } = outcome;
   // The reader is no device, so no link is its own.
   const what = [describeOutcome(outcome, ""), progress && progresses[progress], reason].filter(Boolean).join(" · ");
-  const where = [project, agent, `run ${run}`].filter(Boolean).join(" · ");
+  const where = [title, project, agent, `run ${run}`].filter(Boolean).join(" · ");
   return `${paint("dim", localTime(at))}  ${paint("bold", oneLine(line, 400))}\n  ${oneLine(what, 600)}\n  ${paint("dim", oneLine(where, 400))}`;
+}
+
+interface Flags {
+  limit: number;
+  run?: string;
+  json?: boolean;
+  steps?: boolean;
+  clear?: boolean;
+}
+
+/** Says whether the run had any steps to print. */
+async function printSteps(id: string, limit: number, json = false): Promise<boolean> {
+  const { run, steps } = await callDaemon("run/steps", { run: id, limit });
+  if (!run || steps.length === 0) return false;
+  if (json) printJson(steps);
+  else {
+    heading(`${oneLine(run.title)} · ${runStateNames[run.state]}`);
+    console.log(steps.map((step) => `${paint("dim", localTime(step.at).slice(-8))}  ${stepText(step)}`).join("\n"));
+  }
+  return true;
 }
 
 export function define(command: Command): void {
@@ -27,12 +49,15 @@ export function define(command: Command): void {
     .summary("show what was decided, by whom and why")
     .description("Shows what was decided, by whom and why, the newest last.")
     .option("-n, --limit <count>", "how many to show", wholeNumber(1, limits.desktopHistory), 50)
-    .option("--run <id>", "only this run's")
+    .option("--run <id>", "show this run's steps; with --json, its outcomes")
+    .option("--steps", "with --run and --json, print the steps instead")
     .option("--clear", "erase the desktop's whole history")
     .option("--json", "print the list as JSON")
-    .action(async ({ limit, run, json, clear }: { limit: number; run?: string; json?: boolean; clear?: boolean }) => {
+    .action(async ({ limit, run, json, clear, steps }: Flags) => {
       if (clear && run) throw new SaysoError("--clear erases the history of every run, so it cannot go with --run.");
       if (clear) return say(`Erased ${counted((await callDaemon("log/clear", {})).erased, "line")} of history.`);
+      if (run && (steps || !json) && (await printSteps(run, limit, json))) return;
+      if (steps) throw new SaysoError(run ? `There are no steps of a run ${run}.` : "--steps needs --run ID.");
       const outcomes = await callDaemon("log", { limit, run });
       if (json) printJson(outcomes);
       else if (outcomes.length > 0) console.log(outcomes.map(linesOf).join("\n"));

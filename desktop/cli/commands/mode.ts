@@ -47,7 +47,7 @@ async function forRun(id: string, mode: Mode | undefined, { yes, json }: Options
 
 async function gatedRuns(): Promise<RunView[]> {
   try {
-    return (await callDaemon("status", {})).runs.filter(({ gated, state }) => gated && state !== "done");
+    return (await callDaemon("status", {})).runs.filter(({ gated }) => gated);
   } catch (error) {
     if (error instanceof NoDaemonError) return [];
     throw error;

@@ -23,10 +23,9 @@ function printStatus(status: Status): void {
     );
     say("To answer here, run: sayso inbox");
   }
-  const live = runs.filter(({ state }) => state !== "done");
-  if (live.length > 0) {
+  if (runs.length > 0) {
     heading("Runs");
-    printRuns(live);
+    printRuns(runs);
   }
   heading("Devices");
   printDevices(status);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { version } from "../../../package.json";
 import { startRelay } from "../../../relay/node/index.ts";
 import type { Home } from "../../../shared/home.ts";
+import type { NewTask } from "../../../shared/order.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { startDaemon } from "../../daemon/index.ts";
@@ -62,14 +63,18 @@ export async function serve(settings: Settings, context: StartContext): Promise<
     ? { url, publicUrl: publicUrl ?? url, operatorKey: relayKey, embedded: false }
     : await embedRelay(settings, context);
   const appUrl = settings.appUrl ?? relay.publicUrl;
-  const daemon = await startDaemon({ home, version, relay, appUrl, log, onBusy: keepAwake(home, log, signal) });
+  const known = await loadAgents();
+  const agents = known.flatMap(({ name, agent: { title, startTask } }) =>
+    startTask ? { name, title, start: (task: NewTask) => startTask(task, home) } : [],
+  );
+  const daemon = await startDaemon({ agents, home, version, relay, appUrl, log, onBusy: keepAwake(home, log, signal) });
   defer(() => daemon.close());
   defer(exitIfHomeIsLost(home));
   watchForUpgrade((problem) => {
     if (problem && !daemon.problems.list().includes(problem)) log(problem);
     daemon.problems.set("upgrade", problem);
   });
-  for (const { agent } of await loadAgents()) {
+  for (const { agent } of known) {
     const running = agent.runInDaemon?.(home, signal).catch((error) => {
       if (!signal.aborted) log(`${agent.title}: ${messageOf(error)}`);
     });

@@ -50,6 +50,10 @@ export function grantsThatAllow(situation: Situation, grants: Grant[]): Promise<
   return run("grantsThatAllow", situation.request, situation, grants);
 }
 
+export function flagKinds(situation: Situation): Promise<JobResult<"flagKinds">> {
+  return run("flagKinds", situation.request, situation);
+}
+
 export function readsAfter(situation: Pick<Situation, "request" | "place">): Promise<FileRead[]> {
   return run("readsAfter", situation.request, situation);
 }

@@ -1,3 +1,4 @@
+import type { Flag } from "../../../shared/card.ts";
 import type { FormEntry } from "../../../shared/form.ts";
 import type { Form } from "../../../shared/form-check.ts";
 import type { Mode } from "../../../shared/mode.ts";
@@ -31,6 +32,8 @@ export interface Situation extends Omit<Context, "disk" | "reads"> {
   reads?: FileRead[];
   /** A gated run's mode before plan mode. */
   modeBeforePlan?: Mode;
+  /** The run's mode before a device switched it to plan mode, if one did. */
+  modeBeforePlanOrder?: Mode;
   /** The run's last plan, if that was rejected or replaced. */
   earlierPlan?: string;
   /** Whether the run ends after this request, so that a session grant would be useless. */
@@ -109,6 +112,12 @@ async function grantsThatAllow(disk: WorkspaceDisk, situation: Situation, grants
   return ids;
 }
 
+/** The kinds of flag that a call has. */
+async function flagKinds(disk: WorkspaceDisk, situation: Situation): Promise<Flag["kind"][]> {
+  const { request } = situation;
+  return isCall(request) ? (await judgeCall(disk, situation, request)).flags.map(({ kind }) => kind) : [];
+}
+
 /** What a gated run will know of files once this call has been allowed. */
 async function readsAfter(
   disk: WorkspaceDisk,
@@ -133,7 +142,7 @@ async function formProblem({ budget }: WorkspaceDisk, form: Form, entries: FormE
   return formProblems(form, readings)[0]?.text;
 }
 
-const jobs = { assess, recheck, grantsThatAllow, readsAfter, formProblem };
+const jobs = { assess, recheck, grantsThatAllow, flagKinds, readsAfter, formProblem };
 
 export type JobName = keyof typeof jobs;
 export type JobArguments<Name extends JobName> =

@@ -1,14 +1,9 @@
 import type { Body } from "../../../shared/card.ts";
 import { type Place, pathsOf, shownPath } from "../../../shared/place.ts";
 import type { Request } from "../../../shared/request.ts";
-import { oneLine } from "../../../shared/text.ts";
+import { firstLine, oneLine } from "../../../shared/text.ts";
 import { ownName, serverIn } from "../../../shared/tool.ts";
 import { isLargerThan } from "./size.ts";
-
-/** The first line of some Markdown, without its commonest marks. */
-function firstLine(text: string): string {
-  return /\S.*/.exec(text)?.[0].replace(/^#+\s+|\*\*|`/g, "") ?? "";
-}
 
 const MAX_PATHS = 20;
 const MAX_ARGUMENTS = 12;

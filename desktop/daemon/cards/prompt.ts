@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Body } from "../../../shared/card.ts";
 import { limits } from "../../../shared/limits.ts";
-import type { Mode } from "../../../shared/mode.ts";
+import { isLooser, type Mode } from "../../../shared/mode.ts";
 import type { Place } from "../../../shared/place.ts";
 import type { Prompt } from "../../../shared/request.ts";
 import { diffText, stampFiles, type WorkspaceDisk } from "../../workspace/index.ts";
@@ -18,6 +18,7 @@ export interface PromptContext {
   place: Place;
   mode: Mode;
   modeBeforePlan?: Mode;
+  modeBeforePlanOrder?: Mode;
   config: { planReturns: boolean };
   earlierPlan?: string;
 }
@@ -31,7 +32,9 @@ const meanings: Record<Mode, string> = {
   bypassPermissions: "nothing asks",
 };
 
-function modeAfter(plan: Plan, { mode, modeBeforePlan, config }: PromptContext): Mode {
+function modeAfter(plan: Plan, { mode, modeBeforePlan, modeBeforePlanOrder: earlier, config }: PromptContext): Mode {
+  // A device must not loosen a run by switching it to plan mode and approving the plan.
+  if (earlier && mode === "plan") return isLooser(earlier, "default") ? "default" : earlier;
   return modeAfterPlan(mode, plan.before ?? modeBeforePlan, config.planReturns);
 }
 

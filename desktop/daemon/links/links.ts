@@ -1,12 +1,15 @@
 import { messageOf } from "../../../shared/text.ts";
+import type { Activity } from "../activity/activity.ts";
 import type { ConfigFile } from "../config.ts";
 import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
+import type { Orders } from "../orders/orders.ts";
+import type { Tasks } from "../orders/tasks.ts";
 import type { Problems } from "../problems.ts";
+import { pushItems } from "../push/items.ts";
 import { Pusher } from "../push/pusher.ts";
-import { itemOf } from "../push/timing.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Runs } from "../runs/runs.ts";
 import { Devices } from "./devices.ts";
@@ -34,6 +37,9 @@ export interface LinksDependencies {
   grants: Grants;
   runs: Runs;
   requests: Requests;
+  activity: Activity;
+  orders: Orders;
+  tasks: Tasks;
   log(line: string): void;
 }
 
@@ -59,7 +65,7 @@ export function createLinks(needs: LinksDependencies): Links {
     log,
     receive: (...received) =>
       receiveMessage(
-        { feed, history, requests, grants, runs, devices, views, pusher, queries, numbering },
+        { feed, history, requests, grants, orders: needs.orders, devices, views, pusher, queries, numbering },
         ...received,
       ),
   });
@@ -69,7 +75,7 @@ export function createLinks(needs: LinksDependencies): Links {
   const invitations = new Invitations({ connect, relay, appUrl, feed, devices, views });
   const pusher = new Pusher({
     targets: () => pushTargets({ feed, devices, publisher, log }),
-    waiting: () => [...feed.cards.values()].map(({ card }) => itemOf(card)),
+    waiting: () => pushItems(feed, runs),
     deskUsedAt: (run) => runs.find(run)?.deskUsedAt ?? 0,
     extraHosts: () => config.read().config.pushHosts,
     log,
@@ -85,6 +91,7 @@ export function createLinks(needs: LinksDependencies): Links {
   if (devices.channels().some(({ link }) => link.passkey)) loadPasskeys().catch((error) => log(messageOf(error)));
   devices.on("change", () => pusher.wake());
   feed.on("slotChanged", (slot) => publisher.changed(slot, feed.cards.has(slot)));
+  runs.on("turnEnd", () => pusher.wake());
   feed.on("cardRaised", () => pusher.wake());
   feed.on("cardSettled", () => pusher.wake());
   return {

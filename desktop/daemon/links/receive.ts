@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { randomId } from "../../../shared/link/bytes.ts";
 import {
   checkAnswer,
   type DesktopLink,
@@ -18,9 +19,9 @@ import { formProblem } from "../cards/assess.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
+import type { Orders } from "../orders/orders.ts";
 import type { Pusher } from "../push/pusher.ts";
 import type { Requests } from "../requests/requests.ts";
-import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 import type { Numbering } from "./numbering.ts";
@@ -32,7 +33,7 @@ interface ReceiverDependencies {
   history: History;
   requests: Requests;
   grants: Grants;
-  runs: Runs;
+  orders: Orders;
   devices: Devices;
   views: Views;
   pusher: Pusher;
@@ -71,7 +72,7 @@ async function receiveAnswer(
 }
 
 async function receiveNote(
-  { devices, grants, runs, pusher }: ReceiverDependencies,
+  { devices, grants, orders, pusher }: ReceiverDependencies,
   channel: Channel,
   note: Note,
 ): Promise<void> {
@@ -97,7 +98,11 @@ async function receiveNote(
       if (may !== "view") grants.remove(note.grant);
       return;
     case "stop":
-      if (may !== "view") runs.stop(note.run, note.change);
+      if (may !== "view")
+        orders.add(
+          { to: "run", id: randomId(), run: note.run, turn: note.turn, mode: "plan", order: { type: "stop" } },
+          { link: id, name: channel.link.name },
+        );
       return;
     case "leave":
       return devices.unlink(channel);

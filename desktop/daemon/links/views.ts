@@ -69,7 +69,7 @@ export class Views {
   /** The desktop's view is last, so that a device which learns that its notes were taken has what they changed. */
   #views(channel: Channel): View[] {
     return [
-      { type: "runs", runs: this.#needs.runs.views() },
+      { type: "runs", runs: this.#needs.runs.views("live") },
       { type: "grants", grants: this.#grants() },
       { type: "desktop", desktop: this.#desktop(channel) },
     ];

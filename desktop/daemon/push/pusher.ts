@@ -88,10 +88,16 @@ class Schedule {
     for (const number of this.#told.keys()) if (!open.has(number)) this.#told.delete(number);
     const target = this.sender.target();
     if (!target || target.health.state === "gone" || waiting.length === 0) return { wakeAt: Infinity };
+    const { mutedRuns = [], onlyBlocking, until = 0 } = target.quiet ?? {};
+    if (until > Date.now()) return { wakeAt: until };
+    for (const { kind, run, number } of waiting) {
+      const isOnScreen = kind !== "card" && target.connected && target.watching === run;
+      if (isOnScreen) this.#told.set(number, { at: Date.now(), pushed: false, reminded: true });
+    }
     return next({
       now: Date.now(),
       deskUsedAt: (run) => this.#needs.deskUsedAt(run),
-      waiting,
+      waiting: waiting.filter(({ kind, run }) => !mutedRuns.includes(run) && (kind === "card" || !onlyBlocking)),
       told: this.#told,
       inView: target.connected ? this.#inView : new Set(),
       gatherUntil: this.#pushedAt + this.#gapMs,

@@ -1,5 +1,5 @@
 import type { Card } from "../../../shared/card.ts";
-import type { PushHealth, Subscription } from "../../../shared/device.ts";
+import type { PushHealth, Quiet, Subscription } from "../../../shared/device.ts";
 import { randomId, toBase64 } from "../../../shared/link/bytes.ts";
 import { PUSH_FRAME_BYTES } from "../../../shared/link/frame.ts";
 import { type Push, pushBody } from "../../../shared/link/push.ts";
@@ -21,6 +21,10 @@ export interface PushTarget {
   health: PushHealth;
   /** Whether the relay says that the app is connected. That may delay a push for a moment, and never cancels one. */
   connected: boolean;
+  /** What the person has asked not to be pushed on this device. */
+  quiet?: Quiet;
+  /** The run that is on the device's screen. */
+  watching?: string;
   /** Seals a push, with the whole card inside it if one is given. The caller checks that the frame fits. */
   seal(push: Push, card?: Card): Uint8Array;
   /** Stores the health, and shows it at the desk and in the app. */

@@ -1,5 +1,4 @@
 import type { Card } from "../../../shared/card.ts";
-import { headlineOf } from "../../../shared/link/headline.ts";
 import type { Headline } from "../../../shared/link/push.ts";
 
 const SECOND = 1000;
@@ -30,16 +29,10 @@ export interface PushItem {
   number: number;
   raisedAt: number;
   run: string;
-  /** A turn that finished well is pushed only if the person is away, and gets no reminder. */
-  isFinishedTurn: boolean;
+  /** A turn that has failed is pushed as soon as a card, and one that finished only if the person is away. Only cards get a reminder. */
+  kind: "card" | "failed" | "finished";
   card?: Card;
   headline(): Headline;
-}
-
-export function itemOf(card: Card): PushItem {
-  const { number, raisedAt, run, body } = card;
-  const isFinishedTurn = body.kind === "turn" && !body.failure;
-  return { number, raisedAt, run: run.id, isFinishedTurn, card, headline: () => headlineOf(card) };
 }
 
 /** When a device learned of a card, and whether it has had its reminder. */
@@ -72,13 +65,13 @@ function firstPushAt(item: PushItem, state: PushState): number {
   const deskUsedAt = state.deskUsedAt(item.run);
   const earliest = raisedAt + (inView.size > 0 ? timing.appHoldMs : 0);
   if (raisedAt - deskUsedAt >= timing.deskMs) return earliest;
-  if (!item.isFinishedTurn) return raisedAt + timing.deskHoldMs;
+  if (item.kind !== "finished") return raisedAt + timing.deskHoldMs;
   // Someone who has typed since the turn ended was there for it. Someone who has not may have just walked away.
   return deskUsedAt > raisedAt ? Infinity : Math.max(earliest, deskUsedAt + timing.deskMs);
 }
 
 function reminderAt(item: PushItem, told: Told, { inView }: PushState): number {
-  if (told.reminded || item.isFinishedTurn) return Infinity;
+  if (told.reminded || item.kind !== "card") return Infinity;
   return told.at + (inView.has(item.number) ? timing.reminderInViewMs : timing.reminderMs);
 }
 
@@ -86,7 +79,7 @@ function reminderAt(item: PushItem, told: Told, { inView }: PushState): number {
 export function next(state: PushState): Next {
   const { now, waiting, told, gatherUntil, retryAt } = state;
   // Once the person has dealt with all that was pushed, the next card is news again.
-  const isBurst = waiting.some(({ number }) => told.get(number)?.pushed);
+  const isBurst = waiting.some(({ number, kind }) => kind === "card" && told.get(number)?.pushed);
   const owed = waiting.map((item) => {
     const known = told.get(item.number);
     return { item, isNew: !known, at: known ? reminderAt(item, known, state) : firstPushAt(item, state) };

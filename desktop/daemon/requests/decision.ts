@@ -6,6 +6,7 @@ import type { Decision, Request } from "../../../shared/request.ts";
 import type { FinalVerdict } from "../cards/assess.ts";
 import type { DesktopChoice, StoredCard } from "../cards/draft.ts";
 import { draftGrant } from "../grants.ts";
+import { maskSecrets } from "../secrets.ts";
 import type { RunRequest } from "./judge.ts";
 import type { AcceptedAnswer, Lasting } from "./state.ts";
 
@@ -61,9 +62,16 @@ export function goesAhead({ kind }: Decision): boolean {
   return kind === "allow" || kind === "approve" || kind === "reply";
 }
 
-export function holdsSecret(body: Body, decision: Decision): boolean {
-  if (body.kind === "form") return decision.kind === "accept" && body.fields.some(({ secret }) => secret);
-  return decision.kind === "answers" && body.kind === "question" && body.questions.some(({ secret }) => secret);
+/** The secret values in a decision. */
+export function secretsIn(body: Body, decision: Decision): string[] {
+  if (body.kind === "form" && decision.kind === "accept") {
+    return body.fields.flatMap(({ name, secret }) =>
+      secret && decision.values[name] ? `${decision.values[name]}` : [],
+    );
+  }
+  if (body.kind !== "question" || decision.kind !== "answers") return [];
+  const isSecret = (id: string): boolean => body.questions.some((question) => question.id === id && question.secret);
+  return decision.replies.flatMap(({ id, picked, text }) => (isSecret(id) ? [...picked, ...(text ? [text] : [])] : []));
 }
 
 /** With no device, the answer is the desk's. */
@@ -80,11 +88,13 @@ export function answerFromPerson(
     ? { type: "grant", covers, grant: draftGrant(grant, run, device), also: answer.also ?? [] }
     : rules && { type: "rules", covers, rules };
   const resumesAgent = decision.kind !== "dismiss" && decision.kind !== "cancel";
+  const typed = (decision.kind === "deny" || decision.kind === "reject") && answer.text?.trim();
+  const reason = typed ? ({ code: "given", text: maskSecrets(typed.slice(0, 2000)) } as const) : undefined;
   const progress = resumesAgent ? "released" : undefined;
   return {
     decision,
     lasting,
-    facts: { action: actions[decision.kind], by: device ? "device" : "desk", device, progress },
+    facts: { action: actions[decision.kind], by: device ? "device" : "desk", device, progress, reason },
   };
 }
 

@@ -5,11 +5,12 @@ import type { Decision, Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
 import type { Grant } from "../../gate/index.ts";
 import { disk } from "../../workspace/index.ts";
-import { assess, grantsThatAllow, readsAfter, recheck, type Situation } from "../cards/assess.ts";
+import { assess, flagKinds, grantsThatAllow, readsAfter, recheck, type Situation } from "../cards/assess.ts";
 import { folderOf } from "../cards/call.ts";
 import type { Draft, StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
 import { appliesTo, draftGrant, type Grants } from "../grants.ts";
+import type { Reads } from "../runs/reads.ts";
 import { type Run, sessionOf } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
 import { hasSecret } from "../secrets.ts";
@@ -36,8 +37,10 @@ export class Judge {
   readonly #runs: Runs;
   readonly #grants: Grants;
   readonly #config: ConfigFile;
+  readonly #reads: Reads;
 
-  constructor(runs: Runs, grants: Grants, config: ConfigFile) {
+  constructor({ runs, reads, grants, config }: { runs: Runs; reads: Reads; grants: Grants; config: ConfigFile }) {
+    this.#reads = reads;
     this.#runs = runs;
     this.#grants = grants;
     this.#config = config;
@@ -53,6 +56,12 @@ export class Judge {
 
   recheck(asked: RunRequest, withGrants: boolean, card: StoredCard, files: boolean): ReturnType<typeof recheck> {
     return this.#upToDate(asked, withGrants, (situation) => recheck(situation, card, { files }));
+  }
+
+  /** If the gate cannot tell, the call counts as one that does. */
+  async readsCredentials(asked: RunRequest): Promise<boolean> {
+    const kinds = await flagKinds(this.#situation(asked, false)).catch(() => undefined);
+    return kinds?.includes("credentials") ?? true;
   }
 
   /** The ids of those of `offering`'s grants that would allow `other` too. */
@@ -99,17 +108,27 @@ export class Judge {
   ): StoredCard["content"] {
     const { id, agent, asked } = run.report;
     const child = request.child ?? (lineage?.map(({ name }) => name).join(" › ") || undefined);
+    const { lastWords: words, lastCommand: command } = run.progress;
     const { name: project, branch } = run.place;
     return {
       id: randomId(),
       ...own,
       line,
-      run: { id, agent, project, branch, mode: this.#runs.label(run), child: child?.slice(0, 200) },
+      run: {
+        id,
+        title: this.#runs.title(run),
+        agent,
+        project,
+        branch,
+        mode: this.#runs.label(run),
+        child: child?.slice(0, 200),
+      },
       body,
       flags,
       hint,
       leavesSandbox,
       says: request.says,
+      before: words || command ? { words, command } : undefined,
       asked: asked && asked.length > ASKED_LENGTH ? `${asked.slice(0, ASKED_LENGTH)}…` : asked,
     };
   }
@@ -118,8 +137,7 @@ export class Judge {
   async apply({ run, request }: RunRequest, decision: Decision): Promise<void> {
     if (!run.gated) return;
     if (decision.kind === "approve") this.#runs.approvePlan(run, decision.mode);
-    if (decision.kind === "allow")
-      this.#runs.reads.add(sessionOf(run), await readsAfter({ request, place: run.place }));
+    if (decision.kind === "allow") this.#reads.add(sessionOf(run), await readsAfter({ request, place: run.place }));
   }
 
   /** Judging can take a while. If the mode, the rules or the grants change meanwhile, it is done again. */
@@ -147,8 +165,9 @@ export class Judge {
       mode: this.#runs.mode(run),
       gated: gated !== undefined,
       grants: withGrants ? this.#grants.of(run) : [],
-      reads: paths && this.#runs.reads.find(sessionOf(run), paths),
+      reads: paths && this.#reads.find(sessionOf(run), paths),
       modeBeforePlan: gated?.before,
+      modeBeforePlanOrder: run.progress.planOrder?.from,
       earlierPlan: run.earlierPlan,
       single: report.single,
     };

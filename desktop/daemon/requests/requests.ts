@@ -15,7 +15,8 @@ import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
 import type { Run } from "../runs/run.ts";
 import { AWAY_MS, RETURN_MS, type Runs } from "../runs/runs.ts";
-import { answerFromPerson, answerFromVerdict, goesAhead } from "./decision.ts";
+import { maskSecrets } from "../secrets.ts";
+import { answerFromPerson, answerFromVerdict, goesAhead, secretsIn } from "./decision.ts";
 import type { Judge, RunRequest } from "./judge.ts";
 import { type Reason, sentenceFor } from "./reasons.ts";
 import { cardOf, type Lasting, type RequestEvent, type Transition, transition } from "./state.ts";
@@ -48,7 +49,7 @@ export interface RequestsDependencies {
 }
 
 /** Takes each request through the transitions of state.ts, from `ask` until its waiter says how it ended. */
-export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
+export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { id?: string }] }> {
   readonly #needs: RequestsDependencies;
   readonly #timeouts: RequestTimeouts;
   readonly #open = new Map<string, TrackedRequest>();
@@ -136,6 +137,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     const choice = [...(card?.choices ?? []), REFUSE].find(({ id }) => id === given.choice);
     if (!open || !card || !choice || (device && choice.deskOnly)) return undefined;
     const answer = answerFromPerson(open, card, choice, given, device);
+    open.run.secrets = [...(open.run.secrets ?? []), ...secretsIn(card.content.body, answer.decision)];
     const overruled = goesAhead(answer.decision) && (await this.#recheck(open, device));
     if (overruled) return overruled;
     return this.#waiting.has(number) ? this.#apply(open, { type: "decided", answer }) : undefined;
@@ -146,6 +148,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     this.emit(
       "outcome",
       this.#needs.store.saveUnasked(asked, { action: "denied", by, reason: { code: "given", text } }),
+      asked,
     );
   }
 
@@ -201,7 +204,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
       open.run.earlierPlan = outcome.action === "rejected" || outcome.action === "replaced" ? body.plan : undefined;
     }
     if (outcome?.by === "desk") open.run.deskUsedAt = Date.now();
-    if (outcome) this.emit("outcome", outcome);
+    if (outcome) this.emit("outcome", outcome, open);
     if (state.name === "judging") this.#judge(open);
     else if (state.name === "released") this.#release(open, state.answer.decision as Decision, false);
     else if (state.name === "closed" || state.name === "abandoned") {
@@ -215,9 +218,12 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
     if (left) this.#waiting.delete(left.content.number);
     if (state.name === "waiting")
       this.#waiting.set(state.card.content.number, Object.assign(open, { state, hadCard: true }));
-    const change = Number(state.name === "waiting") - Number(left !== undefined);
-    const blocks = request.kind !== "turn" && !(request.kind === "notice" && request.passing);
-    if (change && blocks) this.#needs.runs.addWaiting(run, change);
+    if (left) run.blockedBy.delete(left.content.number);
+    if (state.name === "waiting" && request.kind !== "turn" && !(request.kind === "notice" && request.passing)) {
+      const { number, line, raisedAt } = state.card.content;
+      run.blockedBy.set(number, { line: maskSecrets(line), at: raisedAt, isCode: "tool" in request });
+    }
+    this.#needs.runs.changed(run);
   }
 
   async #judge(open: TrackedRequest): Promise<void> {
@@ -231,7 +237,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome] }> {
       // With no waiter there is nobody to release to, and it is judged afresh when the waiter comes back.
       if (!open.waiter) return this.#drop(open, { code: "waiterGone" });
       const { facts, decision } = answerFromVerdict(open.request, assessed.final);
-      this.emit("outcome", store.saveUnasked(open, { ...facts, progress: undefined }, assessed.final.grants));
+      this.emit("outcome", store.saveUnasked(open, { ...facts, progress: undefined }, assessed.final.grants), open);
       this.#forget(open);
       await this.#release(open, decision, true);
     } catch (error) {

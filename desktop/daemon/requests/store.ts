@@ -1,3 +1,4 @@
+import type { PastRequest } from "../../../shared/history.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Outcome } from "../../../shared/outcome.ts";
 import type { RunReport } from "../../../shared/run.ts";
@@ -10,14 +11,15 @@ import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import { type History, maskOutcome } from "../history.ts";
 import type { Runs } from "../runs/runs.ts";
+import { maskValue } from "../secrets.ts";
 import { Table } from "../table.ts";
-import { holdsSecret } from "./decision.ts";
+import { secretsIn } from "./decision.ts";
 import type { RunRequest } from "./judge.ts";
 import { sentenceFor } from "./reasons.ts";
 import { type AcceptedAnswer, cardOf, type OutcomeFacts, type RequestState, type Transition } from "./state.ts";
 
 const REASON_LENGTH = 300;
-const PURGE_DELAY_MS = 1000;
+const PAST_REQUEST_BYTES = 64 * 1024;
 
 /** A request that the daemon is dealing with. */
 export interface OpenRequest extends RunRequest {
@@ -42,12 +44,26 @@ type Subject = Omit<Outcome, keyof OutcomeFacts | "at">;
 
 function subjectOf({ run, request }: RunRequest, number: number, line: string): Subject {
   const { id, agent } = run.report;
-  return { number, run: id, agent, project: run.place.name, kind: kindOf(request), line };
+  return { number, run: id, agent, title: run.progress.title, project: run.place.name, kind: kindOf(request), line };
 }
 
 function outcomeOf(subject: Subject, { action, by, device, progress, reason }: OutcomeFacts): Outcome {
   const sentence = reason && oneLine(sentenceFor(reason), REASON_LENGTH);
   return maskOutcome({ ...subject, at: Date.now(), action, by, device, progress, reason: sentence });
+}
+
+/** What the history keeps of a request. It keeps nothing of a credentials file's content. */
+function pastRequest({ body, flags, says, asked }: PastRequest): PastRequest {
+  const hidesFiles = body.kind === "edit" && flags.some(({ kind }) => kind === "credentials");
+  const detail = "The history does not keep a change to credentials.";
+  const kept = hidesFiles
+    ? { ...body, arguments: [], files: body.files.map((file) => ({ ...file, hunks: [], detail })) }
+    : body;
+  if (!isLargerThan({ kept, flags, says }, PAST_REQUEST_BYTES)) return maskValue({ body: kept, flags, says, asked });
+  return {
+    body: { kind: "notice", title: "Too large to keep", message: "The history keeps only requests of up to 64 KiB." },
+    flags: [],
+  };
 }
 
 /** Stores each transition of a request, and only then tells the devices. One that cannot be stored throws. */
@@ -59,7 +75,6 @@ export class RequestStore {
   readonly #feed: Feed;
   readonly #history: History;
   readonly #grants: Grants;
-  #purging?: NodeJS.Timeout;
 
   constructor(database: Database, feed: Feed, history: History, grants: Grants) {
     this.#database = database;
@@ -92,6 +107,7 @@ export class RequestStore {
     this.#database.write(() => {
       this.#write(open, state, number);
       if (settled) this.#history.put(settled, open.id, state.name === "abandoned" ? state : undefined);
+      if (!cardOf(state)) this.#history.putRequest(number, pastRequest(card.content));
       this.#grants.use(usedGrants);
     });
     open.state = state;
@@ -109,31 +125,26 @@ export class RequestStore {
 
   /** Records a call that was decided with no card. Devices are told only of a denial. */
   saveUnasked(asked: RunRequest, facts: OutcomeFacts, usedGrants: string[] = []): Outcome {
-    const subject = subjectOf(asked, this.#feed.nextNumber(), lineOf(asked.request, asked.run.place));
+    const { run, request } = asked;
+    const subject = subjectOf(asked, this.#feed.nextNumber(), lineOf(request, run.place));
     const outcome = outcomeOf(subject, facts);
     const settled = { outcome, version: facts.action === "allowed" ? 0 : this.#feed.nextChange() };
     this.#database.write(() => {
       this.#history.put(settled);
+      // A line of the history holds only the start of a long command.
+      if (request.kind === "command" && request.command !== outcome.line) {
+        const body = {
+          kind: "command" as const,
+          command: request.command,
+          folder: request.cwd ?? run.place.cwd,
+          arguments: [],
+        };
+        this.#history.putRequest(outcome.number, pastRequest({ body, flags: [] }));
+      }
       this.#grants.use(usedGrants);
     });
     if (settled.version) this.#feed.addOutcome(settled);
     return outcome;
-  }
-
-  close(): void {
-    clearTimeout(this.#purging);
-  }
-
-  /** A settled request may have held a token, and the database's journal would keep a copy of it. */
-  #purgeSoon(): void {
-    this.#purging ??= setTimeout(() => {
-      this.#purging = undefined;
-      try {
-        this.#database.purge();
-      } catch {
-        // The database reports its own problem, and the next request tries again.
-      }
-    }, PURGE_DELAY_MS).unref();
   }
 
   #write({ id, run, request, lineage }: OpenRequest, state: RequestState, number: number): void {
@@ -143,12 +154,13 @@ export class RequestStore {
       this.#requests.put(number, { id, report: run.report, request, lineage, card: state.card });
     } else if (isStored && (state.name === "decided" || state.name === "released")) {
       const { name, card, answer } = state;
-      const isSecret = answer.decision && holdsSecret(card.content.body, answer.decision);
+      const isSecret = answer.decision && secretsIn(card.content.body, answer.decision).length > 0;
       this.#answers.put(number, { name, answer: isSecret ? { ...answer, decision: undefined } : answer });
     } else {
       this.#requests.delete(number);
       this.#answers.delete(number);
-      this.#purgeSoon();
+      // The request may have held a token.
+      this.#database.purgeSoon();
     }
   }
 }

@@ -1,86 +1,82 @@
 import { EventEmitter } from "node:events";
 import type { Home } from "../../../shared/home.ts";
+import { limits } from "../../../shared/limits.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { RunReport, RunView } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { disk, locate } from "../../workspace/index.ts";
 import type { ConfigFile } from "../config.ts";
-import type { Database } from "../database.ts";
-import type { Feed } from "../feed.ts";
 import type { ProjectNames } from "../project-names.ts";
-import { Table } from "../table.ts";
 import { afterApproval, afterTask, type GatedMode, inTask, withMode } from "./modes.ts";
-import { Reads } from "./reads.ts";
-import { modeLabel, modeOf, type Run, sessionOf, viewOf } from "./run.ts";
+import { titleFrom } from "./progress.ts";
+import { isBusy, modeLabel, modeOf, type Progress, type Run, sessionOf } from "./run.ts";
+import type { RunStore } from "./store.ts";
+import { viewOf } from "./view.ts";
 
 /** How long a waiter may stay away before it counts as gone. Agents' plugins drop and remake their connections. */
 export const AWAY_MS = 5000;
 /** How long one has to come back after a restart, or to say how a released answer ended. */
 export const RETURN_MS = 30_000;
-const KEPT_GONE_RUNS = 20;
-const LISTED_RUNS = 200;
-const STORED_RUN_MS = 30 * 24 * 60 * 60_000;
-
-interface StoredRun {
-  id: string;
-  gated: GatedMode;
-  at: number;
-}
-
 /** How long the machine stays awake for a reply to a run that has finished. */
 const AWAKE_AFTER_TURN_MS = 60 * 60_000;
 
 interface RunsDependencies {
-  database: Database;
+  store: RunStore;
   home: Home;
   config: ConfigFile;
-  feed: Feed;
   names: ProjectNames;
 }
 
 interface RunEvents {
-  change: [];
+  change: [Run];
   modeChange: [Run];
   turnStart: [Run];
+  turnEnd: [Run];
+  /** Its process has gone. */
   end: [Run];
-  /** Whether the machine should stay awake. */
-  busy: [boolean];
+  /** It can no longer be read. */
+  forget: [Run];
 }
 
+/** Every run that lives or can still be read. */
 export class Runs extends EventEmitter<RunEvents> {
-  readonly reads: Reads;
+  readonly #needs: RunsDependencies;
+  /** In the order in which they began. */
   readonly #runs = new Map<string, Run>();
-  /** Those that are no longer alive, the oldest first. */
-  readonly #gone = new Set<Run>();
-  readonly #stops = new Map<string, number>();
-  readonly #table: Table<StoredRun>;
-  readonly #home: Home;
-  readonly #config: ConfigFile;
-  readonly #feed: Feed;
+  /** How many open connections show that each run is alive. A run that has none ends when its timer fires. */
+  readonly #connections = new Map<Run, number>();
+  readonly #timers = new Map<Run, NodeJS.Timeout>();
 
-  readonly #names: ProjectNames;
-  #busy = false;
-
-  constructor({ database, home, config, feed, names }: RunsDependencies) {
+  constructor(needs: RunsDependencies) {
     super();
-    this.#names = names;
-    this.reads = new Reads(database);
-    this.#table = new Table(database, "runs");
-    this.#home = home;
-    this.#config = config;
-    this.#feed = feed;
+    this.#needs = needs;
+    for (const { report, place, progress } of needs.store.records()) {
+      const run = this.#add(report, { ...locate(report.cwd, needs.home), ...place }, progress);
+      this.#endUnlessConnected(run, 2 * AWAY_MS);
+    }
   }
 
   get #fallback(): Mode {
-    return this.#config.read().config.mode;
+    return this.#needs.config.read().config.mode;
   }
 
-  ofSession(session: string): Run | undefined {
-    return [...this.#runs.values()].findLast((run) => sessionOf(run) === session);
+  /** Whether the machine should stay awake. */
+  get busy(): boolean {
+    const awaitsReply = ({ progress }: Run): boolean =>
+      !progress.endedAt && progress.lastTurn !== undefined && Date.now() - progress.since < AWAKE_AFTER_TURN_MS;
+    return this.all().some((run) => isBusy(run) || awaitsReply(run));
+  }
+
+  all(): Run[] {
+    return [...this.#runs.values()];
   }
 
   find(id: string): Run | undefined {
     return this.#runs.get(id);
+  }
+
+  ofSession(session: string): Run | undefined {
+    return this.all().findLast((run) => sessionOf(run) === session);
   }
 
   mode(run: Run): Mode {
@@ -91,87 +87,89 @@ export class Runs extends EventEmitter<RunEvents> {
     return modeLabel(run, run.gated ? this.#fallback : "default");
   }
 
+  /** A run that has the title of an earlier live one in its project gets a number after it. */
+  title(run: Run): string {
+    const plain = ({ progress, report }: Run): string =>
+      progress.title ?? (report.single ? report.agent : "New session");
+    const isTwin = (other: Run): boolean =>
+      other === run ||
+      (!other.progress.endedAt && other.place.project === run.place.project && plain(other) === plain(run));
+    const place = run.report.single || run.progress.endedAt ? 0 : this.all().filter(isTwin).indexOf(run);
+    return place > 0 ? `${plain(run)} (${place + 1})` : plain(run);
+  }
+
   view(run: Run): RunView {
-    return viewOf(run, this.#fallback);
+    return {
+      ...viewOf(run, this.title(run), this.#fallback),
+      pickUp: this.#needs.store.tasks.get(sessionOf(run))?.pickUp,
+    };
   }
 
-  /** The most recently active first. */
-  views(): RunView[] {
-    const fallback = this.#fallback;
-    const runs = [...this.#runs.values()].sort((a, b) => b.at - a.at);
-    return runs.slice(0, LISTED_RUNS).map((run) => viewOf(run, fallback));
+  /** The most recently active first. A script's single request is not listed as a run. */
+  views(which: "live" | "ended"): RunView[] {
+    return this.all()
+      .filter(({ report, progress }) => !report.single && (which === "ended") === (progress.endedAt !== undefined))
+      .sort((a, b) => b.progress.at - a.progress.at)
+      .slice(0, limits.listedRuns)
+      .map((run) => this.view(run));
   }
 
-  /** Takes an adapter's word on a run. */
+  /** Takes an adapter's report on a run. */
   receive(report: RunReport): Run {
-    const located = locate(report.cwd, this.#home);
+    const { home, names } = this.#needs;
+    const located = locate(report.cwd, home);
     const ownHome = [report.agentHome || []].flat().map((path) => disk.realPath(path, located.cwd));
-    this.#names.add(located.project);
-    const names = { name: this.#names.of(located.project), branch: located.branch && oneLine(located.branch) };
-    const place = { ...located, ...names, agentHomes: [...located.agentHomes, ...ownHome] };
-    const run = this.#runs.get(report.id) ?? this.#open(report, place);
+    names.add(located.project);
+    const shown = { name: names.of(located.project), branch: located.branch && oneLine(located.branch) };
+    const place = { ...located, ...shown, agentHomes: [...located.agentHomes, ...ownHome] };
+    const run = this.#runs.get(report.id) ?? this.#begin(report, place);
     if (run.report.control.type !== report.control.type) throw new Error(`The run ${report.id} is of another kind.`);
+    const { progress } = run;
     const before = this.mode(run);
+    if (report.title !== run.report.title) progress.title = titleFrom(report.title) ?? progress.title;
+    progress.title ??= titleFrom(report.title) ?? titleFrom(report.asked);
+    progress.endedAt = undefined;
     Object.assign(run, { report, place });
-    this.#gone.delete(run);
-    this.#lapseUnlessHeld(run);
-    this.#changed(run, before);
+    this.#endUnlessConnected(run);
+    this.#afterModeChange(run, before);
+    this.changed(run);
     return run;
   }
 
   /** Counts the run as alive until `wait` ends. */
-  async hold<T>(run: Run, wait: Promise<T>): Promise<T> {
-    run.holds += 1;
-    clearTimeout(run.lapse);
-    try {
-      return await wait;
-    } finally {
-      run.holds -= 1;
-      this.#lapseUnlessHeld(run);
-    }
+  async whileConnected<T>(run: Run, wait: Promise<T>): Promise<T> {
+    const count = (change: number): void => {
+      const connections = (this.#connections.get(run) ?? 0) + change;
+      if (connections > 0) this.#connections.set(run, connections);
+      else this.#connections.delete(run);
+      this.#endUnlessConnected(run);
+    };
+    count(1);
+    return wait.finally(() => count(-1));
   }
 
-  /** Resolves when a device asks to stop the turn. */
-  watch(run: Run, signal: AbortSignal): Promise<void> {
-    return new Promise((resolve, reject) => {
-      run.stops.add(resolve);
-      signal.addEventListener("abort", () => {
-        run.stops.delete(resolve);
-        reject(signal.reason);
-      });
-      this.#passStop(run);
-      this.#notify();
-    });
+  /** Call it after changing a run's progress, or the cards that block it. */
+  changed(run: Run): void {
+    if (!this.#runs.has(run.report.id)) return;
+    this.#needs.store.saveSoon(run);
+    this.emit("change", run);
   }
 
-  /**
-   * `seen` is the latest change that the device knew of, so a Stop that was held up spares a later turn. One for a run
-   * that is not listening is kept for a while, since runs take a moment to come back after a restart.
-   */
-  stop(id: string, seen: number): void {
-    this.#stops.set(id, seen);
-    setTimeout(() => this.#stops.delete(id), RETURN_MS).unref();
-    const run = this.#runs.get(id);
-    if (run) this.#passStop(run);
+  beginTurn(run: Run): void {
+    if (run.gated) this.#setGated(run, inTask(run.gated, this.#fallback));
+    if (run.progress.working) return;
+    this.#setProgress(run, { working: true, turn: run.progress.turn + 1, lastTurn: undefined, lastWords: undefined });
+    this.emit("turnStart", run);
   }
 
-  setWorking(run: Run, working: boolean): void {
-    if (run.gated) this.#setGated(run, (working ? inTask : afterTask)(run.gated, this.#fallback));
-    // A turn that was under way when the daemon first heard of its run began at no change that it knows.
-    if (run.turnBegan === undefined) run.turnBegan = 0;
-    else if (working && !run.working) run.turnBegan = this.#feed.nextChange();
-    if (run.working === working) return;
-    Object.assign(run, { working, at: Date.now(), finishedAt: working ? undefined : Date.now() });
-    if (working) this.emit("turnStart", run);
-    this.#passStop(run);
-    this.#notify();
-  }
-
-  addWaiting(run: Run, count: number): void {
-    run.waiting += count;
-    run.at = Date.now();
-    this.#lapseUnlessHeld(run);
-    this.#notify();
+  /** With no `lastTurn`, it only ends a turn that is under way, and no device is pushed to. */
+  endTurn(run: Run, lastTurn?: Progress["lastTurn"]): void {
+    if (run.gated) this.#setGated(run, afterTask(run.gated, this.#fallback));
+    if (!lastTurn && !run.progress.working) return;
+    const wasStopped = run.stoppingTurn === run.progress.turn;
+    run.running.clear();
+    this.#setProgress(run, { working: false, lastTurn: lastTurn ?? { result: wasStopped ? "stopped" : "finished" } });
+    this.emit("turnEnd", run);
   }
 
   setMode(run: Run, mode: Mode): void {
@@ -179,88 +177,138 @@ export class Runs extends EventEmitter<RunEvents> {
     this.#setGated(run, withMode(run.gated, mode, this.#fallback));
   }
 
+  /** Records that a device switches the run to plan mode, so that approving the plan can loosen nothing. */
+  notePlanOrder(run: Run): void {
+    run.progress.planOrder = { from: this.mode(run), hasEntered: false };
+    this.#needs.store.save(run);
+  }
+
   approvePlan(run: Run, mode: Mode): void {
     if (run.gated) this.#setGated(run, afterApproval(run.gated, mode, this.#fallback));
   }
 
+  /** For a run that says that it has ended. */
   end(run: Run): void {
-    this.setWorking(run, false);
-    this.#retire(run);
+    if (run.gated) this.#setGated(run, afterTask(run.gated, this.#fallback));
+    this.#markEnded(run);
   }
 
-  /** Forgets gated runs that nobody has resumed for a month. */
+  /** Forgets ended runs that are too old or too many, and gated sessions that nobody resumes. */
   prune(): void {
-    this.#notify();
-    for (const { id, at } of this.#table.all()) {
-      if (this.ofSession(id) || Date.now() - at < STORED_RUN_MS) continue;
-      this.reads.forget(id);
-      this.#table.delete(id);
+    const ended = this.all().filter(({ progress }) => progress.endedAt);
+    for (const [index, run] of ended.sort((a, b) => b.progress.at - a.progress.at).entries()) {
+      if (index >= limits.listedRuns || Date.now() - (run.progress.endedAt ?? 0) > limits.endedRunMs) this.#forget(run);
     }
+    this.#needs.store.pruneSessions((session) => this.ofSession(session) !== undefined);
+  }
+
+  /** Forgets the runs that have ended, and what the live ones last said and ran. */
+  clearTexts(): void {
+    for (const run of this.all()) {
+      Object.assign(run.progress, { lastWords: undefined, lastCommand: undefined, tests: undefined });
+      if (run.progress.endedAt) this.#forget(run);
+      else this.changed(run);
+    }
+    this.#needs.store.flush();
   }
 
   close(): void {
-    for (const run of this.#runs.values()) clearTimeout(run.lapse);
+    for (const timer of this.#timers.values()) clearTimeout(timer);
+    this.#needs.store.flush();
+    this.#runs.clear();
   }
 
-  #notify(): void {
-    const awaitsReply = ({ finishedAt = 0 }: Run): boolean => Date.now() - finishedAt < AWAKE_AFTER_TURN_MS;
-    const busy = [...this.#runs.values()].some((run) => run.working || run.waiting > 0 || awaitsReply(run));
-    if (busy !== this.#busy) this.emit("busy", busy);
-    this.#busy = busy;
-    this.emit("change");
-  }
-
-  #passStop(run: Run): void {
-    const seen = this.#stops.get(run.report.id);
-    if (seen === undefined || seen < (run.turnBegan ?? 0) || !this.view(run).stoppable) return;
-    this.#stops.delete(run.report.id);
-    for (const stop of run.stops) stop();
-    run.stops.clear();
-  }
-
-  #open(report: RunReport, place: Run["place"]): Run {
+  #add(report: RunReport, place: Run["place"], progress: Progress): Run {
     const { control } = report;
-    const id = sessionOf({ report });
-    const run: Run = { report, place, working: false, waiting: 0, holds: 0, stops: new Set(), at: 0 };
+    const run: Run = { report, place, progress, blockedBy: new Map(), running: new Map() };
     if (control.type === "gated") {
       const own = control.mode ?? (control.unattended ? "dontAsk" : undefined);
-      run.gated = this.#table.get(id)?.gated ?? { own, replan: control.replan };
-      this.#table.put(id, { id, gated: run.gated, at: Date.now() });
+      run.gated = this.#needs.store.gatedMode(report) ?? { own, replan: control.replan };
     }
-    run.at = Date.now();
     this.#runs.set(report.id, run);
     return run;
+  }
+
+  #begin(report: RunReport, place: Run["place"]): Run {
+    const now = Date.now();
+    const resumed = this.ofSession(sessionOf({ report }));
+    const replaced = report.continues ? this.#runs.get(report.continues) : undefined;
+    const planOrder = (replaced ?? resumed)?.progress.planOrder;
+    const run = this.#add(report, place, {
+      title: resumed?.progress.title,
+      working: false,
+      turn: 0,
+      since: now,
+      at: now,
+      planOrder,
+    });
+    this.#needs.store.save(run);
+    if (run.gated) this.#needs.store.saveGatedMode(report, run.gated);
+    if (replaced) {
+      replaced.progress.continuedAs = report.id;
+      this.changed(replaced);
+    }
+    return run;
+  }
+
+  #setProgress(run: Run, changes: Partial<Progress>): void {
+    Object.assign(run.progress, changes, { since: Date.now(), at: Date.now() });
+    this.#needs.store.save(run);
+    this.emit("change", run);
   }
 
   #setGated(run: Run, gated: GatedMode): void {
     if (JSON.stringify(gated) === JSON.stringify(run.gated)) return;
     const before = this.mode(run);
-    this.#table.put(sessionOf(run), { id: sessionOf(run), gated, at: Date.now() });
+    this.#needs.store.saveGatedMode(run.report, gated);
     run.gated = gated;
-    this.#changed(run, before);
+    this.#afterModeChange(run, before);
+    this.changed(run);
   }
 
-  #changed(run: Run, modeBefore: Mode): void {
-    this.#notify();
-    if (this.mode(run) !== modeBefore) queueMicrotask(() => this.emit("modeChange", run));
+  #afterModeChange(run: Run, before: Mode): void {
+    const mode = this.mode(run);
+    const { planOrder } = run.progress;
+    if (planOrder && mode === "plan") run.progress.planOrder = { ...planOrder, hasEntered: true };
+    else if (planOrder?.hasEntered) run.progress.planOrder = undefined;
+    if (mode !== before) queueMicrotask(() => this.emit("modeChange", run));
   }
 
-  #lapseUnlessHeld(run: Run): void {
-    clearTimeout(run.lapse);
-    if (run.holds + run.waiting === 0) run.lapse = setTimeout(() => this.#retire(run), AWAY_MS).unref();
+  #endUnlessConnected(run: Run, afterMs = AWAY_MS): void {
+    clearTimeout(this.#timers.get(run));
+    this.#timers.delete(run);
+    if (this.#connections.has(run) || run.progress.endedAt || !this.#runs.has(run.report.id)) return;
+    // A card that is out has a timer of its own, and the run lasts as long as the card.
+    const expire = (): void => (run.blockedBy.size > 0 ? this.#endUnlessConnected(run) : this.#markEnded(run));
+    this.#timers.set(run, setTimeout(expire, afterMs).unref());
   }
 
   /** A gated run's task stays open in the store, so that a run which was only cut off comes back no looser. */
-  #retire(run: Run): void {
-    Object.assign(run, { working: false, finishedAt: undefined });
+  #markEnded(run: Run): void {
+    const { progress, report } = run;
+    if (progress.working) progress.lastTurn = { result: "stopped", reason: "It ended in the middle of a turn." };
+    Object.assign(progress, { working: false, endedAt: Date.now() });
+    run.running.clear();
+    this.#endUnlessConnected(run);
+    this.changed(run);
     this.emit("end", run);
-    if (run.holds + run.waiting === 0) this.#gone.add(run);
-    const [oldest] = this.#gone;
-    if (oldest && this.#gone.size > KEPT_GONE_RUNS) {
-      clearTimeout(oldest.lapse);
-      this.#gone.delete(oldest);
-      this.#runs.delete(oldest.report.id);
+    const isEmpty = !progress.title && !progress.lastTurn && !progress.planOrder && !progress.continuedAs;
+    if (report.single || isEmpty) setTimeout(() => progress.endedAt && this.#forgetQuietly(run), RETURN_MS).unref();
+  }
+
+  #forgetQuietly(run: Run): void {
+    try {
+      this.#forget(run);
+    } catch {
+      // The disk is full, which the database reports. The run is forgotten when it is next pruned.
     }
-    this.#notify();
+  }
+
+  #forget(run: Run): void {
+    if (this.#runs.get(run.report.id) !== run) return;
+    this.#needs.store.delete(run);
+    this.#runs.delete(run.report.id);
+    this.emit("forget", run);
+    this.emit("change", run);
   }
 }

@@ -1,0 +1,98 @@
+import { realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import type { Home } from "../../../shared/home.ts";
+import { TaskMode } from "../../../shared/order.ts";
+import { SaysoError } from "../../client/error.ts";
+import { findHome } from "../../client/home.ts";
+import type { Config } from "../../gate/config.ts";
+import { configPath } from "../../workspace/config-file.ts";
+import { loadAgent, loadAgents } from "../agents.ts";
+import { readConfig, saveSetting } from "../config.ts";
+import { printJson, printTable, say } from "../terminal/output.ts";
+import { withExamples } from "../usage.ts";
+
+type Folder = Config["folders"][number];
+
+function readFolders(home: Home): Folder[] {
+  const read = readConfig(home);
+  if ("problem" in read) throw new SaysoError(`${read.problem}\nNo folder is offered until you fix ${home.config}`);
+  return read.config.folders;
+}
+
+/** With none named, it is the one agent that is attached. */
+async function chooseAgent(home: Home, typed: string | undefined): Promise<{ name: string; title: string }> {
+  const wanted = typed === undefined ? undefined : await loadAgent(typed);
+  const able = (await loadAgents()).filter(({ agent }) => agent.startTask && (!wanted || agent === wanted));
+  const attached = [];
+  for (const { name, agent } of able) if (await agent.isAttached(home)) attached.push({ name, title: agent.title });
+  const [only, second] = attached;
+  if (second)
+    throw new SaysoError(
+      `Say which agent starts there, with --agent ${attached.map(({ name }) => name).join(" or --agent ")}`,
+    );
+  if (only) return only;
+  if (wanted && able.length === 0) throw new SaysoError(`Sayso has no means to start ${wanted.title}.`);
+  const name = wanted ? able[0]?.name : "AGENT";
+  throw new SaysoError(
+    `${wanted ? `${wanted.title} is not` : "No agent is"} attached, so a task's cards would reach no device. Run: sayso attach ${name}`,
+  );
+}
+
+async function add(typed: string, { agent, mode }: { agent?: string; mode: Folder["mode"] }): Promise<void> {
+  const home = findHome();
+  const given = resolve(typed.replace(/^~(?=$|\/)/, homedir()));
+  if (!statSync(given, { throwIfNoEntry: false })?.isDirectory()) throw new SaysoError(`${given} is not a folder.`);
+  const path = realpathSync(given);
+  const { name, title } = await chooseAgent(home, agent);
+  const others = readFolders(home).filter(
+    (folder) => configPath(folder.path) !== configPath(path) || folder.agent !== name,
+  );
+  saveSetting(home, "folders", [...others, { path, agent: name, mode }]);
+  say(`Your devices can now start ${title} in ${path}, in ${mode} mode.`);
+}
+
+function remove(typed: string): void {
+  const home = findHome();
+  const path = configPath(typed.startsWith("~") ? typed : resolve(typed));
+  const folders = readFolders(home);
+  const others = folders.filter((folder) => configPath(folder.path) !== path);
+  if (others.length === folders.length)
+    throw new SaysoError(`${path} is not offered. See those that are with: sayso folders`);
+  saveSetting(home, "folders", others);
+  say(`Your devices can no longer start a task in ${path}. Tasks that have started go on.`);
+}
+
+function list({ json }: { json?: boolean }): void {
+  const folders = readFolders(findHome());
+  if (json) printJson(folders);
+  else if (folders.length === 0)
+    say("No folder is offered, so a device can start nothing. To offer this one, run: sayso folders add .");
+  else
+    printTable(
+      ["AGENT", "MODE", "FOLDER"],
+      folders.map(({ agent, mode, path }) => [agent, mode, path]),
+    );
+}
+
+export function define(command: Command): void {
+  command
+    .summary("offer folders in which a device may start a task")
+    .description("Lists the folders in which your devices may start a new task.")
+    .option("--json", "print the list as JSON")
+    .action(list);
+  const adding = command
+    .command("add <folder>")
+    .description("Let your devices start a task in this folder.")
+    .option("--agent <agent>", "claude, codex or opencode; needed if more than one is attached")
+    .addOption(
+      new Option("--mode <mode>", "the mode that each task starts in").choices(TaskMode.options).default("default"),
+    )
+    .action(add);
+  const removing = command.command("remove <folder>").description("Stop offering a folder.").action(remove);
+  const examples = { "sayso folders add . --agent claude --mode plan": "" };
+  withExamples(command, { "sayso folders": "", ...examples });
+  withExamples(adding, examples);
+  withExamples(removing, { "sayso folders remove ~/code/shop": "" });
+}

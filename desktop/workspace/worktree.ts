@@ -1,0 +1,45 @@
+import { randomBytes } from "node:crypto";
+import { mkdirSync } from "node:fs";
+import type { Place } from "../../shared/place.ts";
+import { git } from "./git.ts";
+
+const CHECKOUT_MS = 120_000;
+
+export interface Worktree {
+  /** The folder in it that stands where the given one does in its own working tree. */
+  cwd: string;
+  /** Takes the worktree and its branch away again, unless there is work in either. */
+  removeIfUnused(): Promise<void>;
+}
+
+/** Only a few plain words of the title, since it is a device's text and must never be read as a path or an option. */
+function nameFor(title: string): string {
+  const words = title.toLowerCase().match(/[a-z0-9]+/g) ?? ["task"];
+  return `${words.slice(0, 4).join("-").slice(0, 40)}-${randomBytes(2).toString("hex")}`;
+}
+
+/** Makes a worktree beside the project, on a new branch from the folder's last commit. It runs no hook or filter. */
+export async function addWorktree({ cwd, workspace, project }: Place, title: string): Promise<Worktree> {
+  if ((await git(workspace, ["rev-parse", "--verify", "HEAD"])) === undefined) {
+    throw new Error(
+      `${workspace} is not a repository with a commit, so it can have no worktree. Start the task without one.`,
+    );
+  }
+  const name = nameFor(title);
+  const [path, branch] = [`${project}.worktrees/${name}`, `task/${name}`];
+  if (
+    (await git(workspace, ["worktree", "add", "-b", branch, "--", path, "HEAD"], { timeoutMs: CHECKOUT_MS })) ===
+    undefined
+  ) {
+    throw new Error(`Git could not make a worktree at ${path}. Start the task without one.`);
+  }
+  const inside = path + cwd.slice(workspace.length);
+  mkdirSync(inside, { recursive: true });
+  return {
+    cwd: inside,
+    async removeIfUnused(): Promise<void> {
+      await git(workspace, ["worktree", "remove", "--", path], { timeoutMs: CHECKOUT_MS });
+      await git(workspace, ["branch", "--delete", "--", branch]);
+    },
+  };
+}
