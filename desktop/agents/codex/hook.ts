@@ -9,7 +9,7 @@ import { Client } from "../../client/client.ts";
 import { findHome } from "../../client/home.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";
 import type { Objection } from "../core/rules.ts";
-import { AttachedRun, reportUnreadable } from "../core/run.ts";
+import { AttachedRun } from "../core/run.ts";
 import { mustRead, read } from "../payload.ts";
 import { patchedPaths, unseenChanges } from "../unseen.ts";
 import { findCodexHome } from "./homes.ts";
@@ -97,7 +97,7 @@ async function refusalOfUnreadable(error: unknown): Promise<string | undefined> 
   await rules.refresh();
   if (rules.isEmpty) return undefined;
   const problem = error instanceof SyntaxError ? "PreToolUse: could not read its body" : messageOf(error);
-  reportUnreadable(client, TITLE, problem);
+  await client.call("unreadable", { agent: TITLE, problem }).catch(() => {});
   return `Sayso cannot apply your rules to this call, so it is denied. ${problem}. Run: sayso doctor`;
 }
 
@@ -106,5 +106,6 @@ const refusal = await json(process.stdin)
   .catch(refusalOfUnreadable);
 if (refusal) {
   const output = { hookEventName: "PreToolUse", permissionDecision: "deny", permissionDecisionReason: refusal };
-  console.log(JSON.stringify({ hookSpecificOutput: output }));
+  // Codex waits for the exit, which a report to a suspended daemon would delay.
+  process.stdout.write(JSON.stringify({ hookSpecificOutput: output }), () => process.exit());
 }

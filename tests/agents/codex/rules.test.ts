@@ -5,8 +5,8 @@ import { Sandbox } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 import { startTerminal } from "../../support/terminal.ts";
 import { startSayso } from "../sayso.ts";
-import { installCodex } from "./launch.ts";
-import { mcpCall, patch } from "./model.ts";
+import { COMMAND_PROMPT, installCodex } from "./launch.ts";
+import { escalate, mcpCall, patch } from "./model.ts";
 
 const addRule = (sandbox, ...words) => sandbox.sayso(["rules", "add", ...words]);
 
@@ -105,6 +105,19 @@ describe("where Codex's sandbox lets a call through unasked", () => {
       await desk.finished();
     });
     expect([exists("down.txt"), exists("down")]).toEqual([false, true]);
+  });
+
+  test("with Sayso suspended, a Deny rule still holds and the desk answers Codex's own prompt", async () => {
+    sayso.desktop.daemon.child.kill("SIGSTOP");
+    try {
+      await desk.begin(run("touch suspended.txt"), escalate("mkdir suspended"));
+      await desk.terminal.shows(COMMAND_PROMPT);
+      await desk.terminal.press("y");
+      await desk.finished();
+    } finally {
+      sayso.desktop.daemon.child.kill("SIGCONT");
+    }
+    expect([exists("suspended.txt"), exists("suspended")]).toEqual([false, true]);
   });
 
   test("a Deny rule holds under codex exec", async () => {
