@@ -3,10 +3,13 @@ export type Environment = Record<string, string | undefined>;
 /** What the gate must know of one agent. In a name of a file or folder, `*` stands for any text within that name. */
 export interface AgentFacts {
   name: string;
+  program: string;
   /** The folder of the user's settings: `folder` under the user's home, or `below` under `variable` if that is set. */
   home: { folder: string; variable?: string; below?: string };
   /** Variables that name another file or folder of settings. */
   pathVariables: string[];
+  /** Variables that hold settings themselves. */
+  settingVariables?: string[];
   /** The folder of settings that a project can have. */
   projectFolder: string;
   /** The files and folders, in either folder of settings, that can change what is allowed. */
@@ -26,11 +29,12 @@ const changes = "set|add|add-*|remove|rm|install|uninstall|enable|disable|link|u
 export const agents = {
   claude: {
     name: "Claude Code",
+    program: "claude",
     home: { folder: ".claude", variable: "CLAUDE_CONFIG_DIR" },
     pathVariables: [],
     projectFolder: ".claude",
     // A skill, a command and a subagent can each declare hooks and allowed tools.
-    settings: ["settings*.json", "*-settings.json", "hooks", "plugins", "agents", "skills", "commands"],
+    settings: ["settings*.json", "hooks", "plugins", "agents", "skills", "commands"],
     otherSettings: [".claude.json", ".mcp.json", "managed-settings.json", "managed-settings.d", "etc/claude-code"],
     changesSettings: [`claude config|plugin|plugins|mcp ~${changes}`],
     skipsApprovals: [
@@ -42,6 +46,7 @@ export const agents = {
   },
   codex: {
     name: "Codex",
+    program: "codex",
     home: { folder: ".codex", variable: "CODEX_HOME" },
     pathVariables: [],
     projectFolder: ".codex",
@@ -53,22 +58,43 @@ export const agents = {
       "codex -a|--ask-for-approval|-s|--sandbox=never|danger-full-access",
       "codex -c|--config=*approval*|*sandbox*|*hooks*",
     ],
-    hookBeforeEveryCall: false,
+    hookBeforeEveryCall: true,
   },
   opencode: {
     name: "opencode",
+    program: "opencode",
     home: { folder: ".config/opencode", variable: "XDG_CONFIG_HOME", below: "opencode" },
     pathVariables: ["OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG"],
+    settingVariables: ["OPENCODE_PERMISSION", "OPENCODE_CONFIG_CONTENT", "OPENCODE_PURE"],
     projectFolder: ".opencode",
-    // It loads code and permissions from most of its folder.
-    settings: ["*"],
-    otherSettings: ["opencode.json", "opencode.jsonc", "etc/opencode", "Application Support/opencode"],
+    settings: [
+      "*.json*",
+      ".*",
+      "config",
+      "plugin*",
+      "tool*",
+      "agent*",
+      "command*",
+      "mode*",
+      "skill*",
+      "node_modules",
+      "bin",
+    ],
+    otherSettings: [
+      "opencode.json",
+      "opencode.jsonc",
+      ".cache/opencode",
+      "etc/opencode",
+      "ProgramData/opencode",
+      "Application Support/opencode",
+    ],
     changesSettings: [`opencode mcp ~${changes}`, "opencode plugin|plug *", "opencode agent create"],
     skipsApprovals: ["opencode --pure|--auto|--yolo|--dangerously-skip-permissions"],
     hookBeforeEveryCall: true,
   },
   gemini: {
     name: "Gemini CLI",
+    program: "gemini",
     home: { folder: ".gemini", variable: "GEMINI_CLI_HOME", below: ".gemini" },
     pathVariables: ["GEMINI_CLI_SYSTEM_SETTINGS_PATH", "GEMINI_CLI_SYSTEM_DEFAULTS_PATH"],
     projectFolder: ".gemini",
@@ -80,6 +106,7 @@ export const agents = {
   },
   cursor: {
     name: "Cursor",
+    program: "cursor-agent",
     home: { folder: ".cursor", variable: "CURSOR_CONFIG_DIR" },
     pathVariables: [],
     projectFolder: ".cursor",

@@ -6,6 +6,7 @@ import { join } from "node:path";
 const programs = {
   git: "git",
   tmux: "tmux",
+  zsh: "zsh",
   chromium: "chromium",
   "firefox-esr": "firefox-esr",
   WebKitWebDriver: "webkit2gtk-driver",

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { allAgents } from "../../shared/agents.ts";
 import type { Home } from "../../shared/home.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
@@ -74,8 +75,13 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
   const added = editConfigText(home.config, (text) => withRule(text, rule));
   say(`${added ? "Added" : "Already there"}: ${sentence(rule)}.`);
   const prefix = action === "allow" && rule.command ? readPrefix(rule.command) : undefined;
-  if (prefix?.notLiteral && !prefix.runsInput) {
-    say(`It will allow nothing: the command ${prefix.notLiteral}, and an Allow rule covers only literal commands.`);
+  const notLiteral = prefix?.notLiteral ?? prefix?.grantOnly;
+  if (notLiteral && !prefix?.runsInput) {
+    say(`It will allow nothing: the command ${notLiteral}, and an Allow rule covers only literal commands.`);
+  }
+  if (action !== "allow") {
+    const unhooked = allAgents.filter(({ hookBeforeEveryCall }) => !hookBeforeEveryCall).map(({ name }) => name);
+    say(`Under ${unhooked.join(", ")} and other ACP agents, it holds only for calls that the agent asks about.`);
   }
   const isSameCall = (other: Rule): boolean => other.command === rule.command && other.tool === rule.tool;
   const stricter = others.find((other) => isSameCall(other) && actions.indexOf(other.action) > actions.indexOf(action));

@@ -1,8 +1,8 @@
-import type { FileEffects } from "./files/accesses.ts";
+import type { FileAccess, FileEffects } from "./files/accesses.ts";
 import type { DiskView } from "./files/view.ts";
-import { gitReaderOptions, type Reader, readers } from "./programs/baseline.ts";
-import { isListed, rowFor } from "./shell/invocation.ts";
-import type { Part } from "./shell/part.ts";
+import { editors, gitReaderOptions, type Reader, readers } from "./programs/baseline.ts";
+import { isListed, type Option, optionsAmong, rowFor } from "./shell/invocation.ts";
+import { ownLaunches, type Part } from "./shell/part.ts";
 import type { Launch } from "./shell/unwrap.ts";
 import type { Word } from "./shell/word.ts";
 
@@ -36,8 +36,9 @@ function areExpected(operands: Word[], reader: Reader): boolean {
   });
 }
 
-/** Whether a literal part only reads. Where it reads is for its flags to say. */
-export function isBaseline({ launches: [launch, inner] }: Part, effects: FileEffects, view: DiskView): boolean {
+/** Whether the program of a literal part only reads. Where it reads is for its flags to say. */
+export function isBaseline(part: Part, effects: FileEffects, view: DiskView): boolean {
+  const [launch, inner] = ownLaunches(part);
   const found = launch && !inner ? rowFor(readers, launch) : undefined;
   if (!launch || !found) return false;
   const { row: reader, depth } = found;
@@ -45,6 +46,27 @@ export function isBaseline({ launches: [launch, inner] }: Part, effects: FileEff
   if (name !== launch.program && !isListed(name, reader.aliases)) return false;
   if (launch.program === "git" && isInPlantedRepository(effects, view)) return false;
   if (reader.filesOnly && effects.accesses.some(({ real }) => view.disk.kind(real) === "folder")) return false;
+  // Git takes the word after `--sort` or `--format` for its value, even if that word is `--list`.
+  const [listing] = optionsAmong(launch.options, reader.listsWith);
+  const lists = listing && !/^--(sort|format)$/.test(launch.words[listing.at - 1]?.text ?? "");
+  if (reader.listsWith && launch.operands.length > depth && !lists) return false;
   if (reader.needsOption && !launch.options.length) return false;
   return reader.anything ?? (areListed(launch, reader, depth) && areExpected(launch.operands.slice(depth), reader));
+}
+
+/** Whether the program of a literal part does no more than an edit could, to the files that it names. */
+export function isEditor(part: Part, { accesses }: FileEffects, view: DiskView): boolean {
+  const [launch, inner] = ownLaunches(part);
+  const allowed = launch && !inner && editors.get(launch.words[0]?.text ?? "");
+  if (!allowed) return false;
+  const isSafe = ({ name, value, at }: Option): boolean => {
+    if (!isListed(name, "-i -I --in-place")) return isListed(name, allowed);
+    // The value is a backup's suffix, which can name another folder. BSD's sed takes the next word for it.
+    const isUnclear = !value && view.place.oldBash && launch.words[at + 1]?.text !== "";
+    return isListed(name, allowed) && !isUnclear && /^[\w.~]*$/.test(value?.text ?? "");
+  };
+  // A folder or a link that is put somewhere else can lead anywhere from there.
+  const carriesMore = ({ use, real, isLink }: FileAccess): boolean =>
+    use !== "writes" && (!!isLink || view.disk.kind(real) === "folder");
+  return launch.options.every(isSafe) && !accesses.some(carriesMore);
 }

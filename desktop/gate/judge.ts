@@ -1,10 +1,11 @@
 import type { Call } from "../../shared/request.ts";
 import { oneLine } from "../../shared/text.ts";
 import { DiskView } from "./files/view.ts";
+import { isRed, type RaisedFlag } from "./flags/flag.ts";
 import { type Offers, offersOn } from "./grants/offers.ts";
 import { type Operation, operationsOf } from "./operations.ts";
 import { type Evaluation, needsRuleOrGrant, neverWaiting, startEvaluation, stepFor, strictest } from "./steps.ts";
-import type { Context, RaisedFlag, Verdict } from "./verdict.ts";
+import type { Context, ParsedCommand, Verdict } from "./verdict.ts";
 
 const MOST_FLAGS_OF_A_KIND = 8;
 
@@ -13,14 +14,33 @@ function flagsOf(operations: Operation[]): RaisedFlag[] {
   const counts = new Map<string, number>();
   const flags: RaisedFlag[] = [];
   for (const found of operations.flatMap((operation) => operation.flags)) {
-    const count = counts.get(found.kind) ?? 0;
-    if (count >= MOST_FLAGS_OF_A_KIND || causes.has(found.cause)) continue;
-    const { cause, ...flag } = found;
-    causes.add(cause);
-    counts.set(flag.kind, count + 1);
+    const count = counts.get(found.kind + found.colour) ?? 0;
+    if (count >= MOST_FLAGS_OF_A_KIND || causes.has(found.cause + found.detail)) continue;
+    const { cause, needs, ...flag } = found;
+    causes.add(cause + flag.detail);
+    counts.set(flag.kind + flag.colour, count + 1);
     flags.push(flag);
   }
-  return flags;
+  return [...flags.filter(isRed), ...flags.filter((flag) => !isRed(flag))];
+}
+
+function commandsOf({ part, folders }: Operation): ParsedCommand[] {
+  return (part?.launches ?? []).map(({ program, words, operands, options, allKnown }, index) => ({
+    program,
+    words: words.map(({ text }) => text),
+    operands: operands.map(({ text }) => text),
+    options: options.map(({ name, value }) => ({ name, value: value?.text })),
+    isExact: allKnown && !part?.environment.length && !part?.values.length,
+    folder: folders?.[index],
+    span: part?.span ?? [0, 0],
+  }));
+}
+
+function makesOf(operations: Operation[], view: DiskView): string[] {
+  const written = operations
+    .flatMap(({ accesses }) => accesses)
+    .filter(({ use, guessed }) => !guessed && (use === "writes" || use === "unknown"));
+  return [...new Set(written.flatMap(({ real }) => view.createdBy(real) ?? []))];
 }
 
 function verdictOn(operations: Operation[], evaluation: Evaluation): Verdict {
@@ -45,11 +65,13 @@ function verdictOn(operations: Operation[], evaluation: Evaluation): Verdict {
     reason:
       text && steps.length > 1 && (verdict !== "allow" || by !== "mode") ? `${oneLine(text, 80)}: ${reason}` : reason,
     flags,
-    grants: verdict === "allow" ? [...new Set(steps.flatMap(({ grant }) => grant ?? []))] : [],
+    grants: verdict === "allow" ? [...new Set(steps.flatMap(({ grants }) => grants ?? []))] : [],
     parts: steps.flatMap(({ verdict, by, reason }, index) => {
       const part = operations[index]?.part;
       return part ? { text: part.text, verdict, by, reason } : [];
     }),
+    commands: operations.flatMap(commandsOf),
+    makes: makesOf(operations, evaluation.view),
     deskOnly: (verdict === "ask" && deskOnly) || undefined,
   };
 }

@@ -1,32 +1,22 @@
-import { pathsOf } from "../../shared/place.ts";
+import { pathsOf, shownPath } from "../../shared/place.ts";
 import type { Call } from "../../shared/request.ts";
-import { isBaseline } from "./baseline.ts";
-import { effectsOf } from "./files/accesses.ts";
+import { isBaseline, isEditor } from "./baseline.ts";
+import { changes, effectsOf, type FileAccess, type FileEffects, searchAccesses } from "./files/accesses.ts";
 import { fileIn } from "./files/operands.ts";
+import type { SearchFilter } from "./files/search.ts";
 import type { DiskView } from "./files/view.ts";
-import { EarlierParts, flagsOfPart } from "./flags/commands.ts";
-import { deleteFlags, type FileAccess, type PartFlag, pathFlags } from "./flags/paths.ts";
+import { flagsOfPart, lacksProgram, OtherParts } from "./flags/commands.ts";
+import type { PartFlag } from "./flags/flag.ts";
+import { deleteFlags, discardFlags, pathFlags } from "./flags/paths.ts";
+import { familyOf } from "./grants/family.ts";
+import type { Permission } from "./grants/permission.ts";
+import { lockFiles } from "./programs/files.ts";
 import { networkClients } from "./programs/literal.ts";
+import { commandsIn } from "./rules/check.ts";
 import type { Part } from "./shell/part.ts";
 import { patternTable } from "./shell/pattern.ts";
 import { readCommand } from "./shell/script.ts";
-
-type Command = Extract<Call, { kind: "command" }>;
-
-/** The latest command alone is kept, and only while its call is: a thousand waiting cards must not each hold one. */
-let latest = new WeakMap<Command, { parts: Part[]; folders: Map<string, boolean> }>();
-
-/** A command's parts. Judged again, as at release, it is not parsed again unless a `cd` in it would now go otherwise. */
-function partsOf(call: Command, view: DiskView): Part[] {
-  const isFolderNow = (path: string): boolean => view.disk.kind(view.real(path)) === "folder";
-  const kept = latest.get(call);
-  if (kept && [...kept.folders].every(([path, was]) => isFolderNow(path) === was)) return kept.parts;
-  const folders = new Map<string, boolean>();
-  const isFolder = (path: string): boolean => folders.set(path, isFolderNow(path)).get(path) === true;
-  const parts = readCommand(call.command, call.foreignShell, { isFolder, oldBash: view.place.oldBash });
-  latest = new WeakMap([[call, { parts, folders }]]);
-  return parts;
-}
+import { plain, type Word } from "./shell/word.ts";
 
 /** One thing to judge: a part of a command, or the whole of any other call. */
 export interface Operation {
@@ -34,7 +24,12 @@ export interface Operation {
   column: "read" | "edit" | "command" | "tool";
   flags: PartFlag[];
   accesses: FileAccess[];
+  /** What grants must permit for it, besides its amber flags. With none, only one for the exact command or the tool does. */
+  needs?: Permission[];
   part?: Part;
+  /** The real folder that each of the part's launches runs in, where that is known. */
+  folders?: (string | undefined)[];
+  /** Why no rule or mode covers it. */
   notLiteral?: string;
   network?: boolean;
 }
@@ -48,19 +43,81 @@ function isNetworkClient({ launches }: Part): boolean {
   );
 }
 
-export function operationOfPart(part: Part, view: DiskView, earlier = new EarlierParts()): Operation {
-  const effects = effectsOf(part, view);
-  const flags = flagsOfPart(part, effects, view, earlier).map((flag) => ({ ...flag, span: part.span }));
-  const notLiteral = part.notLiteral ?? effects.notLiteral;
-  const reads = !notLiteral && !flags.length && isBaseline(part, effects, view);
-  const network = !reads && isNetworkClient(part);
-  return { column: reads ? "read" : "command", flags, accesses: effects.accesses, part, notLiteral, network };
+/** The permissions for these paths inside the workspace. Those outside it are what their flags need. */
+function pathNeeds(accesses: FileAccess[], use: "read" | "edit", view: DiskView): Permission[] {
+  return accesses
+    .filter(({ real }) => view.isInside(real))
+    .map(({ real }) => ({
+      type: view.disk.kind(real) === "folder" ? "folder" : "file",
+      use,
+      path: shownPath(real, view.place),
+    }));
 }
 
-function onFiles(column: Operation["column"], accesses: FileAccess[], view: DiskView): Operation {
-  const deleted = accesses.filter(({ use }) => use === "deletes");
-  const deletes = deleted.length ? deleteFlags(deleted, false, view) : [];
-  return { column, accesses, flags: [...deletes, ...accesses.flatMap((access) => pathFlags(access, view))] };
+/** A project with a lock file has chosen its tools, even where they are not installed yet, as in a new worktree. */
+function hasLockFile({ folders = [] }: Part, view: DiskView): boolean {
+  const isIn = (folder: string): boolean => [...lockFiles].some((name) => view.disk.kind(`${folder}/${name}`));
+  return folders.every((folder) => view.upwards(view.real(folder)).some(isIn));
+}
+
+function needsOfPart(
+  part: Part,
+  effects: FileEffects,
+  flags: PartFlag[],
+  onlyReads: boolean,
+  view: DiskView,
+): Permission[] | undefined {
+  const redirects = pathNeeds(effects.redirects.filter(changes), "edit", view);
+  if (!onlyReads && !part.environment.length && isEditor(part, effects, view)) {
+    // A copy into a folder writes only what lands there, and any other copy only its target.
+    const isFolder = (path: string): boolean => view.disk.kind(path) === "folder";
+    const isWritten = (each: FileAccess): boolean =>
+      changes(each) && (each.under ? isFolder(each.under) : !isFolder(each.real));
+    return pathNeeds(effects.accesses.filter(isWritten), "edit", view);
+  }
+  // A push and a post have permissions of their own, and reading needs none beside those for its paths.
+  const isCoveredByFlags =
+    flags.some(({ kind }) => kind === "publishes") || (onlyReads && flags.length + redirects.length > 0);
+  if (isCoveredByFlags || !part.launches.length || (onlyReads && part.launches[0]?.program === "cd")) return redirects;
+  const name = lacksProgram(part, view) && !hasLockFile(part, view) ? undefined : familyOf(part);
+  return name ? [{ type: "family", name }, ...redirects] : undefined;
+}
+
+export function operationOfPart(part: Part, view: DiskView, others = new OtherParts([part])): Operation {
+  const effects = effectsOf(part, view);
+  const unclear = part.notLiteral ?? effects.notLiteral;
+  const onlyReads = !unclear && !part.environment.length && (!part.launches.length || isBaseline(part, effects, view));
+  const flags = flagsOfPart(part, effects, view, others, onlyReads).map((flag) => ({ ...flag, span: part.span }));
+  const notLiteral = unclear ?? part.grantOnly;
+  const reads = onlyReads && !notLiteral && !flags.length;
+  return {
+    column: reads ? "read" : "command",
+    flags,
+    accesses: effects.accesses,
+    needs: unclear ? undefined : needsOfPart(part, effects, flags, onlyReads, view),
+    part,
+    folders: effects.launchFolders,
+    notLiteral,
+    network: !reads && isNetworkClient(part),
+  };
+}
+
+function operationsOfCommand(command: string, foreignShell: boolean | undefined, view: DiskView): Operation[] {
+  const { userHome, workspace, cwd, oldBash } = view.place;
+  const lookUp = (name: string, folder?: string): Word | undefined => {
+    if (name === "HOME") return /\s/.test(userHome) ? undefined : { text: "~", known: true, home: true };
+    if (name === "PWD") return folder === "." ? plain(view.cwd) : undefined;
+    const isTop = name === "$(git rev-parse --show-toplevel)" && folder === "." && view.cwd === cwd;
+    return isTop && view.disk.kind(`${workspace}/.git`) ? plain(workspace) : undefined;
+  };
+  const isFolder = (path: string): boolean => view.disk.kind(view.real(path)) === "folder";
+  const parts = readCommand(command, foreignShell, { isFolder, lookUp, oldBash });
+  const others = new OtherParts(parts);
+  return parts.map((part) => {
+    const operation = operationOfPart(part, view, others);
+    others.pass(part);
+    return operation;
+  });
 }
 
 /** One tool takes a leading `~` for the user's home and another for a folder of that name, so both count. */
@@ -69,16 +126,33 @@ function accessesAt(path: string, use: FileAccess["use"], view: DiskView, recurs
   return readings.map((each) => ({ named: path, real: view.real(each), use, recursive }));
 }
 
+function onFiles(column: Operation["column"], accesses: FileAccess[], view: DiskView): Operation {
+  const deleted = accesses.filter(({ use }) => use === "deletes");
+  const flags = [
+    ...(deleted.length ? deleteFlags(deleted, false, view) : []),
+    ...discardFlags(accesses, view),
+    ...accesses.flatMap((access) => pathFlags(access, view, true)),
+  ];
+  return { column, accesses, flags, needs: pathNeeds(accesses, column === "edit" ? "edit" : "read", view) };
+}
+
+/** What a reading tool reads under a folder. Of one that we do not know, we assume everything. */
+function filterOfTool({ tool, input }: Call): SearchFilter | undefined {
+  if (/^(glob|ls|list\w*)$/i.test(tool)) return undefined;
+  const glob = input?.glob ?? input?.include;
+  return /^grep$/i.test(tool) ? { skipsIgnored: true, globs: typeof glob === "string" ? glob.split(/\s+/) : [] } : {};
+}
+
+/** A URL has a host only if every parser would agree on it, so not with a user name or a backslash before the path. */
+function hostOf(url: string): string | undefined {
+  const isPlain = /^https?:\/\/[^/\\@\s?#]+([/?#]|$)/i.test(url) && URL.canParse(url);
+  return isPlain ? new URL(url).host : undefined;
+}
+
 export function operationsOf(call: Call, view: DiskView): Operation[] {
   switch (call.kind) {
-    case "command": {
-      const earlier = new EarlierParts();
-      return partsOf(call, view).map((part) => {
-        const operation = operationOfPart(part, view, earlier);
-        earlier.add(part);
-        return operation;
-      });
-    }
+    case "command":
+      return operationsOfCommand(call.command, call.foreignShell, view);
     case "edit": {
       const accesses = call.changes.flatMap((change) => {
         const paths = pathsOf(change);
@@ -89,24 +163,29 @@ export function operationsOf(call: Call, view: DiskView): Operation[] {
       return [onFiles("edit", accesses, view)];
     }
     case "read": {
-      const paths = call.paths.length ? call.paths : ["."];
-      return [
-        onFiles(
-          "read",
-          paths.flatMap((path) => accessesAt(path, "reads", view)),
-          view,
-        ),
-      ];
+      const named = (call.paths.length ? call.paths : ["."]).flatMap((path) => accessesAt(path, "reads", view));
+      const reached = searchAccesses(named, filterOfTool(call), view);
+      const operation = onFiles(reached ? "read" : "tool", [...named, ...(reached ?? [])], view);
+      return [reached ? operation : { ...operation, notLiteral: "searches more files than can be checked" }];
     }
     case "fetch": {
       const file = fileIn(call.url);
-      return [onFiles("tool", file ? accessesAt(file, "reads", view) : [], view)];
+      const host = hostOf(call.url);
+      const operation = onFiles("tool", file ? accessesAt(file, "reads", view) : [], view);
+      return [{ ...operation, needs: host ? [{ type: "host", host }] : undefined }];
+    }
+    case "tool": {
+      // A grant for a tool that runs commands must not let through what a shell's would not.
+      const commands = commandsIn(call).commands.filter((command) => /\s/.test(command));
+      const raised = commands
+        .flatMap((command) => operationsOfCommand(command, false, view))
+        .flatMap(({ flags }) => flags);
+      const flags = raised.filter(({ kind }) => kind !== "outside").map(({ span, ...flag }) => flag);
+      return [{ column: "tool", flags, accesses: [] }];
     }
     case "webSearch":
-      return [onFiles("read", [], view)];
-    case "tool":
-      return [onFiles("tool", [], view)];
+      return [{ column: "read", flags: [], accesses: [] }];
     case "child":
-      return [onFiles("command", [], view)];
+      return [{ column: "command", flags: [], accesses: [] }];
   }
 }

@@ -1,9 +1,10 @@
 import type { Mode } from "../../shared/mode.ts";
 import { isWithin, shownPath } from "../../shared/place.ts";
 import type { Call } from "../../shared/request.ts";
+import { changes } from "./files/accesses.ts";
 import type { DiskView } from "./files/view.ts";
-import { carries, changes } from "./flags/paths.ts";
-import { covers, isScopeAllowed, policyOf } from "./grants/covering.ts";
+import { carries, isRed } from "./flags/flag.ts";
+import { grantsFor, isScopeAllowed, policyOf } from "./grants/covering.ts";
 import { startsWith } from "./grants/family.ts";
 import { type Operation, operationOfPart } from "./operations.ts";
 import { checkPart, checkTool, holdsAt, type RuleMatch } from "./rules/check.ts";
@@ -44,7 +45,7 @@ function guardrail(operation: Operation, call: Call, context: Context, view: Dis
 }
 
 export interface Step extends PartVerdict {
-  grant?: string;
+  grants?: string[];
   /** Plan mode forbids it, and only the desk may say otherwise. */
   planned?: boolean;
 }
@@ -79,7 +80,7 @@ export function startEvaluation(call: Call, context: Context, view: DiskView): E
     view,
     lookup,
     holds,
-    onTool: checkTool(call.tool, lookup, holds),
+    onTool: checkTool(call, lookup, holds),
     onPart: (part) => (matches.has(part) ? matches : matches.set(part, checkPart(part, lookup, holds))).get(part),
     toolAllows: lookup.onTool(call.tool).filter((rule) => rule.action === "allow" && holds(rule)),
     policy: policyOf(call, config),
@@ -123,7 +124,7 @@ function modeRow({ column, notLiteral, network, part }: Operation, mode: Mode, {
   return ask("No rule or grant covers it.");
 }
 
-/** Step 4. Bypass lifts the workspace's boundary for the primary run alone, and a child's write scope for nobody. */
+/** Bypass lets only the primary run leave the workspace, and never lifts a child's write scope. */
 function bypasses({ flags, notLiteral }: Operation, { gated, lineage = [] }: Context): boolean {
   if (lineage.length && flags.some(({ kind }) => kind === "outside")) return false;
   return gated && !(notLiteral && lineage.some(({ writeScope }) => writeScope));
@@ -146,7 +147,7 @@ function decide(operation: Operation, mode: Mode, evaluation: Evaluation): Step 
 
   const asked = matches.find(Boolean);
   if (asked) return { ...asked, by: "rule" };
-  if (context.broken) return ask(`Nothing is allowed unasked until config.json is mended. ${context.broken}`);
+  if (context.broken) return ask(`Nothing is allowed unasked until config.json is fixed. ${context.broken}`);
   if (call.forced) return ask(`The agent's own check asks: ${call.forced}`);
   if (evaluation.tooLong) return ask("The command is over the limit of 100 KB, so it was not read.");
   if (mode === "bypassPermissions" && bypasses(operation, context)) return allow("bypassPermissions mode allows it.");
@@ -154,13 +155,11 @@ function decide(operation: Operation, mode: Mode, evaluation: Evaluation): Step 
 
   if (rule && !call.leavesSandbox)
     return { verdict: "allow", by: "rule", reason: `The ${describeRule(rule)} covers it.` };
-  const [flag] = operation.flags;
+  const grants = mode === "plan" ? [] : context.grants.filter(({ scope }) => isScopeAllowed(policy, scope));
+  const used = grantsFor(operation, grants, call, view);
+  if (used) return { verdict: "allow", by: "grant", reason: "A grant covers it.", grants: used.map(({ id }) => id) };
+  const flag = operation.flags.find(isRed) ?? operation.flags[0];
   if (flag) return ask(`It is flagged: ${flag.label}. ${flag.detail}`);
-  const grants = mode === "plan" ? [] : context.grants;
-  const grant = grants.find(
-    ({ scope, covering }) => isScopeAllowed(policy, scope) && covers(covering, operation, call, view),
-  );
-  if (grant) return { verdict: "allow", by: "grant", reason: "A grant covers it.", grant: grant.id };
   return modeRow(operation, mode, evaluation);
 }
 
@@ -191,7 +190,7 @@ export function neverWaiting(step: Step): Step {
     : step;
 }
 
-/** The agent has chosen to prompt, so only the user's own word answers. Parts that merely read may ride along. */
+/** The agent has chosen to prompt, so a rule or a grant must cover some part of the call. The other parts may just read. */
 export function needsRuleOrGrant({ verdict, by }: Step, { call, context: { gated, mode } }: Evaluation): boolean {
   return verdict === "allow" && by === "mode" && (!gated || (!!call.leavesSandbox && mode !== "bypassPermissions"));
 }

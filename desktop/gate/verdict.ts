@@ -1,25 +1,9 @@
-import type { Flag } from "../../shared/card.ts";
-import type { Mode, Scope } from "../../shared/mode.ts";
+import type { Mode } from "../../shared/mode.ts";
 import type { Disk, Place } from "../../shared/place.ts";
 import type { Child } from "../../shared/socket.ts";
 import type { Config } from "./config.ts";
-
-/** What a grant covers, as plain JSON. Paths are real. */
-export type Covering = (
-  | { type: "command"; command: string; folder: string }
-  | { type: "families"; prefixes: string[][] }
-  | { type: "files" | "folders"; of: "edit" | "read"; paths: string[] }
-  | { type: "host"; host: string }
-  | { type: "tool"; tool: string; server?: string }
-  | { type: "server"; server: string }
-  | { type: "all"; of: "command" | "edit" }
-) & { leavesSandbox?: boolean };
-
-export interface Grant {
-  id: string;
-  scope: Scope;
-  covering: Covering;
-}
+import type { RaisedFlag } from "./flags/flag.ts";
+import type { Grant } from "./grants/permission.ts";
 
 export interface Context {
   mode: Mode;
@@ -30,17 +14,30 @@ export interface Context {
   /** Those of this session and this project. */
   grants: readonly Grant[];
   place: Place;
-  /** Each verdict takes a fresh glance. */
+  /** Each verdict looks at the disk afresh, and then sees no later change. */
   disk: { glance(): Disk };
+  /** The `makes` of the calls that this session was allowed. */
+  made?: readonly string[];
   /** The child that asks, after its ancestors. */
   lineage?: readonly Child[];
   /** In a gated run, a file's fingerprint when the run last read or wrote it. */
   reads?: (realPath: string) => string | undefined;
 }
 
-/** A flag as the gate raises it. `targets` are the real paths that a delete names, for `explainFlags` to look into. */
-export interface RaisedFlag extends Flag {
-  targets?: string[];
+/** One program that a command starts, for whoever looks up what it would do. */
+export interface ParsedCommand {
+  /** Its plain name, such as `git`. It is empty when it cannot be known. */
+  program: string;
+  words: string[];
+  /** The words sorted as the program would sort them. Subcommands are among the operands, under their usual names. */
+  operands: string[];
+  options: { name: string; value?: string }[];
+  /** Whether the words are just what the program will get: none has an expansion or a glob, and no variable is set for it. */
+  isExact: boolean;
+  /** The real folder that it runs in. There is none if that cannot be known, or is on another machine. */
+  folder?: string;
+  /** Where its part stands in the command. */
+  span: [number, number];
 }
 
 export interface PartVerdict {
@@ -55,6 +52,10 @@ export interface Verdict extends PartVerdict {
   grants: string[];
   /** Each part of a command, with its own verdict. */
   parts: (PartVerdict & { text: string })[];
+  /** Every program that a command starts, in order, also through wrappers. */
+  commands: ParsedCommand[];
+  /** The temporary paths that the call would create. The run may later delete these with no red flag. */
+  makes: string[];
   /** Why a device gets no Allow. */
   deskOnly?: string;
 }

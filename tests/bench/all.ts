@@ -1,23 +1,49 @@
 import { execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { availableParallelism, cpus, loadavg, totalmem } from "node:os";
+import { resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Command } from "commander";
 import { findProgram } from "../support/browser.ts";
 import { root } from "../support/sandbox.ts";
+import { reportCards } from "./cards.ts";
 import { HAPI_VERSION, installHapi } from "./hapi/install.ts";
 import { Report } from "./report.ts";
 import { closeSandboxes, inSandbox } from "./sandboxes.ts";
 
 /** Each is a file in sections/ that exports `measure(report, {hapi, quick})`. */
-const sections = ["phone", "claude", "trip", "install", "relay", "agents", "gate", "app", "idle", "cli", "wide"];
+const sections = [
+  "phone",
+  "claude",
+  "trip",
+  "install",
+  "relay",
+  "agents",
+  "gate",
+  "app",
+  "idle",
+  "blocking",
+  "cli",
+  "wide",
+];
 const SECTION_LIMIT_MS = 6 * 60_000;
 
 const program = new Command("npm run bench --")
   .description("Time the built Sayso, and print Markdown tables. docs/performance.md has the method.")
-  .argument("[sections...]", `${sections.join(", ")} (default: all)`)
+  .argument("[sections...]", `${sections.join(", ")} (default: all); or cards FILE…, to replay sessions`)
   .option("--hapi", `install HAPI ${HAPI_VERSION} from npm into a scratch folder, and measure it too`)
   .option("--quick", "take few samples, to try the benchmark itself")
+  .option("--examples <count>", "with cards: list this many cards under each cause", Number)
   .parse();
+if (program.args[0] === "cards") {
+  const files = program.args.slice(1).map((file) => resolve(process.env.INIT_CWD ?? ".", file));
+  const missing = files.find((file) => !existsSync(file));
+  if (missing || !files.length)
+    program.error(missing ? `There is no file ${missing}.` : "Name the files of recorded sessions.");
+  const report = await reportCards(files, program.opts().examples);
+  await new Promise((done) => process.stdout.write(`${report}\n`, done));
+  process.exit(0);
+}
 const stray = program.args.find((name) => !sections.includes(name));
 if (stray) program.error(`There is no section “${stray}”. The sections are ${sections.join(", ")}.`);
 if (process.platform !== "linux")

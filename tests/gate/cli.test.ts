@@ -25,6 +25,12 @@ test("a rule is added, listed, obeyed and removed with no daemon", async () => {
   expect((await sandbox.json("rules")).rules).toEqual([]);
 });
 
+test("adding a Deny rule names the agents under which it cannot hold for every call", async () => {
+  const add = async (action) => (await scratch().sayso(["rules", "add", action, "--command", "git push"])).stdout;
+  expect(await add("deny")).toMatch(/Gemini CLI.*ACP agents/s);
+  expect(await add("allow")).not.toContain("ACP");
+});
+
 test("rules that are added at the same moment are all kept", async () => {
   const sandbox = scratch();
   const prefixes = ["a", "b", "c", "d", "e", "f"];

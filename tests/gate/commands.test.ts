@@ -33,10 +33,10 @@ describe.each(readdirSync(folder))("%s", (file) => {
         const judged = gate.judge(spelled(line), { mode, config: context.config });
         const kinds = judged.flags.map(({ kind }) => kind);
         const flagsFit = flag === undefined || (flag ? kinds.includes(flag) : kinds.length === 0);
-        // In bypass only Deny and Ask rules stop a call, so the screen that runs with no daemon must agree.
-        const screened = checkRules(command(spelled(line)), context.config.rules, gate.place)?.verdict ?? "allow";
-        const screenFits = mode !== "bypassPermissions" || screened === verdict;
-        return judged.verdict === verdict && flagsFit && screenFits
+        // In bypass only Deny and Ask rules stop a call, so the check that runs with no daemon must agree.
+        const checked = checkRules(command(spelled(line)), context.config.rules, gate.place)?.verdict ?? "allow";
+        const checkFits = mode !== "bypassPermissions" || checked === verdict;
+        return judged.verdict === verdict && flagsFit && checkFits
           ? []
           : `${line} → ${judged.verdict} [${kinds}] ${judged.reason}`;
       });

@@ -10,15 +10,15 @@ afterAll(() => sandbox.close());
 const shown = (call, setting) =>
   gate.offers(call, setting).grants.map(({ scope, covers, deskOnly }) => `${deskOnly ? "desk" : scope}: ${covers}`);
 const offered = (call, type, setting) =>
-  gate.offers(call, setting).grants.find(({ covering }) => covering.type === type);
+  gate.offers(call, setting).grants.find(({ covering }) => covering.permissions.every((each) => each.type === type));
 const holding = (offer) => ({ grants: [{ id: "g", ...offer }] });
 
-test("a command's grants go from the narrowest to the widest, and all commands is for the desk", () => {
+test("a command's grants lead with its family, and all commands is for the desk", () => {
   expect(shown("npm test -- a")).toEqual([
-    "session: Exactly npm test -- a, in project",
     "session: Every npm test",
-    "always: Exactly npm test -- a, in project",
     "always: Every npm test",
+    "session: Exactly npm test -- a, in project",
+    "always: Exactly npm test -- a, in project",
     "desk: All literal commands that are not flagged",
   ]);
 });
@@ -28,8 +28,8 @@ test.each([
   ["npm run build -- --watch", "npm run build"],
   ["cd pkg && CI=1 npm test 2>&1 | tail -5", "npm test"],
   ["git add -A && git commit -m a && git status", "git add and git commit"],
-  ["pnpm --filter web test", "pnpm --filter web test"],
-  ["make -j4 test", "make -j4 test"],
+  ["pnpm --filter web test", "pnpm test"],
+  ["make -j4 test", "make test"],
   ["python -m pytest -x", "python -m pytest"],
   ["uv run pytest tests", "uv run pytest"],
   ["uv run python -m pytest -q", "uv run python -m pytest"],
@@ -39,23 +39,43 @@ test.each([
   ["node --test src", "node --test"],
   ["bash scripts/test.sh a", "bash scripts/test.sh"],
   ["docker compose exec web pytest -x", "docker compose exec web pytest"],
-  ["gh pr view 1", "gh pr view"],
+  ["gh pr view 1 && gh api repos/a/b/pulls/1", "gh command that only reads, such as gh api and gh pr view"],
+  ["gh api https://example.invalid/a", "gh api https://example.invalid/a"],
+  ["git -C pkg --no-pager commit -m a", "git commit"],
+  ["kubectl --context prod get pods", "kubectl --context prod get"],
+  ["make -j4 | tail", "plain make"],
+  ["timeout 60 npm test", "npm test"],
+  ["rtk git add . && rtk test cargo test", "git add and cargo test"],
+  ["./timeout 60 npm test", "./timeout 60 npm test"],
+  ["PYTHONPATH=src pytest -x", "PYTHONPATH=src pytest"],
+  ["export STAGE=one && make test", "export STAGE=one and make test"],
+  ["source .venv/bin/activate && pytest", "source .venv/bin/activate and pytest"],
+  ["for a in build test; do make $a; done", "make build and make test"],
+  ['name=$(gh pr view) && echo "$name"', "gh command that only reads, such as gh api and gh pr view"],
+  ["rm -rf build", "rm of build output, or of the run's own temporary files"],
   ["mkdir -p a", "mkdir"],
   ["pnpm tsx src/a.ts --fast", "pnpm tsx src/a.ts"],
   ["pnpm build --watch", "pnpm build"],
   ["bun run dev", "bun run dev"],
   ["yarn workspace web add react", "yarn workspace web add"],
-  ["mvn -pl core test", "mvn -pl core test"],
-  ["mvn -B -ntp test", "mvn -B -ntp test"],
-  ["cargo --locked test", "cargo --locked test"],
-  ["./gradlew -i test", "./gradlew -i test"],
+  ["mvn -pl core test", "mvn test"],
+  ["mvn -B -ntp test", "mvn test"],
+  ["cargo --locked test", "cargo test"],
+  ["./gradlew -i test", "./gradlew test"],
 ])("the family of %s is %s", (text, family) => {
-  expect(offered(text, "families")?.covers).toBe(`Every ${family}`);
+  expect(offered(text, "family")?.covers).toBe(`Every ${family}`);
 });
 
 test.each([
-  ...["bash", "python", "node -e 1", "env make", "xargs make", "uv run", "npx eslint .", "git", "npm run", "make $A"],
-  ...["sed -i s/a/b/ README.md", "tee a", "rm -rf build", "docker run alpine", "pnpm --unheard-of a test"],
+  ...["bash", "python", "node -e 1", "env make", "xargs make", "uv run", "npx eslint .", "npm run", "make $A"],
+  ...[
+    "sed -i s/a/b/ README.md",
+    "tee a",
+    "PATH=. make",
+    "export NODE_OPTIONS=a",
+    "docker run alpine",
+    "pnpm --unheard-of a test",
+  ],
   ...[
     "cp a b",
     "mv a b",
@@ -69,7 +89,7 @@ test.each([
     "sqlite3",
   ],
 ])("%s has no family, only its exact text", (text) => {
-  expect(offered(text, "families")).toBeUndefined();
+  expect(offered(text, "family")).toBeUndefined();
   expect(gate.verdict(text, holding(offered(text, "command")))).toBe("allow");
 });
 
@@ -85,15 +105,21 @@ test.each([
   ["git rebase main", ["git rebase -x make main"]],
   ["kubectl exec pod ls", ["kubectl exec pod -- make"]],
 ])("the family of %s reaches no further", (text, others) => {
-  const setting = holding(offered(text, "families"));
+  const setting = holding(offered(text, "family"));
   for (const other of others) expect(gate.verdict(other, setting), other).toBe("ask");
 });
 
-test("an edit's grants are for the session, and never for the workspace's root", () => {
-  const all = "desk: All edits that are not flagged";
-  expect(shown(write("src/a.ts"))).toEqual(["session: Edits to src/a.ts", "session: Edits to files under src/", all]);
-  expect(shown(write("README.md", "src/a.ts"))).toEqual(["session: Edits to README.md and src/a.ts", all]);
-  const setting = holding(offered(write("src/a.ts"), "folders"));
+test("an edit's grants are for its file or a folder above it, but never the workspace's root", () => {
+  expect(shown(write("src/api/c.ts"))).toEqual([
+    "session: Edits to files under src/",
+    "always: Edits to files under src/",
+    "session: Edits to files under src/api/",
+    "session: Edits to src/api/c.ts",
+    "always: Edits to src/api/c.ts",
+    "desk: All edits that are not flagged",
+  ]);
+  expect(shown(write("README.md", "src/a.ts"))[0]).toBe("session: Edits to README.md; edits to files under src/");
+  const setting = holding(offered(write("src/a.ts"), "folder"));
   const calls = [
     write("src/api/new.ts"),
     write("src2/a"),
@@ -136,15 +162,15 @@ test.each([
 test("only a grant from a card that left the sandbox covers a call that leaves it", () => {
   const leaving = command("npm test", { leavesSandbox: true });
   const rules = [{ action: "allow", command: "npm test" }];
-  expect(gate.verdict(leaving, { mode: "auto", rules, ...holding(offered("npm test", "families")) })).toBe("ask");
+  expect(gate.verdict(leaving, { mode: "auto", rules, ...holding(offered("npm test", "family")) })).toBe("ask");
   expect(gate.verdict(command("ls", { leavesSandbox: true }))).toBe("ask");
-  const offer = offered(leaving, "families");
+  const offer = offered(leaving, "family");
   expect(offer.covers).toBe("Every npm test, outside the sandbox too");
   expect(gate.verdict(leaving, holding(offer))).toBe("allow");
 });
 
 test("an attached run that prompts for a reading command is offered its family", () => {
-  expect(offered("cd pkg && git log | head", "families", { gated: false }).covers).toBe("Every git log and head");
+  expect(offered("cd pkg && git log | head", "family", { gated: false }).covers).toBe("Every git log and head");
 });
 
 test.each([

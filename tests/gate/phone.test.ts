@@ -27,7 +27,10 @@ async function raise(call, run, choose) {
 }
 
 const once = (choices) => choices.find(({ kind }) => kind === "allow");
-const widest = (choices) => choices.findLast(({ kind }) => kind === "grant") ?? once(choices);
+const widest = (choices) => {
+  const offered = choices.filter(({ kind }) => kind === "grant");
+  return offered.find(({ scope }) => scope === "always") ?? offered[0] ?? once(choices);
+};
 const grants = () => desktop.client.call("grants", {});
 
 async function removeGrants() {
@@ -80,7 +83,7 @@ const hour = [
   "git push -u origin HEAD",
 ];
 
-test("an hour's coding takes at most 12 cards, and the next only those for edits and flagged calls", async () => {
+test("an hour's coding takes at most 12 cards, and the next only one, for its push", async () => {
   const work = async () => {
     const run = desktop.run({ control: { type: "gated", mode: "default" } });
     const cards = [];
@@ -93,7 +96,7 @@ test("an hour's coding takes at most 12 cards, and the next only those for edits
   };
   expect((await work()).length).toBeLessThanOrEqual(12);
   const again = (await work()).map(({ body, flags }) => flags[0]?.kind ?? body.kind);
-  expect(again).toEqual(["edit", "edit", "edit", "edit", "publishes"]);
+  expect(again).toEqual(["publishes"]);
   await removeGrants();
 });
 
@@ -103,23 +106,29 @@ test.each([
     call: command("npm test"),
     others: [command("npm test -- a"), command("npm install")],
     offers: {
-      "session Exactly npm test, in project": [],
       "session Every npm test": [0],
-      "always Exactly npm test, in project": [],
       "always Every npm test": [0],
+      "session Exactly npm test, in project": [],
+      "always Exactly npm test, in project": [],
     },
   },
   {
     call: write("src/a.ts"),
     others: [write("src/api/c.ts"), write("docs/e.md")],
-    offers: { "session Edits to src/a.ts": [], "session Edits to files under src/": [0] },
+    offers: {
+      "session Edits to files under src/": [0],
+      "always Edits to files under src/": [0],
+      "session Edits to src/a.ts": [],
+      "always Edits to src/a.ts": [],
+    },
   },
   {
     call: read("src/a.ts"),
     others: [read("src/b.ts"), read("docs/e.md"), write("src/a.ts"), read(".env")],
     offers: {
-      "session Reading src/a.ts": [],
       "session Reading files under src/": [0],
+      "always Reading files under src/": [0],
+      "session Reading src/a.ts": [],
       "session Every use of Read": [0, 1],
       "always Every use of Read": [0, 1],
     },
@@ -129,8 +138,8 @@ test.each([
     others: [fetching("https://a.invalid/2"), fetching("https://b.invalid")],
     offers: {
       "session Every fetch from a.invalid": [0],
-      "session Every use of WebFetch": [0, 1],
       "always Every fetch from a.invalid": [0],
+      "session Every use of WebFetch": [0, 1],
       "always Every use of WebFetch": [0, 1],
     },
   },

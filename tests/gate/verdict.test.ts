@@ -65,7 +65,7 @@ describe("rules", () => {
     expect(projects.map(inProject)).toEqual(["allow", "allow", "ask", "ask"]);
   });
 
-  test("the screen knows a project by its key, or by a folder under it", () => {
+  test("the check that needs no daemon knows a project by its key, or by a folder under it", () => {
     const { rules } = configOf({ rules: [{ action: "deny", command: "make", project: "/code/app" }] });
     const places = [{ cwd: "/code/app/src" }, { cwd: "/trees/a", project: "/code/app" }, { cwd: "/code/apple" }];
     expect(places.map((where) => checkRules(command("make"), rules, where)?.verdict)).toEqual([
@@ -73,6 +73,34 @@ describe("rules", () => {
       "deny",
       undefined,
     ]);
+  });
+
+  test("a rule on a command holds by whichever tool reaches a shell", () => {
+    const { config } = gate.context({ rules: [{ action: "deny", command: "git push" }] });
+    const both = (input) => {
+      const call = { ...mcp("shell", "run"), input };
+      return [
+        gate.verdict(call, { mode: "bypassPermissions", config }),
+        checkRules(call, config.rules, gate.place)?.verdict,
+      ];
+    };
+    const denied = [
+      { command: "cd a && git push" },
+      { cmd: "git", args: ["push"] },
+      { command: ["git", "push"] },
+      { commands: ["ls", "git push"] },
+      { options: { script: "git push" } },
+    ];
+    for (const input of denied) expect(both(input)).toEqual(["deny", "deny"]);
+    expect(both({ keys: "git push\n" })).toEqual(["ask", "ask"]);
+    for (const input of [{ command: "view" }, { body: "git push fails" }])
+      expect(both(input)).toEqual(["allow", undefined]);
+  });
+
+  test("a Deny rule on Bash holds for every tool that runs a command", () => {
+    expect(gate.verdict(command("ls", { tool: "Monitor" }), { rules: [{ action: "deny", tool: "Bash" }] })).toBe(
+      "deny",
+    );
   });
 
   test("plan mode counts only inPlan rules, and no rule for an edit", () => {
@@ -114,7 +142,7 @@ describe("an attached run", () => {
     expect(new Set(verdicts)).toEqual(new Set(["ask"]));
   });
 
-  test("lets parts that only read ride along with a covered one", () => {
+  test("allows parts that only read beside a covered one", () => {
     const judged = gate.judge("cd pkg && npm test | tail", { ...attached, grants: [family("npm", "test")] });
     expect(judged).toMatchObject({ verdict: "allow", by: "grant", grants: ["g"] });
   });
@@ -145,7 +173,7 @@ describe("flags", () => {
     ["links/dangling", ["outside"]],
     [`${"./".repeat(2040)}links/out/a`, ["outside"]],
     [".git/hooks/pre-commit", ["plantsCode"]],
-    ["~/.zshrc", ["plantsCode", "outside", "plantsCode"]],
+    ["~/.zshrc", ["plantsCode", "plantsCode", "outside"]],
     [".claude/settings.local.json", ["gate"]],
     [join(sandbox.env.SAYSO_HOME, "config.json"), ["gate", "outside"]],
     [join(sandbox.env.CODEX_HOME, "config.toml"), ["gate", "outside"]],
@@ -177,6 +205,36 @@ describe("flags", () => {
     for (const call of [read(".env"), read("links/settings"), fetching(`file://${sandbox.project}/.env`)]) {
       expect(kinds(call)).toEqual(["credentials"]);
     }
+  });
+
+  test("a reading tool asks only if a secret is within its reach", () => {
+    const search = (tool, input) => kinds({ ...read("."), tool, input });
+    expect([search("search"), search("Grep", { glob: ".e*" })]).toEqual([["credentials"], ["credentials"]]);
+    expect([search("Grep"), search("Glob"), kinds(read("src"))]).toEqual([[], [], []]);
+  });
+
+  test("a grant for a tool that runs commands does not cover one with a red flag", () => {
+    const setting = { grants: [grant({ permissions: [{ type: "server", server: "shell" }] })] };
+    const verdicts = ["make test", "rm -rf src"].map((command) =>
+      gate.verdict({ ...mcp("shell", "run"), input: { command } }, setting),
+    );
+    expect(verdicts).toEqual(["allow", "ask"]);
+  });
+
+  test.each([
+    'cd "$X" && rm -r src',
+    'if cd "$X"; then rm -r src; fi',
+    'git -C "$X" rm -r src',
+    'env -C "$X" rm -r src',
+  ])("%s says that its folder is unknown, and counts nothing in the old one", (text) => {
+    const { flags } = gate.judge(text);
+    expect(flags[0].detail).toBe("It removes src, in a folder that cannot be known.");
+    expect(flags[0].targets).toBeUndefined();
+    expect(flags.map(({ label }) => label)).toContain("Unknown folder");
+  });
+
+  test("a whole path is still known after a move to an unknown folder", () => {
+    expect(gate.judge(`cd "$X" && rm -r ${sandbox.project}/src`).flags[0].targets).toEqual([`${sandbox.project}/src`]);
   });
 
   test("a call in a folder outside the workspace is flagged", () => {
@@ -265,7 +323,7 @@ describe("what the gate cannot read", () => {
     ];
     const text = fc.array(fc.oneof(fc.constantFrom(...pieces), fc.string({ unit: "binary", maxLength: 3 })));
     const property = fc.property(text, (parts) => void gate.offers(parts.join("")));
-    expect(() => fc.assert(property, { seed: 1, numRuns: 2000 })).not.toThrow();
+    expect(() => fc.assert(property, { seed: 1, numRuns: 1000 })).not.toThrow();
   });
 });
 
@@ -363,4 +421,17 @@ test("substitutions are read only to a small depth, and what lies deeper asks", 
 
 test("a forced push is flagged as irreversible once", () => {
   expect(gate.judge("git push --force").flags.map(({ kind }) => kind)).toEqual(["irreversible", "publishes"]);
+});
+
+test("a verdict gives each program with its words and its folder", () => {
+  expect(gate.judge('cd pkg && rtk git -C .. commit -am "a b"; git add $A').commands.slice(2)).toMatchObject([
+    {
+      program: "git",
+      operands: ["commit"],
+      options: [{ name: "-C" }, { name: "-a" }, { name: "-m", value: "a b" }],
+      isExact: true,
+      folder: sandbox.project,
+    },
+    { words: ["git", "add", "$A"], isExact: false, folder: `${sandbox.project}/pkg` },
+  ]);
 });

@@ -151,6 +151,7 @@ describe("a delete's flag", () => {
     const { explain } = planted();
     expect(await explain("rm -rf src/*.ts uploads")).toEqual({
       kind: "deletes",
+      colour: "red",
       label: "Deletes 3 files",
       detail: "It removes src/a.ts, src/b.ts, uploads. Git does not have 1 of them.",
       files: ["uploads/photo.png", "src/a.ts", "src/b.ts"],

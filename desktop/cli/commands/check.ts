@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
+import type { Flag } from "../../../shared/card.ts";
 import { type Mode, modes } from "../../../shared/mode.ts";
 import type { Call } from "../../../shared/request.ts";
-import { oneLine } from "../../../shared/text.ts";
+import { grouped, oneLine } from "../../../shared/text.ts";
 import { serverIn } from "../../../shared/tool.ts";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
@@ -24,16 +25,20 @@ function callOf({ command, tool }: Options): Call {
   throw new SaysoError('Say what to check, as in: sayso check --command "npm test"');
 }
 
-function printVerdict({ verdict, reason, parts, flags, deskOnly }: Verdict, mode: Mode): void {
+function printVerdict(
+  { verdict, reason, parts, flags, deskOnly }: Omit<Verdict, "flags"> & { flags: Flag[] },
+  mode: Mode,
+): void {
   console.log(`${paint(colours[verdict], verdict)} ${paint("dim", `in ${mode} mode`)}`);
   if (parts.length < 2) say(reason);
   for (const part of parts.length < 2 ? [] : parts) {
     console.log(`\n${paint(colours[part.verdict], part.verdict.padEnd(5))}  ${oneLine(part.text, 100)}`);
     console.log(`       ${paint("dim", part.reason)}`);
   }
-  for (const { label, detail, files = [] } of flags) {
-    console.log(`\n${paint("red", label)}`);
+  for (const { label, colour, detail, files = [], moreFiles } of flags) {
+    console.log(`\n${paint(colour === "amber" ? "yellow" : "red", label)}`);
     for (const line of [detail, ...files.map((file) => `  ${oneLine(file)}`)]) say(`  ${line}`);
+    if (moreFiles) say(`    and ${grouped(moreFiles)} more`);
   }
   if (deskOnly) say(`\n${deskOnly}`);
 }

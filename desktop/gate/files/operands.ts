@@ -1,12 +1,11 @@
 import { commonTextOptions, credentialSamples, type FileUsage, harmlessDevices, type Use } from "../programs/files.ts";
 import { isListed, type Option, optionsAmong } from "../shell/invocation.ts";
 import type { Launch } from "../shell/unwrap.ts";
-import { ANY_ONE, fitsWildcard, isWild, wild } from "../shell/wildcard.ts";
+import { fitsWildcard, isWild, wildcardsIn } from "../shell/wildcard.ts";
 import type { Word } from "../shell/word.ts";
 import type { DiskView } from "./view.ts";
 
 const LONGEST_PATH = 4096;
-const MOST_CHOICES = 64;
 
 /** A word that names a file, and what the program does with that file. */
 export interface PathWord {
@@ -33,10 +32,8 @@ function useOfValue({ name }: Option, usage: FileUsage, { wrapper }: Launch): Us
 /** The files that a filter such as `--include='.en?'` or `-L1,9:.env` names, or that it singles out among credentials. */
 function selected({ text, known }: Word): PathWord[] {
   if (text[0] === "!" || text.length > LONGEST_PATH) return [];
-  const [, start = "", choices = "", end = ""] = text.match(/^([^{]*)\{([^{}]*)\}(.*)/s) ?? ["", text];
-  return choices.split(",", MOST_CHOICES).flatMap((choice) => {
-    const name = (start + choice + end).replace(/^.*[:/]/s, "");
-    const glob = wild(name.replace(/\{[^{}]*\}/g, "*").replace(/\?|\[[^[\]]*\]/g, ANY_ONE)).replaceAll("\\", "");
+  return wildcardsIn(text).flatMap((whole) => {
+    const glob = whole.replace(/^.*[:/]/s, "");
     const picks = (each: string): boolean => fitsWildcard(glob.toLowerCase(), each);
     const found = !isWild(glob) ? [glob] : picks("notes.txt") ? [] : [...credentialSamples].filter(picks).slice(0, 1);
     return found.map((each): PathWord => ({ word: { text: each, known }, use: "reads" }));
@@ -109,5 +106,10 @@ function isPath({ word: { text, glob }, use }: PathWord, view: DiskView): boolea
 
 /** Those of the words that are paths, and the paths inside them. */
 export function pathsAmong(named: PathWord[], view: DiskView): PathWord[] {
-  return named.flatMap((each) => [each, ...embedded(each)]).filter((each) => isPath(each, view));
+  // In a mount such as `/src:/app`, only the first path is on this machine.
+  const isMount = ({ word: { text }, use }: PathWord): boolean =>
+    use === "unknown" && /^\/[^:]*:\/(?!.*\.\.)/.test(text);
+  return named
+    .flatMap((each) => [...(isMount(each) ? [] : [each]), ...embedded(each)])
+    .filter((each) => isPath(each, view));
 }

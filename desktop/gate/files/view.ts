@@ -1,12 +1,12 @@
 import { type Disk, isWithin, nameOf, type Place, parentOf } from "../../../shared/place.ts";
-import { buildOutput, buildOutputEndings, linkable } from "../programs/files.ts";
+import { buildOutput, buildOutputEndings, linkable, temporaryFolders } from "../programs/files.ts";
 import { under } from "../shell/folders.ts";
 import { ANY_RUN, fitsWildcard, isWild } from "../shell/wildcard.ts";
 import type { Context } from "../verdict.ts";
 
 const MOST_GLOB_ENTRIES = 20_000;
 const LONGEST_GLOB = 1024;
-const MOST_GIT_LOOKS = 8;
+const MOST_SEARCHED_ENTRIES = 50_000;
 
 /** The disk as one verdict sees it: each look-up is made once, and the costly ones have a budget. */
 export class DiskView {
@@ -15,12 +15,15 @@ export class DiskView {
   /** The call's own folder. */
   readonly cwd: string;
   readonly #reals = new Map<string, string>();
-  readonly #ignored = new Map<string, boolean>();
+  readonly #made: readonly string[];
+  readonly #searched = new Set<string>();
+  #searchLeft = MOST_SEARCHED_ENTRIES;
   #entriesLeft = MOST_GLOB_ENTRIES;
   #links?: { name: string; target: string }[];
 
-  constructor({ place, disk }: Pick<Context, "place" | "disk">, cwd?: string) {
+  constructor({ place, disk, made = [] }: Pick<Context, "place" | "disk" | "made">, cwd?: string) {
     this.place = place;
+    this.#made = made;
     this.disk = disk.glance();
     this.cwd = cwd === undefined ? place.cwd : this.disk.realPath(cwd, place.cwd);
   }
@@ -54,6 +57,14 @@ export class DiskView {
     const listed = this.#entriesLeft < 0 ? [] : this.disk.list(real);
     this.#entriesLeft -= listed.length;
     return this.#entriesLeft < 0 ? undefined : listed;
+  }
+
+  /** The same for a search through folders, which has a larger budget and pays for each folder once. */
+  searchEntries(real: string): string[] | undefined {
+    if (this.#searchLeft < 0 && !this.#searched.has(real)) return undefined;
+    const listed = this.disk.list(real);
+    if (this.#searched.size < this.#searched.add(real).size) this.#searchLeft -= listed.length + 1;
+    return listed;
   }
 
   /** The names that a path also has because the workspace's settings or hooks are links to it. */
@@ -111,11 +122,31 @@ export class DiskView {
   isBuildOutput(real: string): boolean {
     const isNamedSo = (path: string): boolean => buildOutput.has(nameOf(path)) || buildOutputEndings.test(path);
     const top = this.upwards(real).slice(0, -1).findLast(isNamedSo);
-    if (!top || !this.disk.kind(top)) return false;
-    if (!this.#ignored.has(top) && this.#ignored.size < MOST_GIT_LOOKS) {
-      this.#ignored.set(top, this.disk.isIgnored(top, this.place.workspace));
-    }
-    return this.#ignored.get(top) ?? false;
+    return !!top && !!this.disk.kind(top) && this.isIgnored(top);
+  }
+
+  isIgnored(real: string): boolean {
+    return this.isInside(real) && this.disk.isIgnored(real, this.place.workspace);
+  }
+
+  /** Whether a path lies in a folder for temporary files. A home or a workspace that is kept in one does not count. */
+  isTemporary(real: string): boolean {
+    const { userHome, workspace, project, saysoHome } = this.place;
+    const isKept = [userHome, workspace, project, saysoHome].some(
+      (each) => isWithin(real, each) || isWithin(each, real),
+    );
+    return !isKept && (real.match(temporaryFolders)?.[0] ?? real) !== real;
+  }
+
+  /** Whether a temporary path holds nothing but what this run made: the run created it, or nothing is there yet. */
+  isScratch(real: string): boolean {
+    return this.isTemporary(real) && (!this.disk.kind(real) || this.#made.some((path) => isWithin(real, path)));
+  }
+
+  /** The first missing name on the way to a temporary path, which is what writing to that path would create. */
+  createdBy(real: string): string | undefined {
+    if (!this.isTemporary(real) || this.disk.kind(real)) return undefined;
+    return this.createdBy(parentOf(real)) ?? real;
   }
 
   /** Whether `npx` would find the program in the project, and so download nothing. */

@@ -1,3 +1,4 @@
+import { allAgents, settingsVariables } from "../../../shared/agents.ts";
 import type { Flag } from "../../../shared/card.ts";
 import { nameOf } from "../../../shared/place.ts";
 import type { FileEffects } from "../files/accesses.ts";
@@ -15,13 +16,18 @@ import {
   revertsFiles,
   risks,
   saysoReadOnly,
+  skipsApprovals,
 } from "../programs/risks.ts";
+import { subcommandDepth } from "../programs/syntax.ts";
 import { everydayTools } from "../programs/wrappers.ts";
-import { isListed, optionsAmong } from "../shell/invocation.ts";
+import { invocationOf, isListed, optionsAmong } from "../shell/invocation.ts";
 import { inlineCode, type Part } from "../shell/part.ts";
 import { patternTable } from "../shell/pattern.ts";
-import type { Launch } from "../shell/unwrap.ts";
-import { deleteFlags, type PartFlag, pathFlags, raise } from "./paths.ts";
+import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
+import type { Word } from "../shell/word.ts";
+import { type PartFlag, raise } from "./flag.ts";
+import { deleteFlags, discardFlags, outsideFlag, pathFlags } from "./paths.ts";
+import { apiFlags, narrowed, type RepositoryChange, repositoryChangeOf } from "./remote.ts";
 
 const listedRisks = patternTable(
   Object.entries(risks).flatMap(([kind, rows]) =>
@@ -36,13 +42,19 @@ const isReadOnlySayso = patternTable(saysoReadOnly.map((key) => [key, true] as c
 const listedHarmless = patternTable(harmlessCalls.map((key) => [key, true] as const));
 const looksForSayso = patternTable([[findsSayso, true]]);
 
-/** What the earlier parts of a command have done. */
-export class EarlierParts {
-  /** The names of the files that they fetched. */
+/** What the other parts of a command do, as far as it bears on one part's flags. */
+export class OtherParts {
+  /** The names of the files that earlier parts fetched. */
   readonly downloaded = new Set<string>();
   foundSayso = false;
+  readonly repositoryChange: RepositoryChange;
 
-  add(part: Part): void {
+  constructor(parts: readonly Part[]) {
+    this.repositoryChange = repositoryChangeOf(parts);
+  }
+
+  /** Notes a part that has been judged, for those that follow it. */
+  pass(part: Part): void {
     for (const name of downloadsOf(part)) if (name) this.downloaded.add(name);
     this.foundSayso ||= part.launches.some((launch) => looksForSayso(launch).length);
   }
@@ -73,20 +85,38 @@ function gitSettingOf({ keys, operands, options }: Launch): string | undefined {
 }
 
 /** Whether a runner such as `npx` would download its program: surely, or only because the project lacks it. */
-export function fetchOf({ launches, folders }: Part, index: number, view: DiskView): "surely" | "missing" | undefined {
-  const { wrapper, options, end, words } = launches[index] as Launch;
+function fetchOf({ launches, folders }: Part, index: number, view: DiskView): "surely" | "missing" | undefined {
+  const { program: runner, wrapper, options, end, words } = launches[index] as Launch;
   const program = words[end]?.text;
   if (!wrapper?.fetches || !program) return undefined;
   const own = options.filter(({ at }) => at < end);
   if (wrapper.fetches === "always" || optionsAmong(own, "-p --package").length) return "surely";
-  if (folders?.every((folder) => view.isInstalled(program, folder))) return undefined;
+  if (`${program}x` === runner || folders?.every((folder) => view.isInstalled(program, folder))) return undefined;
   return everydayTools.has(program) || optionsAmong(own, "--no --no-install").length ? "missing" : "surely";
+}
+
+/** Whether a runner in a part would have to download its program. */
+export function lacksProgram(part: Part, view: DiskView): boolean {
+  return part.launches.some((_, index) => fetchOf(part, index, view));
+}
+
+/** A program that we do not know may be a wrapper, so a well-known command among its words gets that command's flags. */
+function guessedFlags(launch: Launch): PartFlag[] {
+  if (!isUnknownProgram(launch)) return [];
+  const { words } = launch;
+  const begins = ({ text }: Word, at: number): boolean =>
+    at > 0 && at + 1 < words.length && (subcommandDepth.has(text) || (text === "rm" && words[at + 1]?.text[0] === "-"));
+  const start = words.findIndex(begins);
+  if (start < 0) return [];
+  const inner = invocationOf(words.slice(start));
+  const flags = inner.program === "rm" ? [raise("deletes", "It removes files.")] : listedRisks(inner);
+  return flags.map((flag) => ({ ...flag, detail: `If ${launch.program} runs ${inner.program}: ${flag.detail}` }));
 }
 
 function launchFlags(part: Part, index: number, { folders }: FileEffects, view: DiskView): PartFlag[] {
   const launch = part.launches[index] as Launch;
   const { program, words, operands, keys } = launch;
-  const found = isHarmless(launch) ? [] : listedRisks(launch);
+  const found = isHarmless(launch) ? [] : [...listedRisks(launch), ...apiFlags(launch), ...guessedFlags(launch)];
   const setting = gitSettingOf(launch);
   if (setting) found.push(raise("plantsCode", "It writes a git setting that can make git run a program.", setting));
   if (program === "sayso" && changesSayso(launch)) {
@@ -129,7 +159,31 @@ function runsDownload(part: Part, downloaded: ReadonlySet<string>): boolean {
   );
 }
 
-/** Code and expansions are not read as paths, but one that spells out the gate's whereabouts is surely after it. */
+const literally = (text: string): string => text.replaceAll(".", "\\.").replaceAll("*", "");
+
+/** Text that gives away where Sayso or an agent keeps its settings, or that names a command which changes Sayso's. */
+const gateMarks = new RegExp(
+  [
+    String.raw`SAYSO_HOME|share/sayso|\bsayso\W{1,4}(rules|grants|mode|pair|inbox|devices|detach)\b|\.mcp\.json`,
+    ...allAgents.flatMap(({ home, pathVariables, projectFolder }) => [
+      `${home.variable}${home.below ? `\\W+${literally(home.below)}` : ""}`,
+      `${literally(projectFolder)}/(settings|config|hooks|plugin|policies)`,
+      ...pathVariables,
+    ]),
+  ].join("|"),
+);
+
+const agentVariables = [...settingsVariables, ...allAgents.flatMap(({ settingVariables = [] }) => settingVariables)];
+const setsAgentVariable = new RegExp(`\\b(HOME|${agentVariables.join("|")})=`);
+
+function startsAgentElsewhere({ launches, text }: Part): boolean {
+  return (
+    launches.some((launch) => allAgents.some(({ program }) => program === launch.program)) &&
+    setsAgentVariable.test(text)
+  );
+}
+
+/** Code and expansions are not read as paths, but one that spells out where the settings are is surely after them. */
 function mentionsGate(part: Part, { place }: DiskView): boolean {
   const unread = [
     { text: inlineCode(part) },
@@ -138,30 +192,39 @@ function mentionsGate(part: Part, { place }: DiskView): boolean {
     ...part.launches.flatMap(({ words }) => words.filter(({ known }) => !known)),
     ...(part.unknown && !part.launches.length ? [part] : []),
   ];
-  const marks =
-    /SAYSO_HOME|CLAUDE_CONFIG_DIR|CODEX_HOME|\.claude\/settings|\.mcp\.json|\.codex\/config|share\/sayso|\bsayso\W{1,4}(rules|grants|mode|pair|inbox|devices|detach)\b/;
-  return unread.some(({ text }) => marks.test(text) || text.includes(place.saysoHome));
+  return unread.some(({ text }) => gateMarks.test(text) || text.includes(place.saysoHome));
 }
 
-/** Every flag of one part. */
+/** Every flag of one part. `onlyReads`: its program is in the baseline. */
 export function flagsOfPart(
   part: Part,
   effects: FileEffects,
   view: DiskView,
-  { downloaded, foundSayso }: EarlierParts,
+  others: OtherParts,
+  onlyReads: boolean,
 ): PartFlag[] {
   const code = inlineCode(part);
-  const folders = effects.folders.filter((real) => !view.isInside(real));
+  const only = (isRaised: boolean | undefined, kind: Flag["kind"], detail: string): PartFlag[] =>
+    isRaised ? [raise(kind, detail)] : [];
+  const kills = part.launches.some(({ program }) => program === "kill");
   return [
-    ...part.launches.flatMap((_, index) => launchFlags(part, index, effects, view)),
-    ...(foundSayso && part.launches.some(({ program }) => program === "kill")
-      ? [raise("gate", "It stops Sayso.")]
-      : []),
+    ...part.launches
+      .flatMap((_, index) => launchFlags(part, index, effects, view))
+      .map((flag) => narrowed(flag, part, effects.launchFolders.at(-1), view, others.repositoryChange)),
+    ...only(others.foundSayso && kills, "gate", "It stops Sayso."),
     ...effects.deletes.flatMap(({ accesses, recursive }) => deleteFlags(accesses, recursive, view)),
-    ...(runsDownload(part, downloaded) ? [raise("downloadedCode", "It runs what was just downloaded, unread.")] : []),
-    ...codeRisks.flatMap(([kind, detail, marks]) => (marks.test(code) ? raise(kind, detail) : [])),
-    ...(mentionsGate(part, view) ? [raise("gate", "It names Sayso's state or an agent's settings.")] : []),
-    ...effects.accesses.flatMap((access) => pathFlags(access, view)),
-    ...folders.flatMap((real) => pathFlags({ named: real, real, use: "names" }, view)),
+    ...discardFlags(effects.accesses, view),
+    ...only(runsDownload(part, others.downloaded), "downloadedCode", "It runs what was just downloaded, unread."),
+    ...codeRisks.flatMap(([kind, detail, marks]) => only(marks.test(code), kind, detail)),
+    ...only(mentionsGate(part, view), "gate", "It names Sayso's state or an agent's settings."),
+    ...only(startsAgentElsewhere(part), "gate", skipsApprovals),
+    ...effects.accesses.flatMap((access) => pathFlags(access, view, onlyReads)),
+    ...effects.folders
+      .filter((real) => !view.isInside(real))
+      .map((real) => outsideFlag(real, "folder", onlyReads ? "read" : "edit")),
+    ...only(effects.inUnknownFolder, "outside", "It runs in a folder that cannot be known.").map((flag) => ({
+      ...flag,
+      label: "Unknown folder",
+    })),
   ];
 }

@@ -1,57 +1,24 @@
 import type { Flag } from "../../../shared/card.ts";
 import { isWithin, shownPath } from "../../../shared/place.ts";
 import { oneLine } from "../../../shared/text.ts";
+import { changes, type FileAccess } from "../files/accesses.ts";
 import type { DiskView } from "../files/view.ts";
 import * as files from "../programs/files.ts";
-import type { RaisedFlag } from "../verdict.ts";
+import { type PartFlag, raise } from "./flag.ts";
 
 const MOST_NAMED = 3;
 
-const labels: Record<Flag["kind"], string> = {
-  irreversible: "Irreversible",
-  deletes: "Deletes files",
-  root: "Runs as root",
-  publishes: "Publishes",
-  downloadedCode: "Runs downloaded code",
-  credentials: "Reads credentials",
-  outside: "Outside the workspace",
-  plantsCode: "Plants code",
-  gate: "Touches the gate",
-};
-
-/** `cause` says exactly what was flagged, so that a rule for one danger does not let another through. */
-export interface PartFlag extends RaisedFlag {
-  cause: string;
+/** A skill's scripts and notes are ordinary files, unless the skill's folder is really a plugin. */
+function isSkillMaterial({ real, use, recursive }: FileAccess, { disk }: DiskView): boolean {
+  const [, skill, rest = ""] = real.match(files.skillFile) ?? [];
+  if (!skill || files.skillSettings.test(rest) || use === "links" || (recursive && disk.kind(real) !== "file"))
+    return false;
+  return !/\/plugins?\//i.test(skill) && !disk.kind(`${skill}/.claude-plugin`);
 }
 
-export function raise(kind: Flag["kind"], detail: string, cause = detail): PartFlag {
-  return { kind, label: labels[kind], detail, cause: `${kind} ${cause}` };
-}
-
-/** A cause that ends in a colon names no file, and so stands for any: `rm` carries the flag of `rm notes.txt`. */
-export function carries(carried: readonly PartFlag[], { cause }: PartFlag): boolean {
-  return carried.some((each) => each.cause === cause || (each.cause.endsWith(":") && cause.startsWith(each.cause)));
-}
-
-/** A path that a call uses. `named` is the path before links are followed, since either name can give it away. */
-export interface FileAccess {
-  named: string;
-  real: string;
-  use: files.Use;
-  /** It goes through all that is under the path. */
-  recursive?: boolean;
-  /** The path holds an expansion, so `real` is only a guess. */
-  guessed?: boolean;
-  /** The target of the copy or move that puts a file here. */
-  under?: string;
-}
-
-export function changes({ use }: FileAccess): boolean {
-  return use === "writes" || use === "moves" || use === "deletes";
-}
-
-function touchesGate(access: FileAccess, spellings: string[], { place }: DiskView): boolean {
+function touchesGate(access: FileAccess, spellings: string[], view: DiskView): boolean {
   const { use } = access;
+  const { place } = view;
   if (use === "names") return false;
   const real = access.real.toLowerCase();
   const workspace = place.workspace.toLowerCase();
@@ -63,10 +30,11 @@ function touchesGate(access: FileAccess, spellings: string[], { place }: DiskVie
       ? files.ownSettings.test(rest)
       : !files.agentWork.test(rest);
   };
-  if (homes.some((home) => isWithin(real, home) && isSetting(home))) return true;
   const takesAllBelow = use === "moves" || (changes(access) && access.recursive);
-  if (takesAllBelow && homes.some((home) => isWithin(home, real))) return true;
-  return use !== "reads" && spellings.some((path) => files.agentSettings.test(path));
+  const isGuarded =
+    homes.some((home) => (isWithin(real, home) && isSetting(home)) || (takesAllBelow && isWithin(home, real))) ||
+    (use !== "reads" && spellings.some((path) => files.agentSettings.test(path)));
+  return isGuarded && (isWithin(real, place.saysoHome.toLowerCase()) || !isSkillMaterial(access, view));
 }
 
 /** Going through a folder that holds the user's home goes through the keys in it. */
@@ -81,14 +49,20 @@ function walksHome({ real, recursive }: FileAccess, { place: { userHome }, disk 
 function holdsCredentials(access: FileAccess, spellings: string[], view: DiskView): boolean {
   const { real, use } = access;
   if (use !== "reads" && use !== "unknown" && use !== "moves" && use !== "links") return false;
-  if (walksHome(access, view)) return true;
-  if (spellings.some((path) => files.credentialFiles.test(path))) return true;
+  if (walksHome(access, view) || spellings.some((path) => files.credentialFiles.test(path))) return true;
   // To a program that we do not know, `cache.key` is more likely a setting than a file.
   if (files.keyEndings.test(real) && (use === "reads" || view.disk.kind(real) === "file")) return true;
   return real.startsWith(`${view.place.userHome}/.`) && files.credentialFilesOutside.test(real);
 }
 
-export function pathFlags(access: FileAccess, view: DiskView): PartFlag[] {
+/** The flag for a real path outside the workspace. A grant can cover it if `use` says what is done there. */
+export function outsideFlag(real: string, type: "file" | "folder", use?: "read" | "edit"): PartFlag {
+  const flag = raise("outside", `${oneLine(real, 200)} is outside the workspace.`, real);
+  return use ? { ...flag, needs: { type, use, path: real } } : flag;
+}
+
+/** The flags for one path. `onlyReads`: the program is known to change nothing that it merely names. */
+export function pathFlags(access: FileAccess, view: DiskView, onlyReads: boolean): PartFlag[] {
   const { real, use } = access;
   const path = shownPath(real, view.place);
   // Inside the workspace only the rest of a path counts: the workspace itself may lie under `.claude/`.
@@ -96,8 +70,14 @@ export function pathFlags(access: FileAccess, view: DiskView): PartFlag[] {
   const spellings = named === path ? [`/${path}`] : [`/${path}`, `/${named}`];
   const found: PartFlag[] = [];
   const add = (kind: Flag["kind"], detail: string): void => {
-    const filled = detail.replace("%", () => oneLine(path, 200));
-    found.push(raise(kind, filled, real));
+    const shown = oneLine(access.inUnknownFolder ? access.named : path, 200);
+    found.push(
+      raise(
+        kind,
+        detail.replace("%", () => shown),
+        real,
+      ),
+    );
   };
   const mayWrite = ["writes", "moves", "links"].includes(use) || (use === "unknown" && !/(^|\/)\.git$/.test(path));
   if (changes(access) || (mayWrite && view.disk.kind(real) === "file")) {
@@ -107,28 +87,38 @@ export function pathFlags(access: FileAccess, view: DiskView): PartFlag[] {
   if (holdsCredentials(access, spellings, view)) add("credentials", "% can hold secrets.");
   if (mayWrite && spellings.some((each) => files.startUpFiles.test(each)))
     add("plantsCode", "What is in % runs later.");
-  if (use === "deletes" && (path === "." || path === ".git" || /^\.git\/(objects|refs)$/.test(path))) {
+  if (use === "deletes" && !access.inUnknownFolder && /^(\.|\.git|\.git\/(objects|refs))$/.test(path)) {
     add("irreversible", "Removing % takes the repository's history with it.");
   }
-  // A target outside the workspace has its own flag, which says it for all that lands there.
-  if (!view.isInside(real) && (!access.under || view.isInside(access.under)))
-    add("outside", "% is outside the workspace.");
+  if (!view.isInside(real) && !access.inUnknownFolder) {
+    const isRead = use === "reads" || (use === "names" && onlyReads);
+    const isFolder = !view.isInside(real) && view.disk.kind(real) === "folder";
+    found.push(outsideFlag(real, isFolder ? "folder" : "file", access.guessed ? undefined : isRead ? "read" : "edit"));
+  }
   return found;
 }
 
-/** One flag for all that a call deletes, or none if that is only ignored build output. */
+/** One flag for all that a call deletes, or none if nothing of value would be lost. */
 export function deleteFlags(accesses: readonly FileAccess[], recursive: boolean, view: DiskView): PartFlag[] {
-  const hits = accesses.filter(({ real, guessed }) => guessed || !view.isBuildOutput(real));
+  const hits = accesses.filter(({ real, guessed }) => guessed || !(view.isBuildOutput(real) || view.isScratch(real)));
   if (accesses.length && !hits.length) return [];
-  const paths = hits.map(({ real }) => shownPath(real, view.place));
+  const paths = hits.map(({ named, real, inUnknownFolder }) => (inUnknownFolder ? named : shownPath(real, view.place)));
   const more = paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : "";
   const named = oneLine(paths.slice(0, MOST_NAMED).join(", "), 200) + more;
-  const known = hits.length > 0 && !hits.some(({ guessed }) => guessed);
-  const detail = known ? `It removes ${named}.` : "It removes files, and which ones cannot be known.";
-  const flag = raise(
-    "deletes",
-    detail,
-    `${recursive ? "trees" : "files"}:${paths.map((path) => `${path}\0`).join("")}`,
-  );
-  return [known ? { ...flag, targets: hits.map(({ real }) => real) } : flag];
+  const cause = `${recursive ? "trees" : "files"}:${paths.map((path) => `${path}\0`).join("")}`;
+  if (hits.some(({ inUnknownFolder }) => inUnknownFolder)) {
+    return [raise("deletes", `It removes ${named}, in a folder that cannot be known.`, cause)];
+  }
+  if (!hits.length || hits.some(({ guessed }) => guessed)) {
+    return [raise("deletes", "It removes files, and which ones cannot be known.", cause)];
+  }
+  return [{ ...raise("deletes", `It removes ${named}.`, cause), targets: accesses.map(({ real }) => real), recursive }];
+}
+
+/** What is moved into a temporary folder can then be deleted with no flag, so the move itself counts as the loss. */
+export function discardFlags(accesses: readonly FileAccess[], view: DiskView): PartFlag[] {
+  const moved = accesses.find(({ use, real }) => use === "moves" && !view.isScratch(real) && !view.isBuildOutput(real));
+  if (!moved || !accesses.some(({ use, real }) => use === "writes" && view.isTemporary(real))) return [];
+  const path = oneLine(shownPath(moved.real, view.place), 200);
+  return [{ ...raise("deletes", `It moves ${path} to a temporary folder.`), label: "Moves files away" }];
 }

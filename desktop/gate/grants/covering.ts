@@ -1,12 +1,16 @@
 import type { Scope } from "../../../shared/mode.ts";
-import { isWithin } from "../../../shared/place.ts";
+import { shownPath } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import type { Config } from "../config.ts";
 import type { DiskView } from "../files/view.ts";
+import { lacksProgram } from "../flags/commands.ts";
+import { isRed, type PartFlag } from "../flags/flag.ts";
 import type { Operation } from "../operations.ts";
 import { coversTool } from "../rules/rule.ts";
-import type { Covering } from "../verdict.ts";
-import { familyOf, startsWith } from "./family.ts";
+import { ownLaunches } from "../shell/part.ts";
+import { quoteWords } from "../shell/word.ts";
+import { prefixOf } from "./family.ts";
+import { type Covering, type Grant, includes, type Permission, permissionsOf } from "./permission.ts";
 
 /** The stricter of what the tool declares and what config.json says of it. */
 export function policyOf(call: Call, { tools }: Config): Call["policy"] {
@@ -14,47 +18,73 @@ export function policyOf(call: Call, { tools }: Config): Call["policy"] {
   return (["alwaysAsk", "sessionOnly"] as const).find((policy) => policy === call.policy || policies.includes(policy));
 }
 
-/** Whether a grant of this scope counts for a tool with this policy. */
 export function isScopeAllowed(policy: Call["policy"], scope: Scope): boolean {
   return !policy || (policy === "sessionOnly" && scope === "session");
 }
 
-/** A URL has a host only if every parser would agree on it, so not with a user name or a backslash before the path. */
-export function hostOf(url: string): string | undefined {
-  const isPlain = /^https?:\/\/[^/\\@\s?#]+([/?#]|$)/i.test(url) && URL.canParse(url);
-  return isPlain ? new URL(url).host : undefined;
+/** The permission for this very command in its folder. */
+export function exactly(command: string, view: DiskView): Extract<Permission, { type: "command" }> {
+  return { type: "command", command, folder: shownPath(view.cwd, view.place) };
 }
 
-/** Whether a grant covers one unflagged subject of a call. */
-export function covers(covering: Covering, operation: Operation, call: Call, view: DiskView): boolean {
-  if (call.leavesSandbox && !covering.leavesSandbox) return false;
-  if (covering.type === "command") {
+/** The permission for the tool that makes a call. A shell or an edit tool has none: it would mean all commands or edits. */
+export function toolOf(call: Call): Permission | undefined {
+  if (call.kind === "command" || call.kind === "edit") return undefined;
+  return { type: "tool", tool: call.tool, ...(call.kind === "tool" && call.server && { server: call.server }) };
+}
+
+/** Whether a permission covers an operation whatever that needs, its flags apart. */
+function coversWhole(held: Permission, operation: Operation, call: Call, view: DiskView): boolean {
+  const whole = call.kind === "command" ? exactly(call.command, view) : toolOf(call);
+  return (!!whole && includes(held, whole)) || (held.type === "all" && held.of === call.kind && !operation.notLiteral);
+}
+
+function coversFlag(held: Permission, flag: PartFlag, call: Call, view: DiskView): boolean {
+  if (flag.needs && includes(held, flag.needs)) return true;
+  return call.kind === "command" && includes(held, { ...exactly(call.command, view), outside: [flag.cause] });
+}
+
+/** A grant from version 1 covers no flag, and nothing that was flagged or not literal in that version. */
+function firstVersionCovers(covering: Covering, operation: Operation, call: Call, view: DiskView): boolean {
+  const { part, flags, notLiteral, accesses, needs } = operation;
+  if ("permissions" in covering || flags.length) return false;
+  if (covering.type === "command")
     return call.kind === "command" && call.command === covering.command && view.cwd === covering.folder;
+  const isReadDifferently = part && (part.isResolved || ownLaunches(part).length < part.launches.length);
+  const wasGuarded = accesses.some(({ use, real }) => use !== "reads" && /\/\.(claude\/skills|opencode)\//i.test(real));
+  if (notLiteral || isReadDifferently || wasGuarded) return false;
+  const held = permissionsOf(covering, view.place);
+  if (covering.type === "families") {
+    const prefix = part && !lacksProgram(part, view) && prefixOf(part);
+    return !!prefix && held.some((each) => includes(each, { type: "family", name: quoteWords(prefix) }));
   }
-  if (operation.notLiteral) return false;
-  const { part, accesses } = operation;
-  switch (covering.type) {
-    case "families":
-      return covering.prefixes.some(
-        (prefix) => part && startsWith(part, prefix) && familyOf(part, view)?.length === prefix.length,
-      );
-    case "files":
-      return call.kind === covering.of && accesses.every(({ real }) => covering.paths.includes(real));
-    case "folders":
-      return (
-        call.kind === covering.of && accesses.every(({ real }) => covering.paths.some((path) => isWithin(real, path)))
-      );
-    case "host":
-      return call.kind === "fetch" && hostOf(call.url) === covering.host;
-    case "tool": {
-      const server = call.kind === "tool" ? call.server : undefined;
-      return (
-        call.kind !== "command" && call.kind !== "edit" && call.tool === covering.tool && server === covering.server
-      );
-    }
-    case "server":
-      return call.kind === "tool" && call.server === covering.server;
-    case "all":
-      return call.kind === covering.of;
-  }
+  if ("paths" in covering && call.kind !== covering.of) return false;
+  return (
+    held.some((each) => coversWhole(each, operation, call, view)) ||
+    (!!needs?.length && needs.every((need) => held.some((each) => includes(each, need))))
+  );
+}
+
+/** The grants that together cover an operation, if some do. None covers a red flag, and only a session's an amber one. */
+export function grantsFor(
+  operation: Operation,
+  grants: readonly Grant[],
+  call: Call,
+  view: DiskView,
+): Grant[] | undefined {
+  if (operation.flags.some(isRed)) return undefined;
+  const usable = grants.filter(({ covering }) => !call.leavesSandbox || covering.leavesSandbox);
+  const old = usable.find(({ covering }) => firstVersionCovers(covering, operation, call, view));
+  if (old) return [old];
+  const holding = (test: (held: Permission) => boolean, scope?: Scope): Grant | undefined =>
+    usable.find(
+      (grant) =>
+        (!scope || grant.scope === scope) && "permissions" in grant.covering && grant.covering.permissions.some(test),
+    );
+  const whole = holding((held) => coversWhole(held, operation, call, view));
+  const found = [
+    ...(whole ? [whole] : (operation.needs?.map((need) => holding((held) => includes(held, need))) ?? [undefined])),
+    ...operation.flags.map((flag) => holding((held) => coversFlag(held, flag, call, view), "session")),
+  ];
+  return found.length && found.every((grant) => grant !== undefined) ? found : undefined;
 }

@@ -1,39 +1,75 @@
-import type { DiskView } from "../files/view.ts";
-import { fetchOf } from "../flags/commands.ts";
 import { familyless } from "../programs/literal.ts";
-import { subcommandDepth } from "../programs/syntax.ts";
+import { familyGroups, folderOptions, minorOptions, subcommandDepth } from "../programs/syntax.ts";
 import { wrappers } from "../programs/wrappers.ts";
-import { optionsAmong, rowFor } from "../shell/invocation.ts";
-import type { Part } from "../shell/part.ts";
+import { isListed, optionsAmong, rowFor } from "../shell/invocation.ts";
+import { ownLaunches, type Part } from "../shell/part.ts";
+import { patternTable } from "../shell/pattern.ts";
 import type { Launch } from "../shell/unwrap.ts";
+import { quoteWords, type Word } from "../shell/word.ts";
+import { harmlessDeletes } from "./permission.ts";
 
 const LONGEST_FAMILY = 12;
 
+const groupsOf = patternTable(
+  Object.entries(familyGroups).flatMap(([name, keys]) => keys.map((key) => [key, name] as const)),
+);
+
 /** How many of a launch's words say what it does, if they say so at all. */
 function familyLength(launch: Launch): number | undefined {
-  if (familyless.has(launch.program) || launch.wrapper) return undefined;
+  const { program, words, operands, options } = launch;
+  if (program === "export" || (words.length === 2 && /^--(version|help)$/.test(words[1]?.text ?? "")))
+    return words.length;
+  if (familyless.has(program) || launch.wrapper) return undefined;
   const depth = rowFor(subcommandDepth, launch)?.row;
   if (depth) {
-    const last = launch.operands[depth - 1];
+    const last = operands[depth - 1];
     // After an unknown option, what looks like the subcommand may be that option's value.
-    return last && !launch.operands.slice(0, depth).some(({ doubtful }) => doubtful) ? last.at + 1 : undefined;
+    return last && !operands.slice(0, depth).some(({ doubtful }) => doubtful) ? last.at + 1 : undefined;
   }
   const wrapper = rowFor(wrappers, launch)?.row;
   if (!wrapper || wrapper.after !== undefined) return 1;
   // An interpreter that runs no script has a family only with the option that says what it does: `node --test`.
-  const [idle] = optionsAmong(launch.options, wrapper.idle);
+  const [idle] = optionsAmong(options, wrapper.idle);
   return idle && idle.at + (idle.value ? 2 : 1);
 }
 
-/** The first words of a literal part that name what it does: `npm run build`, `uv run pytest`. */
-export function familyOf(part: Part, view: DiskView): string[] | undefined {
-  const [first] = part.launches;
-  const last = part.launches.at(-1);
-  if (!first || !last || part.launches.some((_, index) => fetchOf(part, index, view))) return undefined;
-  const length = familyLength(last);
-  const words = length && first.words.slice(0, first.words.length - last.words.length + length);
-  const isPlain = words && words.length <= LONGEST_FAMILY && !words.some(({ glob, home }) => glob || home);
-  return isPlain ? words.map(({ text }) => text) : undefined;
+function firstWords(launches: Launch[]): Word[] | undefined {
+  const [first] = launches;
+  const last = launches.at(-1);
+  const length = last && familyLength(last);
+  const words = first && length ? first.words.slice(0, first.words.length - last.words.length + length) : undefined;
+  return words && words.length <= LONGEST_FAMILY && words.every(({ known, glob }) => known && !glob)
+    ? words
+    : undefined;
+}
+
+/** The first words of a literal part, as they are written, up to the one that says what it does. */
+export function prefixOf({ launches }: Part): string[] | undefined {
+  const words = firstWords(launches);
+  return words?.some(({ home }) => home) ? undefined : words?.map(({ text }) => text);
+}
+
+/** What a person would call the commands like a literal part: `npm run build`, `uv run pytest`, `git add`. */
+export function familyOf(part: Part): string | undefined {
+  const launches = ownLaunches(part);
+  const [launch, inner] = launches;
+  if (!launch) return undefined;
+  if (!inner && !part.environment.length && launch.words[0]?.text === launch.program) {
+    if (launch.program === "rm") return harmlessDeletes;
+    const [group] = groupsOf(launch);
+    const namesHost = launch.operands.some(({ text }) => /:\/\/(?!(api\.)?github\.com\/)/.test(text));
+    if (group && !namesHost && !optionsAmong(launch.options, "--hostname").length) return group;
+  }
+  // A folder that an option names is checked like any other path.
+  const minor = `${folderOptions.get(launch.program) ?? ""} ${minorOptions.get(launch.program) ?? ""}`;
+  const isKept = (word: Word, at: number): boolean => {
+    const own = launch.options.filter((option) => at < launch.end && (option.at === at || option.value === word));
+    return !own.length || own.some(({ name }) => !isListed(name, minor) && !/^-\d$/.test(name));
+  };
+  const isBare = !inner && subcommandDepth.has(launch.program) && launch.words.filter(isKept).length === 1;
+  if (isBare && !part.environment.length) return `plain ${quoteWords([launch.words[0]?.text ?? ""])}`;
+  const words = firstWords(launches)?.filter(isKept);
+  return words && quoteWords([...part.environment, ...words.map(({ text }) => text)]);
 }
 
 export function startsWith({ launches: [launch] }: Part, prefix: readonly string[]): boolean {

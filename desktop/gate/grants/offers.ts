@@ -1,20 +1,22 @@
 import * as v from "valibot";
 import type { Scope } from "../../../shared/mode.ts";
-import { type Place, parentOf, shownPath } from "../../../shared/place.ts";
+import { isWhole } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
-import { oneLine } from "../../../shared/text.ts";
 import type { DiskView } from "../files/view.ts";
+import { isRed } from "../flags/flag.ts";
 import { type Operation, operationOfPart } from "../operations.ts";
 import { Rule, readPrefix } from "../rules/rule.ts";
 import { quoteWords } from "../shell/word.ts";
-import type { Evaluation } from "../steps.ts";
-import { isAllowed, stepFor } from "../steps.ts";
-import type { Covering, Verdict } from "../verdict.ts";
-import { hostOf, isScopeAllowed } from "./covering.ts";
-import { familyOf } from "./family.ts";
+import { type Evaluation, isAllowed, stepFor } from "../steps.ts";
+import type { Verdict } from "../verdict.ts";
+import { exactly, isScopeAllowed, toolOf } from "./covering.ts";
+import { prefixOf } from "./family.ts";
+import { foldersFor } from "./folders.ts";
+import { type Covering, describe, includes, listed, type Permission, widest } from "./permission.ts";
 
 /** More than this in one grant is more than a person will read before they tap. */
-const MOST_IN_A_GRANT = 5;
+const MOST_IN_A_GRANT = 6;
+const MOST_NEEDS = 200;
 const LONGEST_RULE = 200;
 
 export interface GrantOffer {
@@ -26,113 +28,97 @@ export interface GrantOffer {
 }
 
 export interface Offers {
-  /** The narrowest first. Each would let this same call through next time. */
+  /** The one that most people want comes first. Each would let this same call through next time. */
   grants: GrantOffer[];
   denyRule?: { covers: string; rules: Rule[] };
   /** Why there is no grant. */
   hint?: string;
 }
 
-function listed(items: string[]): string {
-  return items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items.join("");
+/** A grant that a card might offer, and how long it may last. */
+interface Candidate {
+  permissions: Permission[];
+  scopes: Scope[];
 }
 
-function describe(covering: Covering, place: Place): string {
-  switch (covering.type) {
-    case "command":
-      return `Exactly ${oneLine(covering.command, LONGEST_RULE)}, in ${covering.folder === place.workspace ? place.name : shownPath(covering.folder, place)}`;
-    case "families":
-      return `Every ${listed(covering.prefixes.map(quoteWords))}`;
-    case "files":
-      return `${covering.of === "edit" ? "Edits to" : "Reading"} ${listed(covering.paths.map((path) => shownPath(path, place)))}`;
-    case "folders": {
-      const folders = listed(covering.paths.map((path) => `${shownPath(path, place)}/`));
-      return `${covering.of === "edit" ? "Edits to" : "Reading"} files under ${folders}`;
-    }
-    case "host":
-      return `Every fetch from ${covering.host}`;
-    case "tool":
-      return `Every use of ${covering.tool}`;
-    case "server":
-      return `Every tool of the ${covering.server} server`;
-    case "all":
-      return covering.of === "edit" ? "All edits that are not flagged" : "All literal commands that are not flagged";
-  }
-}
-
-function distinct<Item>(items: Item[]): Item[] {
-  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
-}
+const both: Scope[] = ["session", "always"];
 
 /** The parts that a person is really being asked about. */
 function askingOperations(operations: Operation[], evaluation: Evaluation): Operation[] {
-  const open = operations.filter((operation) => stepFor(operation, evaluation).verdict !== "allow");
-  return open.length ? open : operations.filter(({ part }) => part?.launches[0]?.program !== "cd");
+  const asking = operations.filter((operation) => stepFor(operation, evaluation).verdict !== "allow");
+  return asking.length ? asking : operations.filter(({ needs }) => needs?.length);
 }
 
-function coverings(call: Call, open: Operation[], view: DiskView): Covering[] {
-  const few = <Item>(items: Item[]): boolean => items.length > 0 && items.length <= MOST_IN_A_GRANT;
-  const tool: Covering = {
-    type: "tool",
-    tool: call.tool,
-    ...(call.kind === "tool" && call.server && { server: call.server }),
-  };
+/** The permissions with each path widened to a folder: the nearest one at 0, the widest at -1. */
+function inFolders(permissions: Permission[], which: 0 | -1, view: DiskView): Permission[] {
+  return permissions.map((each) => {
+    const path = "path" in each ? foldersFor(each, view).at(which) : undefined;
+    return "path" in each && path ? { ...each, type: "folder", path } : each;
+  });
+}
+
+function candidatesFor(asking: Operation[], { call, context, view }: Evaluation): Candidate[] {
+  const held = context.grants.flatMap(({ covering }) =>
+    "permissions" in covering && (covering.leavesSandbox || !call.leavesSandbox) ? covering.permissions : [],
+  );
+  const missing = (needs: Permission[]): Permission[] =>
+    widest(needs.filter((need) => !held.some((each) => includes(each, need))).slice(0, MOST_NEEDS));
+  const flags = asking.flatMap((operation) => operation.flags);
+  const reach = missing(flags.flatMap(({ needs }) => needs ?? []));
+  const needs = missing([...asking.flatMap((operation) => operation.needs ?? []), ...reach]);
+  const tool = toolOf(call);
+  const alone = (permission: Permission | undefined, scopes: Scope[]): Candidate[] =>
+    permission ? [{ permissions: [permission], scopes }] : [];
   switch (call.kind) {
     case "command": {
-      const prefixes = distinct(open.flatMap(({ part }) => [part && familyOf(part, view)])).filter((each) => !!each);
-      const families: Covering[] = few(prefixes) ? [{ type: "families", prefixes }] : [];
+      const outside = [...new Set(flags.filter(({ kind }) => kind === "outside").map(({ cause }) => cause))];
+      const exact: Permission = { ...exactly(call.command, view), ...(outside.length && { outside }) };
+      const folders = inFolders(reach, -1, view).filter((each) => !("path" in each) || foldersFor(each, view).length);
+      const remote = reach.filter((each) => !("path" in each));
       return [
-        { type: "command", command: call.command, folder: view.cwd },
-        ...families,
-        { type: "all", of: "command" },
+        { permissions: inFolders(needs, -1, view), scopes: both },
+        // What is not literal gets no family, but the next command in the same folder need not ask for the folder.
+        ...(asking.every((each) => each.needs) ? [] : [{ permissions: [exact, ...folders], scopes: both }]),
+        // A push or a post that needs nothing else has no narrower grant than its own.
+        ...(remote.length && remote.length === needs.length && !outside.length && asking.every((each) => each.needs)
+          ? []
+          : [{ permissions: [exact, ...remote], scopes: both }]),
+        ...alone({ type: "all", of: "command" }, ["session"]),
       ];
     }
     case "edit":
-    case "read": {
-      const paths = distinct(open.flatMap(({ accesses }) => accesses.map(({ real }) => real)));
-      const isFolder = (path: string): boolean => view.disk.kind(path) === "folder";
-      const folders = distinct(paths.map((path) => (isFolder(path) ? path : parentOf(path))));
-      const found: Covering[] = few(paths) && !paths.some(isFolder) ? [{ type: "files", of: call.kind, paths }] : [];
-      if (few(folders) && !folders.includes(view.place.workspace)) {
-        found.push({ type: "folders", of: call.kind, paths: folders });
-      }
-      return [...found, call.kind === "edit" ? { type: "all", of: "edit" } : tool];
-    }
-    case "fetch": {
-      const host = hostOf(call.url);
-      return host ? [{ type: "host", host }, tool] : [tool];
-    }
+    case "read":
+      return [
+        { permissions: inFolders(needs, -1, view), scopes: both },
+        { permissions: inFolders(needs, 0, view), scopes: ["session"] },
+        { permissions: needs, scopes: tool ? ["session"] : both },
+        ...(tool ? alone(tool, both) : alone({ type: "all", of: "edit" }, ["session"])),
+      ];
+    case "fetch":
+      return [{ permissions: needs, scopes: both }, ...alone(tool, both)];
     case "tool":
-      return call.server ? [tool, { type: "server", server: call.server }] : [tool];
+      return [
+        ...alone(tool, both),
+        ...alone(call.server ? { type: "server", server: call.server } : undefined, ["always"]),
+      ];
     case "webSearch":
     case "child":
-      return [tool];
+      return alone(tool, both);
   }
 }
 
-const scopesOf: Record<Covering["type"], Scope[]> = {
-  command: ["session", "always"],
-  families: ["session", "always"],
-  files: ["session"],
-  folders: ["session"],
-  host: ["session", "always"],
-  tool: ["session", "always"],
-  server: ["always"],
-  all: ["session"],
-};
-
-/** A part's family, unless what is dangerous in it comes later: denying `git reset --hard` leaves `git reset` alone. */
+/** A part's first words, unless what is dangerous in it comes later: denying `git reset --hard` leaves `git reset` alone. */
 function deniedPrefix({ part, flags }: Operation, view: DiskView): string | undefined {
   const words = part?.launches[0]?.words;
   if (!part || !words) return undefined;
-  const family = part.notLiteral && part.launches.length > 1 ? undefined : familyOf(part, view);
-  const short = family && readPrefix(quoteWords(family));
+  const prefix = part.notLiteral && part.launches.length > 1 ? undefined : prefixOf(part);
+  const short = prefix && readPrefix(quoteWords(prefix));
   if (short && operationOfPart(short, view).flags.length >= flags.length) return short.text;
   const whole = words.every(({ known, glob }) => known && !glob) ? quoteWords(words.map(({ text }) => text)) : "";
   return whole.length <= LONGEST_RULE && readPrefix(whole) ? whole : undefined;
 }
 
-function denyRule(call: Call, open: Operation[], view: DiskView): Offers["denyRule"] {
+function denyRule(call: Call, asking: Operation[], view: DiskView): Offers["denyRule"] {
   const { project, name } = view.place;
   if (call.kind === "edit" || call.kind === "read") return undefined;
   if (call.kind !== "command") {
@@ -140,39 +126,64 @@ function denyRule(call: Call, open: Operation[], view: DiskView): Offers["denyRu
     const isName = v.is(Rule, rules[0]) && !call.tool.includes("*") && call.tool === call.tool.trim();
     return isName ? { covers: `Every use of ${call.tool}, in ${name}`, rules } : undefined;
   }
-  const flagged = open.filter(({ flags }) => flags.length);
-  const chosen = flagged.length ? flagged : open;
+  const flagged = asking.filter(({ flags }) => flags.length);
+  const chosen = flagged.length ? flagged : asking;
   if (chosen.length > MOST_IN_A_GRANT) return undefined;
-  const prefixes = distinct(chosen.flatMap((operation) => deniedPrefix(operation, view) ?? []));
+  const prefixes = [...new Set(chosen.flatMap((operation) => deniedPrefix(operation, view) ?? []))];
   const rules = prefixes.map((command): Rule => ({ action: "deny", command, project }));
   return rules.length ? { covers: `Every ${listed(prefixes)}, in ${name}`, rules } : undefined;
+}
+
+/** What would stop an agent's own check from asking again, as far as its reason shows. */
+const remedies: [RegExp, string][] = [
+  [/\brule\b|every time/i, "change that rule in the agent's settings"],
+  [/\bhook\b/i, "change that hook in the agent's settings"],
+  [/(\bcd\b|changes? (the )?director).*\bgit\b/i, "tell the agent to use git -C FOLDER in place of cd"],
+  [/\bcd\b|changes? (the )?director/i, "tell the agent to run cd as a command of its own"],
+  [/outside|working director/i, "add that folder to the agent's working folders"],
+  [
+    /expansion|substitution|quote|backslash|brace|newline|pars|analy/i,
+    "tell the agent to write simpler commands, or to put them in a script",
+  ],
+];
+
+function forcedHint(reason: string): string {
+  const remedy = remedies.find(([shape]) => shape.test(reason))?.[1];
+  const next = remedy ? `To stop being asked, ${remedy}.` : "It will ask each time that it makes such a call.";
+  return `No grant can answer this, because the agent's own check asks: ${reason.replace(/[^.?!]$/, "$&.")} ${next}`;
 }
 
 /** Each grant is tried on this call before it is offered. */
 export function offersOn(operations: Operation[], evaluation: Evaluation, verdict: Verdict): Offers {
   if (verdict.verdict !== "ask") return { grants: [] };
-  const { call, context, view } = evaluation;
-  const open = askingOperations(operations, evaluation);
+  const { call, context, view, policy } = evaluation;
+  const asking = askingOperations(operations, evaluation);
   // A broken config.json is never written to.
-  const denial = context.broken ? undefined : denyRule(call, open, view);
-  if (verdict.flags.length) {
-    return { grants: [], denyRule: denial, hint: verdict.deskOnly ?? "A flagged call is allowed one call at a time." };
+  const denial = context.broken ? undefined : denyRule(call, asking, view);
+  const none = (hint: string): Offers => ({ grants: [], denyRule: denial, hint: verdict.deskOnly ?? hint });
+  if (verdict.flags.some(isRed)) return none("A call with a red flag gets no grant, so it asks each time.");
+  if (call.forced) return none(forcedHint(call.forced));
+
+  const offers = new Map<string, GrantOffer>();
+  for (const { permissions: all, scopes } of candidatesFor(asking, evaluation)) {
+    const permissions = widest(all);
+    const isTooWide = (each: Permission): boolean =>
+      each.type === "folder" && !foldersFor(each, view).includes(each.path);
+    if (!permissions.length || permissions.length > MOST_IN_A_GRANT || permissions.some(isTooWide)) continue;
+    const covering: Covering = { permissions, ...(call.leavesSandbox && { leavesSandbox: true }) };
+    const covers = describe(permissions, context.place) + (call.leavesSandbox ? ", outside the sandbox too" : "");
+    const isReach = permissions.some((each) => "path" in each && isWhole(each.path));
+    for (const scope of scopes.filter((each) => isScopeAllowed(policy, each) && (each === "session" || !isReach))) {
+      const grants = [{ id: "", scope, covering }, ...context.grants];
+      if (offers.has(scope + covers) || !isAllowed(operations, { ...evaluation, context: { ...context, grants } }))
+        continue;
+      offers.set(scope + covers, {
+        scope,
+        covers,
+        covering,
+        ...(permissions[0]?.type === "all" && { deskOnly: true }),
+      });
+    }
   }
-  const works = (covering: Covering): boolean => {
-    const grants = [{ id: "", scope: "session", covering } as const, ...context.grants];
-    return isAllowed(operations, { ...evaluation, context: { ...context, grants } });
-  };
-  const rank = ({ scope, deskOnly }: GrantOffer): number => (deskOnly ? 2 : scope === "always" ? 1 : 0);
-  const grants = coverings(call, open, view)
-    .map((covering): Covering => (call.leavesSandbox ? { ...covering, leavesSandbox: true } : covering))
-    .filter(works)
-    .flatMap((covering) => {
-      const covers = describe(covering, context.place) + (call.leavesSandbox ? ", outside the sandbox too" : "");
-      const scopes = scopesOf[covering.type].filter((scope) => isScopeAllowed(evaluation.policy, scope));
-      return scopes.map(
-        (scope): GrantOffer => ({ scope, covers, covering, ...(covering.type === "all" && { deskOnly: true }) }),
-      );
-    })
-    .sort((one, other) => rank(one) - rank(other));
-  return { grants, denyRule: denial, hint: grants.length ? undefined : (verdict.deskOnly ?? verdict.reason) };
+  return offers.size ? { grants: [...offers.values()], denyRule: denial } : none(verdict.reason);
 }

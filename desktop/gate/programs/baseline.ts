@@ -17,6 +17,8 @@ export interface Reader {
   /** Given a folder, it would read through the links in it. */
   filesOnly?: boolean;
   needsOption?: boolean;
+  /** It takes operands only after one of these options. Otherwise an operand is something for it to create. */
+  listsWith?: string;
   /** No word can make it do more than print. */
   anything?: boolean;
 }
@@ -37,10 +39,17 @@ const history = `-i -E -F -g --oneline --graph --decorate --no-decorate --all --
   --invert-grep --regexp-ignore-case --relative-date --count --no-walk`;
 const choosing = "-n -S -G -L --max-count --skip --since --after --until --before --author --committer --grep";
 const listing = "--list --sort --format --contains --merged --no-merged --points-at --color --no-color";
-const sums: Reader = { switches: "-b -t" };
+const listOnly = "--list --contains --merged --no-merged --points-at";
 
 /** Git's own options, which may come before a read-only subcommand. */
 export const gitReaderOptions = "-C -P --no-pager --no-optional-locks";
+
+/** Programs that only write the files that they name, with the options that keep them so. A grant of edits covers these. */
+export const editors = table({
+  sed: "-i -I --in-place -n -E -r -e",
+  tee: "-a --append",
+  "cp|mv": "-f -n -p -v",
+});
 
 export const readers = table<Reader>({
   pwd: { switches: "-L -P", mostOperands: 0 },
@@ -79,8 +88,16 @@ export const readers = table<Reader>({
   "tac|rev": {},
   column: { switches: "-t", valued: "-s" },
   "diff|cmp": { switches: "-u -q -s -w -b -B -i -y --brief --unified --color", valued: "-U", filesOnly: true },
-  "md5sum|sha1sum|sha256sum|shasum": sums,
-  sed: { switches: "-n", first: /^(\d+|\$)(,(\+?\d+|\$))?[pq](;\d+(,\d+)?[pq])*$/ },
+  "md5|md5sum|sha1sum|sha256sum|shasum": { switches: "-b -t -q" },
+  // A program for either that could run a command or open a file is not literal: see small-languages.ts.
+  sed: { switches: "-n -E -r", valued: "-e" },
+  awk: { valued: "-F -v" },
+  "comm|paste": { switches: "-s", valued: "-d" },
+  "od|hexdump|strings": { switches: "-c -C -x -b -a -v", valued: "-n -N -A -t" },
+  xxd: { switches: "-p", valued: "-l -s -c -g", mostOperands: 1 },
+  seq: { operands: /^\d+$/ },
+  df: { switches: "-h -k" },
+  "id|hostname": { mostOperands: 0 },
   jq: { switches: "-r -c -e -S -s -M --raw-output --compact-output", first: /^(?!.*(env|import|include))/is },
   grep: {
     switches: `${searching} -r -h -L -E -G -I -Z --recursive --extended-regexp --perl-regexp --color --colour --context
@@ -118,11 +135,16 @@ export const readers = table<Reader>({
   "git rev-parse": {
     switches: "-q --short --abbrev-ref --verify --quiet --show-toplevel --is-inside-work-tree --symbolic-full-name",
   },
+  "git cat-file": { switches: "-p -t -s -e" },
+  "git diff-tree|diff-index": { switches: `${diffs} -r --cached --root --no-commit-id` },
+  "git show-ref": { switches: "-q --heads --tags --verify --quiet" },
+  "git for-each-ref": { switches: `${listing} --count` },
+  "git count-objects": { switches: "-v -H" },
   "git merge-base": { switches: "--is-ancestor --fork-point" },
   "git describe": { switches: "--tags --always --abbrev --long --exact-match" },
   "git check-ignore": { switches: "-v -q" },
-  "git branch": { switches: `${listing} -a -r -v --all --remotes --verbose --show-current`, mostOperands: 0 },
-  "git tag": { switches: `${listing} -l -n`, mostOperands: 0 },
+  "git branch": { switches: `${listing} -a -r -v --all --remotes --verbose --show-current`, listsWith: listOnly },
+  "git tag": { switches: `${listing} -l -n`, listsWith: `${listOnly} -l` },
   "git remote": { switches: "-v --verbose", mostOperands: 0 },
   "git stash|worktree list": { mostOperands: 0 },
   "git stash show": { switches: diffs },

@@ -1,3 +1,4 @@
+import { allAgents } from "../../../shared/agents.ts";
 import { names, table } from "./table.ts";
 
 /** What a program does with a path. `names` looks at no content; `unknown` may read it or write it; after `links`, any later command may. */
@@ -49,15 +50,23 @@ export const fileUsages = table<FileUsage>({
     recursive: "-delete",
   },
   fd: { operands: "names", patternUnless: "" },
-  "cat|head|tail|wc|nl|tac|rev|less|more|bat|strings|od|hexdump|diff|cmp|md5sum|sha1sum|sha256sum|shasum": {
+  "cat|head|tail|wc|nl|tac|rev|less|more|bat|strings|od|hexdump|cmp|comm|paste|md5|md5sum|sha1sum|sha256sum|shasum": {
     operands: "reads",
   },
+  diff: { operands: "reads", recursive: true },
+  "rtk read|smart|json|log": { operands: "reads" },
   "xxd|uniq|json.tool": { operands: "reads", last: "writes" },
   base64: { operands: "reads", outputs: "-o --output" },
   "cut|column": { operands: "reads", textOptions: "-d -s" },
   sort: { operands: "reads", textOptions: "-t", outputs: "-o --output" },
   source: { operands: "reads" },
-  grep: { ...search, textOptions: "-e --regexp", selects: "--include", recursive: "-r -R --recursive", otherwise: "." },
+  grep: {
+    ...search,
+    textOptions: "-e --regexp",
+    selects: "--include",
+    recursive: "-r -R -d --recursive --dereference-recursive --directories",
+    otherwise: ".",
+  },
   "rg|ag|ack": {
     ...search,
     textOptions: "-e --regexp -r --replace",
@@ -101,7 +110,7 @@ export const fileUsages = table<FileUsage>({
     inputs: "-F --file",
   },
   "git diff|log|show|blame": { operands: "reads", textOptions: "-S -G", selects: "-L", outputs: "--output" },
-  "git grep": { ...search, textOptions: "-e --regexp" },
+  "git grep": { ...search, textOptions: "-e --regexp", recursive: true, otherwise: "." },
   "git rm": { operands: "deletes", recursive: "-r", keeps: "--cached -n --dry-run" },
   "git mv": { operands: "moves", copiesInto: true, last: "writes" },
   "git config": { operands: "text", outputs: "-f --file" },
@@ -114,13 +123,38 @@ export const commonTextOptions = names(`--message --title --body --description -
 
 export const harmlessDevices = /^\/dev\/(null|stdin|stdout|stderr|zero|u?random|fd\/[012])$/;
 
-export const programFolders = /^(?!\/(var\/)?tmp\/).*\/([s.]?bin|libexec\/git-core|shims)\/[^/]+$/;
+/** The folders for temporary files on Linux, macOS and Windows. On macOS, `/tmp` and `/var` lead into `/private`. */
+export const temporaryFolders =
+  /^((\/private)?\/(tmp|var\/tmp|var\/folders\/[^/]+\/[^/]+\/T)|\/dev\/shm|[A-Z]:\/Users\/[^/]+\/AppData\/Local\/Temp)(?=\/|$)/i;
+
+/** The system's own folders, which no grant lets a run work in. */
+export const systemFolders =
+  /^((\/private)?\/(etc|var|usr|s?bin|lib\w*|opt|boot|root|run|snap|nix|System|Library|Applications)|[A-Z]:\/(Windows|Program[^/]*))(\/|$)/i;
+/** No grant covers one of these as a whole, even for reading. */
+export const closedFolders = /^(\/private)?\/(etc|dev|proc|sys|root|run)(\/|$)/i;
+
+/** The root, anyone's home, and the folders that hold homes or disks. */
+export const homeFolders = /^([A-Z]:)?\/?((home|Users|Volumes|mnt|media)(\/[^/]+)?|private|(private\/)?var)?$/i;
+/** Under the user's home: folders of settings, which no grant covers as a whole, and folders that no run may work in. */
+export const settingsInHome = /^\/(\.[^/]+|\.config\/.*|\.local\/(share|state)|(Library|AppData)(\/[^/]+)?)$/i;
+export const programsInHome = /^\/(\.(?!cache\/)|(Library|AppData)\/(?!Local\/Temp))/i;
+
+export const programFolders = /\/([s.]?bin|libexec\/git-core|shims)\/[^/]+$/;
 
 /** Deleting one of these raises no flag, if git ignores it too. */
 export const buildOutput = names(`dist build out target node_modules coverage htmlcov obj bin _build .build .next .nuxt
   .svelte-kit .astro .turbo .vite .cache .parcel-cache .angular .gradle .dart_tool .nyc_output __pycache__ .pytest_cache
   .mypy_cache .ruff_cache .tox .venv venv .eslintcache .coverage storybook-static playwright-report test-results`);
 export const buildOutputEndings = /\.(pyc|o|class|tsbuildinfo|egg-info)$/;
+
+export const lockFiles = names("package-lock.json pnpm-lock.yaml yarn.lock bun.lock bun.lockb");
+
+/** Folders outside the workspace that hold libraries, or an agent's records. A person reads in one as a whole. */
+export const libraryFolders =
+  /\/(node_modules|(site|dist)-packages|pkg\/mod|\.cargo\/registry|\.rustup\/toolchains|\.m2\/repository|\.gradle\/caches|\.nuget\/packages|\.pub-cache\/hosted|gems|usr\/include|DerivedData|\.claude\/(plugins|skills|projects))$/;
+
+/** Other people's code, and git's objects. Keys in these are test data, so a search is not checked for them. */
+export const dependencyFolders = names("node_modules .git .venv venv site-packages vendor Pods");
 
 /** These are tested against a path that begins with a slash, in any letter case, as macOS and Windows would read it. */
 function anyOf(...patterns: string[]): RegExp {
@@ -141,6 +175,12 @@ export const credentialSamples = names(`.env .env.local .env.production .dev.var
 /** A project's own `.npmrc` is everyday settings, while the one at home holds a token. */
 export const credentialFilesOutside = anyOf(".npmrc|.yarnrc.yml|.claude.json");
 export const keyEndings = /(?<!example|sample|template)\.(pem|key|p12|pfx|jks|keystore|ppk|tfstate|env)$/i;
+
+/** Whether a file can hold secrets, by its path from a repository's root. */
+export function isCredentialsFile(path: string): boolean {
+  return credentialFiles.test(`/${path}`) || keyEndings.test(path);
+}
+
 export const secretVariable = /^\w*(TOKEN|SECRET|PASSWORD|PASSWD|API_?KEY|ACCESS_KEY|PRIVATE_KEY|CREDENTIALS?)(_\w*)?$/;
 
 export const startUpFiles = anyOf(
@@ -150,18 +190,28 @@ export const startUpFiles = anyOf(
   "etc/(profile(.d)?|bash.bashrc|cron[\\w.]*|systemd|init.d|ld.so.preload)|var/spool/cron",
 );
 
+const namePattern = (name: string): string => name.replaceAll("*", "[^/]*");
+
 export const agentSettings = anyOf(
-  ".claude(?=$)|.claude/(settings[\\w.]*.json|hooks|plugins|agents|skills|commands)|.claude.json|.mcp.json",
-  ".codex(?=$)|.codex/(config.toml|rules|hooks.json)|.gemini(?=$)|.gemini/(settings.json|policies)",
-  "opencode.jsonc?|.opencode|.cursor/(cli|mcp|hooks).json|managed-settings.json|etc/(claude-code|codex)",
+  ...allAgents.flatMap(({ projectFolder, settings, otherSettings }) => [
+    `${projectFolder}(?=$)`,
+    ...[...settings.map((name) => `${projectFolder}/${name}`), ...otherSettings].map(namePattern),
+  ]),
 );
 /** Where one of these in a workspace is a link, or a folder with links in it, their targets are guarded as it is. */
 export const linkable = [
-  ...names(".mcp.json opencode.json opencode.jsonc .envrc .git/config .git/hooks .husky .githooks .vscode .cursor"),
-  ...names(".claude .claude/hooks .claude/skills .claude/agents .claude/commands .codex .gemini .opencode"),
+  ...names(".envrc .git/config .git/hooks .husky .githooks .vscode"),
+  ...allAgents.flatMap(({ projectFolder, settings, otherSettings }) => [
+    projectFolder,
+    ...[...settings.map((name) => `${projectFolder}/${name}`), ...otherSettings].filter((name) => !name.includes("*")),
+  ]),
 ];
 /** In Sayso's folder or an agent's, what decides which calls are allowed. */
-export const ownSettings =
-  /^\/(config\.(json|toml)|state\.db|daemon\.|settings|opencode\.json|hooks|plugins|rules|skills)/;
-/** What an agent writes in its own folder in the course of its work. */
-export const agentWork = /^\/(plans|projects|todos|tasks|worktrees)\//;
+export const ownSettings = new RegExp(
+  `^${anyOf("config.json|state.db[^/]*|daemon.[^/]*", ...allAgents.flatMap(({ settings }) => settings.map(namePattern))).source}`,
+);
+/** In an agent's own folder: what it writes in the course of its work, and its instructions. */
+export const agentWork = /^\/((plans|projects|todos|tasks|worktrees|tmp|memories)\/|(claude|agents|gemini)\.md$)/;
+/** A skill's folder and a file in it. Only the files that `skillSettings` matches can change what is allowed. */
+export const skillFile = /^(.*\/skills\/[^/]+)(\/.+\.\w+)$/;
+export const skillSettings = /\/(skill\.md$|hooks\/|\.)/i;

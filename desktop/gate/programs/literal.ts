@@ -8,6 +8,25 @@ export const harmlessVariables =
 export const harmlessValue = /^[\w.,:*=+-]*$/;
 export const harmlessAssignments = names("PAGER=cat GIT_PAGER=cat GIT_EDITOR=true GIT_TERMINAL_PROMPT=0");
 
+/** Before a program, one of these changes which program runs, or what the gate would have to read its words as. */
+const redirecting = String.raw`PATH|HOME|CDPATH|IFS|SHELL|SHELLOPTS|ENV|PS\d|PROMPT\w*|EDITOR|VISUAL|PAGER|STTY|ARGV0
+  |POSIXLY_CORRECT|(LD|DYLD|GIT|GH|GITLAB|GLAB|BASH|XDG|RIPGREP|SAYSO)_\w+`;
+export const redirectingVariables = new RegExp(`^(${redirecting.replace(/\s/g, "")})$`);
+
+/** Those that bash or zsh gives a meaning, and those that are often exported already and change what programs do. */
+const special = String.raw`${redirecting}|_|[A-Z]*PATH|MODULE_PATH|(OLD)?PWD|TMP(DIR|PREFIX|SUFFIX)|E?[UG]ID|USER(NAME)?|LOGNAME
+  |(BASH|ZSH|ZLE|COMP_|HIST|OPT(ARG|IND|ERR)|MAIL|EPOCH|READLINE|TERM|LC_|FUNC|TRY_BLOCK|R?PROMPT|RPS|TTY|WATCH)\w*
+  |S?RANDOM|SECONDS|LINENO|PPID|SHLVL|GROUPS|DIRSTACK\w*|PIPESTATUS|(EXEC|GLOB|F)IGNORE|GLOBSORT|TIME(FMT|FORMAT)|TMOUT
+  |COLUMNS|LINES|LANG|HOST(NAME|TYPE|FILE)?|(OS|MACH|CPU)TYPE|VENDOR|ZDOTDIR|(READ)?NULLCMD|ARGC|ERRNO|PSVAR|SPROMPT
+  |SAVEHIST|KEY(TIMEOUT|BOARD_HACK)|LISTMAX|LOGCHECK|WORDCHARS|PERIOD|REPORT(TIME|MEMORY)|BAUD|FCEDIT|BROWSER|CC|CXX
+  |(NODE|NPM|npm|YARN|PNPM|BUN|DENO|PIP|UV|CARGO|RUSTUP|GEM|BUNDLE|JAVA|JDK|MAVEN|GRADLE|DOTNET|DOCKER|AWS|SSH|SSL|CURL
+    |CLAUDE|ANTHROPIC|CODEX|OPENAI|OPENCODE|GEMINI|CONDA|VIRTUAL|zsh|zle)_\w+|(PYTHON|PERL|RUBY|RUST|KUBE|LESS)\w*
+  |GO(ROOT|BIN|ENV|PROXY|TOOLCHAIN)|\w*(FLAGS|_OPTS|_OPTIONS|_PROXY|_proxy)|DATABASE_URL|PG[A-Z]+
+  |(cd|f|man|mail|module_)?path|(pipe)?status|argv|fignore|psvar|prompt|watch|signals|hist(chars|ory\w*)|options|commands
+  |(dis_)?([gs]?aliases|builtins|functions\w*|reswords|patchars)|modules|parameters|func(\w*trace|stack)|job(dirs|states|texts)
+  |(named|user)dirs|usergroups|dirstack|keymaps|widgets|term(cap|info)`;
+export const specialVariables = new RegExp(`^(${special.replace(/\s/g, "")})$`);
+
 /** With one of these set, a command can run something that its words do not name. */
 export const commandVariables = /^(GIT_CONFIG\w*|BASH_ENV|ENV|PS4|PROMPT_COMMAND)$/;
 /** The value of one of these is a command. */
@@ -26,12 +45,13 @@ export const notLiteral: Record<string, string[]> = {
   "changes the shell itself": [
     "export|declare|typeset|local|readonly|unset|let|read|readarray|mapfile|getopts|shopt|setopt|unsetopt|emulate",
     "unalias|enable|hash|bind|complete|compgen|fc|history|autoload|zmodload|pushd|popd|umask|ulimit|jobs|coproc",
+    "break|continue|return|integer|float|private|vared|getln|zparseopts|zstyle|zformat|zregexparse|sysread|strftime",
     "printf -v",
     "print -v",
     "printf *%n*",
     "test -v|-R",
     "wait -p",
-    "set -a|-k|-f|-P|-B|-H|--|+*",
+    "set -A|-a|-k|-f|-P|-B|-H|--|+*",
     "set ~allexport|keyword|noglob|physical|posix",
   ],
   "runs inline code": [

@@ -1,8 +1,13 @@
+import { allAgents } from "../../../shared/agents.ts";
 import type { Flag } from "../../../shared/card.ts";
 
 const dry = "!--dry-run|--dryrun|--help";
 const gitDry = "!--dry-run|-n|--help";
 const destroy = "delete|destroy|remove|rm|purge|delete-*";
+
+export const pushes = "It pushes to a remote.";
+export const skipsApprovals = "It starts an agent with its approvals off.";
+export const posts = "It posts to the code host, where others see it.";
 
 /**
  * By flag, what a call does and the calls that do it. Each call is a pattern: see `patternFrom`. An Allow rule lets a
@@ -17,7 +22,9 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
       `git push ~:* ${gitDry}`,
     ],
     "It discards changes that were never committed.": [
-      "git reset --hard",
+      "git reset --hard|--merge",
+      "git merge|rebase|cherry-pick|revert|am --abort|--skip",
+      "git checkout -p|--patch|--pathspec-from-file",
       "git checkout -f|--force|--|--ours|--theirs",
       "git checkout ~.|./*|:*",
       "git checkout * *",
@@ -25,8 +32,9 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
       "git restore !--staged|-S",
       "git restore -W|--worktree",
       "git checkout-index|read-tree -f|--force|--reset",
+      "git mv -f|--force",
       "git worktree remove -f|--force",
-      "git submodule deinit -f|--force",
+      "git submodule deinit|update -f|--force",
       "hg revert|purge|strip",
       "svn revert",
     ],
@@ -38,12 +46,13 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
       "git checkout * -B",
       "git switch * >-C",
       "git switch * --force-create",
-      "git update-ref -d",
+      "git update-ref",
     ],
     "It rewrites history, or erases what could restore it.": [
       "git filter-branch|filter-repo|prune",
-      "git reflog expire|delete",
+      `git reflog expire|delete ${gitDry}`,
       "git gc --prune",
+      "git lfs prune|migrate",
       "bfg",
     ],
     "It overwrites data beyond recovery.": [
@@ -128,8 +137,8 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
     "It lets a program run as its owner.": ["chmod *+s|*+xs|4*55", "setcap"],
   },
   publishes: {
-    "It pushes to a remote.": [
-      `git push|send-pack|send-email ${gitDry}`,
+    [pushes]: [
+      `git push|send-pack|http-push|send-email ${gitDry}`,
       "git subtree|lfs|svn push|dcommit",
       "hg push",
       "jj git push",
@@ -172,13 +181,11 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
       "npm|pnpm|yarn|bun run deploy|deploy:*|release|publish",
       "pnpm|yarn|make|just deploy|deploy:*",
     ],
-    "It posts to the code host, where others see it.": [
+    [posts]: [
       "gh|glab pr|mr|issue create|comment|review|close|reopen|edit|ready|note",
       "gh|glab release|repo|gist create|upload|edit|fork|rename|sync",
       "gh|glab secret|variable set",
       "gh workflow run",
-      "gh|glab api -X|--method=POST|PUT|PATCH|post|put|patch",
-      "gh|glab api repos/*|/repos/* -f|-F|--field|--raw-field|--input !-X|--method",
     ],
     "It merges on the code host.": ["gh|glab pr|mr merge"],
     "It sends files to another machine.": [
@@ -228,6 +235,7 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
     ],
     "It prints the environment, secrets included.": [
       "printenv ;",
+      "rtk env",
       "env ; !--help|--version",
       "export|declare|typeset ;",
       "set ; !-e|-u|-x|-o|-f|-a|+e|+u|+x|+o",
@@ -268,18 +276,11 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
   gate: {
     "It stops Sayso.": ["pkill|killall|systemctl|launchctl ~*sayso*"],
     "It changes an agent's settings.": [
-      "claude config|plugin|plugins|mcp ~set|add|add-*|remove|rm|install|uninstall|enable|disable",
-      "codex|gemini|opencode mcp|features|extensions add|remove|enable|disable|install|uninstall",
+      ...allAgents.flatMap(({ changesSettings }) => changesSettings),
+      "rtk init",
       "npm|pnpm|yarn|bun uninstall|remove ~sayso",
     ],
-    "It starts an agent with its approvals off.": [
-      "claude --dangerously-skip-permissions|--allow-dangerously-skip-permissions|--bare|--safe-mode|--settings",
-      "claude --permission-mode=bypassPermissions|acceptEdits|auto",
-      "codex --dangerously-bypass-approvals-and-sandbox|--yolo|--full-auto",
-      "codex -a|--ask-for-approval|-s|--sandbox=never|danger-full-access",
-      "gemini -y|--yolo",
-      "gemini --approval-mode=yolo|auto_edit",
-    ],
+    [skipsApprovals]: allAgents.flatMap((agent) => agent.skipsApprovals),
   },
 };
 

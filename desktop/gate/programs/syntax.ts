@@ -70,7 +70,7 @@ export const subcommandDepth = table({
   "bundle|gem|rails|rake|composer|artisan|manage.py|django-admin|alembic|mix|dotnet|swift|flutter|dart|zig": 1,
   "make|just|task|gradle|mvn|sbt|bazel|stack|cabal|nx|turbo|lerna|ng|next|prisma|playwright|ruff": 1,
   "docker|podman|kubectl|oc|helm|terraform|tofu|pulumi|cdk|wrangler|fly|flyctl|heroku|firebase|supabase": 1,
-  "apt|apt-get|dnf|yum|apk|brew|nix|systemctl|launchctl|twine|pre-commit|mise|pod|sayso": 1,
+  "apt|apt-get|dnf|yum|apk|brew|nix|systemctl|launchctl|twine|pre-commit|mise|pod|sayso|rtk": 1,
   "gh|glab|aws|az": 2,
   gcloud: 3,
   "npm|pnpm|yarn|bun|composer|poetry|pdm|mise run": 2,
@@ -82,6 +82,34 @@ export const subcommandDepth = table({
   "prisma migrate|db": 2,
   "yarn workspace": 3,
 });
+
+/** Options that only pick a package of the project, or change what is printed. They are no part of a family's name. */
+export const minorOptions = table({
+  git: "-P --no-pager",
+  npm: "-s --silent -w --workspace --workspaces --if-present",
+  pnpm: "-s --silent -r --recursive -w -F --filter --parallel --stream --if-present",
+  "yarn|bun": "-s --silent --filter --bun",
+  "npx|bunx": "-y --yes --bun --no-install",
+  uv: "-q --quiet --frozen --locked --no-sync --extra --group --all-extras --package",
+  make: "-s -j -k",
+  mvn: "-q -B -ntp -pl -am -o",
+  gradle: "-q -i --quiet --info --no-daemon --stacktrace --offline",
+  cargo: "-q --locked --offline",
+  python: "-u -B",
+});
+
+/** Families that a person thinks of as one. Each name follows "Every", and each command in it is a pattern. */
+export const familyGroups: Record<string, string[]> = {
+  "gh command that only reads, such as gh api and gh pr view": [
+    "gh api|search|status",
+    "gh pr|issue|run|workflow|release|repo|label view|list|diff|checks|status|watch",
+    "gh auth status",
+  ],
+  "glab command that only reads, such as glab api and glab mr view": [
+    "glab api",
+    "glab mr|issue|ci|release|repo|label view|list|diff|status|trace",
+  ],
+};
 
 /** Programs whose options are whole words after one dash, so `-name` is not `-n -a -m -e`. */
 export const oneDashWords = names("find go java terraform tofu openssl xcodebuild test sqlite3 powershell pwsh");
@@ -102,7 +130,8 @@ export const longSwitches = table({
 export const usualSwitch = /^(--no-|--(silent|quiet|verbose|offline|recursive)$|-\d$)/;
 export const switches = table({
   git: "-p -P --paginate --bare",
-  make: "-s",
+  make: "-s -k",
+  python: "-u -B",
   "npm|npx|bunx|pnpx": "-s -y -q --yes --no --bun --workspaces --if-present",
   yarn: "-s -A -R -p -t -i -v -T -W --frozen-lockfile --immutable --all --parallel --topological",
   pnpm: "-r -s -w -c -g --prod --frozen-lockfile --parallel --stream --sequential --if-present --workspace-root",
@@ -149,6 +178,8 @@ export const valuedOptions = table({
   "kubectl|oc|helm": `-n --namespace --context --kube-context --kubeconfig --cluster --user -s --server --token --as
     -c --container -l --selector -o --output`,
   "gh|glab": "-R --repo -t --title -b --body -X --method -H --header -f --raw-field -F --field -q --jq -m --message",
+  "gh|glab api": "--input --template -p --preview --cache --hostname",
+  grep: "-d --directories",
   aws: "--profile --region --output --endpoint-url --query",
   "gcloud|az": "--project --account --configuration --format --subscription",
   systemctl: "-H --host -M --machine",

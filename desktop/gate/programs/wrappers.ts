@@ -17,6 +17,10 @@ export interface Wrapper {
   elevates?: boolean;
   /** A runner adds nothing that could change what runs, so a call through it is still literal. */
   runner?: boolean;
+  /** A runner that changes nothing of what its command does, so the command's own family covers it. */
+  transparent?: boolean;
+  /** It joins its command's words and hands them to a shell, which matters only if one has a special character. */
+  rejoins?: boolean;
   /** Options whose value is a shell script. */
   script?: string;
   /** With one of these options, the command is a shell script. `true`: always, with its words joined. */
@@ -75,10 +79,11 @@ const uv = `--with --with-requirements --with-editable --from --spec -p --python
   --index --index-url --extra-index-url --default-index --only-group --no-group --no-extra --directory --project`;
 
 const scriptRunner: Wrapper = { runner: true, takesScriptName: true };
+const transparent: Wrapper = { runner: true, transparent: true };
 
 export const wrappers = table<Wrapper>({
   "sh|bash|zsh|dash|ksh|ash|mksh|fish|csh|tcsh": shell,
-  source: { input: "shell", takesFile: true },
+  source: { input: "shell", takesFile: true, runner: true },
   eval: { shell: true },
   trap: { shell: true, separate: "plain" },
   alias: { shell: true, separate: "named" },
@@ -89,8 +94,13 @@ export const wrappers = table<Wrapper>({
   "proxychains|proxychains4|catchsegv|rlwrap|winpty|dbus-run-session|eatmydata|systemd-inhibit|entr|arch": {},
   exec: { valued: "-a" },
   time: { valued: "-f --format -o --output" },
-  timeout: { valued: "-s --signal -k --kill-after", skip: 1 },
-  nice: { valued: "-n --adjustment" },
+  timeout: { ...transparent, valued: "-s --signal -k --kill-after", skip: 1 },
+  nice: { ...transparent, valued: "-n --adjustment" },
+  rtk: { ...transparent, takesScriptName: true },
+  "rtk proxy": { ...transparent, takesLine: true },
+  "rtk test|err|summary|run": { ...transparent, rejoins: true, script: "-c --command" },
+  "ccache|sccache|bear|nocache|gamemoderun|with-contenv|tini|dumb-init|daemonize|ssh-agent|sandbox-exec|bwrap": {},
+  "infisical|devbox|flox|teller|chamber|envchain|summon run|exec|activate": { after: "--", script: "-c --command" },
   ionice: { valued: "-c --class -n --classdata" },
   stdbuf: { valued: "-i -o -e --input --output --error" },
   caffeinate: { valued: "-t -w" },
@@ -190,14 +200,15 @@ export const ownCommands = [
   "pnpm run|run-script|deploy",
   "bun build|pm|repl",
   "yarn npm|plugin",
+  "rtk read|smart|json|log|deps|env|gain|discover|init|config",
   "yarn|bun run test",
   "pnpm|yarn|bun watch|export ;",
   "yarn|bun run watch|export ;",
 ];
 
 /**
- * `npx` finds these in the project in all but a fresh clone, so a missing one gets no family but no flag either. A tool
- * whose package has another name, as `biome` and `ng` do, is not here: `npx` would fetch a stranger's code.
+ * `npx` finds these in the project in all but a fresh clone, so a missing one raises no flag. A tool whose package has
+ * another name, as `biome` and `ng` do, is not here: `npx` would fetch a stranger's code.
  */
 export const everydayTools = names(`tsc tsx ts-node eslint prettier vitest jest mocha ava playwright cypress vite
   next nuxt astro webpack rollup esbuild tsup turbo nx prisma tailwindcss stylelint vue-tsc svelte-check expo

@@ -5,12 +5,17 @@ import { type Invocation, invocationOf, namesIn } from "../shell/invocation.ts";
 import { inlineCode, type Part } from "../shell/part.ts";
 import { fit, patternTable } from "../shell/pattern.ts";
 import { readCommand } from "../shell/script.ts";
-import type { Launch } from "../shell/unwrap.ts";
-import { plain } from "../shell/word.ts";
+import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
+import { plain, quoteWords } from "../shell/word.ts";
 import { type CommandRule, lookupOf, type RuleLookup } from "./lookup.ts";
 import { describeRule, type Rule } from "./rule.ts";
 
 const LONGEST_GUESS = 32;
+const DEEPEST_ARGUMENT = 3;
+
+/** The names of a tool's arguments that hold a command, and of those that a tool may type into a terminal. */
+const commandArguments = /^(shell_?)?(command|cmd|script)(s|_?line)?$/i;
+const typedArguments = /^(input|stdin|keys|chars|text|code)$/i;
 
 const implied = patternTable(Object.entries(impliedOptions));
 
@@ -32,10 +37,6 @@ export function holdsAt(folder: string | undefined, { cwd, project }: Location):
 function strictestOf(matched: Rule[]): RuleMatch | undefined {
   const rule = matched.find(({ action }) => action === "deny") ?? matched.find(({ action }) => action === "ask");
   return rule && { verdict: rule.action === "deny" ? "deny" : "ask", reason: `The ${describeRule(rule)} matches.` };
-}
-
-export function checkTool(tool: string, lookup: RuleLookup, holds: (rule: Rule) => boolean): RuleMatch | undefined {
-  return strictestOf(lookup.onTool(tool).filter(holds));
 }
 
 function hidesSubcommand({ launches }: Part): boolean {
@@ -60,7 +61,7 @@ function withImplied(launch: Invocation): Invocation {
   return names.length ? { ...launch, options: [...launch.options, ...names.map((name) => ({ name, at }))] } : launch;
 }
 
-/** Where it is not sure which word a wrapper's command begins at, any word that some rule is on may begin it. */
+/** After an unknown program or a wrapper's unknown option, any word that some rule is on may begin a command. */
 function guesses({ words }: Launch, lookup: RuleLookup): Invocation[] {
   const pieces = words.flatMap(({ text }) => text.split(/[\s;&|()]+/)).map(plain);
   return pieces.flatMap((piece, at) =>
@@ -88,7 +89,7 @@ export function checkPart(part: Part, lookup: RuleLookup, holds: (rule: Rule) =>
   };
   for (const launch of part.launches) {
     match(launch, true);
-    for (const guess of launch.unsure ? guesses(launch, lookup) : []) match(guess, false);
+    for (const guess of launch.unsure || isUnknownProgram(launch) ? guesses(launch, lookup) : []) match(guess, false);
   }
   const sure = strictestOf(matched.filter(holds));
   if (sure) return sure;
@@ -100,12 +101,50 @@ export function checkPart(part: Part, lookup: RuleLookup, holds: (rule: Rule) =>
   return undefined;
 }
 
+/** The text in a tool's arguments that it probably runs in a shell, and the text that it might. */
+export function commandsIn({ kind, input }: Call): { commands: string[]; typed: string[] } {
+  const found = { commands: [] as string[], typed: [] as string[] };
+  const strings = (value: unknown): string[] => [value].flat().filter((each) => typeof each === "string");
+  const visit = (value: unknown, depth: number): void => {
+    if (!value || typeof value !== "object" || depth > DEEPEST_ARGUMENT) return;
+    const { args, arguments: others, argv } = value as Record<string, unknown>;
+    const tail = quoteWords(strings(args ?? others ?? argv));
+    for (const [name, each] of Object.entries(value)) {
+      // A list is either one command's words or several commands.
+      const texts = Array.isArray(each) && !/s$/.test(name) ? [quoteWords(strings(each))] : strings(each);
+      if (commandArguments.test(name))
+        found.commands.push(...texts.map((text) => `${text} ${tail}`.trim()).filter(Boolean));
+      else if (typedArguments.test(name)) found.typed.push(...strings(each));
+      visit(each, depth + 1);
+    }
+  };
+  if (kind === "tool") visit(input, 0);
+  return found;
+}
+
+function strictest(matches: (RuleMatch | undefined)[]): RuleMatch | undefined {
+  return matches.find((each) => each?.verdict === "deny") ?? matches.find(Boolean);
+}
+
+/** The rules on a call's tool, and those on commands that the tool's arguments hold. */
+export function checkTool(call: Call, lookup: RuleLookup, holds: (rule: Rule) => boolean): RuleMatch | undefined {
+  // Agents have several tools that reach a shell, and a rule on Bash is meant for all of them.
+  const tools = call.kind === "command" ? [call.tool, "Bash"] : [call.tool];
+  const onTool = strictestOf(tools.flatMap((tool) => lookup.onTool(tool)).filter(holds));
+  if (!lookup.restrictsCommands) return onTool;
+  const { commands, typed } = commandsIn(call);
+  const check = (text: string): RuleMatch | undefined =>
+    strictest(readCommand(text).map((part) => checkPart(part, lookup, holds)));
+  const reason = "The text that this tool is given begins like a command that a rule names.";
+  const isTyped = typed.some((text) => check(text)?.verdict === "deny");
+  return strictest([onTool, ...commands.map(check), isTyped ? { verdict: "ask", reason } : undefined]);
+}
+
 /** Deny and Ask rules alone. It needs no disk and no daemon, so an agent's plugin can run it before every call. */
 export function checkRules(call: Call, rules: readonly Rule[], where: Location): RuleMatch | undefined {
   if (rules.every(({ action }) => action === "allow")) return undefined;
   const lookup = lookupOf(rules);
   const holds = (rule: Rule): boolean => holdsAt(rule.project, where);
   const parts = call.kind === "command" ? readCommand(call.command, call.foreignShell) : [];
-  const found = [checkTool(call.tool, lookup, holds), ...parts.map((part) => checkPart(part, lookup, holds))];
-  return found.find((each) => each?.verdict === "deny") ?? found.find(Boolean);
+  return strictest([checkTool(call, lookup, holds), ...parts.map((part) => checkPart(part, lookup, holds))]);
 }

@@ -1,12 +1,10 @@
-import type { Assignment, Redirection } from "unbash";
-import { harmlessDevices } from "../programs/files.ts";
+import type { Redirection } from "unbash";
+import { harmlessDevices, type Use } from "../programs/files.ts";
 import * as literal from "../programs/literal.ts";
 import type { Folders } from "./folders.ts";
 import { patternTable } from "./pattern.ts";
 import type { Launch, Unwrapped } from "./unwrap.ts";
-import { plain, readWord, type Word } from "./word.ts";
-
-const MOST_VALUES = 100;
+import { type LookUp, plain, readWord, type Word } from "./word.ts";
 
 const takesData = patternTable(literal.takeData.map((key) => [key, true] as const));
 
@@ -18,17 +16,23 @@ export interface Part extends Unwrapped {
   folders: Folders;
   /** The launches that run the script that it is in. */
   within: readonly Launch[];
-  /** The files that its redirections name. */
-  files: { word: Word; writes: boolean }[];
+  /** The files that the shell itself opens or lists for it. */
+  files: { word: Word; use: Use }[];
+  /** Each `NAME=value` before its program, except the harmless ones. */
+  environment: string[];
   /** The values of the variables that it sets. */
   values: Word[];
   /** The text on its input, where the command itself gives it. */
   input?: Word;
+  /** Its input comes from a pipe. */
+  isPiped?: boolean;
+  /** The command is literal only because its loops and variables could be followed. */
+  isResolved?: boolean;
   /** A download is piped or substituted into it. */
   fedByDownload?: boolean;
 }
 
-export function redirect(part: Part, redirection: Redirection): void {
+export function redirect(part: Part, redirection: Redirection, lookUp: LookUp): void {
   if (redirection.descriptor?.type === "FileDescriptorVariable") part.notLiteral ??= "sets a variable";
   // Shells differ on which of two inputs wins, and one on another descriptor can be moved onto the first.
   const isOnlyInput = !part.input && !redirection.descriptor;
@@ -41,7 +45,7 @@ export function redirect(part: Part, redirection: Redirection): void {
     if (!known) part.notLiteral ??= "has a here-document that the shell expands";
     return;
   }
-  const [word = plain("")] = redirection.target ? readWord(redirection.target) : [];
+  const [word = plain("")] = redirection.target ? readWord(redirection.target, lookUp) : [];
   if (redirection.type === "HereString") {
     part.input = { text: word.text, known: word.known && isOnlyInput };
     if (!word.known) part.notLiteral ??= "has an expansion";
@@ -50,41 +54,44 @@ export function redirect(part: Part, redirection: Redirection): void {
   const written = redirection.target?.text ?? "";
   if (harmlessDevices.test(written) || (redirection.operator.endsWith("&") && /^[012-]$/.test(written))) return;
   const writes = redirection.operator.includes(">");
-  part.files.push({ word, writes });
-  part.notLiteral ??= writes ? "redirects to a file" : "redirects from a file";
+  part.files.push({ word, use: writes ? "writes" : "reads" });
+  const reason = writes ? "redirects to a file" : "redirects from a file";
+  // In zsh, `>!` and `>&` are operators of their own, and a brace or a glob makes several files.
+  const isOneFile = word.known && !word.glob && !/^!|\{.*,/.test(written) && !redirection.operator.endsWith("&");
+  if (isOneFile) part.grantOnly ??= reason;
+  else part.notLiteral ??= reason;
 }
 
-export function assign(part: Part, { name, value, index, append, text }: Assignment): void {
-  const words = value.type === "Word" ? readWord(value) : value.elements.flatMap(readWord);
-  const [word] = words;
-  const isPlain = value.type === "Word" && !index && !append && word?.known && literal.harmlessValue.test(word.text);
-  const harmless = isPlain && (literal.harmlessVariables.has(name) || literal.harmlessAssignments.has(text));
-  if (harmless && part.launches.length) return;
-  part.notLiteral ??= `sets ${name}`;
-  part.unknown ||= literal.commandVariables.test(name);
-  if (word && literal.scriptVariables.test(name)) part.scripts.push({ script: word, remote: false });
-  part.values = part.values.length < MOST_VALUES ? part.values.concat(words) : part.values;
-}
-
-/** Text on a program's input is code, unless the program is known to take data or the text is one word, like `yes`. */
+/** Text on a program's input is code, unless the program is known to take data or the text only answers prompts, like `yes`. */
 export function classifyInput(part: Part): void {
   const last = part.launches.at(-1);
-  if (!part.input || /^\w*\s*$/.test(part.input.text) || (last && takesData(last).length)) return;
+  if (!part.input || /^(\w*\s*|([yn]\s+)+)$/.test(part.input.text) || (last && takesData(last).length)) return;
   part.runsInput ??= "code";
   part.notLiteral ??= "is given input that may be code";
 }
 
 /** What `echo` or `cat <<EOF` sends down a pipe. */
-export function outputOf({ launches: [launch], input, notLiteral }: Part): Word | undefined {
+export function outputOf({ launches: [launch], input, notLiteral, grantOnly }: Part): Word | undefined {
   if (launch?.program === "cat" && launch.words.length === 1) return input;
   // Any other program may pass its input on, changed or not.
   if (launch?.program !== "echo" && launch?.program !== "printf") return input && { text: input.text, known: false };
   const words = launch.words.slice(1).map(({ text }) => text);
   const text = words.join(" ").replace(/^(-[neE]+ |-- )+/, "");
-  return { text: text.replaceAll("\\n", "\n"), known: launch.allKnown && !notLiteral && !/[\\%]/.test(text) };
+  return {
+    text: text.replaceAll("\\n", "\n"),
+    known: launch.allKnown && !notLiteral && !grantOnly && !/[\\%]/.test(text),
+  };
 }
 
 /** All the code in other languages that a part is given to run. */
 export function inlineCode({ code, runsInput, input }: Part): string {
   return [...code, ...(runsInput === "code" && input ? [input] : [])].map(({ text }) => text).join("\n");
+}
+
+/** A part's launches without the wrappers before them that change nothing, such as `timeout 60`. */
+export function ownLaunches({ launches }: Part): Launch[] {
+  const first = launches.findIndex(
+    ({ wrapper, words, program }) => !wrapper?.transparent || words[0]?.text !== program,
+  );
+  return first < 0 ? launches : launches.slice(first);
 }

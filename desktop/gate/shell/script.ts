@@ -1,40 +1,17 @@
-import { type AndOr, type Command, forEachChild, type Pipeline, parse, type SyntaxNode } from "unbash";
+import { type AndOr, type Command, type For, forEachChild, type Pipeline, parse, type SyntaxNode } from "unbash";
 import { limits } from "../../../shared/limits.ts";
 import { hasHidden } from "../../../shared/text.ts";
 import * as literal from "../programs/literal.ts";
 import { afterwards, changeFolder, either, type Flow, type Folders, staying } from "./folders.ts";
-import { assign, classifyInput, outputOf, type Part, redirect } from "./part.ts";
-import { type Launch, unwrap } from "./unwrap.ts";
-import { escapesOldBash, quotedDocument, readAssignment, readWord, type Word } from "./word.ts";
+import { classifyInput, outputOf, type Part, redirect } from "./part.ts";
+import { addOpaque, type Machine, partAt, type Reading, readSimple, type Scope, valuesIn } from "./reading.ts";
+import { Variables } from "./variables.ts";
+import { escapesOldBash, quotedDocument, readWord, type Word } from "./word.ts";
 
 const DEEPEST_SCRIPT = 8;
+const MOST_LOOP_WORDS = 32;
 const MOST_OPEN_SUBSTITUTIONS = 200;
 const MOST_DOCUMENTS_IN_A_LINE = 2000;
-
-/** What a reading may know of the machine. */
-interface Machine {
-  isFolder?: (path: string) => boolean;
-  oldBash?: boolean;
-}
-
-interface Reading extends Machine {
-  parts: Part[];
-  /** The index of the last part that downloads. */
-  download: number;
-  /** How much more text may be read as nested scripts and substitutions. A script is met once for each `eval` around it. */
-  budget: number;
-}
-
-interface Scope {
-  reading: Reading;
-  source: string;
-  depth: number;
-  span?: [number, number];
-  remote: boolean;
-  within: readonly Launch[];
-  /** In a pipeline, the index of its first part. */
-  pipe?: number;
-}
 
 const constructs: Partial<Record<SyntaxNode["type"], string>> = {
   Function: "defines a function",
@@ -48,45 +25,26 @@ const constructs: Partial<Record<SyntaxNode["type"], string>> = {
   ArithmeticCommand: "is arithmetic",
 };
 
-function partAt(node: { pos: number; end: number }, scope: Scope, folders: Folders, words: Word[] = []): Part {
-  const text = scope.source.slice(node.pos, node.end);
-  const span = scope.span ?? [node.pos, node.end];
-  const { within, remote } = scope;
-  const part: Part = { span, text, folders, within, launches: [], scripts: [], code: [], files: [], values: [] };
-  if (words.length) unwrap(words, remote, part);
-  return part;
-}
-
-function addOpaque(node: { pos: number; end: number }, scope: Scope, notLiteral: string, unknown = false): void {
-  scope.reading.parts.push({ ...partAt(node, scope, ["."]), notLiteral, unknown });
-}
-
 function visitCommand(node: Command, scope: Scope, folders: Folders, piped?: Word): Flow {
   const { reading } = scope;
   const first = scope.pipe ?? reading.parts.length;
+  // Shells differ on which words of a command see its own assignments, and on how long those last.
+  const assignments = [...node.prefix, ...node.args].filter((piece) => piece.type === "Assignment");
+  for (const { name } of assignments) reading.variables.forget(name);
+  if (assignments.slice(1).some(({ text }) => text.includes("$"))) reading.variables.isTrusted = false;
   // A word of one piece holds no substitution.
   forEachChild(node, (child) => {
     if (child.type !== "Word" || child.parts) visit(child, { ...scope, pipe: first }, folders);
   });
 
-  const { name, args } = node;
-  const written = name ? [name, ...args] : [];
-  const words: Word[] = [];
-  for (const word of written) words.push(...(word.type === "Word" ? readWord(word) : [readAssignment(word)]));
-  const part = partAt(node, scope, folders, words);
-  const expands = (word: (typeof written)[number]): boolean =>
-    word.type === "Word" && !!word.parts?.some(({ type }) => type === "BraceExpansion");
-  if (words.some(({ known }) => !known) || written.some(expands)) part.notLiteral ??= "has an expansion";
-  if (words.some(({ text }) => hasHidden(text))) part.notLiteral ??= "has an invisible character";
-  if (!part.folders) part.notLiteral ??= "runs in a folder that cannot be known";
-  if (!words.length) part.notLiteral ??= "runs no program";
+  const part = readSimple(node, scope, folders);
   part.input = piped;
-  for (const redirection of node.redirects) redirect(part, redirection);
-  for (const piece of [...node.prefix, ...args]) if (piece.type === "Assignment") assign(part, piece);
+  for (const redirection of node.redirects) redirect(part, redirection, valuesIn(scope, folders));
   classifyInput(part);
   part.fedByDownload = reading.download >= first;
   if (part.launches.some(({ program }) => literal.downloaders.has(program))) reading.download = reading.parts.length;
   reading.parts.push(part);
+  if (part.notLiteral || part.launches[0]?.program === "source") reading.variables.isTrusted = false;
 
   if (part.runsInput === "shell") {
     part.scripts.push({ script: part.input ?? { text: "", known: false }, remote: scope.remote });
@@ -101,7 +59,7 @@ function visitCommand(node: Command, scope: Scope, folders: Folders, piped?: Wor
   const flow = flowAfter(part, reading);
   // Dash, which is `sh` on Debian, reads `a &>log b` as `a &` and then `>log b`: `b` runs, from where the list began.
   const split = node.redirects.find((each) => each.type === "Redirect" && each.operator[0] === "&");
-  if (split && written.some(({ pos }) => pos > split.pos)) {
+  if (split && [node.name, ...node.args].some((word) => word && word.pos > split.pos)) {
     part.notLiteral ??= "has words after &>, which shells read differently";
     part.unknown = true;
   }
@@ -118,9 +76,10 @@ function flowAfter({ launches, folders }: Part, { isFolder }: Reading): Flow {
 }
 
 function visitAndOr({ commands, operators }: AndOr, scope: Scope, folders: Folders): Flow {
-  let flow: Flow = { passed: folders, failed: [] };
-  commands.forEach((command, index) => {
-    const onFailure = operators[index - 1] === "||";
+  const { variables } = scope.reading;
+  const [first, ...others] = commands;
+  let flow = first ? visit(first, scope, folders) : staying(folders);
+  const step = (command: SyntaxNode, onFailure: boolean): void => {
     const from = onFailure ? flow.failed : flow.passed;
     // A branch that we expect never to run is still judged, from where the list began.
     const next = visit(command, scope, from?.length === 0 ? folders : from);
@@ -128,20 +87,33 @@ function visitAndOr({ commands, operators }: AndOr, scope: Scope, folders: Folde
     flow = onFailure
       ? { passed: either(flow.passed, next.passed), failed: next.failed }
       : { passed: next.passed, failed: either(flow.failed, next.failed) };
+  };
+  // Up to the first `||`, a command runs only if all before it have run.
+  const chained = operators.includes("||") ? operators.indexOf("||") : others.length;
+  variables.perhaps(() => {
+    for (const command of others.slice(0, chained)) step(command, false);
   });
+  for (const [index, command] of others.entries()) {
+    if (index >= chained) variables.perhaps(() => step(command, operators[index] === "||"));
+  }
   return flow;
 }
 
 function visitPipeline(node: Pipeline, scope: Scope, folders: Folders): Flow {
-  if (node.prefixes.some(({ type }) => type === "Time")) addOpaque(node, scope, "goes through time");
-  const { parts } = scope.reading;
+  const { reading } = scope;
+  const { parts } = reading;
+  reading.isResolved ||= node.prefixes.some(({ type }) => type === "Time");
   const inPipe = { ...scope, pipe: scope.pipe ?? parts.length };
   let last: Flow | undefined;
   let piped: Word | undefined;
-  for (const command of node.commands) {
+  for (const [index, command] of node.commands.entries()) {
     const first = parts.length;
-    last = command.type === "Command" ? visitCommand(command, inPipe, folders, piped) : visit(command, inPipe, folders);
-    piped = command.type === "Command" && parts.length === first + 1 ? outputOf(parts[first] as Part) : undefined;
+    last = reading.variables.perhaps(() =>
+      command.type === "Command" ? visitCommand(command, inPipe, folders, piped) : visit(command, inPipe, folders),
+    );
+    const only = command.type === "Command" && parts.length === first + 1 ? parts[first] : undefined;
+    if (only) only.isPiped = index > 0;
+    piped = only && outputOf(only);
   }
   // Zsh runs the last command of a pipeline in the shell itself, and bash does not.
   return staying(last ? either(folders, afterwards(last)) : folders);
@@ -156,16 +128,47 @@ function visitInTurn(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
 }
 
 /** Which branch runs, or how often, cannot be known. So if any of them moves, where each runs is unknown too. */
-function visitBranches(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
-  const { parts } = scope.reading;
-  const first = parts.length;
-  let moved = false;
-  forEachChild(node, (child) => {
-    moved = afterwards(visit(child, scope, folders)) !== folders || moved;
-  });
-  if (!moved) return staying(folders);
-  for (const part of parts.slice(first)) part.notLiteral ??= "runs in a folder that cannot be known";
+function visitBranches(branches: (() => Flow)[], { reading }: Scope, folders: Folders): Flow {
+  const first = reading.parts.length;
+  const flows = branches.map((branch) => reading.variables.perhaps(branch));
+  if (flows.every((flow) => afterwards(flow) === folders)) return staying(folders);
+  for (const part of reading.parts.slice(first)) {
+    part.notLiteral ??= "runs in a folder that cannot be known";
+    part.folders = undefined;
+  }
   return staying(undefined);
+}
+
+function visitChildren(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
+  const construct = constructs[node.type];
+  if (construct) addOpaque(node, scope, construct);
+  const branches: (() => Flow)[] = [];
+  forEachChild(node, (child) => void branches.push(() => visit(child, scope, folders)));
+  return visitBranches(branches, scope, folders);
+}
+
+/** Reads a loop's body once for each of its words, where those can be followed. */
+function visitFor(node: For, scope: Scope, folders: Folders): Flow {
+  const { reading } = scope;
+  const name = node.name.text;
+  const words = node.wordlist?.flatMap((word) => readWord(word, valuesIn(scope, folders))) ?? [];
+  // A word that stands for several gets two turns, so that the second sees what the first has changed.
+  const turns = words.flatMap((word) => (word.known && !word.glob ? word : [word, word]));
+  const cost = turns.length * (node.body.end - node.body.pos);
+  const isFollowed = words.length > 0 && words.every(({ known, computed }) => known || computed);
+  if (!isFollowed || words.length > MOST_LOOP_WORDS || cost > reading.budget || literal.specialVariables.test(name)) {
+    return visitChildren(node, scope, folders);
+  }
+  reading.budget -= cost;
+  reading.isResolved = true;
+  for (const word of node.wordlist ?? []) visit(word, scope, folders);
+  const files = words.filter(({ glob }) => glob).map((word) => ({ word, use: "names" as const }));
+  if (files.length) reading.parts.push({ ...partAt({ pos: node.pos, end: node.body.pos }, scope, folders), files });
+  const turn = (word: Word) => (): Flow => {
+    reading.variables.set(name, word);
+    return visit(node.body, scope, folders);
+  };
+  return visitBranches(turns.map(turn), scope, folders);
 }
 
 function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
@@ -176,10 +179,12 @@ function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
       return visitAndOr(node, scope, folders);
     case "Pipeline":
       return visitPipeline(node, scope, folders);
-    case "Statement": {
-      const flow = visit(node.command, scope, folders);
-      return node.background ? staying(folders) : flow;
-    }
+    case "For":
+      return visitFor(node, scope, folders);
+    case "Statement":
+      if (!node.background) return visit(node.command, scope, folders);
+      scope.reading.variables.perhaps(() => visit(node.command, scope, folders));
+      return staying(folders);
     case "CompoundList":
     case "BraceGroup":
       return visitInTurn(node, scope, folders);
@@ -192,12 +197,15 @@ function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
     case "Redirected": {
       const part = partAt(node, scope, folders);
       for (const redirection of node.redirects) {
-        redirect(part, redirection);
+        redirect(part, redirection, valuesIn(scope, folders));
         visit(redirection, scope, folders);
       }
       classifyInput(part);
-      if (part.notLiteral) scope.reading.parts.push(part);
-      return staying(either(folders, afterwards(visit(node.command, scope, folders))));
+      if (part.notLiteral || part.grantOnly) scope.reading.parts.push(part);
+      if (part.notLiteral) scope.reading.variables.isTrusted = false;
+      // If a redirection fails, the command does not run.
+      const flow = scope.reading.variables.perhaps(() => visit(node.command, scope, folders));
+      return staying(either(folders, afterwards(flow)));
     }
     case "DoubleQuoted":
       for (const child of node.parts) {
@@ -215,13 +223,10 @@ function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
       scope.reading.budget -= node.end - node.pos;
       if (scope.depth >= DEEPEST_SCRIPT || scope.reading.budget < 0)
         addOpaque(node, scope, "is nested too deeply", true);
-      else visitInTurn(node, { ...scope, depth: scope.depth + 1 }, folders);
+      else scope.reading.variables.perhaps(() => visitInTurn(node, { ...scope, depth: scope.depth + 1 }, folders));
       return staying(folders);
-    default: {
-      const construct = constructs[node.type];
-      if (construct) addOpaque(node, scope, construct);
-      return visitBranches(node, scope, folders);
-    }
+    default:
+      return visitChildren(node, scope, folders);
   }
 }
 
@@ -246,6 +251,7 @@ function readScript(source: string, scope: Scope, folders: Folders): void {
   else addOpaque({ pos: 0, end: source.length }, scope, "is nested too deeply", true);
 }
 
+/** It counts by hand, since Claude Code's mod has no `Buffer`. */
 export function isTooLong(command: string): boolean {
   if (command.length * 3 <= limits.commandBytes) return false;
   let bytes = 0;
@@ -260,8 +266,9 @@ export function isTooLong(command: string): boolean {
 export function readCommand(command: string, foreignShell = false, machine: Machine = {}): Part[] {
   const reading: Reading = {
     parts: [],
+    variables: new Variables(),
     download: -1,
-    budget: 3 * command.length + 2000,
+    budget: 3 * command.length + 8000,
     ...machine,
   };
   const scope: Scope = { reading, source: command, depth: 0, remote: false, within: [] };
@@ -274,8 +281,9 @@ export function readCommand(command: string, foreignShell = false, machine: Mach
   }
   try {
     readScript(command, scope, ["."]);
-  } catch {
-    // Whatever stopped the parser, the Deny rules must still have their say.
+  } catch (error) {
+    // Deep nesting overflows the stack. The rules still apply to the parts that were read.
+    if (!(error instanceof RangeError)) throw error;
     whole("cannot be read", true);
   }
   if (foreignShell) whole("is not for a POSIX shell", true);
@@ -286,5 +294,6 @@ export function readCommand(command: string, foreignShell = false, machine: Mach
   // Shells join continued lines before they look for `$(` or `&&`, and the parser does not always.
   if (/[$<>(]\\\n|[&|;](\\\n)+[&|;]|\S(\\\n)+[<>(]/.test(command)) whole("has a line break inside an operator", true);
   if (!parts.length) whole("runs no program", false);
+  for (const part of parts) part.isResolved = reading.isResolved;
   return parts;
 }

@@ -1,5 +1,8 @@
+import { readers } from "../programs/baseline.ts";
+import { fileUsages } from "../programs/files.ts";
 import { harmlessGitSetting, notLiteral } from "../programs/literal.ts";
 import { smallLanguages } from "../programs/small-languages.ts";
+import { subcommandDepth } from "../programs/syntax.ts";
 import { ownCommands, type Wrapper, wrappers } from "../programs/wrappers.ts";
 import { type Invocation, invocationOf, isListed, type Option, optionsAmong, rowFor } from "./invocation.ts";
 import { canShift, patternTable } from "./pattern.ts";
@@ -29,7 +32,10 @@ export interface Unwrapped {
   code: Word[];
   /** It runs whatever it reads from its input. */
   runsInput?: "shell" | "code";
+  /** Why its words do not say all that it does. Only a grant of the exact command covers it then. */
   notLiteral?: string;
+  /** Why no rule or mode takes it as literal, although a grant can name all that it does. */
+  grantOnly?: string;
   /** It runs a program that cannot be known. */
   unknown?: boolean;
 }
@@ -134,6 +140,7 @@ function scriptsOf({ options }: Launch, wrapper: Wrapper, own: Option[], command
     return [{ text: `env ${text}`, known: known && !/[\\\r\v\f#]/.test(text) }];
   }
   if (given.length) return given;
+  if (wrapper.rejoins && command.some(({ text }) => /[^\w./:@%+=,-]/.test(text))) return [joined(command)];
   if (wrapper.takesLine && /[\s;&|<>()`]/.test(command[0]?.text ?? "")) return [joined(command)];
   if (!command.length || (wrapper.shell !== true && !optionsAmong(own, wrapper.shell).length)) return [];
   // What follows a shell's script are its arguments.
@@ -143,7 +150,7 @@ function scriptsOf({ options }: Launch, wrapper: Wrapper, own: Option[], command
 }
 
 /** The commands that a wrapper runs by their words. Scripts and code that it runs as text go into `found`. */
-function open(launch: Launch, wrapper: Wrapper, depth: number, found: Unwrapped): Word[][] {
+function wrappedCommands(launch: Launch, wrapper: Wrapper, depth: number, found: Unwrapped): Word[][] {
   const marked = wrapper.after === undefined ? undefined : commandsAfter(launch.words, wrapper.after);
   const start = marked?.start ?? commandStart(launch, wrapper, depth);
   const own = launch.options.filter(({ at }) => at < start);
@@ -180,6 +187,7 @@ function open(launch: Launch, wrapper: Wrapper, depth: number, found: Unwrapped)
     return [];
   }
   if (optionsAmong(own, wrapper.interactive).length) found.notLiteral ??= "runs whatever it is given as input";
+  if (launch.program === "source") found.grantOnly ??= "runs a script in the shell itself";
   if (!wrapper.runner) found.notLiteral ??= `goes through ${launch.program}`;
   if (wrapper.assignments && ownWords.some(({ text }) => /^\w+=/.test(text))) found.notLiteral ??= "sets a variable";
   if (launch.unsure) found.notLiteral ??= `gives ${launch.program} an option that may hide what it runs`;
@@ -194,7 +202,7 @@ function isSurelyOwn(launch: Launch, depth: number): boolean {
 /** Looks through wrappers and runners, and adds to `found` all that a simple command runs. */
 export function unwrap(words: Word[], remote: boolean, found: Unwrapped, from?: Launch, level = 0): void {
   const isScript = !!from?.wrapper?.takesFile;
-  // Each field is named, since a spread here took a tenth of the time for a long command.
+  // A spread here would take a tenth of the time that a long command needs.
   const { program, options, operands, keys, allKnown } = invocationOf(words);
   const end = words.length;
   const launch: Launch = { program, words, options, operands, keys, allKnown, end, remote, isScript, unsure: false };
@@ -212,11 +220,18 @@ export function unwrap(words: Word[], remote: boolean, found: Unwrapped, from?: 
   readSmallProgram(launch, found);
   const row = rowFor(wrappers, launch);
   const wrapping = row?.row.takesScriptName && isSurelyOwn(launch, row.depth) ? undefined : row;
-  const commands = wrapping ? open(launch, wrapping.row, wrapping.depth, found) : [];
+  const commands = wrapping ? wrappedCommands(launch, wrapping.row, wrapping.depth, found) : [];
   launch.unsure ||= launch.keys.some(
     (key, index) => leadsToWrapper.has(key) && !!launch.operands[launch.keys.length - 1 - index]?.doubtful,
   );
   for (const command of commands) {
     unwrap(command, remote || !!wrapping?.row.remote, found, launch, level + 1);
   }
+}
+
+/** Whether no table says what a launch's program does with its words. It may then be a wrapper. */
+export function isUnknownProgram({ keys, wrapper }: Launch): boolean {
+  return (
+    !wrapper && !keys.some((key) => [fileUsages, readers, subcommandDepth, wrappers].some((rows) => rows.has(key)))
+  );
 }

@@ -2,6 +2,8 @@
 export const ANY_RUN = "\uE000";
 export const ANY_ONE = "\uE001";
 
+const MOST_CHOICES = 64;
+
 export function isWild(pattern: string): boolean {
   return pattern.includes(ANY_RUN) || pattern.includes(ANY_ONE);
 }
@@ -9,6 +11,15 @@ export function isWild(pattern: string): boolean {
 /** A pattern from one of our tables, where `*` is always live. */
 export function wild(text: string): string {
   return text.replaceAll("*", ANY_RUN);
+}
+
+/** A glob that a program expands itself, as one pattern for each choice in its first braces. They fit at least as much. */
+export function wildcardsIn(glob: string): string[] {
+  const [, start = "", choices = "", end = ""] = glob.match(/^([^{]*)\{([^{}]*)\}(.*)/s) ?? ["", glob];
+  return choices.split(",", MOST_CHOICES).map((choice) => {
+    const widened = (start + choice + end).replace(/\{[^{}]*\}/g, "*").replace(/\?|\[[^[\]]*\]/g, ANY_ONE);
+    return wild(widened).replaceAll("\\", "");
+  });
 }
 
 /** A regular expression would backtrack without bound on a pattern such as `*a*a*a*a*b`. This goes back one star. */

@@ -7,6 +7,8 @@ export interface Word {
   /** The value with its quoting removed. What cannot be known stands as it was written. */
   text: string;
   known: boolean;
+  /** It is not known, but comes only from the output of other parts of the command. */
+  computed?: boolean;
   /** It can become any number of words, as an unquoted expansion can. */
   spreads?: boolean;
   /** The text with its live wildcards marked, if it has any. */
@@ -46,48 +48,79 @@ export function quotedDocument(source: string): string | undefined {
   return body.slice(0, length);
 }
 
-/** What `$HOME` and `$PWD` hold is not certain, but this is the best guess at which files a command means. */
-function likely(expansion: string): string | undefined {
-  const name = expansion.replace(/[${}()]/g, "");
-  return name === "HOME" ? "~" : name === "PWD" || expansion === "$(pwd)" ? "." : undefined;
+/** The value of a variable by its name, or of a substitution by its text, if that is known. */
+export type LookUp = (name: string) => Word | undefined;
+
+const nothingKnown: LookUp = () => undefined;
+
+/** A word that is being put together. `foreign`: some of it comes from outside the command. */
+type Draft = Word & { glob: string; foreign?: boolean };
+
+function nameIn(part: WordPart): string {
+  return part.text.replace(/^\$(\w+|\?)$|^\$\{(\w+)\}$/, "$1$2").replace("$(pwd)", "PWD");
 }
 
-function append(word: Word & { glob: string }, part: WordPart, quoted: boolean): void {
+/** Whether a value reaches the program as it is, where it stands in the word. */
+function arrivesWhole(value: Word, word: Draft, quoted: boolean, isAlone: boolean): boolean {
+  if (value.home && word.text) return false;
+  return value.glob ? quoted && isAlone : quoted || /^[\w./:@%+=,~-]+$/.test(value.text);
+}
+
+function appendExpansion(word: Draft, part: WordPart, value: Word | undefined, quoted: boolean): void {
+  const name = nameIn(part);
+  const isNumber = name === "?" || /^\{\d+\.\.\d+\}$/.test(name);
+  // Even when they are not certain, these are the best guess at which files a command means.
+  const guess = word.text ? undefined : name === "HOME" ? "~" : name === "PWD" ? "." : undefined;
+  word.known = false;
+  word.foreign ||= !value && !isNumber && part.type !== "CommandExpansion";
+  word.spreads ||= name !== "?" && (!quoted || part.text.includes("@"));
+  word.home ||= guess === "~";
+  word.text += guess ?? part.text;
+  word.glob += guess ?? part.text;
+}
+
+function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp: LookUp, whole: string): void {
   const add = (text: string, glob = text): void => {
     word.text += text;
     word.glob += glob;
   };
-  const document = quoted && part.type === "CommandExpansion" ? quotedDocument(part.text) : undefined;
-  if (document !== undefined) {
-    add(document);
-  } else if (part.type === "Literal" || part.type === "SingleQuoted" || part.type === "AnsiCQuoted") {
-    add(part.value);
-    // Dash has no `$'…'`, so to it an escaped quote ends the string and what follows is code.
-    if (part.type === "AnsiCQuoted" && /'|\\\n/.test(part.text.slice(2, -1))) word.known = false;
-  } else if (part.type === "DoubleQuoted") {
-    for (const child of part.parts) append(word, child, true);
-  } else if (part.type === "Glob") {
-    // One character can be several UTF-16 units or bytes, so `[…]` and `?` are widened to "at least one".
-    add(part.value, part.kind === "star" ? ANY_RUN.repeat(part.text.length) : ANY_ONE + ANY_RUN);
-    if (part.kind === "bracket" && /[$`/]/.test(part.text)) word.known = false;
-  } else {
-    const guess = word.text ? undefined : likely(part.text);
-    word.known = false;
-    word.spreads ||= !quoted || part.text.includes("@");
-    word.home ||= guess === "~";
-    add(guess ?? part.text);
+  for (const [index, part] of parts.entries()) {
+    const document = quoted && part.type === "CommandExpansion" ? quotedDocument(part.text) : undefined;
+    if (document !== undefined) {
+      add(document);
+    } else if (part.type === "Literal" || part.type === "SingleQuoted" || part.type === "AnsiCQuoted") {
+      add(part.value);
+      // Dash has no `$'…'`, so to it an escaped quote ends the string and what follows is code.
+      if (part.type === "AnsiCQuoted" && /'|\\\n/.test(part.text.slice(2, -1))) word.foreign = true;
+    } else if (part.type === "DoubleQuoted") {
+      append(word, part.parts, true, lookUp, whole);
+    } else if (part.type === "Glob") {
+      // One character can be several UTF-16 units or bytes, so `[…]` and `?` are widened to "at least one".
+      add(part.value, part.kind === "star" ? ANY_RUN.repeat(part.text.length) : ANY_ONE + ANY_RUN);
+      if (part.kind === "bracket" && /[$`/]/.test(part.text)) word.foreign = true;
+    } else {
+      // To zsh, `$a:h` and `$a[1]` are parts of the value, and a subscript can run code.
+      const isModified = part.type === "SimpleExpansion" && /^(:[A-Za-z&]|\[)/.test(parts[index + 1]?.text ?? "");
+      const value = isModified ? undefined : lookUp(nameIn(part));
+      word.foreign ||= isModified;
+      if (value?.known && arrivesWhole(value, word, quoted, whole === `"${part.text}"`)) {
+        word.home ||= value.home;
+        add(value.text, value.glob);
+      } else appendExpansion(word, part, value, quoted);
+    }
   }
 }
 
-function wordFrom(syntax: Syntax, parts: readonly WordPart[] | undefined): Word {
-  const word: Word & { glob: string } = { text: parts ? "" : syntax.value, known: true, glob: "" };
-  for (const part of parts ?? []) append(word, part, false);
+function wordFrom(syntax: Syntax, parts: readonly WordPart[] | undefined, lookUp: LookUp, quoted = false): Word {
+  const word: Draft = { text: parts ? "" : syntax.value, known: true, glob: "" };
+  append(word, parts ?? [], quoted, lookUp, syntax.text);
   const home = word.home || /^~(\/|$)/.test(syntax.text);
   // `~name` is another user's home, and zsh turns `=name` into the path of a program.
-  const known = word.known && (home || !/^(~|=[a-z])/.test(syntax.text));
+  const isForeign = word.foreign || (!home && /^(~|=[a-z])/.test(syntax.text));
   return {
     text: word.text,
-    known,
+    known: word.known && !isForeign,
+    computed: !word.known && !isForeign,
     spreads: word.spreads,
     home: home || syntax.text[0] === "~",
     glob: isWild(word.glob) ? word.glob : undefined,
@@ -95,19 +128,25 @@ function wordFrom(syntax: Syntax, parts: readonly WordPart[] | undefined): Word 
 }
 
 /** The words that one written word becomes. Only a plain `{a,b}` makes several. */
-export function readWord(syntax: Syntax): Word[] {
+export function readWord(syntax: Syntax, lookUp = nothingKnown): Word[] {
   const { parts } = syntax;
   const brace = parts?.find((part) => part.type === "BraceExpansion");
   const choices = brace && /^\{[\w./,-]*,[\w./-]*\}$/.test(brace.text) ? brace.text.slice(1, -1).split(",") : [];
-  if (!parts || !choices.length || choices.length > MOST_BRACE_WORDS) return [wordFrom(syntax, parts)];
+  if (!parts || !choices.length || choices.length > MOST_BRACE_WORDS) return [wordFrom(syntax, parts, lookUp)];
   const choose = (value: string): WordPart[] =>
     parts.map((part) => (part === brace ? { type: "Literal", pos: 0, end: 0, text: value, value } : part));
-  return choices.map((choice) => wordFrom(syntax, choose(choice))).filter(({ text }) => text);
+  return choices.map((choice) => wordFrom(syntax, choose(choice), nothingKnown)).filter(({ text }) => text);
+}
+
+/** The value of an assignment. The shell neither splits it nor expands globs in it, but does expand `~` after `:`. */
+export function readValue(syntax: Syntax, lookUp: LookUp): Word {
+  const word = wordFrom(syntax, syntax.parts, lookUp, true);
+  return /:[~=]/.test(syntax.text) || word.glob ? { text: word.text, known: false } : word;
 }
 
 /** The word that `export` or `alias` gets for `name=value`. */
-export function readAssignment({ name, value, text }: Assignment): Word {
-  const word = value.type === "Word" && wordFrom(value, value.parts);
+export function readAssignment({ name, value, text }: Assignment, lookUp: LookUp): Word {
+  const word = value.type === "Word" && wordFrom(value, value.parts, lookUp);
   return word ? { text: `${name}=${word.text}`, known: word.known } : { text, known: false };
 }
 
