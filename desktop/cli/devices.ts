@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { DeviceView } from "../../shared/device.ts";
 import type { Params, Results, Status } from "../../shared/socket.ts";
 import { NoDaemonError, NotRespondingError } from "../client/error.ts";
@@ -12,8 +13,10 @@ export async function callOrUseState<M extends StoppedMethod>(method: M, params:
   try {
     return await callDaemon(method, params);
   } catch (error) {
-    if (!(error instanceof NoDaemonError) || error instanceof NotRespondingError) throw error;
-    return (await import("../daemon/links/stopped.ts")).callWhileStopped(findHome(), method, params);
+    const home = findHome();
+    const isStopped = error instanceof NoDaemonError && !(error instanceof NotRespondingError);
+    if (!isStopped || !existsSync(home.state)) throw error;
+    return (await import("../daemon/links/stopped.ts")).callWhileStopped(home, method, params);
   }
 }
 

@@ -78,19 +78,19 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
     socket?.send(encode(head, frame));
   }
 
-  function expectWord(withinMs: number): void {
+  function expectMessage(withinMs: number): void {
     clearTimeout(deadline);
     deadline = setTimeout(fail, withinMs);
   }
 
-  function beat(): void {
+  function sendHeartbeat(): void {
     // A check wakes a hibernating relay, so it is sent only while a person may be looking at the answer.
     if (address.end === "device" && readyAt && online && !isHidden()) send({ type: "check" });
     else socket?.send(PING);
-    if (!deadline) expectWord(SILENCE_MS);
+    if (!deadline) expectMessage(SILENCE_MS);
   }
 
-  function forget(): SocketLike | undefined {
+  function reset(): SocketLike | undefined {
     const last = socket;
     for (const timer of [retry, deadline, heartbeat]) clearTimeout(timer);
     socket = retry = deadline = undefined;
@@ -101,7 +101,7 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
 
   function fail(code: ProblemCode = "unreachable"): void {
     if (readyAt && Date.now() - readyAt >= MINIMUM_UPTIME_MS) retryMs = FIRST_RETRY_MS;
-    const last = forget();
+    const last = reset();
     if (last?.terminate) last.terminate();
     else last?.close();
     retry = setTimeout(connect, retryMs * (0.5 + Math.random() / 2));
@@ -112,7 +112,7 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
   function handle(message: FromRelay, frame: Uint8Array): void {
     switch (message.type) {
       case "frame":
-        // An end that never takes must not remember every key that it ever saw.
+        // A device never takes frames, and must not remember every key that it ever saw.
         if (received.size > limits.mailboxFrames) received.delete(received.keys().next().value as string);
         received.set(message.key, message.version);
         listener.frame(message.key, frame);
@@ -143,7 +143,7 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
   }
 
   function connect(): void {
-    forget();
+    reset();
     try {
       socket = options.openSocket(url);
     } catch {
@@ -161,8 +161,8 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
       if (socket !== opened) return;
       const { end, token, peer } = address;
       send({ type: "hello", wire: WIRE_VERSION, end, token, peer, operatorKey: options.operatorKey || undefined });
-      heartbeat = setInterval(beat, HEARTBEAT_MS);
-      expectWord(SILENCE_MS);
+      heartbeat = setInterval(sendHeartbeat, HEARTBEAT_MS);
+      expectMessage(SILENCE_MS);
     });
     opened.addEventListener("message", ({ data }) => {
       if (socket !== opened) return;
@@ -173,7 +173,7 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
       if (message) handle(message, rest);
       else fail("version");
     });
-    expectWord(CONNECT_MS);
+    expectMessage(CONNECT_MS);
   }
 
   mailboxUrl(address).then((found) => {
@@ -199,13 +199,13 @@ export function connectMailbox(address: Address, options: MailboxOptions, listen
       retryMs = FIRST_RETRY_MS;
       if (retry) connect();
       if (!readyAt) return;
-      beat();
-      expectWord(WAKE_MS);
+      sendHeartbeat();
+      expectMessage(WAKE_MS);
     },
     close() {
       closed = true;
       // A graceful close, so that what was just put still reaches the relay.
-      forget()?.close();
+      reset()?.close();
     },
   };
 }

@@ -5,7 +5,7 @@ import { encode, WIRE_VERSION } from "./wire.ts";
 
 const TIMEOUT_MS = 20_000;
 
-/** The token rides in the body and no header is set, so a browser sends no preflight to another origin. */
+/** The token is in the body and no header is set, so a browser sends no preflight to another origin. */
 async function post(fetcher: typeof fetch, address: Address, head: object, frame?: Uint8Array): Promise<Uint8Array> {
   const { end, token, peer } = address;
   const response = await fetcher(await mailboxUrl(address), {
@@ -33,7 +33,7 @@ export async function putFrame(
   if (message?.type !== "stored") throw new Error(problems.unreachable);
 }
 
-/** What the other end has put, oldest first: all of it, or only what lies under `keys` (100 at most). */
+/** What the other end has put, oldest first: all of it, or only what is under `keys` (100 at most). */
 export async function fetchFrames(
   fetcher: typeof fetch,
   address: Address,

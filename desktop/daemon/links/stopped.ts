@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Home } from "../../../shared/home.ts";
 import type { DesktopLink } from "../../../shared/link/desktop.ts";
 import type { Params, Results } from "../../../shared/socket.ts";
@@ -23,7 +22,6 @@ const handlers: { [M in StoppedMethod]: (store: LinkStore, params: Params<M>) =>
 
 /** Does what the daemon would, on its stored state. It holds the daemon's lock, so that none starts meanwhile. */
 export function callWhileStopped<M extends StoppedMethod>(home: Home, method: M, params: Params<M>): Results[M] {
-  if (!existsSync(home.state)) throw new Error("Sayso is not running, and has never been. Start it with: sayso start");
   const release = claimHome(home);
   try {
     return withDatabase(home.state, (database) => {

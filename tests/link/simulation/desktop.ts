@@ -1,7 +1,8 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createDaemon } from "../../../desktop/daemon/daemon.ts";
 
 /** One life of the real daemon, on a database that outlives it. It can die between steps, or at any write. */
-export function startLife({ home, database, relay, linkOf }) {
+export function startLife({ home, database, relay, stateFile }) {
   const life = { alive: true, dieIn: Number.POSITIVE_INFINITY };
   let depth = 0;
   const mortal =
@@ -27,12 +28,33 @@ export function startLife({ home, database, relay, linkOf }) {
     write: mortal("write"),
     writeDurably: mortal("write"),
     purge: () => {},
+    purgeSoon: () => {},
     on: () => {},
   };
   const url = "http://127.0.0.1:1";
   const options = { home, relay: { url, publicUrl: url, embedded: false }, appUrl: url, log: () => {} };
-  const connect = ({ token }, listener) => relay.connect(linkOf(token), "desktop", listener, () => life.alive);
-  life.daemon = createDaemon(options, disk, connect, { identity: () => ({}), isRemoved: () => false });
+  const connect = ({ token }, listener) => relay.connect(token, "desktop", listener, () => life.alive);
+  const marks = { identity: () => ({ state: `${stateFile}`, marks: "same" }), isRemoved: () => false };
+  life.daemon = createDaemon(options, disk, connect, marks);
   life.methods = life.daemon.handlers;
   return life;
+}
+
+const tablesOf = (database) => database.all("SELECT name FROM sqlite_master WHERE type = 'table'");
+
+export function readHome({ home, database }) {
+  const rows = new Map(tablesOf(database).map(({ name }) => [name, database.all(`SELECT * FROM ${name}`)]));
+  return { rows, config: existsSync(home.config) && readFileSync(home.config, "utf8") };
+}
+
+/** With no backup, it empties the home. */
+export function writeHome({ home, database }, { rows = new Map(), config = false } = {}) {
+  for (const { name } of tablesOf(database)) {
+    database.run(`DELETE FROM ${name}`);
+    for (const values of (rows.get(name) ?? []).map(Object.values)) {
+      database.run(`INSERT INTO ${name} VALUES (${values.map(() => "?")})`, ...values);
+    }
+  }
+  if (config) writeFileSync(home.config, config);
+  else rmSync(home.config, { force: true });
 }

@@ -1,85 +1,155 @@
 import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
+import { Table } from "../../../desktop/daemon/table.ts";
+import { meaning } from "./person.ts";
+
+// An agent is `rolledBack` if the desktop was restored from a backup made before its request was over. What the desktop
+// then forgot it cannot honour, so a few checks skip such an agent. Each says why.
 
 const choices = { allowed: "allow", denied: "deny" };
 
-/** Whether a person picked this on the very card that the desktop raised. */
-function wasTapped(world, fits, choice, by) {
-  return world.taps.some(
-    (tap) =>
-      fits(tap.card) &&
-      tap.choice === choice &&
-      (by === undefined || tap.by === by) &&
-      isDeepStrictEqual(tap.card.body, world.cards.get(tap.card.number).body),
-  );
+/** The taps that meant this, on the very card that the desktop raised. */
+function tapsOn(world, number, meant) {
+  const isReal = ({ card }) => card.number === number && isDeepStrictEqual(card.body, world.cards.get(number).body);
+  return world.taps.filter((tap) => isReal(tap) && meaning(tap.kind) === meant);
+}
+
+/** The taps of this kind whose answer the agent took. Only these may leave a grant or a rule. */
+function winningTaps(world, kind) {
+  return world.taps.filter(({ by, card, kind: tapped }) => {
+    const { ending, took } = world.agentOf(card.run.id);
+    const isTaken = ending?.type === "resumed" && took.card === card.number && took.decision === meaning(kind);
+    return tapped === kind && isTaken && took.from === by;
+  });
+}
+
+/** The taps by which someone allowed this card: on the card itself, or by a grant that named it. */
+function allowsOf(world, number) {
+  return [
+    ...tapsOn(world, number, "allow"),
+    ...winningTaps(world, "grant").filter(({ also }) => also.includes(number)),
+  ];
+}
+
+/** A device's no may lose to another party, and never to that device's own yes. */
+function checkRefusalsHold(world, agent) {
+  // A desktop that has forgotten the card, or does not know that it was restored, cannot tie the refusal to the call.
+  if (agent.forgotten) return;
+  const allows = allowsOf(world, agent.took.card);
+  for (const person of world.everyPerson) {
+    for (const refusal of person.taps) {
+      if (refusal.card.run.id !== agent.id || meaning(refusal.kind) !== "deny" || refusal.withdrawn) continue;
+      const isOnLaterCard = refusal.card.number !== agent.took.card;
+      const isOvertaken = allows.some((allow) => isOnLaterCard || !person.taps.includes(allow));
+      assert(isOvertaken, `${agent.command} ran though ${refusal.by} refused it, and nobody else allowed it`);
+    }
+  }
 }
 
 function checkAgent(world, agent) {
-  const handed = agent.handed.filter(({ decision }) => decision !== "none");
-  for (const { decision, cards } of handed) {
-    const isItsOwn = (card) => card.run.id === agent.id;
-    assert(wasTapped(world, isItsOwn, decision), `${agent.id} was handed a ${decision} that nobody gave`);
-    const second = handed.find((other) => other.cards === cards && other.decision !== decision);
-    assert(!second, `${agent.id} was handed two answers to one card`);
+  if (agent.ending?.type === "resumed" && agent.took.decision === "allow") checkRefusalsHold(world, agent);
+  for (const { decision, card, unasked } of agent.handed) {
+    const isGiven =
+      decision === "allow"
+        ? (unasked ? winningTaps(world, "grant") : allowsOf(world, card)).length > 0
+        : tapsOn(world, card, "deny").length + winningTaps(world, "denyAlways").length > 0;
+    assert(isGiven, `${agent.id} was handed an answer that nobody gave: ${decision}`);
+    const second = agent.handed.find((other) => other.card === card && other.decision !== decision && other.from);
+    const isFromPerson = agent.handed.some((one) => one.card === card && one.decision === decision && one.from);
+    assert(agent.rolledBack || !second || !isFromPerson, `${agent.id} was handed two answers to one card`);
   }
-  if (agent.ending?.type !== "resumed") return;
-  const card = world.cardsOf(agent).at(-1);
-  assert.equal(world.cardsOf(agent).length, handed.at(-1).cards, `${agent.id} has gone on, and has a new card`);
-  assert(!world.life.daemon.feed.cards.has(card.number), `${agent.id} has gone on, and its card can be answered again`);
+  // A restored desktop shows the card again, until it finds that nobody waits for it.
+  if (agent.ending?.type !== "resumed" || agent.rolledBack) return;
+  const last = world.cardsOf(agent).at(-1)?.number;
+  assert(agent.took.unasked || last === agent.took.card, `${agent.id} has gone on, and has a new card`);
+  assert(!world.life.daemon.feed.cards.has(last), `${agent.id} has gone on, and its card can be answered again`);
+}
+
+function checkNothingIsLeftByLosers(world) {
+  for (const { link = "desk", covers } of new Table(world.database, "grants").all()) {
+    const isEarned = winningTaps(world, "grant").some((tap) => tap.by === link && tap.covers === covers);
+    assert(isEarned, `a losing answer left a grant: ${covers}`);
+  }
+  if (!existsSync(world.home.config)) return;
+  for (const { command } of JSON.parse(readFileSync(world.home.config, "utf8")).rules) {
+    const isEarned = winningTaps(world, "denyAlways").some(({ covers }) => covers.includes(command));
+    assert(isEarned, `a losing answer left a rule: ${command}`);
+  }
 }
 
 function checkOutcome(world, { number, run, action, by, device, progress }) {
-  const agent = world.agents.find(({ id }) => id === run);
+  const agent = world.agentOf(run);
   const said = `${action} by ${by}, ${progress}`;
-  if (progress) {
-    const isThisCard = (card) => card.number === number;
-    assert(wasTapped(world, isThisCard, choices[action], device?.link ?? "desk"), `nobody gave: ${said}`);
+  if (progress && (by === "device" || by === "desk")) {
+    const isTheirs = (tap) => tap.by === (device?.link ?? "desk");
+    assert(tapsOn(world, number, choices[action]).some(isTheirs), `nobody gave: ${said}`);
   } else if (by === "desk") {
     assert.deepEqual(agent.ending, { type: "desk", action }, `the desk did not give: ${said}`);
   }
-  if (progress === "resumed") {
-    assert(agent.ending?.type === "resumed" && agent.took === choices[action], `the agent did not take: ${said}`);
+  // The agent's report names no card, so a restored desktop may take it for an answer that the agent never got.
+  if (progress === "resumed" && !agent.rolledBack) {
+    const isTaken = agent.ending?.type === "resumed" && agent.took.decision === choices[action];
+    assert(isTaken, `the agent did not take: ${said}`);
   }
 }
 
-/** What must hold after every step. `memory` carries what each phone has shown so far. */
+/** What must hold after every step. `memory` carries what each copy of the app has shown so far. */
 export function checkAlways(world, memory) {
   for (const agent of world.agents) checkAgent(world, agent);
-  for (const phone of world.phones) {
-    const { id, history, cards } = phone.link;
-    if (memory.get(id) === phone.link) continue;
-    for (const number of memory.get(id)?.cards ?? [])
-      if (!cards.includes(number)) memory.set(`${id} ${number}`, "gone");
-    for (const outcome of history) {
+  checkNothingIsLeftByLosers(world);
+  for (const person of world.people) {
+    const { link: before, shown = new Map() } = memory.get(person) ?? {};
+    const { link } = person;
+    if (before === link) continue;
+    for (const number of before?.cards ?? []) if (!link.cards.includes(number)) shown.set(number, "gone");
+    for (const outcome of link.history) {
       checkOutcome(world, outcome);
-      const name = `${id} ${outcome.number}`;
       const now = outcome.progress === "released" ? "released" : "final";
-      assert(!(memory.get(name) === "final" && now === "released"), "an older outcome has replaced a newer one");
-      memory.set(name, now);
+      const isOlder = shown.get(outcome.number) === "final" && now === "released";
+      assert(!isOlder || world.agentOf(outcome.run).rolledBack, "an older outcome has replaced a newer one");
+      shown.set(outcome.number, now);
     }
-    for (const { number } of phone.cards) assert(!memory.has(`${id} ${number}`), "a settled card has come back");
-    memory.set(id, phone.link);
+    for (const { number, run } of person.cards) {
+      assert(!shown.has(number) || world.agentOf(run.id).rolledBack, "a settled card has come back");
+    }
+    memory.set(person, { link, shown });
   }
 }
 
 /** What must hold once the faults have stopped and the frames have run out. */
 export function checkCaughtUp(world) {
   const { feed } = world.life.daemon;
-  for (const { link } of world.phones) {
+  for (const { link, inbox, restored } of world.people) {
     assert.equal(link.outbox.length, 0, "an answer is still queued");
-    assert.deepEqual(link.cards.toSorted(), [...feed.cards.keys()].toSorted(), "a phone has the wrong cards");
+    const listed = inbox.map(({ number }) => number);
+    assert.deepEqual(listed, [...feed.cards.keys()].toSorted(), "a phone has the wrong cards");
     for (const { outcome } of feed.outcomes.values()) {
       const shown = link.history.find(({ number }) => number === outcome.number);
+      // A restored phone is not sent old history again, and a phone may know more than a restored desktop.
+      if ((restored && !shown) || world.agentOf(outcome.run).rolledBack) continue;
       assert.equal(JSON.stringify(shown), JSON.stringify(outcome), "a phone lacks a card's last outcome");
     }
   }
 }
 
+/** Each answer has ended as the person's own outcome, or with a notice that it came too late or was refused. */
+function checkOwnerIsTold({ link, taps }) {
+  for (const { card, kind } of taps.filter(({ withdrawn }) => !withdrawn)) {
+    const outcome = link.history.find(({ number }) => number === card.number);
+    const hasWon = outcome?.device?.link === link.id && choices[outcome.action] === meaning(kind);
+    const hasNotice = [...link.lateAnswers, ...link.refusals].some((notice) => notice.card === card.number);
+    assert(hasNotice || (hasWon && outcome.progress !== "released"), `${link.id} is not told how its ${kind} ended`);
+  }
+}
+
 export function checkSettled(world) {
   assert.equal(world.life.daemon.feed.cards.size, 0, "a card never settled");
-  for (const agent of world.agents) {
-    assert(agent.told, `${agent.id} still waits`);
-    const last = world.life.daemon.history.ofRequest(agent.id)?.outcome;
-    if (agent.ending.type === "resumed") assert.equal(last.progress, "resumed", "a call ran, and no phone is told so");
+  for (const person of world.people) checkOwnerIsTold(person);
+  for (const { id, told, ending, took, rolledBack } of world.agents) {
+    assert(told, `${id} still waits`);
+    if (ending.type !== "resumed" || took.unasked || rolledBack) continue;
+    const { progress } = world.life.daemon.history.ofRequest(id).outcome;
+    assert.equal(progress, "resumed", "a call ran, and no phone is told so");
   }
 }

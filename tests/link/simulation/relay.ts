@@ -13,7 +13,7 @@ export class HostileRelay {
     this.dice = dice;
   }
 
-  #shelf(link, to) {
+  #direction(link, to) {
     const name = `${link} ${to}`;
     if (!this.#stored.has(name)) this.#stored.set(name, new Map());
     return this.#stored.get(name);
@@ -32,12 +32,12 @@ export class HostileRelay {
       put: (key, version, frame) => {
         if (!works()) return;
         const letter = { link, to: other[end], key, version, frame };
-        this.#shelf(link, letter.to).set(key, letter);
+        this.#direction(link, letter.to).set(key, letter);
         this.archive.push(letter);
         if (this.#connected(link, letter.to)) this.flying.push(letter);
       },
-      drop: (key) => works() && this.#shelf(link, other[end]).delete(key),
-      take: (key) => works() && this.#shelf(link, end).delete(key),
+      drop: (key) => works() && this.#direction(link, other[end]).delete(key),
+      take: (key) => works() && this.#direction(link, end).delete(key),
       wake: () => {},
       close: () => {
         own.ready = false;
@@ -49,9 +49,9 @@ export class HostileRelay {
 
   admit(own) {
     const { link, end, listener } = own;
-    for (const { key, frame } of this.#shelf(link, end).values()) listener.frame(key, frame);
+    for (const { key, frame } of this.#direction(link, end).values()) listener.frame(key, frame);
     own.ready = true;
-    listener.ready(new Map([...this.#shelf(link, other[end])].map(([key, { version }]) => [key, version])));
+    listener.ready(new Map([...this.#direction(link, other[end])].map(([key, { version }]) => [key, version])));
     const peer = this.#connected(link, other[end]);
     listener.peer(peer !== undefined);
     peer?.listener.peer(true);
@@ -83,8 +83,8 @@ export class HostileRelay {
     wipe: () => this.#stored.clear(),
     /** Keeps a frame's key and version, so that its sender takes it for stored. */
     rot: () => {
-      const letter = this.dice.pick([...this.#stored.values()].flatMap((shelf) => [...shelf.values()]));
-      if (letter) this.#shelf(letter.link, letter.to).set(letter.key, { ...letter, frame: new Uint8Array(1024) });
+      const letter = this.dice.pick([...this.#stored.values()].flatMap((direction) => [...direction.values()]));
+      if (letter) this.#direction(letter.link, letter.to).set(letter.key, { ...letter, frame: new Uint8Array(1024) });
     },
     cut: () => {
       const own = this.dice.pick(this.ends.filter(({ ready }) => ready));

@@ -1,12 +1,13 @@
 // Runs seeded schedules of the real daemon and device code over a hostile relay:
-//   npm run simulate -- COUNT [FIRST_SEED]
-import { mkdtempSync, realpathSync, rmSync } from "node:fs";
+//   npm run simulate -- COUNT [FIRST_SEED] [SAFEGUARD_TO_REMOVE]
+import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { findHome } from "../../../desktop/client/home.ts";
 import { Database } from "../../../desktop/daemon/database.ts";
 import { diceFor } from "./dice.ts";
 import { checkAlways, checkCaughtUp, checkSettled } from "./promises.ts";
+import { sabotages } from "./sabotage.ts";
 import { takeOverTime } from "./time.ts";
 import { makeKeys, World } from "./world.ts";
 
@@ -16,8 +17,12 @@ const weights = {
   agent: 14,
   admit: 12,
   fault: 16,
-  tap: 8,
-  newRequest: 3,
+  tap: 6,
+  clearInboxOffline: 2,
+  comeOnline: 4,
+  backUp: 2,
+  restore: 1,
+  newRequest: 4,
   bothTap: 2,
   wait: 5,
   nextDay: 3,
@@ -32,9 +37,9 @@ const weights = {
 };
 
 /** An honest relay and a steady desktop, until nothing more moves. */
-async function calm(world, check) {
+async function calm(world, check, waits = [0, 30, 500, 2100]) {
   const { relay, time } = world;
-  for (const wait of [0, 30, 500, 2100]) {
+  for (const wait of waits) {
     time.clock.tick(wait);
     for (let isMoving = true; isMoving; ) {
       await time.compute();
@@ -47,13 +52,35 @@ async function calm(world, check) {
   }
 }
 
+/** Offline, a person grants "Every npm test" on one card, and refuses the other card that it covers. */
+async function grantAndRefuseOffline(world, check) {
+  const { dice, people, moves } = world;
+  for (const command of ["npm test", "npm test -- --update"]) moves.newRequest(command);
+  await calm(world, check, [0]);
+  const [first, second] = people[0].inbox;
+  const grant = first.choices.find(({ covers }) => covers === "Every npm test");
+  const refusal = dice.pick(second.choices.filter(({ kind }) => kind.startsWith("deny")));
+  world.goOffline(people[0]);
+  // The refusal comes first, since the grant would take the other card out of the inbox.
+  for (const [card, choice] of [
+    [second, refusal],
+    [first, grant],
+  ]) {
+    world.tap(people[0], card, choice);
+    await world.time.compute();
+  }
+}
+
 async function play(world, tally) {
   const { dice, relay, time } = world;
   const memory = new Map();
   const check = () => checkAlways(world, memory);
-  world.moves.newRequest();
-  world.moves.agent();
   for (const end of relay.ends) relay.admit(end);
+  if (dice.below(8) === 0) await grantAndRefuseOffline(world, check);
+  else {
+    for (let count = 1 + dice.below(3); count > 0; count--) world.moves.newRequest();
+    if (dice.below(2) === 0) await calm(world, check, [0]);
+  }
   for (let step = 0; step < STEPS; step++) {
     const move = dice.weigh(weights);
     (move === "fault" ? dice.pick(Object.values(relay.faults)) : world.moves[move])();
@@ -65,39 +92,60 @@ async function play(world, tally) {
   // The faults stop. Every end connects afresh, as it does when its line comes back.
   world.life.dieIn = Number.POSITIVE_INFINITY;
   await time.compute();
+  world.moves.comeOnline();
   for (const end of relay.ends) relay.cut(end);
   relay.flying.length = 0;
   for (const end of relay.ends) relay.admit(end);
-  await calm(world, check);
+  // Half a minute is long enough for a restored desktop to withdraw the cards that nobody waits for.
+  await calm(world, check, [0, 30, 500, 2100, 31_000, 500]);
   checkCaughtUp(world);
   for (const { card } of [...world.life.daemon.feed.cards.values()]) {
     const isReal = (held) => held.number === card.number && held.body.command === card.body.command;
-    const phone = dice.pick(world.phones.filter(({ cards }) => cards.some(isReal)));
-    if (phone) world.tap(phone, phone.cards.find(isReal), "allow");
-    else world.moves.inbox(card);
+    const person = dice.pick(world.people.filter(({ inbox }) => inbox.some(isReal)));
+    const allow = card.choices.find(({ kind }) => kind === "allow");
+    if (person) world.tap(person, person.inbox.find(isReal), allow);
+    else world.answerAtDesk(card, allow);
   }
   await calm(world, check);
   checkCaughtUp(world);
   checkSettled(world);
 
   tally.requests += world.agents.length;
-  tally.allowed += world.agents.filter(({ ending, took }) => ending.type === "resumed" && took === "allow").length;
-  tally.epochs += world.phones.reduce((sum, { link }) => sum + link.keyring.current, 0);
+  tally.allowed += world.agents.filter(
+    ({ ending, took }) => ending.type === "resumed" && took.decision === "allow",
+  ).length;
+  tally.epochs += world.people.reduce((sum, { link }) => sum + link.keyring.current, 0);
+  tally.lateAnswers += world.people.reduce((sum, { link }) => sum + link.lateAnswers.length, 0);
+  tally.restoredDesktops += Number(world.agents.some(({ rolledBack }) => rolledBack));
+  tally.restoredDevices += world.everyPerson.length - world.people.length;
+  for (const { kind } of world.taps) tally[kind] = (tally[kind] ?? 0) + 1;
 }
 
-const [count = 1000, first = 0] = process.argv.slice(2).map(Number);
+const [count = 1000, first = 0] = process.argv.slice(2, 4).map(Number);
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "sayso-")));
 const home = findHome(join(folder, "sayso"));
+mkdirSync(home.folder);
 const database = new Database(":memory:");
 const keys = await makeKeys();
 const time = takeOverTime();
-const tally = { schedules: 0, requests: 0, allowed: 0, epochs: 0 };
+const tally = {
+  schedules: 0,
+  requests: 0,
+  allowed: 0,
+  epochs: 0,
+  lateAnswers: 0,
+  restoredDesktops: 0,
+  restoredDevices: 0,
+};
+const now = {};
+if (process.argv[4]) sabotages[process.argv[4]].apply(now);
 for (let seed = first; seed < first + count && !process.exitCode; seed++) {
-  for (const table of ["settings", "links", "requests", "answers", "history"]) database.run(`DELETE FROM ${table}`);
   time.clock.reset();
+  time.clock.setSystemTime(Date.UTC(2027, 0));
   time.hold(true);
   try {
-    await play(new World({ dice: diceFor(seed), time, home, database, keys }), tally);
+    now.world = new World({ dice: diceFor(seed), time, home, database, keys });
+    await play(now.world, tally);
     tally.schedules += 1;
   } catch (error) {
     console.error(
