@@ -22,8 +22,13 @@ const commands = {
   diff: { options: [...plainDiff, outsideSubmodules], runsFilters: true },
   log: { options: [...plainDiff, "--no-show-signature"], runsFilters: false },
   show: { options: [...plainDiff, "--no-show-signature"], runsFilters: false },
-  // These two change the repository, and are only for a new task's worktree.
+  "merge-base": { options: [], runsFilters: false },
+  "ls-tree": { options: [], runsFilters: false },
+  remote: { options: [], runsFilters: false },
+  clean: { options: ["--dry-run"], runsFilters: true },
+  // These three change the repository, and are only for a new task's worktree.
   worktree: { options: [], runsFilters: true },
+  "read-tree": { options: ["--no-recurse-submodules"], runsFilters: true },
   branch: { options: [], runsFilters: false },
 } satisfies Record<string, { options: string[]; runsFilters: boolean }>;
 
@@ -31,6 +36,7 @@ type Settings = [name: string, value: string][];
 
 const safeSettings: Settings = [
   ["core.fsmonitor", "false"],
+  ["core.quotePath", "false"],
   ["core.hooksPath", "/dev/null"],
   // `git diff` would rewrite the index, whatever GIT_OPTIONAL_LOCKS says.
   ["diff.autoRefreshIndex", "false"],
@@ -50,6 +56,7 @@ function environment(settings: Settings): NodeJS.ProcessEnv {
     ...Object.fromEntries(numbered),
     GIT_CONFIG_COUNT: `${settings.length}`,
     GIT_OPTIONAL_LOCKS: "0",
+    LC_ALL: "C",
     // A partial clone would fetch a missing object, with a program that its settings name.
     GIT_NO_LAZY_FETCH: "1",
     GIT_ALLOW_PROTOCOL: "none",
@@ -70,6 +77,8 @@ export interface GitOptions {
   /** With more output than this, git is stopped and there is no result. */
   maxBytes?: number;
   timeoutMs?: number;
+  /** Read paths as git reads them on a command line, with wildcards. */
+  patterns?: boolean;
 }
 
 function run(folder: string, words: string[], settings: Settings, options: GitOptions): Promise<string | undefined> {
@@ -99,11 +108,11 @@ async function withoutFilters(folder: string): Promise<Settings | undefined> {
   return names.map((name) => [name, name.endsWith(".required") ? "false" : ""]);
 }
 
-function commandOf([name = "", ...words]: string[]): { words: string[]; runsFilters: boolean } {
+function commandOf([name = "", ...words]: string[], patterns = false): { words: string[]; runsFilters: boolean } {
   if (!Object.hasOwn(commands, name)) throw new Error(`Sayso does not run git ${name}.`);
   const { options, runsFilters } = commands[name as keyof typeof commands];
   // check-ignore refuses the option, and takes whole paths literally anyway.
-  const literal = name === "check-ignore" ? [] : ["--literal-pathspecs"];
+  const literal = patterns || name === "check-ignore" ? [] : ["--literal-pathspecs"];
   return { words: [...literal, name, ...options, ...words], runsFilters };
 }
 
@@ -112,7 +121,7 @@ function commandOf([name = "", ...words]: string[]): { words: string[]; runsFilt
  * paths, which are taken literally. With filters off, a file that one would clean, as with Git LFS, can look changed.
  */
 export async function git(folder: string, given: string[], options: GitOptions = {}): Promise<string | undefined> {
-  const { words, runsFilters } = commandOf(given);
+  const { words, runsFilters } = commandOf(given, options.patterns);
   const filters = runsFilters ? await withoutFilters(folder) : [];
   return filters && run(folder, words, [...safeSettings, ...filters], options);
 }

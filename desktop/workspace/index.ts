@@ -1,7 +1,11 @@
 export { Budget, OverBudgetError } from "./budget.ts";
+export { fileChanges, listChanges, markCredentials } from "./changes.ts";
 export { type CountedFlag, countDeletes, explainFlags, stampDeletes } from "./deletes.ts";
 export { diffText } from "./diff.ts";
 export { disk, diskWithin, stampFiles, type WorkspaceDisk, withoutBlockingOnGit } from "./disk.ts";
+export { attempt, fingerprintOf } from "./files.ts";
+export { git, splitNames } from "./git.ts";
 export { locate } from "./locate.ts";
 export { fingerprintsAfter, previewEdit } from "./preview.ts";
+export * from "./repository.ts";
 export { addWorktree } from "./worktree.ts";

@@ -27,9 +27,11 @@ export async function addWorktree({ cwd, workspace, project }: Place, title: str
   }
   const name = nameFor(title);
   const [path, branch] = [`${project}.worktrees/${name}`, `task/${name}`];
+  const added = await git(workspace, ["worktree", "add", "--no-checkout", "-b", branch, "--", path, "HEAD"]);
+  // The files are checked out from inside, since the new worktree can have filters that its project lacks.
   if (
-    (await git(workspace, ["worktree", "add", "-b", branch, "--", path, "HEAD"], { timeoutMs: CHECKOUT_MS })) ===
-    undefined
+    added === undefined ||
+    (await git(path, ["read-tree", "-u", "--reset", "HEAD"], { timeoutMs: CHECKOUT_MS })) === undefined
   ) {
     throw new Error(`Git could not make a worktree at ${path}. Start the task without one.`);
   }
