@@ -22,8 +22,6 @@ export interface AskOptions {
    * Once the daemon has the request, it waits through any outage.
    */
   patienceMs?: number;
-  /** The same as a `patienceMs` of `Infinity`. */
-  patient?: boolean;
 }
 
 /** A request in flight. Call `settle` once it is known how the request ended, even if that is before any decision. */
@@ -66,12 +64,8 @@ export abstract class Caller {
     return this.#retry(send, () => Date.now() < until, signal);
   }
 
-  insist<M extends Method>(method: M, params: Params<M>, signal?: AbortSignal): Promise<Results[M]> {
-    return this.call(method, params, signal, Infinity);
-  }
-
   ask(request: Omit<Params<"ask">, "id">, options: AskOptions = {}): Asking {
-    const { id = crypto.randomUUID(), signal, patienceMs = options.patient ? Infinity : 0 } = options;
+    const { id = crypto.randomUUID(), signal, patienceMs = 0 } = options;
     const params = { id, ...request };
     const settled = new AbortController();
     const waiting = signal ? AbortSignal.any([signal, settled.signal]) : settled.signal;

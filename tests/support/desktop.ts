@@ -44,7 +44,7 @@ export async function startDesktop(sandbox, { words = [], env } = {}) {
      */
     ask(request, run = desktop.run()) {
       const whole = typeof request === "string" ? { kind: "command", tool: "Bash", command: request } : request;
-      const asking = client.ask({ run, request: whole }, { signal: ended.signal, patient: true });
+      const asking = client.ask({ run, request: whole }, { signal: ended.signal, patienceMs: Infinity });
       asking.released.catch(() => {});
       const resume = async () => {
         const { decision } = await asking.released;
