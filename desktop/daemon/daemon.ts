@@ -62,7 +62,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   const history = new History(database);
   const feed = new Feed(database, history.published());
   const names = new ProjectNames(database);
-  const grants = new Grants(database, names);
+  const grants = new Grants(database, names, config);
   const runStore = new RunStore(database);
   const { reads } = runStore;
   const runs = new Runs({ store: runStore, home, config, names });

@@ -4,7 +4,8 @@ import { existsSync } from "node:fs";
 import type { Home } from "../../shared/home.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import type { GrantView } from "../../shared/run.ts";
-import type { Grant, GrantOffer } from "../gate/index.ts";
+import { alsoCovering, describeRule, type Grant, type GrantOffer, type Rule, replaces } from "../gate/index.ts";
+import type { ConfigFile } from "./config.ts";
 import { type Database, withDatabase } from "./database.ts";
 import type { ProjectNames } from "./project-names.ts";
 import { type Run, sessionOf } from "./runs/run.ts";
@@ -13,6 +14,7 @@ import { Table } from "./table.ts";
 
 /** A session can be resumed, so its grants outlive its process. They go when they have not been used for this long. */
 const IDLE_SESSION_GRANT_MS = 7 * 24 * 60 * 60_000;
+const MOST_NAMED_OVERLAPS = 10;
 
 export interface StoredGrant extends Grant, GrantView {
   /** The project's key; `project` is its name. */
@@ -45,14 +47,25 @@ export function appliesTo(grant: StoredGrant, run: Run): boolean {
   return !run.report.givesNoReason || grant.agent === run.report.agent;
 }
 
+/** Whether some run could have both grants. */
+function canMeet(one: StoredGrant, other: StoredGrant): boolean {
+  const isLasting = one.scope === "always" || other.scope === "always";
+  return one.projectKey === other.projectKey && (isLasting || one.session === other.session);
+}
+
 export class Grants extends EventEmitter<{ change: [] }> {
   readonly #database: Database;
   readonly #table: Table<StoredGrant>;
   readonly #names: ProjectNames;
+  readonly #config: ConfigFile;
   readonly #grants: Map<string, StoredGrant>;
+  /** What else covers each grant's calls, by its id. It is kept until the grants or the rules change. */
+  #overlaps?: { rules: Rule[]; byId: Map<string, string[]> };
 
-  constructor(database: Database, names: ProjectNames) {
+  constructor(database: Database, names: ProjectNames, config: ConfigFile) {
     super();
+    this.#config = config;
+    config.on("change", () => this.emit("change"));
     this.#database = database;
     this.#table = new Table(database, "grants");
     this.#names = names;
@@ -60,7 +73,8 @@ export class Grants extends EventEmitter<{ change: [] }> {
   }
 
   views(): GrantView[] {
-    return [...this.#grants.values()].map((grant) => this.#view(grant));
+    const { rules } = this.#config.read().config;
+    return [...this.#grants.values()].map((grant) => this.#view(grant, rules));
   }
 
   /** It goes by the device's name, which lasts across pairings. */
@@ -72,15 +86,28 @@ export class Grants extends EventEmitter<{ change: [] }> {
     return [...this.#grants.values()].filter((grant) => appliesTo(grant, run));
   }
 
+  /** The new grant takes the place of those that it covers. */
   add(grant: StoredGrant): void {
-    this.#table.put(grant.id, grant);
+    // Another agent may take no grant but its own.
+    const isReplaced = (older: StoredGrant): boolean =>
+      canMeet(grant, older) && (older.agent ?? grant.agent) === grant.agent && replaces(grant, older, grant.projectKey);
+    const replaced = [...this.#grants.values()].filter(isReplaced);
+    this.#database.write(() => {
+      for (const { id } of replaced) this.#table.delete(id);
+      this.#table.put(grant.id, grant);
+    });
+    for (const { id } of replaced) this.#grants.delete(id);
     this.#grants.set(grant.id, grant);
+    this.#overlaps = undefined;
     this.emit("change");
   }
 
   use(ids: string[]): void {
     for (const grant of ids.flatMap((id) => this.#grants.get(id) ?? [])) {
-      this.add({ ...grant, uses: grant.uses + 1, usedAt: Date.now() });
+      const used = { ...grant, uses: grant.uses + 1, usedAt: Date.now() };
+      this.#table.put(grant.id, used);
+      this.#grants.set(grant.id, used);
+      this.emit("change");
     }
   }
 
@@ -88,9 +115,11 @@ export class Grants extends EventEmitter<{ change: [] }> {
     const grant = this.#grants.get(id);
     if (!grant) return undefined;
     this.#database.writeDurably(() => this.#table.delete(id));
+    const view = this.#view(grant, this.#config.read().config.rules);
     this.#grants.delete(id);
+    this.#overlaps = undefined;
     this.emit("change");
-    return this.#view(grant);
+    return view;
   }
 
   prune(): void {
@@ -99,8 +128,26 @@ export class Grants extends EventEmitter<{ change: [] }> {
     }
   }
 
-  #view({ id, scope, covers, projectKey, device, at, uses }: StoredGrant): GrantView {
-    return { id, scope, covers: maskSecrets(covers), project: this.#names.of(projectKey), device, at, uses };
+  #stillCoveredBy(grant: StoredGrant, rules: Rule[]): string[] {
+    if (this.#overlaps?.rules !== rules) this.#overlaps = { rules, byId: new Map() };
+    const kept = this.#overlaps.byId.get(grant.id);
+    if (kept) return kept;
+    const others = [...this.#grants.values()].filter((other) => canMeet(grant, other));
+    const found = alsoCovering(grant, others, rules, grant.projectKey);
+    const texts = [
+      ...found.grants.map(({ scope, covers }) => `${covers} (${scope === "always" ? "always" : "for a session"})`),
+      ...found.rules.map((rule) => `The ${describeRule(rule)}`),
+    ];
+    const named = [...new Set(texts)].slice(0, MOST_NAMED_OVERLAPS).map((text) => maskSecrets(text));
+    this.#overlaps.byId.set(grant.id, named);
+    return named;
+  }
+
+  #view(grant: StoredGrant, rules: Rule[]): GrantView {
+    const { id, scope, covers, projectKey, device, at, uses } = grant;
+    const others = this.#stillCoveredBy(grant, rules);
+    const view = { id, scope, covers: maskSecrets(covers), project: this.#names.of(projectKey), device, at, uses };
+    return others.length > 0 ? { ...view, stillCoveredBy: others } : view;
   }
 }
 

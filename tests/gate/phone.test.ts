@@ -1,8 +1,9 @@
+import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { command, fetching, mcp, plantProject, read, write } from "./ground.ts";
+import { command, fetching, git, mcp, plantProject, read, write, writeFiles } from "./ground.ts";
 
 const sandbox = new Sandbox();
 let desktop;
@@ -186,6 +187,47 @@ test("a lasting grant stays in its project, is listed with the rules, and counts
   expect((await sandbox.json("rules")).grants).toMatchObject([{ covers: "Every npm ci", project: "project" }]);
   expect(await sandbox.json("check", "--command", "npm ci")).toMatchObject({ verdict: "allow", by: "grant" });
   await removeGrants();
+});
+
+test("a grant says what else covers its calls, and a wider one takes its place", async () => {
+  const run = desktop.run();
+  const pick = (scope, start) => (choices) =>
+    choices.find((each) => each.scope === scope && each.covers.startsWith(start));
+  await raise("npm run check", run, pick("always", "Exactly"));
+  await raise("npm run check -- a", run, pick("session", "Every"));
+  expect((await grants()).map(({ stillCoveredBy }) => stillCoveredBy)).toEqual([
+    ["Every npm run check (for a session)"],
+    ["Exactly npm run check, in project (always)"],
+  ]);
+  await raise("npm run check -- b", desktop.run(), pick("always", "Every"));
+  expect(await grants()).toEqual([expect.not.objectContaining({ stillCoveredBy: expect.anything() })]);
+
+  await sandbox.sayso(["rules", "add", "allow", "--command", "npm run"]);
+  expect(await grants()).toMatchObject([{ stillCoveredBy: ["The Allow rule on npm run"] }]);
+  await sandbox.sayso(["rules", "remove", "1"]);
+  await removeGrants();
+});
+
+test("a lasting grant of an exact command, or of a folder, holds in every worktree of the project", async () => {
+  const worktree = join(sandbox.home, "worktree");
+  git(sandbox, "worktree", "add", "-q", worktree);
+  const exact = (choices) => choices.find(({ scope, covers }) => scope === "always" && covers.startsWith("Exactly"));
+  await raise("npm run lint", desktop.run(), exact);
+  await raise(write("src/a.ts"), desktop.run(), widest);
+  for (const call of ["npm run lint", write("src/b.ts")]) {
+    expect((await raise(call, desktop.run({ cwd: worktree }), once)).card).toBeUndefined();
+  }
+  expect((await raise("npm run lint", desktop.run({ cwd: join(worktree, "pkg") }), once)).card).toBeDefined();
+  await removeGrants();
+});
+
+test("what a run made in a temporary folder it deletes with no red flag, and another run does not", async () => {
+  const folder = join(sandbox.folder, "scratch");
+  const [maker, other] = [desktop.run(), desktop.run()];
+  const colours = async (run) => (await raise(`rm -r ${folder}`, run, once)).card.flags.map(({ colour }) => colour);
+  await raise(`mkdir -p ${folder}/a`, maker, once);
+  writeFiles(folder, { "a/b.txt": "" });
+  expect([await colours(maker), await colours(other)]).toEqual([["amber"], ["red", "amber"]]);
 });
 
 test("Always deny writes the rule that was shown, and the next such call is denied with no card", async () => {

@@ -54,6 +54,10 @@ export function flagKinds(situation: Situation): Promise<JobResult<"flagKinds">>
   return run("flagKinds", situation.request, situation);
 }
 
+export function pathsMade(situation: Situation): Promise<string[]> {
+  return run("pathsMade", situation.request, situation);
+}
+
 export function readsAfter(situation: Pick<Situation, "request" | "place">): Promise<FileRead[]> {
   return run("readsAfter", situation.request, situation);
 }

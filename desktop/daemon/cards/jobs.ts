@@ -118,6 +118,12 @@ async function flagKinds(disk: WorkspaceDisk, situation: Situation): Promise<Fla
   return isCall(request) ? (await judgeCall(disk, situation, request)).flags.map(({ kind }) => kind) : [];
 }
 
+/** The temporary paths that a call would create. */
+async function pathsMade(disk: WorkspaceDisk, situation: Situation): Promise<string[]> {
+  const { request } = situation;
+  return isCall(request) ? (await judgeCall(disk, situation, request)).makes : [];
+}
+
 /** What a gated run will know of files once this call has been allowed. */
 async function readsAfter(
   disk: WorkspaceDisk,
@@ -142,7 +148,7 @@ async function formProblem({ budget }: WorkspaceDisk, form: Form, entries: FormE
   return formProblems(form, readings)[0]?.text;
 }
 
-const jobs = { assess, recheck, grantsThatAllow, flagKinds, readsAfter, formProblem };
+const jobs = { assess, recheck, grantsThatAllow, flagKinds, pathsMade, readsAfter, formProblem };
 
 export type JobName = keyof typeof jobs;
 export type JobArguments<Name extends JobName> =

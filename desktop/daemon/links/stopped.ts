@@ -1,6 +1,7 @@
 import type { Home } from "../../../shared/home.ts";
 import type { DesktopLink } from "../../../shared/link/desktop.ts";
 import type { Params, Results } from "../../../shared/socket.ts";
+import { ConfigFile } from "../config.ts";
 import { withDatabase } from "../database.ts";
 import { Grants } from "../grants.ts";
 import { claimHome } from "../lock.ts";
@@ -25,7 +26,7 @@ export function callWhileStopped<M extends StoppedMethod>(home: Home, method: M,
   const release = claimHome(home);
   try {
     return withDatabase(home.state, (database) => {
-      const grants = new Grants(database, new ProjectNames(database));
+      const grants = new Grants(database, new ProjectNames(database), new ConfigFile(home.config, database));
       return handlers[method](new LinkStore(database, grants, marksOnDisk(home)), params);
     });
   } finally {

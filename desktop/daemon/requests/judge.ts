@@ -5,7 +5,7 @@ import type { Decision, Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
 import type { Grant } from "../../gate/index.ts";
 import { disk } from "../../workspace/index.ts";
-import { assess, flagKinds, grantsThatAllow, readsAfter, recheck, type Situation } from "../cards/assess.ts";
+import { assess, flagKinds, grantsThatAllow, pathsMade, readsAfter, recheck, type Situation } from "../cards/assess.ts";
 import { folderOf } from "../cards/call.ts";
 import type { Draft, StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
@@ -19,6 +19,7 @@ const ASKED_LENGTH = 2000;
 /** A new card is compared with the others of its kind and project, to find grants for both, unless more than this wait. */
 const COMPARED_CARDS = 30;
 const COMPARED_COMMAND_LENGTH = 2000;
+const MOST_MADE_PATHS = 200;
 
 /** A request, and who made it. */
 export interface RunRequest {
@@ -30,6 +31,13 @@ export interface RunRequest {
 
 function isComparable({ request }: RunRequest): boolean {
   return "tool" in request && (request.kind !== "command" || request.command.length <= COMPARED_COMMAND_LENGTH);
+}
+
+/** A quick look, which spares most calls a second judging. */
+function mayMakeTemporaryFiles(request: Request): boolean {
+  if (request.kind !== "command" && request.kind !== "edit") return false;
+  const texts = request.kind === "command" ? [request.command] : request.changes.flatMap(pathsOf);
+  return [request.cwd ?? "", ...texts].some((text) => /\b(te?mp|shm|var\/folders)\b/i.test(text));
 }
 
 /** Puts requests before the gate, with the run, the rules and the grants as they are at this moment. */
@@ -134,7 +142,12 @@ export class Judge {
   }
 
   /** Records what a decision does to its run, just before the decision is released. */
-  async apply({ run, request }: RunRequest, decision: Decision): Promise<void> {
+  async apply(asked: RunRequest, decision: Decision): Promise<void> {
+    const { run, request } = asked;
+    if (decision.kind === "allow" && mayMakeTemporaryFiles(request)) {
+      const made = await pathsMade(this.#situation(asked, false));
+      run.made = [...new Set([...(run.made ?? []), ...made])].slice(-MOST_MADE_PATHS);
+    }
     if (!run.gated) return;
     if (decision.kind === "approve") this.#runs.approvePlan(run, decision.mode);
     if (decision.kind === "allow") this.#reads.add(sessionOf(run), await readsAfter({ request, place: run.place }));
@@ -165,6 +178,7 @@ export class Judge {
       mode: this.#runs.mode(run),
       gated: gated !== undefined,
       grants: withGrants ? this.#grants.of(run) : [],
+      made: run.made,
       reads: paths && this.#reads.find(sessionOf(run), paths),
       modeBeforePlan: gated?.before,
       modeBeforePlanOrder: run.progress.planOrder?.from,

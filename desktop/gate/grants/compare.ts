@@ -1,24 +1,51 @@
 import { isWhole } from "../../../shared/place.ts";
 import { familyGroups } from "../programs/syntax.ts";
-import { coversTool, type Rule, readPrefix } from "../rules/rule.ts";
+import { coversTool, type Rule } from "../rules/rule.ts";
 import type { Part } from "../shell/part.ts";
 import { readCommand } from "../shell/script.ts";
 import { familyOf, startsWith } from "./family.ts";
-import { type Grant, harmlessDeletes, includes, type Permission, permissionsOf } from "./permission.ts";
+import { type Covering, type Grant, harmlessDeletes, includes, type Permission, permissionsOf } from "./permission.ts";
 
-/** The literal parts of an exact command, or one command that stands for a family. */
-function partsOf(permission: Permission): Part[] {
-  if (permission.type === "command") return readCommand(permission.command).filter(({ notLiteral }) => !notLiteral);
-  const part = permission.type === "family" ? readPrefix(permission.name) : undefined;
-  return part ? [part] : [];
+const LONGEST_COMPARED_COMMAND = 2000;
+
+/** A command's literal parts, and their families. */
+interface Reading {
+  parts: Part[];
+  families: (string | undefined)[];
+}
+
+/** Every grant is compared with every other, so each text is read only once. */
+const readings = new WeakMap<object, Reading>();
+
+function readingOf(source: object, text: string): Reading {
+  const kept = readings.get(source);
+  if (kept) return kept;
+  const parts = text.length > LONGEST_COMPARED_COMMAND ? [] : readCommand(text).filter(({ notLiteral }) => !notLiteral);
+  const reading = { parts, families: parts.map(familyOf) };
+  readings.set(source, reading);
+  return reading;
+}
+
+/** The reading of an exact command, or of the command that a family is named after. */
+function commandsOf(permission: Permission): Reading {
+  if (permission.type === "family") return readingOf(permission, permission.name.replace(/^plain /, ""));
+  return readingOf(permission, permission.type === "command" ? permission.command : "");
+}
+
+const permissions = new WeakMap<Covering, Permission[]>();
+
+function heldBy({ covering }: Pick<Grant, "covering">, project: string): Permission[] {
+  const found = permissions.get(covering) ?? permissionsOf(covering, { workspace: project });
+  permissions.set(covering, found);
+  return found;
 }
 
 /** Whether the first permission surely allows some call that the second allows. */
 function reachesInto(held: Permission, other: Permission): boolean {
   if (includes(held, other)) return true;
-  if (held.type === "family") return partsOf(other).some((part) => familyOf(part) === held.name);
+  if (held.type === "family") return other.type === "command" && commandsOf(other).families.includes(held.name);
   if (held.type !== "all") return false;
-  if (held.of === "command") return other.type === "family" || partsOf(other).length > 0;
+  if (held.of === "command") return other.type === "family" || commandsOf(other).parts.length > 0;
   return (other.type === "file" || other.type === "folder") && other.use === "edit" && !isWhole(other.path);
 }
 
@@ -28,10 +55,11 @@ function usualTools(permission: Permission): string[] {
   if ("path" in permission)
     return isWhole(permission.path) ? [] : permission.use === "edit" ? ["Edit", "Write"] : ["Read"];
   if (permission.type === "all") return permission.of === "edit" ? ["Edit", "Write"] : ["Bash"];
-  return permission.type === "family" || partsOf(permission).length ? ["Bash"] : [];
+  return permission.type === "family" || commandsOf(permission).parts.length ? ["Bash"] : [];
 }
 
-function ruleReachesInto({ command, tool }: Rule, permission: Permission): boolean {
+function ruleReachesInto(rule: Rule, permission: Permission): boolean {
+  const { command = "", tool } = rule;
   if (tool) {
     if (permission.type === "server")
       return coversTool(`mcp__${permission.server}`, `${tool}__`) || coversTool(tool, `mcp__${permission.server}__`);
@@ -39,18 +67,21 @@ function ruleReachesInto({ command, tool }: Rule, permission: Permission): boole
       coversTool(tool, name),
     );
   }
-  const prefix = readPrefix(command ?? "");
+  const {
+    parts: [prefix],
+    families: [family],
+  } = readingOf(rule, command);
   const words = prefix?.launches[0]?.words.map(({ text }) => text);
   if (!prefix || !words) return false;
   const isPrefixOf = (text: string): boolean => `${text} `.startsWith(`${words.slice(0, 2).join(" ")} `);
   if (permission.type === "push") return words.length > 1 && isPrefixOf("git push");
   if (permission.type === "threads") return words.length > 2 && ["gh pr", "gh issue", "gh api"].some(isPrefixOf);
   if (permission.type === "all") return permission.of === "command";
-  if (permission.type === "family" && familyOf(prefix) === permission.name) return true;
+  if (permission.type === "family" && family === permission.name) return true;
   if (permission.type === "family" && (permission.name in familyGroups || permission.name === harmlessDeletes)) {
-    return words.length < 3 && !familyOf(prefix) && permission.name.startsWith(`${words[0]} `);
+    return words.length < 3 && !family && permission.name.startsWith(`${words[0]} `);
   }
-  return partsOf(permission).some((part) => startsWith(part, words));
+  return commandsOf(permission).parts.some((part) => startsWith(part, words));
 }
 
 /**
@@ -63,14 +94,12 @@ export function alsoCovering<Other extends Grant>(
   rules: readonly Rule[],
   project: string,
 ): { grants: Other[]; rules: Rule[] } {
-  const own = permissionsOf(grant.covering, { workspace: project });
+  const own = heldBy(grant, project);
   const overlaps = (held: Permission): boolean =>
     own.some((each) => reachesInto(held, each) || reachesInto(each, held));
   const allowing = rules.filter((rule) => rule.action === "allow" && (!rule.project || rule.project === project));
   return {
-    grants: others.filter(
-      ({ id, covering }) => id !== grant.id && permissionsOf(covering, { workspace: project }).some(overlaps),
-    ),
+    grants: others.filter((other) => other.id !== grant.id && heldBy(other, project).some(overlaps)),
     rules: allowing.filter((rule) => own.some((each) => ruleReachesInto(rule, each))),
   };
 }
@@ -78,20 +107,21 @@ export function alsoCovering<Other extends Grant>(
 /** Whether a family allows an exact command in every state of the disk in which the exact grant would. */
 function familyIncludes(held: Permission, other: Permission): boolean {
   if (held.type !== "family" || other.type !== "command" || other.outside?.length) return false;
+  if (!commandsOf(other).families.includes(held.name)) return false;
   const [part, second] = readCommand(other.command);
   const isPlain =
     part && !second && !part.notLiteral && !part.grantOnly && part.launches.every(({ allKnown }) => allKnown);
-  return !!isPlain && familyOf(part) === held.name;
+  return !!isPlain;
 }
 
 /** Whether a new grant allows all that an older one does, for at least as long. Both must apply to the same runs. */
 export function replaces(newer: Omit<Grant, "id">, older: Omit<Grant, "id">, project: string): boolean {
   if (older.covering.leavesSandbox && !newer.covering.leavesSandbox) return false;
   if (older.scope === "always" && newer.scope === "session") return false;
-  const held = permissionsOf(newer.covering, { workspace: project });
+  const held = heldBy(newer, project);
   // A lasting grant counts neither for an amber flag nor for a tool that is `sessionOnly`.
   const outlives = (each: Permission): boolean => newer.scope === older.scope || each.type !== "tool";
-  return permissionsOf(older.covering, { workspace: project }).every(
+  return heldBy(older, project).every(
     (each) => outlives(each) && held.some((one) => includes(one, each) || familyIncludes(one, each)),
   );
 }
