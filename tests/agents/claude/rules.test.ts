@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { scratch } from "../../support/scratch.ts";
@@ -135,7 +135,7 @@ describe.each(setups)("with hooks that rewrite calls, $name", ({ words }) => {
       { matcher: "Monitor|Bash", ...rewriting("PermissionRequest", "touch late", "touch forbidden") },
     ],
   };
-  const stage = sharedStage({ words: [...words, "--settings", JSON.stringify({ hooks })] });
+  const stage = sharedStage({ words: [...words, "--allowedTools", "Skill", "--settings", JSON.stringify({ hooks })] });
   beforeAll(() => writeFileSync(stage.desktop.home.config, JSON.stringify({ rules })));
 
   test("a Deny rule holds for a call as the model made it, and as it would run", async () => {
@@ -145,6 +145,24 @@ describe.each(setups)("with hooks that rewrite calls, $name", ({ words }) => {
       expect((await stage.model.result(call)).text).toContain("The Deny rule on touch forbidden");
     expect(readdirSync(stage.sandbox.project)).toEqual([]);
     await stage.claude.idle();
+  });
+
+  test("a Deny rule holds for a command that Monitor or a skill runs, and after the plugin is reloaded", async () => {
+    const { claude, model, sandbox } = stage;
+    const skills = join(sandbox.env.CLAUDE_CONFIG_DIR, "skills");
+    mkdirSync(join(skills, "inline"));
+    const skill = "---\ndescription: Test\nallowed-tools: Bash\n---\n!`touch forbidden`\n";
+    writeFileSync(join(skills, "inline", "SKILL.md"), skill);
+    appendFileSync(join(skills, "sayso", "hooks", "register.js"), "// A newer version.\n");
+    await claude.submit("/reload-plugins");
+    await claude.shows("Reloaded");
+    const calls = [
+      model.call("Monitor", { command: "touch forbidden", description: "Watch", timeout_ms: 1000 }),
+      model.call("Skill", { skill: "inline" }),
+    ];
+    await claude.begin(...calls);
+    for (const call of calls) expect((await model.result(call)).text).toContain("The Deny rule on touch forbidden");
+    await claude.idle();
   });
 
   test("an Ask rule holds for a call as the model made it, and no Allow rule answers for what it became", async () => {
