@@ -162,7 +162,7 @@ describe.each(setups)("$name", ({ words }) => {
       const pid = Number(await until(() => stage.read("pid")));
       await stage.phone.stop(card.run.id);
       await stage.stopped();
-      await stage.runIs({ state: "done" });
+      await stage.phone.until(() => ["finished", "stopped"].includes(stage.phone.link.runs[0]?.state));
       await expect.poll(() => readText(`/proc/${pid}/cmdline`)).toBeFalsy();
       expect(await stage.claude.screen()).not.toContain("Went on.");
     }

@@ -181,7 +181,7 @@ describe.each(setups)("$name", ({ words }) => {
         stage.model.call("Agent", { description: "Tidy up", prompt, subagent_type: "general-purpose" }),
       );
     }
-    afterEach(() => stage.runIs({ state: "done" }));
+    afterEach(() => stage.phone.until(() => ["finished", "stopped"].includes(stage.phone.link.runs[0]?.state)));
 
     test("is answered at the desk with the phone off, and by the phone under its name once that is on", async () => {
       const { claude, phone, model, bash } = stage;

@@ -133,13 +133,13 @@ test("a skill's inline command cannot get past a Deny rule", async () => {
 });
 
 test("quitting Claude Code withdraws its card", async () => {
-  const { launch, phone, bash, runIs } = await setStage(scratch());
+  const { launch, phone, bash } = await setStage(scratch());
   const claude = await launch();
   await claude.begin(bash("touch never"));
   const card = await phone.card("touch never");
   process.kill(claude.pid, "SIGTERM");
   expect(await phone.outcome(card)).toMatchObject({ action: "withdrawn" });
-  await runIs({ state: "done" });
+  await phone.until(() => phone.link.runs.length === 0);
 });
 
 test("while the daemon is down, an idle process keeps a hook's time from running out", async () => {

@@ -13,7 +13,7 @@ export type ForwardedHandler = (event: Input, hook: HookCall) => Promise<Input |
  * folder named after the process:
  *
  * - `loaded` says that the mod is running, and `forward` that it wants the events.
- * - The hook writes `<pid>.event`, which the mod renames to `<pid>.open`.
+ * - The hook writes its input to `<pid>.json`, and then makes `<pid>.event`, which the mod renames to `<pid>.open`.
  * - The mod writes `<pid>.reply` and removes `<pid>.open`. The hook prints that reply.
  * - A hook that Claude Code ends removes its own files.
  */
@@ -104,14 +104,14 @@ export class Forwarding {
     const waiting = new AbortController();
     this.#open.set(pid, waiting);
     try {
-      const event: Input = JSON.parse(await fs.read(`${path}.open`));
+      const event: Input = JSON.parse(await fs.read(`${path}.json`));
       const output = await this.#handle(event, { signal: waiting.signal, budget: { remainingMs: Infinity } });
       if (!output || waiting.signal.aborted) return;
       const hookSpecificOutput = { hookEventName: event.hook_event_name, ...output };
       await fs.write(`${path}.reply`, JSON.stringify({ hookSpecificOutput }));
     } finally {
       this.#open.delete(pid);
-      await fs.remove(`${path}.open`);
+      await Promise.allSettled([fs.remove(`${path}.open`), fs.remove(`${path}.json`)]);
       // The hook would notice within half a second. This signal wakes it at once, and other programs ignore it.
       await this.#host.shell('kill -WINCH "$1"', pid);
     }
