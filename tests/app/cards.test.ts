@@ -50,6 +50,24 @@ test("Allow more… saves the grant that it showed, and Remove brings the asking
   await expect.poll(() => waitingAt(desktop)).toEqual(["npm run lint"]);
 });
 
+test("removing a grant says what else still allows its calls", async () => {
+  const { ask, phone, desktop } = shared;
+  const run = desktop.run();
+  for (const [command, scope, pick] of [
+    ["npm run check", "Always allow in", /^Exactly/],
+    ["npm run check -- --all", "Allow for this session", /^Every/],
+  ]) {
+    const asking = ask(command, run);
+    await phone.tap("Allow more…");
+    await phone.page.getByRole("group", { name: scope }).getByRole("button", { name: pick }).first().click();
+    await asking.resume();
+  }
+  await goTo(phone, "Grants");
+  const row = phone.page.getByRole("listitem").filter({ has: phone.page.locator(".code", { hasText: /^Exactly/ }) });
+  await row.getByRole("button", { name: "Remove" }).click();
+  await expect.poll(() => row.innerText()).toMatch(/will still run without asking.*Every npm run check/s);
+});
+
 test("a 10 KB command can be read whole, and its risky tail is flagged on the first screen", async () => {
   const { ask, phone, sandbox } = shared;
   writeFileSync(join(sandbox.project, "notes.txt"), "keep");
