@@ -10,6 +10,7 @@ const slowFiles = [
   "support/terminal.ts",
   "relay/deploy.test.ts",
   "link/simulation.test.ts",
+  "cards/consequences.test.ts",
   "gate/bash.test.ts",
   "gate/cli.test.ts",
   "agents/acp/malformed.test.ts",

@@ -3,6 +3,7 @@ import type { MailboxOptions } from "../../shared/mailbox/connection.ts";
 import type { Handlers } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
 import { Activity } from "./activity/activity.ts";
+import { RunChanges } from "./changes.ts";
 import { ConfigFile } from "./config.ts";
 import type { Database } from "./database.ts";
 import { Feed } from "./feed.ts";
@@ -83,6 +84,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   const tasks = new Tasks({ store: runStore, home, config, names, runs, agents });
   const orders = new Orders(database, runs, tasks);
   const activity = new Activity({ database, config, feed, runs, judge, orders });
+  const changes = new RunChanges(runs);
   const links = createLinks({
     activity,
     orders,
@@ -118,6 +120,8 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   runs.on("modeChange", (run) => logFailure(() => requests.review(run)));
   runs.on("end", (run) => logFailure(() => orders.endRun(run)));
   runs.on("end", (run) => logFailure(() => activity.closeSteps(run)));
+  runs.on("turnEnd", (run) => changes.countSoon(run));
+  activity.on("change", (run) => changes.countSoon(run));
   runs.on("forget", (run) => logFailure(() => activity.steps.delete(run.report.id)));
   requests.on("outcome", (outcome, asked) => logFailure(() => activity.noteOutcome(asked, outcome)));
 
@@ -164,7 +168,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     cleanUp,
     close(): void {
       clearInterval(cleaning);
-      for (const part of [links, requests, runs]) part.close();
+      for (const part of [links, requests, changes, runs]) part.close();
     },
   };
 }

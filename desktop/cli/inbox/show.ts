@@ -1,4 +1,5 @@
 import type { Body, Card, FileDiff, Hunk } from "../../../shared/card.ts";
+import type { ChangedFile, Consequence } from "../../../shared/changes.ts";
 import { duration, grouped, visible } from "../../../shared/text.ts";
 import { placeOf } from "../runs.ts";
 import { inline, paint, type Style } from "../terminal/output.ts";
@@ -68,6 +69,34 @@ function bodyLines(body: Body): string[] {
   }
 }
 
+function consequenceLines({
+  title,
+  loses,
+  detail,
+  files = [],
+  moreFiles,
+  commits = [],
+  moreCommits,
+  script,
+  warnings = [],
+}: Consequence): string[] {
+  const more = (moreFiles ?? 0) + (moreCommits ?? 0);
+  const counts = ({ added, removed }: ChangedFile): string => (added === undefined ? "" : `, +${added} −${removed}`);
+  return [
+    paint(loses ? "red" : "bold", inline(title)),
+    ...(script === undefined ? [] : quoted(script)),
+    ...files.map((file) => `    ${inline(file.path)} (${file.status}${counts(file)})`),
+    ...commits.map(({ hash, subject }) => `    ${hash} ${inline(subject)}`),
+    ...(more > 0 ? [`    and ${grouped(more)} more`] : []),
+    ...(detail ? [paint("dim", inline(detail))] : []),
+    ...warnings.map((warning) =>
+      paint(colourOf(warning), inline(`! In the script: ${warning.label}: ${warning.detail}`)),
+    ),
+  ];
+}
+
+const colourOf = ({ colour }: { colour?: string }): Style => (colour === "amber" ? "yellow" : "red");
+
 /** The whole card. Its flags come last, where a long request cannot scroll them away from the choices. */
 export function printCard(card: Card): void {
   const { run, body, flags } = card;
@@ -75,15 +104,17 @@ export function printCard(card: Card): void {
   const waited = duration(Date.now() - card.raisedAt);
   const lines = [
     "",
-    paint("bold", inline([placeOf(run), agent, `${run.mode} mode`, waited].join(" · "))),
+    paint("bold", inline([run.title, placeOf(run), agent, `${run.mode} mode`, waited].filter(Boolean).join(" · "))),
     ...(card.renewed ? [paint("yellow", inline(card.renewed))] : []),
     ...section("You asked", card.asked),
+    ...section("Just before, the agent said", card.before?.words),
     ...section("The agent says", card.says),
     ...bodyLines(body),
     ...("arguments" in body ? body.arguments.flatMap(({ name, value }) => section(`Argument ${name}`, value)) : []),
+    ...(card.consequences ?? []).flatMap(consequenceLines),
     ...(card.leavesSandbox ? [paint("yellow", "! This call leaves the agent's sandbox.")] : []),
-    ...flags.flatMap(({ label, detail, files = [], moreFiles }) => [
-      paint("red", inline(`! ${label}: ${detail}`)),
+    ...flags.flatMap(({ label, detail, files = [], moreFiles, colour }) => [
+      paint(colourOf({ colour }), inline(`! ${label}: ${detail}`)),
       ...files.map((file) => `    ${inline(file)}`),
       ...(moreFiles ? [`    and ${grouped(moreFiles)} more`] : []),
     ]),

@@ -12,6 +12,7 @@ import {
   disk as unlimitedDisk,
   type WorkspaceDisk,
 } from "../../workspace/index.ts";
+import type { Consequences } from "./consequences/index.ts";
 import { choice, type DesktopChoice, type Draft, type Snapshot, TOO_LARGE } from "./draft.ts";
 import { lineOf } from "./line.ts";
 
@@ -67,6 +68,7 @@ export function callSnapshot(
   place: Place,
   verdict: Verdict,
   flags: CountedFlag[],
+  { names, contents }: Consequences,
 ): Snapshot {
   const folder = folderOf(call, place);
   const edited = call.kind === "edit" ? stampFiles(call.changes.flatMap(pathsOf), folder, disk) : "";
@@ -75,6 +77,7 @@ export function callSnapshot(
     files: JSON.stringify([folder, edited, realPaths(disk, call, place)]),
     deletes: fingerprint,
     deleteCount: count,
+    consequences: { names, contents },
     terms: callTerms(verdict),
   };
 }
@@ -84,12 +87,13 @@ export async function draftCall(
   call: Call,
   { place, single }: { place: Place; single?: boolean },
   verdict: JudgedCall,
+  consequences: Consequences,
 ): Promise<Draft> {
   const { grants: offered, denyRule, hint } = verdict.offers();
-  const grants = offered.filter(({ scope }) => !single || scope !== "session");
+  const grants = consequences.flags.length > 0 ? [] : offered.filter(({ scope }) => !single || scope !== "session");
   // The snapshot is taken before the files are read, so that a change in between makes the card stale, not wrong.
   const counted = countDeletes(verdict.flags, disk.budget);
-  const snapshot = callSnapshot(disk, call, place, verdict, counted);
+  const snapshot = callSnapshot(disk, call, place, verdict, counted, consequences);
   const preview = call.kind === "edit" ? previewEdit(call.changes, folderOf(call, place), place, disk) : undefined;
   const whyDeskOnly = verdict.deskOnly ?? (preview?.isTooLarge ? TOO_LARGE : undefined);
   const deskOnly = Boolean(whyDeskOnly);
@@ -106,11 +110,12 @@ export async function draftCall(
     choices.push({ ...choice("denyAlways"), scope: "always", covers: denyRule.covers, rules: denyRule.rules });
   }
   const body = bodyOf(disk, call, place, preview?.files);
-  const flags = await explainFlags(counted, place);
+  const flags = [...consequences.flags, ...(await explainFlags(counted, place))];
   return {
     line: lineOf(call, place),
     body,
     flags,
+    consequences: consequences.list.length > 0 ? consequences.list : undefined,
     choices,
     snapshot,
     hint: whyDeskOnly ?? hint,

@@ -25,12 +25,14 @@ export interface Snapshot {
   /** The names of the files that a delete would hit. */
   deletes: string;
   deleteCount?: number;
+  /** What the card said that a command would do: the files and commits that it named, and those with their contents. */
+  consequences?: { names: string; contents: string };
   /** What was on offer, and which flags were up. */
   terms: string;
 }
 
 /** The part of a card that follows from its request. */
-export interface Draft extends Pick<Card, "line" | "body" | "flags" | "hint" | "leavesSandbox"> {
+export interface Draft extends Pick<Card, "line" | "body" | "flags" | "consequences" | "hint" | "leavesSandbox"> {
   choices: DesktopChoice[];
   /** For a plan: the mode that Approve leads to. */
   mode?: Mode;
@@ -46,7 +48,7 @@ export interface StoredCard extends Pick<Draft, "choices" | "mode" | "snapshot">
   renewal?: string;
 }
 
-export type StaleCode = "fileChanged" | "planChanged" | "risksChanged" | "deletesChanged";
+export type StaleCode = "fileChanged" | "planChanged" | "risksChanged" | "deletesChanged" | "consequencesChanged";
 
 export const choice = (kind: Choice["kind"]): DesktopChoice => ({ id: kind, kind });
 
@@ -61,6 +63,9 @@ export function staleness(
 ): StaleCode | undefined {
   if (snapshot.files !== now.files) return request.kind === "plan" ? "planChanged" : "fileChanged";
   if (snapshot.terms !== now.terms) return "risksChanged";
+  // A file that is being written to never holds still, so changed contents renew a card only once.
+  const compared = renewal === "consequencesChanged" ? "names" : "contents";
+  if ((snapshot.consequences?.[compared] ?? "") !== (now.consequences?.[compared] ?? "")) return "consequencesChanged";
   if (snapshot.deletes === now.deletes) return undefined;
   // A folder that is being written to never holds still. So once a card has said that the files may go on changing,
   // only a loss that is more than a quarter larger, and by more than five files, replaces it.

@@ -6,6 +6,7 @@ import { type Call, isCall, type Request } from "../../../shared/request.ts";
 import { type Context, type Grant, type JudgedCall, judge, type Verdict } from "../../gate/index.ts";
 import { countDeletes, fingerprintsAfter, type WorkspaceDisk, withoutBlockingOnGit } from "../../workspace/index.ts";
 import { callSnapshot, callTerms, draftCall, folderOf } from "./call.ts";
+import { type Consequences, consequencesOf, isCommit } from "./consequences/index.ts";
 import { type Draft, type StaleCode, type StoredCard, staleness } from "./draft.ts";
 import { draftPrompt, promptSnapshot, promptTerms } from "./prompt.ts";
 import { isLargerThan } from "./size.ts";
@@ -55,6 +56,21 @@ function judgeCall(disk: WorkspaceDisk, { reads, ...context }: Situation, call: 
   );
 }
 
+function consequencesFor(disk: WorkspaceDisk, situation: Situation, { commands }: Verdict): Promise<Consequences> {
+  return consequencesOf(disk, commands, situation.place, async (command, cwd) => {
+    const script = await judgeCall(disk, { ...situation, grants: [] }, { kind: "command", tool: "Bash", command, cwd });
+    return script.flags;
+  });
+}
+
+/** A grant covers no red call, and only git can tell that a commit would take credentials. */
+async function judgeWithCommits(disk: WorkspaceDisk, situation: Situation, call: Call): Promise<JudgedCall> {
+  const verdict = await judgeCall(disk, situation, call);
+  if (verdict.grants.length === 0 || !verdict.commands.some(isCommit)) return verdict;
+  const { flags } = await consequencesFor(disk, situation, verdict);
+  return flags.length > 0 ? judgeCall(disk, { ...situation, grants: [] }, call) : verdict;
+}
+
 function finalOf({ verdict, by, reason, grants }: Verdict): FinalVerdict | undefined {
   return verdict === "ask" ? undefined : { verdict, by, reason, grants };
 }
@@ -75,9 +91,11 @@ async function assess(
     const final = promptVerdict(situation);
     return final ? { final } : { draft: draftPrompt(disk, request, situation, isRenewal) };
   }
-  const verdict = await judgeCall(disk, situation, request);
+  const verdict = await judgeWithCommits(disk, situation, request);
   const final = finalOf(verdict);
-  return final ? { final } : { draft: await draftCall(disk, request, situation, verdict) };
+  return final
+    ? { final }
+    : { draft: await draftCall(disk, request, situation, verdict, await consequencesFor(disk, situation, verdict)) };
 }
 
 /** Judges a request again, and says whether its card is out of date. With `files` off, the files are not compared. */
@@ -94,9 +112,16 @@ async function recheck(
       : { ...card.snapshot, terms: promptTerms(request, situation) };
     return { final: promptVerdict(situation), stale: staleness(request, card, now) };
   }
-  const verdict = await judgeCall(disk, situation, request);
+  const verdict = await judgeWithCommits(disk, situation, request);
   const now = files
-    ? callSnapshot(disk, request, place, verdict, countDeletes(verdict.flags, disk.budget))
+    ? callSnapshot(
+        disk,
+        request,
+        place,
+        verdict,
+        countDeletes(verdict.flags, disk.budget),
+        await consequencesFor(disk, situation, verdict),
+      )
     : { ...card.snapshot, terms: callTerms(verdict) };
   return { final: finalOf(verdict), stale: staleness(request, card, now) };
 }

@@ -111,7 +111,7 @@ export class Judge {
   /** All of a card but its choices. */
   content(
     { run, request, lineage }: RunRequest,
-    { line, body, flags, hint, leavesSandbox }: Draft,
+    { line, body, flags, consequences, hint, leavesSandbox }: Draft,
     own: Pick<Card, "number" | "raisedAt" | "renewed" | "allowedByGrants">,
   ): StoredCard["content"] {
     const { id, agent, asked } = run.report;
@@ -133,6 +133,7 @@ export class Judge {
       },
       body,
       flags,
+      consequences,
       hint,
       leavesSandbox,
       says: request.says,

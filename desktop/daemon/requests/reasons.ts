@@ -8,6 +8,7 @@ const sentences: Record<RenewalCode | "waiterGone" | "tooManyCards" | "alreadySe
   planChanged: "The plan changed while the last card was out, so that card no longer holds.",
   risksChanged: "The run's mode or the call's risks changed while the last card was out.",
   deletesChanged: "The files that this deletes changed while the last card was out, and may go on changing.",
+  consequencesChanged: "What this command would do changed while the last card was out. Its files may go on changing.",
   allowanceRemoved: "The rule or grant that allowed this call has been removed.",
   restored: "Sayso's state was restored from a backup, so answers to the last card no longer count.",
   deviceRemoved: "The device that answered the last card has been removed.",

@@ -1,0 +1,133 @@
+import { lstatSync } from "node:fs";
+import type { Flag } from "../../../../shared/card.ts";
+import type { Consequence } from "../../../../shared/changes.ts";
+import type { Place } from "../../../../shared/place.ts";
+import type { ParsedCommand, RaisedFlag } from "../../../gate/index.ts";
+import { attempt, fingerprintOf, GitError, git, type WorkspaceDisk } from "../../../workspace/index.ts";
+import { commitConsequence } from "./commit.ts";
+import { discards } from "./discard.ts";
+import { type GitCommand, UnknownEffectError, wordsOf } from "./git-command.ts";
+import { pushConsequences } from "./push.ts";
+import { scriptConsequence } from "./scripts.ts";
+
+// What a command would do, found without running it or anything of the project's.
+
+const MOST_CONSEQUENCES = 6;
+
+/** Commands that change no file, branch or commit, so what follows them can be foretold. */
+const READERS =
+  /^(cd|pwd|ls|cat|echo|printf|head|tail|wc|grep|rg|true|test|sleep|date|git (status|diff|log|show|rev-parse))$/;
+/** Git commands that leave every branch, commit and remote as it is. */
+const KEEP_COMMITS = /^git (add|rm|mv|restore|clean|commit|push)$/;
+
+export interface Consequences {
+  list: Consequence[];
+  /** The flag for a commit that would take credentials. */
+  flags: Flag[];
+  /** Fingerprints of what the list names, and of that together with the files' contents. */
+  names: string;
+  contents: string;
+}
+
+const nameOf = ({ program, operands }: ParsedCommand): string =>
+  program === "git" ? `git ${operands[0]}` : program || "an unknown program";
+
+async function gitCommand(parsed: ParsedCommand): Promise<GitCommand> {
+  const words = wordsOf(parsed);
+  const {
+    folder,
+    operands: [subcommand = ""],
+  } = parsed;
+  const root = folder && (await git(folder, ["rev-parse", "--show-toplevel"]))?.replace(/\n$/, "");
+  if (!folder || !root)
+    throw new UnknownEffectError(
+      folder ? "Its folder is not a repository yet." : "Its folder is known only when it runs.",
+    );
+  return { subcommand, words, folder, root };
+}
+
+/** `before` are the commands that run ahead of this one in the same call. */
+async function gitConsequences(
+  parsed: ParsedCommand,
+  before: ParsedCommand[],
+): Promise<{ root: string; list: Consequence[] }> {
+  const command = await gitCommand(parsed);
+  const { subcommand, root } = command;
+  const earlier = async (name: string): Promise<GitCommand[]> => {
+    const found = await Promise.all(before.filter((other) => nameOf(other) === name).map(gitCommand));
+    return found.filter((other) => other.root === root);
+  };
+  const others = before.map(nameOf).filter((name) => !READERS.test(name));
+  let list: Consequence[];
+  let unforeseen = others;
+  if (subcommand === "commit") {
+    list = [await commitConsequence(command, await earlier("git add"))];
+    unforeseen = others.filter((name) => name !== "git add");
+  } else if (subcommand === "push") {
+    const mover = others.find((name) => name.startsWith("git ") && !KEEP_COMMITS.test(name) && name !== "git fetch");
+    if (mover) throw new UnknownEffectError(`${mover} runs first, and can change the branch or its commits.`);
+    list = await pushConsequences(command, await earlier("git commit"));
+    unforeseen = others.filter((name) => !KEEP_COMMITS.test(name));
+  } else {
+    list = (await discards[subcommand]?.(command)) ?? [];
+  }
+  const caveat = unforeseen[0] && `That is as things stand now: ${unforeseen[0]} runs first, and may change it.`;
+  return {
+    root,
+    list: list.map((each) => ({ ...each, detail: [each.detail, caveat].filter(Boolean).join(" ") || undefined })),
+  };
+}
+
+export const isCommit = (command: ParsedCommand): boolean => nameOf(command) === "git commit";
+
+function credentialsFlag({ files = [] }: Consequence): Flag[] {
+  const paths = files.filter(({ credentials, status }) => credentials && status !== "deleted").map(({ path }) => path);
+  const detail = `It would commit ${paths.slice(0, 5).join(", ")}, which can hold secrets.`;
+  return paths.length > 0 ? [{ kind: "credentials", colour: "red", label: "Commits credentials", detail }] : [];
+}
+
+export async function consequencesOf(
+  disk: WorkspaceDisk,
+  commands: ParsedCommand[],
+  place: Place,
+  flagsOf: (script: string, folder: string) => Promise<RaisedFlag[]>,
+): Promise<Consequences> {
+  const list: Consequence[] = [];
+  const flags: Flag[] = [];
+  const stamps: unknown[] = [];
+  for (const [index, command] of commands.entries()) {
+    const [subcommand = ""] = command.operands;
+    const isKnownGit =
+      command.program === "git" &&
+      (subcommand === "commit" || subcommand === "push" || Object.hasOwn(discards, subcommand));
+    if (list.length >= MOST_CONSEQUENCES && !isCommit(command)) {
+      if (isKnownGit)
+        list.push({ title: `What ${nameOf(command)} would do is not shown`, detail: "The call has too many parts." });
+    } else if (!isKnownGit) {
+      list.push(...[(await scriptConsequence(disk, command, place, flagsOf)) ?? []].flat());
+    } else {
+      // Git's output has no bound that suits the daemon's own thread.
+      disk.budget.spendAll();
+      try {
+        const { root, list: found } = await gitConsequences(command, commands.slice(0, index));
+        const stampOf = (path: string): unknown => attempt(() => lstatSync(`${root}/${path}`).mtimeMs);
+        stamps.push(found.map(({ files }) => files?.map(({ path }) => stampOf(path))));
+        if (isCommit(command)) flags.push(...found.flatMap(credentialsFlag));
+        // A device can ask for a diff only in the run's own workspace.
+        list.push(
+          ...found.map((each) =>
+            root === place.workspace
+              ? each
+              : { ...each, files: each.files?.map((file) => ({ ...file, scope: undefined })) },
+          ),
+        );
+      } catch (error) {
+        if (!(error instanceof UnknownEffectError || error instanceof GitError)) throw error;
+        list.push({ title: `What ${nameOf(command)} would do cannot be known`, detail: error.message });
+      }
+    }
+  }
+  const names = list.map((each) => ({ ...each, files: each.files?.map(({ path }) => path) }));
+  const fingerprint = (value: unknown): string => (list.length > 0 ? fingerprintOf(JSON.stringify(value)) : "");
+  return { list, flags, names: fingerprint(names), contents: fingerprint([list, stamps]) };
+}

@@ -1,0 +1,62 @@
+import type { FileChanges } from "../../shared/card.ts";
+import type { Changes, ChangesScope } from "../../shared/changes.ts";
+import { isCredentialsFile } from "../gate/index.ts";
+import { fileChanges, listChanges } from "../workspace/index.ts";
+import type { Run } from "./runs/run.ts";
+import type { Runs } from "./runs/runs.ts";
+
+/** While a run works, git is asked for its row's totals no more often than this. */
+const COUNT_DELAY_MS = 3000;
+
+/** What each run has changed, by asking git. */
+export class RunChanges {
+  readonly #runs: Runs;
+  /** By workspace. Runs that share one share its changes. */
+  readonly #counting = new Map<string, NodeJS.Timeout>();
+
+  constructor(runs: Runs) {
+    this.#runs = runs;
+  }
+
+  async list({ place: { workspace } }: Run, scope: ChangesScope): Promise<Changes> {
+    const changes = await listChanges(workspace, scope, isCredentialsFile);
+    if (scope === "uncommitted") this.#setTotals(workspace, changes);
+    return changes;
+  }
+
+  diff(run: Run, scope: ChangesScope, path: string): Promise<FileChanges> {
+    return fileChanges(run.place.workspace, scope, path, isCredentialsFile);
+  }
+
+  /** Call it when a run may have changed a file. */
+  countSoon(run: Run): void {
+    const { workspace } = run.place;
+    if (run.report.single || this.#counting.has(workspace)) return;
+    const count = (): void => {
+      this.#counting.delete(workspace);
+      this.list(run, "uncommitted");
+    };
+    this.#counting.set(workspace, setTimeout(count, COUNT_DELAY_MS).unref());
+  }
+
+  close(): void {
+    for (const timer of this.#counting.values()) clearTimeout(timer);
+  }
+
+  #setTotals(workspace: string, { files = [], moreFiles = 0 }: Changes): void {
+    const sum = (lines: "added" | "removed"): number => files.reduce((total, file) => total + (file[lines] ?? 0), 0);
+    const totals =
+      files.length > 0 ? { files: files.length + moreFiles, added: sum("added"), removed: sum("removed") } : undefined;
+    for (const run of this.#runs.all()) {
+      const { progress } = run;
+      if (
+        run.place.workspace !== workspace ||
+        progress.endedAt ||
+        JSON.stringify(progress.changes) === JSON.stringify(totals)
+      )
+        continue;
+      progress.changes = totals;
+      this.#runs.changed(run);
+    }
+  }
+}
