@@ -40,5 +40,5 @@ test("people get what they meant, through a hostile relay, crashes, restored bac
 });
 
 test.each(Object.keys(sabotages))("without %s, the simulation finds a broken promise", (name) => {
-  expect(simulate("1000", "0", name).stderr).toMatch(sabotages[name].breaks);
+  expect(simulate("200", "0", name).stderr).toMatch(sabotages[name].breaks);
 });

@@ -42,6 +42,7 @@ export class Session {
   readonly #mailbox: Mailbox;
   /** What has been put on this connection, so that a flush sends only what is new. */
   #sent = new Set<string>();
+  #sentEpoch?: number;
   /** The queries that wait for a reply, by id. */
   readonly #queries = new Map<string, (reply: { reply?: unknown; problem?: string }) => void>();
   #frames: Uint8Array[] = [];
@@ -167,16 +168,19 @@ export class Session {
     if (!this.#hasOpenedFrame && this.#ready && this.#desktopOnline) this.#options.onConnection("online");
     this.#hasOpenedFrame = true;
     for (const message of step.messages) {
+      if (message.type === "catchUp") this.#syncSoon();
       if (message.type === "reply") this.#queries.get(message.query)?.(message);
       if (message.type === "update" && message.content.type !== "runs") this.#syncSoon();
     }
-    if (step.messages.some(({ type }) => type === "catchUp")) this.#catchUp();
     await this.#flush();
   }
 
   async #flush(): Promise<void> {
     const link = await this.#link();
     if (!link) return;
+    // The desktop may have erased the epoch that they were sent in.
+    if (this.#sentEpoch !== link.keyring.current) this.#sent.clear();
+    this.#sentEpoch = link.keyring.current;
     const lastNote = `${link.syncState.notes + link.notes.length}`;
     const answers = pendingAnswers(link);
     const unsent = answers.filter(({ id }) => !this.#sent.has(id));

@@ -33,23 +33,23 @@ function allowsOf(world, number) {
 }
 
 /** A device's no may lose to another party, and never to that device's own yes. */
-function checkRefusalsHold(world, agent) {
+function checkRefusalsHold(world, agent, card) {
   // A desktop that has forgotten the card, or does not know that it was restored, cannot tie the refusal to the call.
   if (agent.forgotten) return;
-  const allows = allowsOf(world, agent.took.card);
+  const allows = allowsOf(world, card);
   for (const person of world.everyPerson) {
     for (const refusal of person.taps) {
       if (refusal.card.run.id !== agent.id || meaning(refusal.kind) !== "deny" || refusal.withdrawn) continue;
-      const isOnLaterCard = refusal.card.number !== agent.took.card;
+      const isOnLaterCard = refusal.card.number !== card;
       const isOvertaken = allows.some((allow) => isOnLaterCard || !person.taps.includes(allow));
-      assert(isOvertaken, `${agent.command} ran though ${refusal.by} refused it, and nobody else allowed it`);
+      assert(isOvertaken, `${agent.command} was let run though ${refusal.by} refused it, and nobody else allowed it`);
     }
   }
 }
 
 function checkAgent(world, agent) {
-  if (agent.ending?.type === "resumed" && agent.took.decision === "allow") checkRefusalsHold(world, agent);
   for (const { decision, card, unasked } of agent.handed) {
+    if (decision === "allow") checkRefusalsHold(world, agent, card);
     const isGiven =
       decision === "allow"
         ? (unasked ? winningTaps(world, "grant") : allowsOf(world, card)).length > 0

@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { findHome } from "../../../desktop/client/home.ts";
 import { Database } from "../../../desktop/daemon/database.ts";
 import { diceFor } from "./dice.ts";
+import { calm, openings, raiseCards } from "./openings.ts";
 import { checkAlways, checkCaughtUp, checkSettled } from "./promises.ts";
 import { sabotages } from "./sabotage.ts";
 import { takeOverTime } from "./time.ts";
@@ -36,51 +37,13 @@ const weights = {
   forgeCard: 1,
 };
 
-/** An honest relay and a steady desktop, until nothing more moves. */
-async function calm(world, check, waits = [0, 30, 500, 2100]) {
-  const { relay, time } = world;
-  for (const wait of waits) {
-    time.clock.tick(wait);
-    for (let isMoving = true; isMoving; ) {
-      await time.compute();
-      for (const agent of world.agents) world.stepAgent(agent);
-      await time.compute();
-      isMoving = relay.flying.length > 0 || world.agents.some(({ reply, ending, told }) => reply || (ending && !told));
-      for (const letter of relay.flying.splice(0)) relay.hand(letter);
-      check();
-    }
-  }
-}
-
-/** Offline, a person grants "Every npm test" on one card, and refuses the other card that it covers. */
-async function grantAndRefuseOffline(world, check) {
-  const { dice, people, moves } = world;
-  for (const command of ["npm test", "npm test -- --update"]) moves.newRequest(command);
-  await calm(world, check, [0]);
-  const [first, second] = people[0].inbox;
-  const grant = first.choices.find(({ covers }) => covers === "Every npm test");
-  const refusal = dice.pick(second.choices.filter(({ kind }) => kind.startsWith("deny")));
-  world.goOffline(people[0]);
-  // The refusal comes first, since the grant would take the other card out of the inbox.
-  for (const [card, choice] of [
-    [second, refusal],
-    [first, grant],
-  ]) {
-    world.tap(people[0], card, choice);
-    await world.time.compute();
-  }
-}
-
-async function play(world, tally) {
+async function play(world, seed, tally) {
   const { dice, relay, time } = world;
   const memory = new Map();
   const check = () => checkAlways(world, memory);
   for (const end of relay.ends) relay.admit(end);
-  if (dice.below(8) === 0) await grantAndRefuseOffline(world, check);
-  else {
-    for (let count = 1 + dice.below(3); count > 0; count--) world.moves.newRequest();
-    if (dice.below(2) === 0) await calm(world, check, [0]);
-  }
+  // A third of the schedules begin with a script.
+  await (openings[seed % (3 * openings.length)] ?? raiseCards)(world, check);
   for (let step = 0; step < STEPS; step++) {
     const move = dice.weigh(weights);
     (move === "fault" ? dice.pick(Object.values(relay.faults)) : world.moves[move])();
@@ -145,7 +108,7 @@ for (let seed = first; seed < first + count && !process.exitCode; seed++) {
   time.hold(true);
   try {
     now.world = new World({ dice: diceFor(seed), time, home, database, keys });
-    await play(now.world, tally);
+    await play(now.world, seed, tally);
     tally.schedules += 1;
   } catch (error) {
     console.error(

@@ -45,7 +45,7 @@ function tamperWithResends(choose) {
  */
 export const sabotages = {
   "naming the cards that a grant allows": {
-    breaks: /ran though \w+ refused it/,
+    breaks: /let run though \w+ refused it/,
     apply: (now) =>
       wrap(Requests.prototype, "answer", (answer, number, given, device) => {
         // Only refused cards are added, so that the first promise to break is the one about refusals.
@@ -69,11 +69,11 @@ export const sabotages = {
     apply: () => tamperWithStore(() => ({ lateAnswers: [] })),
   },
   "the device's signature": {
-    breaks: /nobody gave/,
+    breaks: /nobody gave|nobody else allowed/,
     apply: () => wrap(crypto.subtle, "verify", (verify, ...values) => verify(...values).then(() => true)),
   },
   "the card's hash": {
-    breaks: /nobody gave/,
+    breaks: /nobody gave|nobody else allowed/,
     apply: () => wrap(crypto.subtle, "digest", (digest, name) => digest(name, new Uint8Array())),
   },
   "the order of outcomes": {
@@ -109,10 +109,10 @@ export const sabotages = {
     apply: () => wrap(Table.prototype, "put", (put, id, record) => record.answer || put(id, record)),
   },
   "the agent's report before Resumed": {
-    breaks: /the agent did not take/,
+    breaks: /the agent did not take|lacks a card's last outcome/,
     apply: () =>
       wrap(Feed.prototype, "addOutcome", (add, { outcome, version }) =>
-        add({ outcome: { ...outcome, progress: outcome.progress && "resumed" }, version }),
+        add({ outcome: { ...outcome, progress: outcome.progress?.replace("released", "resumed") }, version }),
       ),
   },
 };

@@ -234,8 +234,8 @@ export class World {
       if (end) this.relay.admit(end);
     },
     wait: () => this.time.clock.tick(this.dice.pick([30, 30, 500, 2500, 6000, 31_000])),
-    nextDay: () => {
-      this.time.clock.setSystemTime(Date.now() + this.dice.pick([1, 1, 8]) * DAY);
+    nextDay: (days = this.dice.pick([1, 1, 8])) => {
+      this.time.clock.setSystemTime(Date.now() + days * DAY);
       this.life.daemon.cleanUp();
     },
     killDaemon: () => this.restart(),
