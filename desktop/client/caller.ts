@@ -1,17 +1,14 @@
-import type { RunOrder as Order, OrderResult } from "../../shared/order.ts";
 import type { RunReport } from "../../shared/run.ts";
 import type { Ending, Method, Params, Released, Results } from "../../shared/socket.ts";
 import { Deadlines } from "./deadlines.ts";
 import { NoDaemonError } from "./error.ts";
+import { type OrderHandlers, OrderReceiver } from "./orders.ts";
 
 /** Tries come quickly while the daemon may only be restarting, and slowly after that. */
 const RETRY = { quickMs: 200, quickTries: 100, slowMs: 2000 };
 const RECONNECT_MS = 1000;
-/** The most endings that are kept for a daemon that stays down. The oldest go first. */
-const KEPT_ENDINGS = 1000;
-
-/** A handler for each type of order that a run can carry out. */
-export type OrderHandlers = { [Type in Order["type"]]?: (order: Extract<Order, { type: Type }>) => unknown };
+/** The most endings and order results that are kept for a daemon that stays down. The oldest go first. */
+const KEPT_SETTLES = 1000;
 
 export interface AskOptions {
   /** For a waiter that may itself restart, and can work out the same unguessable id again. */
@@ -22,6 +19,8 @@ export interface AskOptions {
    * Once the daemon has the request, it waits through any outage.
    */
   patienceMs?: number;
+  /** The steps that the daemon may not have yet. It is called for each try. */
+  steps?(): Params<"ask">["steps"];
 }
 
 /** A request in flight. Call `settle` once it is known how the request ended, even if that is before any decision. */
@@ -38,7 +37,7 @@ export abstract class Caller {
     (milliseconds) => this.pause(milliseconds, { ref: false }),
   );
   readonly #settling = new Set<Promise<unknown>>();
-  readonly #unstoredEndings = new Map<string, Ending>();
+  readonly #unstored = new Set<() => Promise<unknown>>();
 
   /** With `ref` off, the wait does not keep the program alive. */
   abstract pause(milliseconds: number, options: { signal?: AbortSignal; ref: boolean }): Promise<void>;
@@ -64,9 +63,8 @@ export abstract class Caller {
     return this.#retry(send, () => Date.now() < until, signal);
   }
 
-  ask(request: Omit<Params<"ask">, "id">, options: AskOptions = {}): Asking {
+  ask(request: Omit<Params<"ask">, "id" | "steps">, options: AskOptions = {}): Asking {
     const { id = crypto.randomUUID(), signal, patienceMs = 0 } = options;
-    const params = { id, ...request };
     const settled = new AbortController();
     const waiting = signal ? AbortSignal.any([signal, settled.signal]) : settled.signal;
     let giveUpAt = Date.now() + patienceMs;
@@ -78,7 +76,8 @@ export abstract class Caller {
     };
     const send = async (): Promise<Released> => {
       // A grant is stored with its card's ending, and may answer this request.
-      if (this.#settling.size > 0) await Promise.all(this.#settling);
+      if (this.#settling.size > 0) await this.settled();
+      const params = { id, ...request, steps: options.steps?.() };
       if (giveUpAt === Infinity) return this.send("ask", params, waiting);
       return this.#deadlines.run((cancel) => this.send("ask", params, cancel, waitForGood), waiting, waitForGood);
     };
@@ -96,7 +95,7 @@ export abstract class Caller {
         if (released?.unasked || neverReceived) return;
         const settling = this.#deadlines
           .run((cancel) => this.send("settle", { id, ending }, cancel, onSent))
-          .catch(() => this.#keepEnding(id, ending));
+          .catch(() => this.#sendUntilStored(() => this.call("settle", { id, ending })));
         this.#settling.add(settling);
         await settling;
         this.#settling.delete(settling);
@@ -108,20 +107,25 @@ export abstract class Caller {
    * Carries out a run's orders until the signal aborts, which also keeps the run alive at the daemon. It calls `report`
    * after every outage, since the daemon may have missed reports or restarted.
    */
-  watch(run: RunReport, signal: AbortSignal, { report, ...handlers }: OrderHandlers & { report(): void }): void {
+  watch(
+    run: RunReport,
+    signal: AbortSignal,
+    { report, ...handlers }: OrderHandlers & { report(): unknown },
+  ): OrderReceiver {
     const listener = crypto.randomUUID();
-    const had = new Set<string>();
+    const orders = new OrderReceiver(handlers, (id, result) => {
+      const send = (): Promise<unknown> => this.call("order/settle", { id, result });
+      const settling = send().catch(() => this.#sendUntilStored(send));
+      this.#settling.add(settling);
+      void settling.then(() => this.#settling.delete(settling));
+    });
     let received: string | undefined;
     const follow = async (): Promise<void> => {
       while (!signal.aborted) {
         try {
           const { id, order } = await this.send("run/orders", { run, listener, received }, signal);
           received = id;
-          if (had.has(id)) continue;
-          had.add(id);
-          await handlers[order.type]?.(order as never);
-          const result: OrderResult = { state: "delivered" };
-          await this.call("order/settle", { id, result });
+          orders.receive(id, order);
         } catch {
           await this.pause(RECONNECT_MS, { signal, ref: false });
           report();
@@ -132,23 +136,29 @@ export abstract class Caller {
     follow()
       .catch(() => {})
       .finally(() => this.#deadlines.onRecovery.delete(report));
+    return orders;
   }
 
-  #keepEnding(id: string, ending: Ending): void {
-    const kept = this.#unstoredEndings;
+  /** Resolves once each ending and order result that is on its way has had one try. */
+  settled(): Promise<unknown> {
+    return Promise.all(this.#settling);
+  }
+
+  #sendUntilStored(send: () => Promise<unknown>): void {
+    const kept = this.#unstored;
     const isResending = kept.size > 0;
-    kept.set(id, ending);
-    for (const oldest of [...kept.keys()].slice(0, -KEPT_ENDINGS)) kept.delete(oldest);
-    if (!isResending) this.#resendEndings().catch(() => kept.clear());
+    kept.add(send);
+    for (const oldest of [...kept].slice(0, -KEPT_SETTLES)) kept.delete(oldest);
+    if (!isResending) this.#resend().catch(() => kept.clear());
   }
 
-  async #resendEndings(): Promise<void> {
-    for (let tries = 0; this.#unstoredEndings.size > 0; tries++) {
+  async #resend(): Promise<void> {
+    for (let tries = 0; this.#unstored.size > 0; tries++) {
       await this.pause(retryDelay(tries), { ref: false });
-      for (const [id, ending] of this.#unstoredEndings) {
+      for (const send of this.#unstored) {
         try {
-          await this.call("settle", { id, ending });
-          this.#unstoredEndings.delete(id);
+          await send();
+          this.#unstored.delete(send);
         } catch (error) {
           if (error instanceof NoDaemonError) break;
         }

@@ -119,7 +119,8 @@ export class Threads {
   /** A conversation lives in the server, not in a terminal, so it is one run however many terminals show it. */
   #openRun(id: string, { settings }: Resumed): CodexRun {
     const description = { id, agent: TITLE, agentHome: this.#codexHome, ...reportOf(settings) };
-    const stop = (): Promise<unknown> => Promise.allSettled(this.#followersOf(id).map(({ thread }) => thread.stop()));
+    const stop = async (): Promise<void> =>
+      void (await Promise.allSettled(this.#followersOf(id).map(({ thread }) => thread.stop())));
     return new AttachedRun(this.#client, description, { orders: { stop }, shutdown: this.#shutdown });
   }
 

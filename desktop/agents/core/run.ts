@@ -1,14 +1,18 @@
-import type { OrderType } from "../../../shared/order.ts";
+import type { OrderResult, OrderType } from "../../../shared/order.ts";
 import type { Call, Decision, Request } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
 import type { Params } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
-import type { Caller, OrderHandlers } from "../../client/caller.ts";
+import type { Caller } from "../../client/caller.ts";
+import type { OrderHandlers, OrderReceiver } from "../../client/orders.ts";
+import { Reporter } from "../../client/reporter.ts";
+import type { Steps } from "../../client/steps.ts";
 import { type PromptKey, type PromptOptions, WaitingPrompt } from "./prompt.ts";
 import { Turn } from "./turn.ts";
 
 /** The longest that an agent's exit waits for the daemon, which notices by itself that a run has gone. */
 const EXIT_MS = 500;
+const IN_BYPASS: OrderResult = { state: "refused", reason: "The run is in bypass mode, so it takes no message." };
 
 /** Give `session` alone, and the run gets an id of its own, as one conversation in two terminals needs. */
 export type RunDescription = Omit<RunReport, "id" | "orders"> & ({ id: string } | { id?: undefined; session: string });
@@ -33,6 +37,9 @@ export class AttachedRun<Data = undefined> {
   /** Changed in place by `update`, so that a request that is sent again carries the run as it is by then. */
   readonly report: Readonly<RunReport>;
   readonly turn: Turn;
+  readonly steps: Steps;
+  readonly orders: OrderReceiver;
+  readonly #reporter: Reporter;
   readonly #client: Caller;
   readonly #options: RunOptions;
   readonly #open = new Set<Pick<WaitingPrompt, "withdrawNow">>();
@@ -40,7 +47,6 @@ export class AttachedRun<Data = undefined> {
   readonly #notices = new Map<string, { timer: AbortController; prompt?: WaitingPrompt }>();
   readonly #ended = new AbortController();
   #lastSent = "";
-  #sending: Promise<unknown> = Promise.resolve();
   #deniedLastCall = false;
 
   constructor(client: Caller, description: RunDescription, options: RunOptions = {}) {
@@ -49,15 +55,25 @@ export class AttachedRun<Data = undefined> {
     this.#client = client;
     this.#options = options;
     this.report = { ...description, id, orders: Object.keys(orders) as OrderType[] };
+    this.#reporter = new Reporter(client, this.report, { isWorking: () => this.turn.isWorking, shutdown });
+    this.steps = this.#reporter.steps;
+    const signal = shutdown ? AbortSignal.any([this.#ended.signal, shutdown]) : this.#ended.signal;
+    this.orders = client.watch(this.report, signal, {
+      ...orders,
+      // The desk may have changed the mode since the daemon checked it.
+      message: (order) => (this.report.control.mode === "bypassPermissions" ? IN_BYPASS : orders.message?.(order)),
+      stop: () => this.stop(),
+      report: () => this.#sendReport(),
+    });
     this.turn = new Turn({
+      steps: this.steps,
+      orders: this.orders,
       report: this.report,
       update: (changes) => this.update(changes),
       raise: (request, given) => this.#raise(request, given),
       notice: (key, notice, delayMs) => this.notice(key, notice, delayMs),
       clearNotice: (key) => this.clearNotice(key),
     });
-    const signal = shutdown ? AbortSignal.any([this.#ended.signal, shutdown]) : this.#ended.signal;
-    client.watch(this.report, signal, { ...orders, stop: () => this.stop(), report: () => this.#sendReport() });
   }
 
   /** The prompts that were raised with a key and are not yet settled. */
@@ -92,14 +108,17 @@ export class AttachedRun<Data = undefined> {
    */
   async ask(request: Request, signal?: AbortSignal): Promise<Decision> {
     const cancel = signal ? AbortSignal.any([signal, this.#ended.signal]) : this.#ended.signal;
-    const asking = this.#client.ask({ run: this.report, request }, { signal: cancel });
+    const asking = this.#client.ask(
+      { run: this.report, request },
+      { signal: cancel, steps: this.#reporter.unacknowledged },
+    );
     try {
       const { decision } = await asking.released;
-      this.#track(asking.settle({ type: "resumed" }));
+      void asking.settle({ type: "resumed" });
       return decision;
     } catch (error) {
       const reason = cancel.aborted ? "The run stopped waiting." : messageOf(error);
-      this.#track(asking.settle({ type: "withdrawn", reason }));
+      void asking.settle({ type: "withdrawn", reason });
       return { kind: "none", reason };
     }
   }
@@ -122,16 +141,16 @@ export class AttachedRun<Data = undefined> {
   }
 
   /** Stops the turn as the Stop order does. Call it for a decision that `stopsTurn`. */
-  async stop(): Promise<void> {
+  async stop(): Promise<OrderResult | undefined> {
     this.turn.wasStopped = true;
-    await this.#options.orders?.stop?.({ type: "stop" });
+    return (await this.#options.orders?.stop?.({ type: "stop" })) ?? undefined;
   }
 
   /** Records a call that was denied with no prompt. */
   denied(call: Call, by: Params<"run/denied">["by"], reason: string): void {
     const firstInARow = !this.#deniedLastCall;
     this.#deniedLastCall = true;
-    this.#sendInOrder(() => this.#client.call("run/denied", { run: this.report, call, by, reason, firstInARow }));
+    this.#reporter.inOrder(() => this.#client.call("run/denied", { run: this.report, call, by, reason, firstInARow }));
   }
 
   /** A call has run, which ends a row of denials. It sends nothing. */
@@ -155,11 +174,11 @@ export class AttachedRun<Data = undefined> {
   async end(reason: string): Promise<void> {
     for (const key of this.#notices.keys()) this.clearNotice(key);
     for (const prompt of this.#open) prompt.withdrawNow(reason);
-    this.#sendInOrder(() => this.#client.call("run/end", { id: this.report.id }));
+    const closed = this.#reporter.close();
     this.#ended.abort();
     const timer = new AbortController();
     const late = this.#client.pause(EXIT_MS, { signal: timer.signal, ref: false }).catch(() => {});
-    await Promise.race([this.#sending, late]);
+    await Promise.race([closed, late]);
     timer.abort();
   }
 
@@ -167,13 +186,13 @@ export class AttachedRun<Data = undefined> {
     const { shutdown } = this.#options;
     const asking = this.#client.ask(
       { run: this.report, request },
-      { id: options.cardId, signal: shutdown, patienceMs: Infinity },
+      { id: options.cardId, signal: shutdown, patienceMs: Infinity, steps: this.#reporter.unacknowledged },
     );
     const prompt = new WaitingPrompt(request, options, asking.released, {
       onSettled: (ending) => {
         this.#open.delete(prompt);
         onSettled?.();
-        if (!shutdown?.aborted) this.#track(asking.settle(ending));
+        if (!shutdown?.aborted) void asking.settle(ending);
       },
       onDeskUsed: () => this.update({ atDesk: true }),
       onError: (problem) => shutdown?.aborted || this.unreadable(problem),
@@ -188,18 +207,6 @@ export class AttachedRun<Data = undefined> {
 
   #sendReport(atDesk?: boolean): void {
     this.#lastSent = this.#snapshot();
-    const working = this.turn.isWorking;
-    this.#sendInOrder(() => this.#client.call("run/report", { run: this.report, working, atDesk }));
-  }
-
-  /** Each call may take its own connection, and an older report must not overtake a newer one. */
-  #sendInOrder(send: () => Promise<unknown>): void {
-    if (this.#ended.signal.aborted) return;
-    this.#sending = this.#sending.then(() => this.#options.shutdown?.aborted || send()).catch(() => {});
-  }
-
-  /** An ending is sent at once, and later reports wait for it. */
-  #track(settling: Promise<void>): void {
-    this.#sending = Promise.all([this.#sending, settling]).then(() => {});
+    void this.#reporter.send({ atDesk });
   }
 }

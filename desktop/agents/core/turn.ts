@@ -1,6 +1,9 @@
 import type { Decision, Request } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
 import type { Ending } from "../../../shared/socket.ts";
+import type { TurnResult } from "../../../shared/step.ts";
+import type { OrderReceiver } from "../../client/orders.ts";
+import type { StepOptions, Steps } from "../../client/steps.ts";
 import type { MaybeEnding, PromptOptions, WaitingPrompt } from "./prompt.ts";
 
 /** How long an agent may go on retrying its model before the user is told. */
@@ -8,6 +11,24 @@ export const RETRYING_MS = 10_000;
 /** More than a card shows of what the user asked for. */
 const ASKED_LENGTH = 4000;
 const WENT_ON: Ending = { type: "withdrawn", reason: "The run went on." };
+
+/** How a turn ended. The agent's last words are a step of their own. */
+export interface TurnEnding extends StepOptions {
+  result: TurnResult;
+  /** Why it failed or stopped. */
+  reason?: string;
+  /** Pushes to no device. A stopped turn never does. */
+  quiet?: boolean;
+}
+
+export interface PromptedOptions extends StepOptions {
+  /** Turn it off if nobody has just typed the prompt at the desk. */
+  atDesk?: boolean;
+  /** `program` is for a prompt that no person wrote. */
+  from?: "desk" | "program";
+  /** The id of the message that carried it, if the agent gives that back. Otherwise the message is found by its text. */
+  order?: string;
+}
 
 /** How a turn ended, for a person who is not at the desk. */
 export interface TurnSummary {
@@ -23,6 +44,8 @@ export interface TurnSummary {
 
 /** What a turn needs of its run. */
 interface Owner {
+  steps: Steps;
+  orders: OrderReceiver;
   report: Readonly<RunReport>;
   update(changes: { asked?: string; atDesk?: boolean }): void;
   raise(request: Request, options: PromptOptions<undefined>): WaitingPrompt;
@@ -43,12 +66,16 @@ export class Turn {
     this.#run = run;
   }
 
-  /** The agent has a new message from the user. Turn `atDesk` off if nobody has just typed it there. */
-  prompted(text: string, { atDesk = true } = {}): void {
+  /** The agent has a new message. If an order carried it, that order is now delivered. */
+  prompted(text: string, { atDesk = true, from = "desk", order, ...step }: PromptedOptions = {}): void {
+    const message = this.#run.orders.seen(text, order);
+    const shown = message?.text ?? text;
+    this.#run.steps.add({ ...step, kind: "prompt", text: shown, from, order: message?.id ?? order });
+    if (from === "program" && !message) return;
     const isReply = text === this.#sentReply;
     this.#sentReply = undefined;
     this.#finished?.card.settle(isReply ? { type: "resumed" } : { type: "desk", action: "replied" });
-    this.#run.update({ asked: text.slice(0, ASKED_LENGTH), atDesk: atDesk && !isReply });
+    this.#run.update({ asked: shown.slice(0, ASKED_LENGTH), atDesk: atDesk && !isReply && !message && !order });
   }
 
   /** The agent is at work. It may be called again during a turn. Set `promptFollows` if `prompted` may yet come. */
@@ -61,11 +88,12 @@ export class Turn {
   }
 
   /** The agent is at rest. Give no summary if nobody needs telling, as when the turn was stopped at the desk. */
-  end(summary?: TurnSummary): void {
+  end(summary?: TurnEnding | TurnSummary): void {
+    if (summary && "result" in summary) this.#run.steps.add({ ...summary, kind: "turnEnd" });
     this.isWorking = false;
     this.modelResponded();
     this.#run.update({});
-    if (!summary || (summary.cardId && summary.cardId === this.#finished?.cardId)) return;
+    if (!summary || "result" in summary || (summary.cardId && summary.cardId === this.#finished?.cardId)) return;
     const { message, failure, reply, cardId } = summary;
     this.#finished?.card.settle(WENT_ON);
     const request: Request = { kind: "turn", message, failure, replyable: !!reply && !this.#isBypassing() };

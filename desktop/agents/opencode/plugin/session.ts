@@ -86,7 +86,7 @@ export class Session {
       coverage,
       control: { type: "attached", ...modeOf(info.agent ?? "build", rules) },
     } as const;
-    this.run = new AttachedRun(client, description, { orders: { stop: () => this.#stop() } });
+    this.run = new AttachedRun(client, description, { orders: { stop: async () => void (await this.#stop()) } });
   }
 
   /** opencode announces old messages again when it adds to them, and the agent is that of the newest. */
