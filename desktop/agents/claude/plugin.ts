@@ -41,19 +41,19 @@ export function dataFolder(): string {
 /** These do nothing but end at once, unless the mod has asked for its events to be forwarded. */
 function commandHooks(): Record<string, unknown[]> {
   const folder = '"$CLAUDE_PLUGIN_DATA/$CLAUDE_PID"';
-  const forward = (waits: boolean): string =>
-    `waits=${waits}; [ -e ${folder}/forward ] && . "$CLAUDE_PLUGIN_ROOT/hooks/forward.sh"`;
+  const forward = (kind: "request" | "announcement"): string =>
+    `kind=${kind}; [ -e ${folder}/forward ] && . "$CLAUDE_PLUGIN_ROOT/hooks/forward.sh"`;
   const hook = (command: string, matcher?: string): unknown[] => [
     { matcher, hooks: [{ type: "command", command, timeout: WAIT_SECONDS }] },
   ];
-  const announce = `${forward(false)}; exec cat > /dev/null`;
+  const announce = `${forward("announcement")}; exec cat > /dev/null`;
   // Without Git Bash, Claude Code on Windows runs hooks in PowerShell, where these would fail at every prompt.
   const bash = process.env.CLAUDE_CODE_GIT_BASH_PATH ?? join(process.env.ProgramFiles ?? "", "Git", "bin", "bash.exe");
   if (process.platform === "win32" && !existsSync(bash)) return { Elicitation: hook("cat") };
   return {
-    PermissionRequest: hook(`${forward(true)}; exec cat > /dev/null`),
+    PermissionRequest: hook(`${forward("request")}; exec cat > /dev/null`),
     // The mod answers an elicitation by handing its reply to this `cat`.
-    Elicitation: hook(`${forward(true)}; exec cat`),
+    Elicitation: hook(`${forward("request")}; exec cat`),
     SessionStart: hook(announce, "clear|resume|fork"),
     Notification: hook(announce, "elicitation_complete|worker_permission_prompt"),
     Interrupt: hook(announce),

@@ -108,7 +108,6 @@ export interface Dollar {
     list(path: string): Promise<{ name: string }[]>;
     read(path: string): Promise<string>;
     remove(path: string): Promise<void>;
-    rename(from: string, to: string): Promise<void>;
     write(path: string, text: string): Promise<void>;
   };
   http: {

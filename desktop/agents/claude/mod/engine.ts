@@ -38,7 +38,6 @@ export function engineOf($: Dollar): Engine {
       list: (path) => $.fs.list(path),
       read: (path) => $.fs.read(path),
       remove: (path) => $.fs.remove(path),
-      rename: (from, to) => $.fs.rename(from, to),
       write: (path, text) => $.fs.write(path, text),
     },
     http: {

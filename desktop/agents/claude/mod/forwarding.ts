@@ -3,6 +3,8 @@ import type { Host } from "./host.ts";
 
 /** The folder is listed often just after something has happened, and seldom when nothing has. */
 const POLL = { firstMs: 5, growth: 1.25, longestMs: 1000 };
+/** The hook gives up on a request that is not taken within eight seconds. */
+const TAKEN_MS = 1000;
 
 /** Takes a hook's input, and gives the `hookSpecificOutput` of its reply, if it has one. */
 export type ForwardedHandler = (event: Input, hook: HookCall) => Promise<Input | undefined>;
@@ -13,15 +15,18 @@ export type ForwardedHandler = (event: Input, hook: HookCall) => Promise<Input |
  * folder named after the process:
  *
  * - `loaded` says that the mod is running, and `forward` that it wants the events.
- * - The hook writes its input to `<pid>.json`, and then makes `<pid>.event`, which the mod renames to `<pid>.open`.
- * - The mod writes `<pid>.reply` and removes `<pid>.open`. The hook prints that reply.
- * - A hook that Claude Code ends removes its own files.
+ * - The hook writes its input to `<pid>.json`, and then makes `<pid>.request` or `<pid>.announcement`.
+ * - The mod removes an announcement. For a request it writes `<pid>.reply`, and `<pid>.taken` first if that takes long.
+ * - The hook prints the reply, and removes its files however it ends.
+ *
+ * Claude Code checks each write, rename or removal by a mod against the organization's policy, which is slow. So an
+ * answer waits for only one.
  */
 export class Forwarding {
   readonly #host: Host;
   readonly #folder: string;
   readonly #handle: ForwardedHandler;
-  /** By the pid of each hook that waits. */
+  /** The requests and announcements that have been seen, by file name, until that file is gone. */
   readonly #open = new Map<string, AbortController>();
   #isOn = false;
   #pauseMs = POLL.firstMs;
@@ -76,19 +81,16 @@ export class Forwarding {
   }
 
   async #poll(): Promise<void> {
-    const { clock, fs } = this.#host.engine;
+    const { clock } = this.#host.engine;
     this.#isPolling = true;
     while (this.#isOn || this.#open.size > 0) {
       this.#pausing = new AbortController();
       const names = await this.#list();
-      for (const [pid, waiting] of this.#open) if (!names.includes(`${pid}.open`)) waiting.abort();
-      for (const pid of names.flatMap((name) => /^(\d+)\.event$/.exec(name)?.[1] ?? [])) {
-        const path = `${this.#folder}/${pid}`;
-        // The rename fails if the hook has just been ended.
-        await fs.rename(`${path}.event`, `${path}.open`).then(
-          () => void this.#serve(pid, path).catch(() => {}),
-          () => {},
-        );
+      for (const [name, hook] of this.#open) if (!names.includes(name) && this.#open.delete(name)) hook.abort();
+      for (const name of names.filter((name) => /^\d+\.(request|announcement)$/.test(name) && !this.#open.has(name))) {
+        const hook = new AbortController();
+        this.#open.set(name, hook);
+        this.#serve(name, hook.signal).catch(() => {});
       }
       this.#pauseMs = Math.min(this.#pauseMs * POLL.growth, POLL.longestMs);
       const { signal } = this.#pausing;
@@ -99,21 +101,26 @@ export class Forwarding {
     this.#isPolling = false;
   }
 
-  async #serve(pid: string, path: string): Promise<void> {
+  async #serve(name: string, signal: AbortSignal): Promise<void> {
     const { fs } = this.#host.engine;
-    const waiting = new AbortController();
-    this.#open.set(pid, waiting);
-    try {
-      const event: Input = JSON.parse(await fs.read(`${path}.json`));
-      const output = await this.#handle(event, { signal: waiting.signal, budget: { remainingMs: Infinity } });
-      if (!output || waiting.signal.aborted) return;
-      const hookSpecificOutput = { hookEventName: event.hook_event_name, ...output };
-      await fs.write(`${path}.reply`, JSON.stringify({ hookSpecificOutput }));
-    } finally {
-      this.#open.delete(pid);
-      await Promise.allSettled([fs.remove(`${path}.open`), fs.remove(`${path}.json`)]);
-      // The hook would notice within half a second. This signal wakes it at once, and other programs ignore it.
-      await this.#host.shell('kill -WINCH "$1"', pid);
-    }
+    const [pid = "", kind] = name.split(".");
+    const path = `${this.#folder}/${pid}`;
+    let isHandled = false;
+    this.#host.later(TAKEN_MS, () => isHandled || signal.aborted || fs.write(`${path}.taken`, ""));
+    const reply = await this.#replyTo(path, signal).catch(() => "");
+    isHandled = true;
+    if (kind === "announcement")
+      return void (await Promise.all([fs.remove(`${path}.json`), fs.remove(`${path}.${kind}`)]));
+    // The list of files may be a second old, and a reply that no hook removes could hold a secret.
+    if (!(await this.#list()).includes(name)) return;
+    await fs.write(`${path}.reply`, `${reply}\n`).catch(() => fs.remove(`${path}.${kind}`));
+    // The hook would notice within half a second. This signal wakes it at once, and other programs ignore it.
+    await this.#host.shell('kill -WINCH "$1"', pid);
+  }
+
+  async #replyTo(path: string, signal: AbortSignal): Promise<string> {
+    const event: Input = JSON.parse(await this.#host.engine.fs.read(`${path}.json`));
+    const output = await this.#handle(event, { signal, budget: { remainingMs: Infinity } });
+    return output ? JSON.stringify({ hookSpecificOutput: { hookEventName: event.hook_event_name, ...output } }) : "";
   }
 }
