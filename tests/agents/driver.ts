@@ -1,3 +1,4 @@
+import type { OrderType } from "../../shared/order.ts";
 import type { Sandbox } from "../support/sandbox.ts";
 
 /** The inputs of the MCP server's `form` and `link` tools. */
@@ -30,6 +31,33 @@ export type Step =
   | { kind: "plan"; plan: string }
   | { kind: "turn"; message: string };
 
+/**
+ * One response of the mock model in a longer turn. `turn` ends the turn, and a script that has run out says "Done.".
+ *
+ * - `read` reads a whole file in the agent's usual way, with no prompt.
+ * - `child` starts a child agent, which answers `words` at once. The parent may or may not wait for it.
+ * - `hold` calls `until` once the model has the request, and responds with the move that it resolves to.
+ */
+export type Move =
+  | Extract<Step, { kind: "command" | "edit" | "turn" }>
+  | { kind: "read"; path: string }
+  | { kind: "child"; task: string; words: string }
+  | { kind: "hold"; until(): Promise<Move> };
+
+/** What the scenarios of steps and orders need of a session. */
+export interface Steering {
+  /** Says how the model goes on, one move a request, once a user's message holds `prompt`. It types nothing. */
+  script(prompt: string, ...moves: Move[]): void;
+  /** Types a prompt at the desk and sends it. */
+  submit(prompt: string): Promise<void>;
+  /** The user's messages in the model's newest request, one text each. Requests on the side do not count. */
+  userTexts(): string[];
+  /** The base64 of each image in that request, wherever it is. An agent that is told a photo's path gets a `read`. */
+  images(): string[];
+  /** Leaves text unsent at the desk. The function that it gives fails unless the text is still there, and erases it. */
+  typeDraft?(text: string): Promise<() => Promise<void>>;
+}
+
 /** A real agent at work against its mock model. One session serves many turns, one after another. */
 export interface Session {
   /** Types a prompt at the desk, which the model answers with this step. Resolves once the prompt is sent. */
@@ -46,6 +74,8 @@ export interface Session {
   settings(): Promise<unknown>;
   /** For the benchmark: milliseconds from the model's last call going out to its result coming back. */
   callMs(): number;
+  /** Needed by a driver that has `runs`. */
+  steering?: Steering;
 }
 
 /** All that the scenarios and the benchmark know of an agent. A driver does not import the test runner. */
@@ -56,14 +86,26 @@ export interface Driver {
   cards: Step["kind"][];
   /** Whether the agent has a way to give the model a denial's reason. */
   takesReasons: boolean;
-  /** Whether a turn card takes a reply. */
-  takesReplies: boolean;
   /** Whether "Deny and stop" is offered. */
   stoppable: boolean;
   /** Whether the commands that it asks about leave its sandbox. */
   leavesSandbox: boolean;
   /** Set for an agent that does not say why it asks. */
   givesNoReason?: boolean;
+  /** Turns on the scenarios of steps and orders. */
+  runs?: {
+    /** The orders to try. */
+    orders: OrderType[];
+    /** Whether it has child agents, and whether it tells a command's exit status. */
+    children: boolean;
+    exitStatuses: boolean;
+    /** Whether it can take a message only between turns. */
+    messagesWait?: boolean;
+    /** How a photo reaches the model: with the message, or as a path for the model to read. */
+    photos?: "attached" | "path";
+    /** Its name for `sayso folders add --agent`, if it starts new tasks. They must reach the session's mock model. */
+    taskAgent?: string;
+  };
   /**
    * Attaches the agent and starts it in `sandbox.project`, as a user would, in its default mode. Sayso is running by
    * then. Whatever it starts is ended through `sandbox.defer`.

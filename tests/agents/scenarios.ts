@@ -203,19 +203,6 @@ export function scenarios(driver: Driver) {
         expect(await phone.outcome(card)).toMatchObject(carried("answered"));
         await receives('"action":"accept"');
       });
-
-      test.runIf(has("turn"))(
-        `a finished turn shows its last message${driver.takesReplies ? ", and a reply starts the next" : ""}`,
-        async () => {
-          await session.begin({ kind: "turn", message: "The tests pass now." });
-          const card = await sayso.card("turn", ({ body }) => body.message.includes("The tests pass now."));
-          expect(card.choices.some(({ kind }) => kind === "reply")).toBe(driver.takesReplies);
-          if (!driver.takesReplies) return;
-          await phone.answer(card, "reply", { text: "Now tidy the changelog" });
-          expect(await phone.outcome(card)).toMatchObject(carried("replied"));
-          await receives("Now tidy the changelog");
-        },
-      );
     });
 
     describe.runIf(has("plan"))("in plan mode", () => {

@@ -29,7 +29,6 @@ export const driver: Driver = {
   title: "Codex",
   cards: ["command", "edit", "tool", "question", "form", "link", "plan", "turn"],
   takesReasons: true,
-  takesReplies: true,
   stoppable: true,
   leavesSandbox: true,
 
