@@ -31,6 +31,13 @@ export const PushHealth = v.object({
 });
 export type PushHealth = v.InferOutput<typeof PushHealth>;
 
+/** Where a desktop's relay and app now are. Each `number` is higher than the last, so no device can be sent back. */
+export interface Move {
+  number: number;
+  relay: string;
+  app: string;
+}
+
 /** A paired device as the desk sees it. */
 export interface DeviceView {
   name: string;
@@ -40,9 +47,11 @@ export interface DeviceView {
   heardAt: number;
   online: boolean;
   push: PushHealth;
-  /** The addresses of the app and the relay that it paired through. It cannot follow either to another. */
+  /** The address of the app that it paired through, and of the relay that it is known to use. */
   appUrl: string;
   relayUrl: string;
+  /** The sealed new address, for as long as the device has not followed. */
+  moveCode?: string;
   /** How many of its grants still stand. */
   grants: number;
   /** The desktop's state was restored, and the person has not yet said whether to keep this device. */
@@ -70,6 +79,8 @@ export const DesktopView = v.object({
   earlier: v.array(v.string()),
   /** The latest removals. The device repeats them, in case the desktop is restored from an older backup. */
   removed: v.optional(v.array(Removal)),
+  /** When the temporary address that it is at must be claimed. */
+  claimBy: v.optional(v.number()),
   /** Why the desktop cannot work as it should: a full disk, a broken config.json. */
   problem: v.optional(v.string()),
 });

@@ -131,6 +131,8 @@ export interface Status {
   name: string;
   appUrl: string;
   relay: { url: string; embedded: boolean; problem?: string };
+  /** When the temporary address that Sayso is at must be claimed. */
+  claimBy?: number;
   waiting: Pick<Card, "id" | "line" | "run" | "raisedAt">[];
   /** Those that have not ended. */
   runs: RunView[];

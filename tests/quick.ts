@@ -37,7 +37,7 @@ function isQuick(file) {
 
 /** The files of `npm run test:quick`: those that start no daemon, relay, terminal, browser or agent. */
 export const quickTests = readdirSync(tests, { withFileTypes: true })
-  .filter((entry) => entry.isDirectory() && entry.name !== "node_modules")
+  .filter((entry) => entry.isDirectory() && !["node_modules", "wrangler"].includes(entry.name))
   .flatMap(({ name }) => readdirSync(join(tests, name), { recursive: true }).map((path) => join(tests, name, path)))
   .filter((file) => file.endsWith(".test.ts") && isQuick(file))
   .map((file) => relative(dirname(tests), file).replaceAll("\\", "/"));

@@ -5,6 +5,7 @@ import { NoDaemonError, NotRespondingError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
 import type { StoppedMethod } from "../daemon/links/stopped.ts";
 import { callDaemon } from "./daemon.ts";
+import { describeMove } from "./moves.ts";
 import { ago, printTable, say } from "./terminal/output.ts";
 import { confirm } from "./terminal/prompts.ts";
 
@@ -45,12 +46,6 @@ export function describePush({ push }: DeviceView): string {
   return `${states[push.state]}${push.problem ? ` (${push.problem})` : ""}${arrival}`;
 }
 
-/** Says so if a device paired at another address than the present one, where it still looks for this desktop. */
-export function describeMove(device: DeviceView, { appUrl, relay }: Status): string | undefined {
-  const [then, now] = device.appUrl === appUrl ? [device.relayUrl, relay.url] : [device.appUrl, appUrl];
-  return then === now ? undefined : `${device.name} was paired at another address, ${then}, and Sayso is now at ${now}`;
-}
-
 export function printDeviceTable(devices: DeviceView[]): void {
   if (devices.length === 0) {
     say("No device is paired. To pair one, run: sayso pair");
@@ -74,6 +69,6 @@ export function printDeviceTable(devices: DeviceView[]): void {
 export function printDevices(status: Status): void {
   printDeviceTable(status.devices);
   for (const move of status.devices.map((device) => describeMove(device, status))) {
-    if (move) say(`${move}\nTo pair it again, run: sayso pair`);
+    if (move) say(`${move.text}\n${move.fix}`);
   }
 }

@@ -24,6 +24,7 @@ export function withHosting(settings: Settings, { relay, publicUrl, tunnel, appU
   return {
     ...settings,
     pastKeys,
+    lapsed: undefined,
     relay,
     publicUrl,
     tunnel,

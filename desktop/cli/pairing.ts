@@ -18,6 +18,7 @@ function printQr(text: string): void {
 }
 
 const waysToReachPhone = `A phone needs an HTTPS address. Any one of these gives you one:
+  sayso deploy --temporary          no account; claim it within an hour to keep it
   sayso deploy                      your Cloudflare account; the address lasts
   sayso start --tunnel tailscale    your tailnet; the address lasts
   sayso start --tunnel cloudflared  no account; a new address at each start
@@ -84,4 +85,13 @@ export function confirmPairing(
 /** A link that nobody waits on would leave a device showing digits for ever. */
 export async function cancelPairing(client: Client, id: string): Promise<void> {
   await client.call("pair/cancel", { id }).catch(() => {});
+}
+
+export function showMoveCodes(devices: DeviceView[]): void {
+  for (const { name, moveCode } of devices) {
+    if (!moveCode) continue;
+    heading(`To give ${name} the new address, open Sayso there, tap Scan new address, and scan this:`);
+    printQr(moveCode);
+    say(`\nOr paste this there: ${moveCode}\n`);
+  }
 }

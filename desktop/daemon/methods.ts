@@ -54,6 +54,7 @@ export function deskMethods(needs: DeskMethodDependencies): Omit<Handlers, RunMe
         embedded: relay.embedded,
         problem: devices.channels().find(({ problem }) => problem)?.problem,
       },
+      claimBy: views.claimBy,
       waiting: [...feed.cards.values()].map(({ card: { id, line, run, raisedAt } }) => ({ id, line, run, raisedAt })),
       runs: runs.views("live"),
       devices: deviceViews(),

@@ -3,6 +3,16 @@ import type { Home } from "../../shared/home.ts";
 import { withDatabase } from "./database.ts";
 import { Table } from "./table.ts";
 
+/** A Worker on a temporary Cloudflare account, until it has lapsed or is surely claimed. */
+export interface TemporaryDeployment {
+  url: string;
+  /** With this, the Worker proves that the address is still ours. */
+  proofKey: string;
+  claimBy: number;
+  /** Until the claim is noticed: the link that makes it, and the account's id and API token. */
+  unclaimed?: { link: string; account: string; token: string };
+}
+
 /** What `sayso start` remembers. It is not in config.json, so that a typo there cannot cut the phone off. */
 export interface Settings {
   port?: number;
@@ -15,6 +25,9 @@ export interface Settings {
   tunnel?: string;
   /** The operator key of the built-in relay. */
   embeddedKey?: string;
+  temporary?: TemporaryDeployment[];
+  /** Says that the last address lapsed, until there is another. */
+  lapsed?: string;
   /** Whether the guided set-up has been completed. */
   guided?: boolean;
 }

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { dismissSkipped, versionProblem } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import { AddressNotices } from "../pairing/address.tsx";
 import { Enrol } from "../pairing/enrol.tsx";
 import { forget, knownDevices, markDevicesKnown, newDevices, unconfirmedLeave } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
@@ -56,6 +57,7 @@ function LinkNotices({ link }: { link: DeviceLink }): VNode | null {
           </Link>
         </Notice>
       )}
+      <AddressNotices link={link} />
       {outdated && (
         <Notice tone="warning" title="An update is needed">
           <Prose text={outdated} />

@@ -10,6 +10,8 @@ import { connections, lastSeen } from "./connection.ts";
 import { links, refresh, reportStoreProblem, type WaitingCard } from "./desktops.ts";
 
 const sessions = new Map<string, Session>();
+/** By link: the relay that its session is on. */
+const relays = new Map<string, string>();
 
 function noteSeen(id: string): void {
   if (connections.peek()[id] !== "online") return;
@@ -52,7 +54,7 @@ export function keepSessions(): void {
   effect(() => {
     const live = links.value.filter(({ status }) => status !== "removed");
     for (const [id, session] of sessions) {
-      if (live.some((link) => link.id === id)) continue;
+      if (live.some((link) => link.id === id && link.address.relay === relays.get(id))) continue;
       session.close();
       sessions.delete(id);
     }
@@ -66,6 +68,7 @@ export function keepSessions(): void {
           onError: reportStoreProblem,
         });
       sessions.set(id, session);
+      relays.set(id, address.relay);
       if (outbox.length + notes.length > 0) session.flush();
     }
   });

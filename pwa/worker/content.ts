@@ -152,6 +152,11 @@ export function forTest({ link, desktop, settings }: Recipient): Content {
   return { title: "Sayso test", body, tag: `${link.id}/test`, subject: { kind: "info" } };
 }
 
+export function forMoved({ link, desktop, settings }: Recipient): Content {
+  const body = `${settings.hideDetails ? "A desktop" : oneLine(desktop, 48)} has a new address, and this app has followed it.`;
+  return { title: plainWords.title, body, tag: `${link.id}/moved`, subject: { kind: "info" }, isQuiet: true };
+}
+
 /** For a push that does not open. Nothing in it is shown, since anyone could have written it. */
 export const forUnknown: Content = {
   title: plainWords.title,

@@ -3,13 +3,24 @@ import { fromBase64 } from "../../shared/link/bytes.ts";
 import { queueNote, receive } from "../../shared/link/device/inbox.ts";
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { headlineOf } from "../../shared/link/headline.ts";
+import { followMove } from "../../shared/link/move.ts";
 import { type Headline, type Parcel, type Push, PushBody } from "../../shared/link/push.ts";
 import { sleep } from "../async.ts";
 import { closeStale, isOpen, waitingCount, withNotificationLock } from "../push/displayed.ts";
 import { fetchCards } from "../store/fetch.ts";
 import { readCards, store } from "../store/links.ts";
 import { sendQueued, showNewLateAnswers } from "./answers.ts";
-import { type Content, forCard, forCards, forLate, forQueued, forSettled, forTest, forUnknown } from "./content.ts";
+import {
+  type Content,
+  forCard,
+  forCards,
+  forLate,
+  forMoved,
+  forQueued,
+  forSettled,
+  forTest,
+  forUnknown,
+} from "./content.ts";
 import { recipientFor, show } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -39,7 +50,8 @@ function parcelIn(event: PushEvent): Parcel | undefined {
   }
 }
 
-async function openParcel({ link, frame }: Parcel): Promise<Opened | undefined> {
+async function openParcel({ link, frame, move }: Parcel): Promise<Opened | undefined> {
+  if (move) await followMove(store, link, move);
   const [message] = (frame && (await receive(store, link, [fromBase64(frame)]))?.messages) || [];
   if (!message || !("push" in message) || !message.push) return undefined;
   const { push } = message;
@@ -51,6 +63,7 @@ async function contentFor({ link: id, push, headlines }: Opened): Promise<Conten
   const recipient = await recipientFor(id);
   if (!recipient) return forUnknown;
   if (push.reason === "test") return forTest(recipient);
+  if (push.reason === "moved") return forMoved(recipient);
   const { link } = recipient;
   const [only] = push.count === 1 ? headlines : [];
   const waits = ({ number }: Headline): boolean => isOpen(link, number);

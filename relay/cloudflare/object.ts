@@ -6,15 +6,18 @@ import { Relay, type Visit } from "../core/relay.ts";
 import { mailboxIn } from "../core/routes.ts";
 import { Session } from "../core/session.ts";
 import { type Sql, Store, type Value } from "../core/store.ts";
-import { type Attachment, findCaller, plainSocket, upgrade } from "./socket.ts";
+import { type Attachment, findCaller, mayCreate, plainSocket, upgrade } from "./socket.ts";
 
 /** What wrangler.toml and the deploy give the Worker. */
 export interface Bindings {
   MAILBOXES: DurableObjectNamespace;
   APP: Fetcher;
-  VISITS: RateLimit;
-  CREATIONS: RateLimit;
+  /** A temporary account has no rate limit bindings. */
+  VISITS?: RateLimit;
+  CREATIONS?: RateLimit;
   SAYSO_RELAY_KEY?: string;
+  /** Given to a temporary deployment, to prove that its address has not passed to someone else. */
+  SAYSO_PROOF_KEY?: string;
   /** "true" lets anyone make a mailbox. */
   SAYSO_RELAY_OPEN?: string;
 }
@@ -62,7 +65,7 @@ export class MailboxObject implements DurableObject {
   }
 
   #visit({ id, caller }: Attachment): Visit {
-    return { id, caller, mayCreate: async () => (await this.#bindings.CREATIONS.limit({ key: caller })).success };
+    return { id, caller, mayCreate: () => mayCreate(this.#bindings.CREATIONS, caller) };
   }
 
   #serve(socket: WebSocket, attachment: Attachment): void {

@@ -1,4 +1,4 @@
-import { callerOf } from "../core/rate.ts";
+import { callerOf, creationRate, type Rate, visitRate } from "../core/rate.ts";
 import type { ReaderState, Socket } from "../core/reader.ts";
 
 /** Who is on a socket. It is kept on the socket itself, which outlives the object's memory. */
@@ -12,6 +12,15 @@ export interface Attachment {
 export function findCaller(request: Request): string {
   return callerOf(request.headers.get("cf-connecting-ip") ?? "unknown");
 }
+
+/** Without Cloudflare's own limiter, each instance of the Worker counts by itself, which is looser. */
+function limitedBy(inMemory: Rate): (binding: RateLimit | undefined, caller: string) => Promise<boolean> {
+  return async (binding, caller) =>
+    binding ? (await binding.limit({ key: caller })).success : inMemory.allows(caller);
+}
+
+export const mayVisit = limitedBy(visitRate());
+export const mayCreate = limitedBy(creationRate());
 
 export function upgrade(accept: (socket: WebSocket) => void): Response {
   const { 0: client, 1: server } = new WebSocketPair();

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { Answer, answerProblem, isBareDenial } from "../answer.ts";
 import { type Card, cardWithin } from "../card.ts";
-import type { PushHealth, Subscription } from "../device.ts";
+import type { Move, PushHealth, Subscription } from "../device.ts";
 import { limits } from "../limits.ts";
 import type { AccessLevel } from "../mode.ts";
 import { fromJson } from "./bytes.ts";
@@ -38,6 +38,8 @@ export interface DesktopLink extends LinkSecrets {
   may: AccessLevel;
   appUrl: string;
   relayUrl: string;
+  /** The latest change of address that the device has been sent. */
+  move?: Move & { followed?: boolean };
   /** `heard` from its first message in the lasting mailbox, and `paired` once it confirms the first update. */
   status: "welcomed" | "heard" | "paired";
   pairedAt: number;

@@ -15,9 +15,15 @@ function paddedSize(size: number): number {
   return [1024, PUSH_FRAME_BYTES, 8192].find((step) => size <= step) ?? 2 ** Math.ceil(Math.log2(size));
 }
 
-export function sealFrame(key: string, epoch: number, content: Uint8Array, nonce = randomBytes(24)): Bytes {
+export function sealFrame(
+  key: string,
+  epoch: number,
+  content: Uint8Array,
+  nonce = randomBytes(24),
+  isPadded = true,
+): Bytes {
   if (content.length > MAX_CONTENT_BYTES) throw new RangeError("A frame is over the limit of 1 MiB.");
-  const frame = new Uint8Array(paddedSize(content.length + OVERHEAD));
+  const frame = new Uint8Array(isPadded ? paddedSize(content.length + OVERHEAD) : content.length + OVERHEAD);
   const padded = new Uint8Array(frame.length - OVERHEAD + 4);
   new DataView(padded.buffer).setUint32(0, content.length);
   padded.set(content, 4);

@@ -90,6 +90,8 @@ export const Note = v.variant("type", [
   v.strictObject({ type: v.literal("removeGrant"), grant: Id }),
   /** `turn` is the one that the device showed, so that a Stop which is held up cannot end a later turn. */
   v.strictObject({ type: v.literal("stop"), run: Id, turn: Count }),
+  /** It has followed the move with this number. */
+  v.strictObject({ type: v.literal("moved"), number: Count }),
   v.strictObject({ type: v.literal("leave") }),
 ]);
 export type Note = v.InferOutput<typeof Note>;

@@ -21,7 +21,7 @@ export type Headline = v.InferOutput<typeof Headline>;
 /** What a push says about itself, inside its sealed frame. The device confirms `id` with an `arrived` note. */
 export const Push = v.object({
   id: v.string(),
-  reason: v.picklist(["new", "reminder", "test"]),
+  reason: v.picklist(["new", "reminder", "test", "moved"]),
   /** How many cards it tells of. */
   count: v.number(),
   /** The first few of them. There are none when the card itself is in the frame. */
@@ -29,8 +29,11 @@ export const Push = v.object({
 });
 export type Push = v.InferOutput<typeof Push>;
 
-/** `frame` is base64url. Where not even a summary fits there is none, and the device asks the relay. */
-export const Parcel = v.object({ link: v.string(), frame: v.optional(v.string()) });
+/**
+ * `frame` is base64url. Where not even a summary fits there is none, and the device asks the relay. `move` is the
+ * desktop's new address, sealed, until the device has followed it.
+ */
+export const Parcel = v.object({ link: v.string(), frame: v.optional(v.string()), move: v.optional(v.string()) });
 export type Parcel = v.InferOutput<typeof Parcel>;
 
 /** What a push shows when nothing more is known, or the person has hidden the details. */

@@ -76,7 +76,7 @@ test("a device that paired through another relay is told to pair again, by start
   await pairPhone(desktop);
   await desktop.kill();
   const moved = `Phone was paired at another address, ${old.url}, and Sayso is now at ${next.url}`;
-  await sandbox.start(["start", "--relay", next.url, "--app-url", old.url]).prints(`${moved}[^#]*#pair=`);
+  await sandbox.start(["start", "--relay", next.url]).prints(`${moved}[^#]*#pair=`);
   expect((await sandbox.sayso(["devices"])).stdout).toContain(moved);
   expect(await failures(sandbox)).toEqual(like(`${moved}.*sayso pair`));
 });

@@ -1,13 +1,14 @@
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { startInternet } from "../reach/internet.ts";
 import { standInWrangler } from "../relay/wrangler-stand-in.ts";
 import { joinPhone } from "../support/phone.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { freePort } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { agree, asks, choose, pairingLink, pairOnTerminal, reply, saysoOnTerminal } from "./desk.ts";
-import { standInTailscale } from "./tunnels.ts";
+import { standInCloudflared, standInTailscale } from "./tunnels.ts";
 
 const WAY = "How will your phone reach this computer?";
 
@@ -20,23 +21,21 @@ async function attachedAgents(sandbox) {
   return [...stdout.matchAll(/✓ (\D+) \S+ is attached\./g)].map(([, title]) => title);
 }
 
-test("the first start pairs, sends a card, and attaches only the agents that got a yes; the next asks nothing", async () => {
+test("the first start pairs, sends a card, and after a no does only what was picked; the next asks nothing", async () => {
   const sandbox = scratch();
   const terminal = await firstStart(sandbox);
-  expect(await asks(terminal, WAY)).not.toMatch(/Tailscale|cloudflared/);
   await choose(terminal, "Not yet");
-  await agree(terminal, "Pair a device now?");
   const phone = await pairOnTerminal(sandbox, terminal);
   await phone.answer(await phone.card("Hello from Sayso"), "allow");
   await terminal.shows("That was a complete approval");
-  await agree(terminal, "Attach Claude Code");
-  await agree(terminal, "Return to the mode");
-  await agree(terminal, "Attach Codex", false);
-  await agree(terminal, "Attach opencode", false);
+  await agree(terminal, "Do all of that?", false);
+  await asks(terminal, "Pick any that you want");
+  await terminal.press("Space", "Enter");
   await terminal.shows("Sayso keeps running");
 
   expect(await attachedAgents(sandbox)).toEqual(["Claude Code"]);
-  expect(readFileSync(join(sandbox.env.SAYSO_HOME, "config.json"), "utf8")).toContain('"planReturns": true');
+  for (const path of [".bashrc", ".local/bin", ".config/systemd"])
+    expect(existsSync(join(sandbox.home, path))).toBe(false);
   await terminal.press("C-c");
   expect(await terminal.exited()).toBe(0);
 
@@ -57,14 +56,24 @@ test("Ctrl+C at the first question changes nothing, and the next start asks agai
 
 test("a tunnel that is installed is offered, and leads to a QR code", async () => {
   const sandbox = scratch();
+  await startInternet(sandbox);
   standInTailscale(sandbox);
   const terminal = await firstStart(sandbox);
   await choose(terminal, "Tailscale");
-  await agree(terminal, "Pair a device now?");
   expect(await terminal.shows(pairingLink)).toMatch(/█[\s\S]*https:\/\/desk\.example\.ts\.net\/#pair=/);
   await terminal.shows("Waiting for you to tap Pair");
   await terminal.press("C-c");
   expect(await terminal.exited()).toBe(0);
+});
+
+test("a quick tunnel that is not installed is offered with the line that installs it, and goes on once it is", async () => {
+  const sandbox = scratch();
+  await startInternet(sandbox);
+  const terminal = await firstStart(sandbox);
+  await choose(terminal, "A quick tunnel");
+  await terminal.shows(/cloudflared is not installed[\s\S]*curl .*cloudflared-linux-/);
+  standInCloudflared(sandbox);
+  expect(await terminal.shows(pairingLink)).toMatch(/█[\s\S]*trycloudflare\.com\/#pair=/);
 });
 
 test("a relay's address is checked as it is typed, its key is masked, and wrong digits may be tried again", async () => {
@@ -78,7 +87,6 @@ test("a relay's address is checked as it is typed, its key is masked, and wrong 
   await reply(terminal, "The relay's address", `127.0.0.1:${relay.port}`);
   await reply(terminal, "Its operator key", operatorKey);
   await reply(terminal, "The app's address", "");
-  await agree(terminal, "Pair a device now?");
   const [first] = pairingLink.exec(await terminal.shows(pairingLink));
   const mistype = (digits) => void reply(terminal, "six digits", digits === "000000" ? "111111" : "000000");
   await expect(joinPhone(sandbox, first, mistype)).rejects.toThrow();

@@ -9,7 +9,7 @@ import { connectDevice, pairPhone } from "../support/phone.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
 import { startCaddy } from "./caddy.ts";
-import { agree, choose, pairingLink, saysoOnTerminal } from "./desk.ts";
+import { choose, pairingLink, saysoOnTerminal } from "./desk.ts";
 import { resolveAllToLoopback } from "./stand-in.ts";
 
 /** A relay behind real TLS under `host`, and an HTTP proxy that leads every CONNECT to it. */
@@ -60,7 +60,6 @@ test("the first start deploys, waits for the new address, and shows a link to it
   standInWrangler(sandbox);
   const terminal = await saysoOnTerminal(sandbox, ["start"], { env: { SAYSO_RELAY_KEY: operatorKey }, rows: 100 });
   await choose(terminal, "My Cloudflare account");
-  await agree(terminal, "Pair a device now?");
   expect(await terminal.shows(pairingLink)).toContain("https://sayso.example.workers.dev/#pair=");
   expect(asked[0].url).toBe("sayso.example.workers.dev:443");
 });

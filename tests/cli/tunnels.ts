@@ -1,5 +1,8 @@
 import { standIn } from "./stand-in.ts";
 
+/** Both need `startInternet`, in which they make their address lead to the port that they were given. */
+const route = (host) => `fs.writeFileSync(process.env.ROUTES + "/" + ${host}, new URL(words.at(-1)).port)`;
+
 /** By Tailscale's reference for `tailscale serve`. A file beside it, tailscale.state, plays its failures. */
 export function standInTailscale(sandbox) {
   return standIn(
@@ -16,6 +19,7 @@ if (state() === "disabled") {
 const look = setInterval(() => {
   if (state() === "disabled") return;
   clearInterval(look);
+  ${route('"desk.example.ts.net"')};
   console.log("Available within your tailnet:\\n\\nhttps://desk.example.ts.net/\\n|-- proxy " + words[1] + "\\n\\nPress Ctrl+C to exit.");
   setInterval(() => {}, 60_000);
 }, 20);`,
@@ -35,7 +39,14 @@ if (process.env.STAND_IN === "offline") {
   process.exit(1);
 }
 log("|  Your quick Tunnel has been created! Visit it at (it may take some time to be reachable):  |");
-log("|  https://example-words-" + process.pid + ".trycloudflare.com   |");
+const host = "example-words-" + process.pid + ".trycloudflare.com";
+log("|  https://" + host + "   |");
+setTimeout(() => {
+  log("Registered tunnel connection connIndex=0 protocol=http2");
+  // DNS follows some seconds later. A lookup before then would be cached as a miss.
+  setTimeout(() => ${route("host")}, 2000);
+}, 500);
+process.on("SIGUSR2", () => console.error('ERR Register tunnel error from server side error="Unauthorized: Tunnel not found"'));
 setInterval(() => {}, 60_000);`,
   );
 }

@@ -3,6 +3,7 @@ import { counted } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { callDaemon } from "../daemon.ts";
 import { askWhichToKeep, callOrUseState, describePush, printDevices, printDeviceTable } from "../devices.ts";
+import { showMoveCodes } from "../pairing.ts";
 import { isInteractive, printJson, say } from "../terminal/output.ts";
 import { confirm } from "../terminal/prompts.ts";
 import { withExamples } from "../usage.ts";
@@ -41,6 +42,12 @@ async function test(words: string[]): Promise<void> {
   );
 }
 
+async function address(): Promise<void> {
+  const devices = await callDaemon("devices", {});
+  showMoveCodes(devices);
+  if (!devices.some(({ moveCode }) => moveCode)) say("No device is waiting for a new address.");
+}
+
 export function define(command: Command): void {
   command
     .summary("list, test and remove paired devices")
@@ -62,6 +69,11 @@ export function define(command: Command): void {
     .command("test <name...>")
     .description("Send a notification, and wait for the device to confirm it.")
     .action(test);
+  const moving = command
+    .command("address")
+    .description("Show Sayso's new address as a QR code, for each device that has not followed it by itself.")
+    .action(address);
+  withExamples(moving, { "sayso devices address": "" });
   const removal = { 'sayso devices remove "Pixel 9" --grants': "a lost phone, and all that it allowed for later" };
   const trial = { "sayso devices test iPhone": "" };
   withExamples(command, { "sayso devices": "", ...trial, ...removal });

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import { readAddress } from "../../../shared/url.ts";
 import { DEFAULT_PORT } from "../hosting.ts";
 import type { Flags } from "../start/index.ts";
-import { tunnelNames } from "../start/tunnel.ts";
+import { tunnelNames } from "../start/tunnel-programs.ts";
 import { oneOf, readWith, wholeNumber, withExamples } from "../usage.ts";
 
 /**

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Status } from "../../../shared/socket.ts";
 import { counted, duration } from "../../../shared/text.ts";
 import { callDaemon } from "../daemon.ts";
+import { describeCountdown } from "../deploy/countdown.ts";
 import { printDevices } from "../devices.ts";
 import { placeOf, printRuns } from "../runs.ts";
 import { heading, paint, printJson, printTable, say } from "../terminal/output.ts";
@@ -11,6 +12,7 @@ function printStatus(status: Status): void {
   const { version, pid, name, appUrl, relay, waiting, runs, problems } = status;
   say(`Sayso ${version} is running on ${name}, as process ${pid}.`);
   say(`App    ${appUrl}\nRelay  ${relay.embedded ? "built in" : relay.url}`);
+  if (status.claimBy) console.log(paint("yellow", describeCountdown(status.claimBy)));
   const troubles = relay.problem ? [relay.problem, ...problems] : problems;
   for (const trouble of troubles) console.log(paint("red", trouble));
   if (troubles.length > 0) say("For the fix, run: sayso doctor");

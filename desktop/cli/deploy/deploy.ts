@@ -1,20 +1,21 @@
 import type { Home } from "../../../shared/home.ts";
 import { SaysoError } from "../../client/error.ts";
-import { readSettings, saveSettings } from "../../daemon/settings.ts";
-import { commandToJoin, newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
-import { wranglerDeploy } from "./wrangler.ts";
+import { readSettings, saveSettings, type TemporaryDeployment } from "../../daemon/settings.ts";
+import { newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
+import { CHOOSE_SUBDOMAIN, deployToAccount, deployToTemporaryAccount } from "./wrangler.ts";
 
 export interface DeployOptions {
   /** The Worker's name, and so the start of its address. By default that of the last deploy, or "sayso". */
   name?: string;
   open?: boolean;
+  /** To a new temporary account, which the person may claim. */
+  temporary?: boolean;
 }
 
 interface Deployment {
   url: string;
   key: string;
-  /** The command line with which another machine uses this relay. */
-  joinCommand: string;
+  temporary?: TemporaryDeployment;
 }
 
 /** The Worker's name, in a workers.dev address. */
@@ -22,7 +23,13 @@ function nameIn(url = ""): string | undefined {
   return /^https:\/\/([a-z0-9-]+)\.[\w.-]+\.workers\.dev\/?$/.exec(url)?.[1];
 }
 
-function plan(home: Home, options: DeployOptions): { words: string[]; key: string } {
+function addressAmong(targets: string[]): string {
+  const url = targets.find((target) => nameIn(target));
+  if (!url) throw new SaysoError(`wrangler reported no workers.dev address. ${CHOOSE_SUBDOMAIN}`);
+  return url;
+}
+
+async function toAccount(home: Home, options: DeployOptions, flags: string[]): Promise<[string[], string]> {
   const settings = readSettings(home);
   // `withHosting` adds the present relay's key to those of earlier ones.
   const known = Object.entries(withHosting(settings, {}).pastKeys ?? {}).filter(([url, key]) => key && nameIn(url));
@@ -30,25 +37,39 @@ function plan(home: Home, options: DeployOptions): { words: string[]; key: strin
   // An upgrade keeps the key, or the other machines could no longer make mailboxes.
   const lastKey = known.findLast(([url]) => nameIn(url) === name)?.[1];
   const key = readOperatorKey() ?? lastKey ?? newOperatorKey();
-  return { words: ["--name", name, ...(options.open ? ["--var", "SAYSO_RELAY_OPEN:true"] : [])], key };
+  const open = options.open ? ["--var", "SAYSO_RELAY_OPEN:true"] : [];
+  return [await deployToAccount(name, [...open, ...flags], { SAYSO_RELAY_KEY: key }), key];
+}
+
+/** It gets a new key, since whoever has its address after a lapse may be sent that key. */
+async function deployTemporarily(name = "sayso"): Promise<Deployment> {
+  const [key, proofKey] = [newOperatorKey(), newOperatorKey()];
+  const secrets = { SAYSO_RELAY_KEY: key, SAYSO_PROOF_KEY: proofKey };
+  const { targets, account, claim } = await deployToTemporaryAccount(name, secrets);
+  const url = addressAmong(targets);
+  const claimBy = Math.min(Date.parse(account.expiresAt), Date.parse(claim.expiresAt));
+  const unclaimed = { link: claim.url, account: account.id, token: account.apiToken };
+  return { url, key, temporary: { url, proofKey, claimBy, unclaimed } };
+}
+
+async function deployLastingly(home: Home, options: DeployOptions): Promise<Deployment> {
+  const [targets, key] = await toAccount(home, options, []);
+  return { url: addressAmong(targets), key };
 }
 
 /** Has wrangler check and package everything, with no account and no change. */
 export async function dryRun(home: Home, options: DeployOptions): Promise<void> {
-  const { words, key } = plan(home, options);
-  await wranglerDeploy([...words, "--dry-run"], { SAYSO_RELAY_KEY: key });
+  await toAccount(home, options, ["--dry-run"]);
 }
 
-/** Puts the relay and the app on the user's Cloudflare account, and has the daemon use them from its next start. */
+/** Puts the relay and the app on Cloudflare, and has the daemon use them from its next start. */
 export async function deploy(home: Home, options: DeployOptions = {}): Promise<Deployment> {
-  const { words, key } = plan(home, options);
-  const url = (await wranglerDeploy(words, { SAYSO_RELAY_KEY: key })).find((target) => nameIn(target));
-  if (!url) {
-    throw new SaysoError(
-      "wrangler reported no workers.dev address. Choose a workers.dev subdomain under Workers & Pages in " +
-        "Cloudflare's dashboard, then run: sayso deploy",
-    );
-  }
-  saveSettings(home, { ...withHosting(readSettings(home), { relay: url }), relayKey: key });
-  return { url, key, joinCommand: commandToJoin(url, options.open ? undefined : key) };
+  const deployment = await (options.temporary ? deployTemporarily(options.name) : deployLastingly(home, options));
+  const { url, key, temporary } = deployment;
+  const settings = withHosting(readSettings(home), { relay: url });
+  // A signed-in deploy to a temporary address shows that it was claimed.
+  const others = settings.temporary?.filter((earlier) => earlier.url !== url) ?? [];
+  const all = temporary ? [...others, temporary] : others;
+  saveSettings(home, { ...settings, relayKey: key, temporary: all.length > 0 ? all : undefined });
+  return deployment;
 }

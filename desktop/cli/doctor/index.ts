@@ -9,9 +9,11 @@ import { NotRespondingError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import { loadAgents } from "../agents.ts";
 import { readConfig } from "../config.ts";
-import { describeMove, describePush } from "../devices.ts";
+import { describePush } from "../devices.ts";
+import { describeMove } from "../moves.ts";
 import { shellLine } from "../shell-line.ts";
 import { ago } from "../terminal/output.ts";
+import { checkHosting } from "./hosting.ts";
 import { checkApp, checkRelay } from "./network.ts";
 
 const good = (text: string): Finding => ({ ok: true, text });
@@ -46,10 +48,7 @@ function checkDevice(device: DeviceView, status: Status): Finding {
   const { name, push } = device;
   const test = shellLine(["sayso", "devices", "test", name]);
   const move = describeMove(device, status);
-  if (move) {
-    const removal = shellLine(["sayso", "devices", "remove", name]);
-    return bad(move, `Run \`sayso pair\` to pair it at the new address, and then: ${removal}`);
-  }
+  if (move) return bad(move.text, move.fix);
   const text = `${name}: ${device.online ? "online" : `seen ${ago(device.heardAt)}`}. Push: ${describePush(device)}.`;
   const fixes = {
     on: undefined,
@@ -96,6 +95,7 @@ export async function diagnose(): Promise<Finding[]> {
   );
   const findings = await Promise.all([
     reply instanceof NotRespondingError ? [stuck] : checkDaemon(home, status),
+    checkHosting(home, status),
     ...(status ? [checkRelay(status, client), checkApp(status), checkDevices(status)] : []),
     ...(await loadAgents()).map(({ name, agent }) => checkAgent(home, name, agent)),
   ]);

@@ -9,7 +9,7 @@ import type { Finding } from "../../agents/agent.ts";
 import type { Client } from "../../client/client.ts";
 import { proxyAgent } from "../../daemon/proxy.ts";
 import { installed } from "../installed.ts";
-import { download, TIMEOUT_MS } from "../web.ts";
+import { checkHealth, download, TIMEOUT_MS } from "../web.ts";
 
 /** A valid id that belongs to no mailbox. The socket is closed before anything is sent on it. */
 const NO_MAILBOX = "A".repeat(43);
@@ -19,12 +19,6 @@ interface Step {
   attempt(): Promise<unknown>;
   failure: string;
   fix: string;
-}
-
-async function checkHealth(relay: string): Promise<void> {
-  const { status, body } = await download(`${relay}/health`);
-  if (!body.includes('"relay":"sayso"')) throw new Error(`what answers there, with ${status}, is not a Sayso relay`);
-  if (status !== 200) throw new Error("it cannot store cards; its disk may be full");
 }
 
 async function checkSocket(relay: string): Promise<void> {

@@ -1,31 +1,34 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import which from "which";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { readAddress } from "../../../shared/url.ts";
-import type { Settings } from "../../daemon/settings.ts";
+import { readSettings, type Settings } from "../../daemon/settings.ts";
+import { deploy } from "../deploy/deploy.ts";
+import { canDeployTemporarily } from "../deploy/wrangler.ts";
 import { Cancelled } from "../exit.ts";
 import { DEFAULT_PORT, withHosting } from "../hosting.ts";
 import { heading, say, withSpinner } from "../terminal/output.ts";
 import { askText, type MenuItem, pick } from "../terminal/prompts.ts";
-import { download } from "../web.ts";
+import { waitForRelay } from "../web.ts";
+import { findTunnel, notInstalled } from "./tunnel-programs.ts";
 
-const NEW_ADDRESS = { timeoutMs: 5 * 60_000, pauseMs: 2000 };
+const NEW_ADDRESS_MS = 5 * 60_000;
 
-type HostingName = "local" | "deploy" | "tailscale" | "cloudflared" | "proxy" | "relay";
+type HostingName = "temporary" | "cloudflared" | "deploy" | "tailscale" | "proxy" | "relay" | "local";
 
-const hostings: (MenuItem<HostingName> & { needs?: string })[] = [
-  { value: "local", label: "Not yet: try it in a browser on this computer", hint: "nothing to set up" },
-  { value: "deploy", label: "My Cloudflare account", hint: "a lasting address, on the free plan", needs: "npm" },
-  { value: "tailscale", label: "Tailscale", hint: "a lasting address; the phone needs Tailscale", needs: "tailscale" },
+/** The first one that this Node can use reaches a phone with no account. */
+const hostings: MenuItem<HostingName>[] = [
+  { value: "temporary", label: "Cloudflare, with no account", hint: "claim it within an hour to keep it, free" },
   {
     value: "cloudflared",
-    label: "A cloudflared quick tunnel",
-    hint: "the address will not last",
-    needs: "cloudflared",
+    label: "A quick tunnel, with no account",
+    hint: "using it accepts https://www.cloudflare.com/website-terms/",
   },
+  { value: "deploy", label: "My Cloudflare account", hint: "a lasting address, on the free plan" },
+  { value: "tailscale", label: "Tailscale", hint: "a lasting address; the phone needs Tailscale" },
   { value: "proxy", label: "My own HTTPS reverse proxy" },
   { value: "relay", label: "A relay that is already running" },
+  { value: "local", label: "Not yet: try it in a browser on this computer", hint: "no phone can reach it" },
 ];
 
 async function typeAddress(message: string, signal: AbortSignal, optional = false): Promise<string | undefined> {
@@ -40,12 +43,13 @@ async function typeAddress(message: string, signal: AbortSignal, optional = fals
   return read(await askText(message, { problem, signal }));
 }
 
-/** Returns without an error at the time-out. Pairing then says what is wrong, and can be tried again. */
-async function waitForRelay(relay: string, signal: AbortSignal): Promise<void> {
-  for (const deadline = Date.now() + NEW_ADDRESS.timeoutMs; Date.now() < deadline; ) {
-    if ((await download(`${relay}/health`).catch(() => undefined))?.status === 200) return;
-    await sleep(NEW_ADDRESS.pauseMs, undefined, { signal });
-  }
+async function waitForProgram(tunnel: string, signal: AbortSignal): Promise<void> {
+  if (await findTunnel(tunnel)) return;
+  say(`${notInstalled(tunnel)}\nDo that in another terminal. Sayso goes on by itself; Ctrl+C stops it.`);
+  const found = async (): Promise<void> => {
+    while (!(await findTunnel(tunnel))) await sleep(500, undefined, { signal });
+  };
+  await withSpinner(`Waiting for ${tunnel} to be installed`, found());
 }
 
 async function settingsFor(
@@ -59,6 +63,7 @@ async function settingsFor(
       return withHosting(settings, {});
     case "tailscale":
     case "cloudflared":
+      await waitForProgram(hosting, signal);
       return withHosting(settings, { tunnel: hosting });
     case "proxy":
       say(`Have the proxy pass everything, WebSockets included, to 127.0.0.1:${settings.port ?? DEFAULT_PORT}.`);
@@ -70,22 +75,25 @@ async function settingsFor(
       const appUrl = await typeAddress("The app's address (none to take it from the relay):", signal, true);
       return { ...withHosting(settings, { relay, appUrl }), relayKey: key.trim() || undefined };
     }
+    case "temporary":
     case "deploy": {
-      say("Running wrangler, Cloudflare's own tool. It signs you in if need be.");
-      const { url, key, joinCommand } = await (await import("../deploy/deploy.ts")).deploy(home);
-      say(`To use this relay from another machine: ${joinCommand}`);
-      await withSpinner("Waiting for the new address, which can take a few minutes", waitForRelay(url, signal));
-      return { ...withHosting(settings, { relay: url }), relayKey: key };
+      say("Running wrangler, Cloudflare's own tool. The first time, npx downloads it.");
+      const { url } = await deploy(home, { temporary: hosting === "temporary" });
+      // After the time-out, pairing says what is wrong, and can be tried again.
+      await withSpinner(
+        "Waiting for the new address, which can take a few minutes",
+        waitForRelay(url, NEW_ADDRESS_MS, signal),
+      );
+      return { ...readSettings(home), port: settings.port };
     }
   }
 }
 
-/** Lists the ways of hosting that are installed on this machine, and resolves to the settings for the chosen one. */
+/** Asks how a phone is to reach this computer, and resolves to the settings for that. */
 export async function chooseHosting(home: Home, settings: Settings, signal: AbortSignal): Promise<Settings> {
   heading("Welcome to Sayso");
   say("Three steps: reach your phone, pair it, attach your agent. Nothing is changed without your yes.\n");
-  const found = await Promise.all(hostings.map(({ needs }) => !needs || which(needs, { nothrow: true })));
-  const items = hostings.filter((_, at) => found[at]);
+  const items = hostings.filter(({ value }) => value !== "temporary" || canDeployTemporarily);
   for (;;) {
     const hosting = await pick("How will your phone reach this computer?", items, { signal });
     try {

@@ -1,26 +1,25 @@
 import { once } from "node:events";
-import which from "which";
 import type { DeviceView } from "../../../shared/device.ts";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { whileChecking } from "../daemon.ts";
-import { describeMove } from "../devices.ts";
 import { exit, statusOf } from "../exit.ts";
-import { installed } from "../installed.ts";
+import { describeMove } from "../moves.ts";
 import {
   cancelPairing,
   confirmPairing,
   lineOfInput,
   promptForDigits,
   showInvitation,
+  showMoveCodes,
   waitForTap,
   watchInvitation,
 } from "../pairing.ts";
 import { ScriptRun } from "../script.ts";
-import { shellLine } from "../shell-line.ts";
 import { isInteractive, say } from "../terminal/output.ts";
+import { explainCommand } from "./command.ts";
 
 const FIRST_CARD_MS = 10 * 60_000;
 const greeting = "Hello from Sayso";
@@ -97,27 +96,20 @@ export async function pairAndSendTestCard(client: Client, signal: AbortSignal): 
   if (device) await sendFirstCard(client, device);
 }
 
-/** A device that paired at another address cannot reach this desktop at the present one. */
+/** Shows the new address for devices that no push can tell. Resolves to whether none can reach this desktop. */
 export async function needsDevice(client: Client): Promise<boolean> {
   const status = await client.call("status", {});
-  const moves = status.devices.map((device) => describeMove(device, status));
-  if (!moves.every((move) => move !== undefined)) return false;
-  for (const move of moves) say(move);
+  showMoveCodes(status.devices.filter(({ push }) => push.state !== "on"));
+  const stranded = status.devices.flatMap((device) => (!device.moveCode && describeMove(device, status)) || []);
+  if (stranded.length < status.devices.length) return false;
+  for (const { text } of stranded) say(text);
   return true;
-}
-
-/** After `npm start` in a clone there is no `sayso` command yet, though every message names one. */
-export async function offerCommand(): Promise<void> {
-  if (await which("sayso", { nothrow: true })) return;
-  const alias = `alias sayso=${shellLine([shellLine(["node", installed.program])])}`;
-  say(`\nThere is no sayso command on your PATH yet. In another terminal, run:\n  ${alias}`);
-  say(`Or, to install it: ${shellLine(["npm", "install", "--global", installed.folder])}`);
 }
 
 /** For a start without the guide: shows a pairing link if no device can reach this desktop. */
 export async function offerPairing(home: Home, signal: AbortSignal): Promise<void> {
   const client = new Client(home);
   if (!(await needsDevice(client))) return;
-  await offerCommand();
+  await explainCommand();
   await pairAndSendTestCard(client, signal);
 }

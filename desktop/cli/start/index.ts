@@ -1,17 +1,20 @@
 import { once } from "node:events";
+import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { findHome } from "../../client/home.ts";
 import { claimHome } from "../../daemon/lock.ts";
-import { readSettings, type Settings, saveSettings } from "../../daemon/settings.ts";
+import { readSettings, type Settings } from "../../daemon/settings.ts";
 import { callDaemon } from "../daemon.ts";
 import { askWhichToKeep } from "../devices.ts";
 import { interruptible } from "../exit.ts";
 import { type Hosting, hasHosting, newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
+import { hasService, takeOverFromService } from "../service/index.ts";
 import { isInteractive, say } from "../terminal/output.ts";
 import { chooseHosting } from "./choose-hosting.ts";
+import type { StartContext } from "./daemon-host.ts";
 import { offerPairing } from "./first-device.ts";
 import { runGuide } from "./guide.ts";
-import { type StartContext, serve } from "./serve.ts";
+import { serve } from "./serve.ts";
 
 export interface Flags extends Hosting {
   port?: number;
@@ -24,9 +27,19 @@ function withFlags(saved: Settings, flags: Flags): Settings {
   return { ...settings, port: flags.port ?? settings.port, appUrl: flags.appUrl ?? settings.appUrl };
 }
 
+/** To change how phones are reached, a start on a terminal takes over from the service until it ends. */
+async function claimForTerminal(home: Home, flags: Flags): Promise<() => void> {
+  try {
+    return claimHome(home);
+  } catch (error) {
+    if (!isInteractive() || !hasService() || !(flags.guide || flags.local || hasHosting(flags))) throw error;
+    return takeOverFromService(() => claimHome(home));
+  }
+}
+
 async function run(flags: Flags, context: StartContext): Promise<void> {
   const { home, signal, defer } = context;
-  defer(claimHome(home));
+  defer(await claimForTerminal(home, flags));
   let settings = withFlags(readSettings(home), flags);
   const isGuided = isInteractive() && (flags.guide ?? !settings.guided);
   if (isGuided && !flags.local && !hasHosting(flags.guide ? flags : settings)) {
@@ -37,19 +50,18 @@ async function run(flags: Flags, context: StartContext): Promise<void> {
   if (!settings.relay) settings.embeddedKey = readOperatorKey() ?? settings.embeddedKey ?? newOperatorKey();
 
   const appUrl = await serve(settings, context);
-  // Settings that Sayso could not start with are not remembered.
-  saveSettings(home, settings);
-  say(`Sayso is running. The app is at ${appUrl}`);
+  say(appUrl ? `Sayso is running. The app is at ${appUrl}` : "Sayso is running, but no device can reach it.");
   if (flags.relay && !settings.appUrl) {
     say("Whoever serves the app can answer as your device. If that relay is not yours, add --app-url.");
   }
 
-  if (flags.guide !== false) {
+  if (appUrl && flags.guide !== false) {
     const unconfirmed = (await callDaemon("devices", {})).filter((device) => device.unconfirmed);
     if (unconfirmed.length > 0 && isInteractive()) await askWhichToKeep(unconfirmed);
     await (isGuided ? runGuide : offerPairing)(home, signal).catch((error) => signal.aborted || say(messageOf(error)));
   }
-  if (isInteractive() && !signal.aborted) say("\nSayso keeps running here. Ctrl+C stops it.");
+  if (isInteractive() && !signal.aborted)
+    say(`\nSayso keeps running here. Ctrl+C ${hasService() ? "hands it over to the service" : "stops it"}.`);
   if (!signal.aborted) await once(signal, "abort");
 }
 

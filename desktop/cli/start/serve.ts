@@ -1,30 +1,16 @@
 import { join } from "node:path";
-import { version } from "../../../package.json";
 import { startRelay } from "../../../relay/node/index.ts";
-import type { Home } from "../../../shared/home.ts";
-import type { NewTask } from "../../../shared/order.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { startDaemon } from "../../daemon/index.ts";
-import type { Settings } from "../../daemon/settings.ts";
+import { type Settings, saveSettings } from "../../daemon/settings.ts";
 import { loadAgents } from "../agents.ts";
+import { ClaimWatch } from "../deploy/claim.ts";
 import { DEFAULT_PORT } from "../hosting.ts";
 import { installed } from "../installed.ts";
 import { withSpinner } from "../terminal/output.ts";
-import { keepAwake } from "./awake.ts";
+import { DaemonHost, type Relay, type StartContext } from "./daemon-host.ts";
 import { openTunnel } from "./tunnel.ts";
 import { exitIfHomeIsLost, watchForUpgrade } from "./watch-files.ts";
-
-export interface StartContext {
-  home: Home;
-  log(line: string): void;
-  /** Aborts when Sayso is to stop. */
-  signal: AbortSignal;
-  /** Registers something to close when Sayso stops. The last one registered is closed first. */
-  defer(close: () => unknown): void;
-}
-
-type Relay = Parameters<typeof startDaemon>[0]["relay"];
 
 function portError(error: NodeJS.ErrnoException, port: number): Error {
   if (error.code === "EADDRINUSE") {
@@ -36,8 +22,8 @@ function portError(error: NodeJS.ErrnoException, port: number): Error {
 }
 
 /** It listens on loopback only: HTTPS, and so every other machine, comes through a tunnel or a proxy. */
-async function embedRelay(settings: Settings, { home, log, signal, defer }: StartContext): Promise<Relay> {
-  const { port = DEFAULT_PORT, tunnel, embeddedKey: operatorKey } = settings;
+async function embedRelay(settings: Settings, { home, log, defer }: StartContext): Promise<Relay> {
+  const { port = DEFAULT_PORT, embeddedKey: operatorKey } = settings;
   const relay = await startRelay({
     port,
     database: join(home.folder, "relay.db"),
@@ -49,36 +35,64 @@ async function embedRelay(settings: Settings, { home, log, signal, defer }: Star
     throw portError(error, port);
   });
   defer(() => relay.close());
-  const publicUrl = tunnel
-    ? await withSpinner(`Opening the ${tunnel} tunnel`, openTunnel({ name: tunnel, port, log, signal }))
-    : (settings.publicUrl ?? `http://localhost:${port}`);
+  const publicUrl = settings.publicUrl ?? `http://localhost:${port}`;
   return { url: relay.url, publicUrl, operatorKey, embedded: true, openSocket: relay.openSocket };
 }
 
-/** Starts all that runs in the daemon's process, and resolves to the app's address. */
-export async function serve(settings: Settings, context: StartContext): Promise<string> {
+/** Opens the tunnel to the built-in relay. A quick tunnel that is opened again has a new address. */
+async function throughTunnel(
+  name: string,
+  relay: Relay,
+  settings: Settings,
+  daemon: DaemonHost,
+  { log, signal }: StartContext,
+): Promise<Relay> {
+  const onReopened = async (url: string): Promise<void> => {
+    if (url !== publicUrl) await daemon.start({ ...relay, publicUrl: url }, settings.appUrl);
+    publicUrl = url;
+  };
+  const onProblem = (problem: string | undefined): void => daemon.setProblem("tunnel", problem);
+  const opening = openTunnel({ name, port: settings.port ?? DEFAULT_PORT, log, signal, onProblem, onReopened });
+  let publicUrl = await withSpinner(`Opening the ${name} tunnel, and waiting for its address to answer`, opening);
+  return { ...relay, publicUrl };
+}
+
+/** Starts all that runs in the daemon's process. Resolves to the app's address, or to nothing if that has lapsed. */
+export async function serve(settings: Settings, context: StartContext): Promise<string | undefined> {
   const { home, log, signal, defer } = context;
-  const { relay: url, publicUrl, relayKey } = settings;
-  const relay = url
-    ? { url, publicUrl: publicUrl ?? url, operatorKey: relayKey, embedded: false }
+  const { relay: url, publicUrl, relayKey, tunnel, temporary = [] } = settings;
+  const daemon = new DaemonHost(context);
+  const removeDevicesAt = (address: string): string[] => daemon.removeDevicesAt(address);
+  const claims = temporary.map((deployment) => new ClaimWatch(deployment, { home, log, signal, removeDevicesAt }));
+  const claim = claims.find((watch) => watch.url === url);
+  let relay: Relay = url
+    ? {
+        url,
+        publicUrl: publicUrl ?? url,
+        operatorKey: relayKey,
+        embedded: false,
+        isTrusted: () => claim?.isTrusted ?? true,
+      }
     : await embedRelay(settings, context);
-  const appUrl = settings.appUrl ?? relay.publicUrl;
-  const known = await loadAgents();
-  const agents = known.flatMap(({ name, agent: { title, startTask } }) =>
-    startTask ? { name, title, start: (task: NewTask) => startTask(task, home) } : [],
-  );
-  const daemon = await startDaemon({ agents, home, version, relay, appUrl, log, onBusy: keepAwake(home, log, signal) });
+  if (tunnel) relay = await throughTunnel(tunnel, relay, settings, daemon, context);
+  await daemon.start(relay, settings.appUrl);
   defer(() => daemon.close());
   defer(exitIfHomeIsLost(home));
-  watchForUpgrade((problem) => {
-    if (problem && !daemon.problems.list().includes(problem)) log(problem);
-    daemon.problems.set("upgrade", problem);
-  });
-  for (const { agent } of known) {
+  // Settings that Sayso could not start with are not remembered.
+  saveSettings(home, settings);
+  watchForUpgrade((problem) => daemon.setProblem("upgrade", problem));
+  const showClaim = (): void => {
+    if (daemon.running) daemon.running.links.views.claimBy = claim?.claimBy;
+    daemon.setProblem("lapse", claim?.lapse ?? settings.lapsed);
+  };
+  claim?.on("change", showClaim);
+  showClaim();
+  for (const { agent } of await loadAgents()) {
     const running = agent.runInDaemon?.(home, signal).catch((error) => {
       if (!signal.aborted) log(`${agent.title}: ${messageOf(error)}`);
     });
     defer(() => running);
   }
-  return appUrl;
+  await Promise.all(claims.map((watch) => watch.start()));
+  return claim?.lapse ? undefined : (settings.appUrl ?? relay.publicUrl);
 }

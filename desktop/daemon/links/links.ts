@@ -15,6 +15,7 @@ import type { Runs } from "../runs/runs.ts";
 import { Devices } from "./devices.ts";
 import { Invitations } from "./invitations.ts";
 import type { Marks } from "./marks.ts";
+import { startMoves } from "./moves.ts";
 import { Numbering } from "./numbering.ts";
 import { Publisher } from "./publisher.ts";
 import { pushTargets } from "./push-targets.ts";
@@ -89,6 +90,7 @@ export function createLinks(needs: LinksDependencies): Links {
 
   // An update of Sayso replaces its files, after which a running daemon could no longer load them.
   if (devices.channels().some(({ link }) => link.passkey)) loadPasskeys().catch((error) => log(messageOf(error)));
+  for (const { link } of startMoves(devices, relay.publicUrl, appUrl)) pusher.moved(link.id);
   devices.on("change", () => pusher.wake());
   feed.on("slotChanged", (slot) => publisher.changed(slot, feed.cards.has(slot)));
   runs.on("turnEnd", () => pusher.wake());

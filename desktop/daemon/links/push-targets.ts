@@ -1,3 +1,4 @@
+import { pendingMoveCode } from "../../../shared/link/move.ts";
 import { messageOf } from "../../../shared/text.ts";
 import type { Feed } from "../feed.ts";
 import type { PushTarget } from "../push/sender.ts";
@@ -29,7 +30,18 @@ function targetOf({ feed, devices, log, publisher }: TargetDependencies, channel
       log(messageOf(error));
     }
   };
-  return [{ id, appUrl, subscription, health, connected: channel.online, seal, report }];
+  return [
+    {
+      id,
+      appUrl,
+      subscription,
+      health,
+      moveCode: () => pendingMoveCode(channel.link),
+      connected: channel.online,
+      seal,
+      report,
+    },
+  ];
 }
 
 /** The devices that have a push subscription. */

@@ -24,6 +24,7 @@ import type { Pusher } from "../push/pusher.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
+import { finishMove } from "./moves.ts";
 import type { Numbering } from "./numbering.ts";
 import type { Queries } from "./queries.ts";
 import type { Views } from "./views.ts";
@@ -104,6 +105,8 @@ async function receiveNote(
           { link: id, name: channel.link.name },
         );
       return;
+    case "moved":
+      return finishMove(devices, channel, note.number);
     case "leave":
       return devices.unlink(channel);
   }

@@ -12,9 +12,18 @@ import { proxyAgent } from "../proxy.ts";
 /** Connects the desktop's end of a mailbox on the daemon's relay. */
 export type Connect = (tokens: Pick<Address, "token" | "peer">, listener: MailboxListener) => Mailbox;
 
-export async function connector(relay: string, given: Partial<MailboxOptions>): Promise<Connect> {
+export interface RelayOptions extends Partial<MailboxOptions> {
+  /** While this is false, the address may be someone else's, and no connection is made to it. */
+  isTrusted?(): boolean;
+}
+
+export async function connector(relay: string, given: RelayOptions): Promise<Connect> {
   const options = { agent: await proxyAgent(relay), maxPayload: 2 * limits.frameBytes, perMessageDeflate: false };
-  const { operatorKey, openSocket = (url: string): WebSocket => new WebSocket(url, options) } = given;
+  const openIfTrusted = (url: string): WebSocket => {
+    if (given.isTrusted?.() === false) throw new Error("The relay has not proved that it is ours.");
+    return new WebSocket(url, options);
+  };
+  const { operatorKey, openSocket = openIfTrusted } = given;
   return ({ token, peer }, listener) =>
     connectMailbox({ relay, end: "desktop", token, peer }, { openSocket, operatorKey }, listener);
 }

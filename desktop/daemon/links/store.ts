@@ -2,6 +2,7 @@ import type { DeviceView, Removal } from "../../../shared/device.ts";
 import { toBase64, toJson } from "../../../shared/link/bytes.ts";
 import type { DesktopLink } from "../../../shared/link/desktop.ts";
 import { seal } from "../../../shared/link/keyring.ts";
+import { pendingMoveCode } from "../../../shared/link/move.ts";
 import { messageOf, oneLine } from "../../../shared/text.ts";
 import type { Database } from "../database.ts";
 import type { Grants } from "../grants.ts";
@@ -90,7 +91,8 @@ export class LinkStore {
   view(link: DesktopLink, online = false): DeviceView {
     const { name, may, pairedAt, heardAt, push, appUrl, relayUrl, unconfirmed, reportedRemovedAt } = link;
     const counts = { passkey: link.passkey !== undefined, grants: this.#grants.madeBy(name).length };
-    return { name, may, pairedAt, heardAt, online, push, appUrl, relayUrl, ...counts, unconfirmed, reportedRemovedAt };
+    const addresses = { appUrl, relayUrl, moveCode: pendingMoveCode(link) };
+    return { name, may, pairedAt, heardAt, online, push, ...addresses, ...counts, unconfirmed, reportedRemovedAt };
   }
 
   put(link: DesktopLink, durably: boolean): void {

@@ -28,6 +28,7 @@ const COVERS_LENGTH = 400;
 export class Views {
   readonly #needs: ViewsDependencies;
   #timer?: NodeJS.Timeout;
+  #claimBy?: number;
 
   constructor(needs: ViewsDependencies) {
     this.#needs = needs;
@@ -38,6 +39,16 @@ export class Views {
     needs.grants.on("change", changed);
     needs.devices.on("change", changed);
     changed();
+  }
+
+  /** When the temporary address that Sayso is at must be claimed. */
+  get claimBy(): number | undefined {
+    return this.#claimBy;
+  }
+
+  set claimBy(time: number | undefined) {
+    this.#claimBy = time;
+    this.#changed();
   }
 
   get name(): string {
@@ -91,6 +102,7 @@ export class Views {
       others: links.filter(({ name }) => name !== link.name).map(({ name, pairedAt }) => ({ name, pairedAt })),
       earlier: links.slice(0, Math.max(links.indexOf(link), 0)).map(({ id }) => id),
       removed: this.#needs.devices.removals,
+      claimBy: this.#claimBy,
       problem: this.#needs.problems.list().join(" ") || undefined,
     };
   }

@@ -149,6 +149,11 @@ export class Pusher {
     this.#schedule(device).subscribed();
   }
 
+  /** Tells a device of the desktop's new address. If this push is lost, the next one of any kind tells it. */
+  moved(device: string): void {
+    this.#schedule(device).sender.send("moved", []);
+  }
+
   /** The device says that this push reached it. */
   arrived(device: string, push: string): void {
     this.#schedule(device).sender.arrived(push);

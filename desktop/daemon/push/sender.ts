@@ -25,6 +25,8 @@ export interface PushTarget {
   quiet?: Quiet;
   /** The run that is on the device's screen. */
   watching?: string;
+  /** The new address that the device has yet to follow. Every push carries it, since any one may be lost. */
+  moveCode?(): string | undefined;
   /** Seals a push, with the whole card inside it if one is given. The caller checks that the frame fits. */
   seal(push: Push, card?: Card): Uint8Array;
   /** Stores the health, and shows it at the desk and in the app. */
@@ -58,14 +60,15 @@ function* bodiesFor(
   reason: Push["reason"],
   items: PushItem[],
 ): Generator<{ text: string; isSealed: boolean }> {
+  const parcel = { link: target.id, move: target.moveCode?.() };
   let room = BODY_BYTES;
   for (const frame of framesFor(target, id, reason, items)) {
-    const text = pushBody(target.appUrl, { link: target.id, frame: toBase64(frame) });
+    const text = pushBody(target.appUrl, { ...parcel, frame: toBase64(frame) });
     if (Buffer.byteLength(text) > room) continue;
     room = Buffer.byteLength(text) - 1;
     yield { text, isSealed: true };
   }
-  yield { text: pushBody(target.appUrl, { link: target.id }), isSealed: false };
+  yield { text: pushBody(target.appUrl, parcel), isSealed: false };
 }
 
 /** Sends pushes to one device, and keeps track of whether they arrive. */

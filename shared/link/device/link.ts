@@ -1,5 +1,5 @@
 import type { Card, Choice } from "../../card.ts";
-import type { DesktopView, Removal } from "../../device.ts";
+import type { DesktopView, Move, Removal } from "../../device.ts";
 import type { Address } from "../../mailbox/address.ts";
 import type { Outcome } from "../../outcome.ts";
 import type { GrantView, RunView } from "../../run.ts";
@@ -44,6 +44,8 @@ export interface Skipped {
 export interface DeviceLink {
   id: string;
   address: Address;
+  /** The latest change of address that this device has followed. */
+  move?: Move;
   keyring: Keyring;
   /** `welcomed` lasts until the desktop's first update. Only a sealed message from the desktop makes it `removed`. */
   status: "welcomed" | "paired" | "removed";
