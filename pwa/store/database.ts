@@ -1,6 +1,7 @@
 import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB, type StoreNames } from "idb";
 import type { Card } from "../../shared/card.ts";
 import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
+import type { RunView } from "../../shared/run.ts";
 
 const VERSION = 2;
 
@@ -20,9 +21,18 @@ function forget(): void {
   opened = undefined;
 }
 
-type LinkVersion1 = Omit<NewLink, "syncState" | "answered" | "lateAnswers" | "skipped" | "removals"> & {
+type LinkVersion1 = Omit<NewLink, "syncState" | "answered" | "lateAnswers" | "skipped" | "removals" | "runs"> & {
   standing: DeviceLink["syncState"];
+  runs: (Pick<RunView, "id" | "agent" | "project" | "gated" | "mode" | "at"> & { state: keyof typeof runStates })[];
 };
+
+const runStates = { working: "working", planning: "planning", waiting: "needsYou", done: "idle" } as const;
+
+/** The fields that version 1 lacked get neutral values, until the desktop sends its list again. */
+function upgradeRun(run: LinkVersion1["runs"][number]): RunView {
+  const added = { session: run.id, title: run.project, since: run.at, turn: 0, orders: [] };
+  return { ...run, ...added, nearestMode: "default", state: runStates[run.state] };
+}
 
 async function upgradeFromVersion1(
   upgrade: IDBPTransaction<Schema, StoreNames<Schema>[], "versionchange">,
@@ -31,8 +41,16 @@ async function upgradeFromVersion1(
   for (const record of await links.getAll()) {
     // WebKit cannot unwrap the record's key just now. Nothing is changed, and the next opening tries again.
     if (!record) return upgrade.abort();
-    const { signingKey, standing, ...rest } = record as unknown as LinkVersion1;
-    links.put({ ...rest, syncState: standing, answered: [], lateAnswers: [], skipped: [], removals: [] });
+    const { signingKey, standing, runs, ...rest } = record as unknown as LinkVersion1;
+    links.put({
+      ...rest,
+      syncState: standing,
+      runs: runs.map(upgradeRun),
+      answered: [],
+      lateAnswers: [],
+      skipped: [],
+      removals: [],
+    });
     upgrade.objectStore("signingKeys").put(signingKey, rest.id);
   }
 }

@@ -126,3 +126,15 @@ test("version 1's queued answer and note go out, and its keys sign and seal a ne
   await expect.poll(() => heard).toEqual(expect.arrayContaining(messages.map((part) => expect.objectContaining(part))));
   expect(phone.errors).toEqual([]);
 });
+
+test("version 1's signing key moves to a record of its own, so a push can be opened where keys cannot be read", async () => {
+  const read = async (id) => {
+    const result = (request) => new Promise((done) => request.addEventListener("success", () => done(request.result)));
+    const database = await result(indexedDB.open("sayso"));
+    const get = (store) => result(database.transaction(store).objectStore(store).get(id));
+    const [record, key] = await Promise.all([get("links"), get("signingKeys")]);
+    database.close();
+    return [record, { key }].map((fields) => Object.values(fields).some((value) => value instanceof CryptoKey));
+  };
+  expect(await phone.page.evaluate(read, link.id)).toEqual([false, true]);
+});
