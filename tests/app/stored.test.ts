@@ -111,7 +111,7 @@ test("version 1's runs, grants and settings are all there", async () => {
   await goTo(phone, "Settings");
   await phone.shows("Notifications are on.");
   await phone.page.getByRole("checkbox", { name: "Hide details", checked: true }).waitFor();
-  expect(await phone.page.innerText(".facts")).toMatch(/Pocket.*grant for good.*Tablet/s);
+  expect(await phone.page.innerText(".facts")).toMatch(/Pocket.*grant permanently.*Tablet/s);
 });
 
 test("version 1's queued answer and note go out, and its keys sign and seal a new answer", async () => {
