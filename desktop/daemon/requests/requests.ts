@@ -73,7 +73,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   ask(id: string, asked: RunRequest, signal: AbortSignal): Promise<Released> {
     return new Promise((resolve, reject) => {
       const known = this.#open.get(id);
-      if (known && (known.run !== asked.run || !isDeepStrictEqual(known.request, asked.request))) {
+      if (known && (known.run.report.id !== asked.run.report.id || !isDeepStrictEqual(known.request, asked.request))) {
         throw new Error("That id belongs to another request.");
       }
       const last = known ? undefined : this.#needs.history.ofRequest(id);
@@ -81,7 +81,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
       const open = known ?? { id, ...asked, state: { name: "judging" }, hadCard: last !== undefined };
       const waiter = { resolve, reject };
       open.waiter?.reject(new Error("Another waiter has taken over this request."));
-      Object.assign(open, { waiter, unclaimed: false });
+      Object.assign(open, { waiter, run: asked.run, unclaimed: false });
       if (isOver || this.#settledEarly.delete(id)) return this.#drop(open, { code: "alreadySettled" });
       this.#open.set(id, open);
       this.#timeouts.cancel(id);

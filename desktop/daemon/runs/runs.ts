@@ -195,7 +195,7 @@ export class Runs extends EventEmitter<RunEvents> {
 
   /** Forgets ended runs that are too old or too many, and gated sessions that nobody resumes. */
   prune(): void {
-    const ended = this.all().filter(({ progress }) => progress.endedAt);
+    const ended = this.all().filter(({ progress, blockedBy }) => progress.endedAt && blockedBy.size === 0);
     for (const [index, run] of ended.sort((a, b) => b.progress.at - a.progress.at).entries()) {
       if (index >= limits.listedRuns || Date.now() - (run.progress.endedAt ?? 0) > limits.endedRunMs) this.#forget(run);
     }
