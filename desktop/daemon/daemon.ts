@@ -20,6 +20,7 @@ import { Problems } from "./problems.ts";
 import { ProjectNames } from "./project-names.ts";
 import { DenialNotices } from "./requests/denial-notices.ts";
 import { Judge } from "./requests/judge.ts";
+import { LastingAnswers } from "./requests/lasting.ts";
 import { Requests } from "./requests/requests.ts";
 import { RequestStore } from "./requests/store.ts";
 import { runMethods } from "./run-methods.ts";
@@ -69,17 +70,9 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   const runs = new Runs({ store: runStore, home, config, names });
   const judge = new Judge({ runs, reads, grants, config });
   const store = new RequestStore(database, feed, history, grants);
-  const requests = new Requests({
-    feed,
-    history,
-    runs,
-    grants,
-    config,
-    judge,
-    store,
-    log,
-    isPaired: (link) => isPaired(database, link),
-  });
+  const hasLink = (link: string): boolean => isPaired(database, link);
+  const lasting = new LastingAnswers(grants, config, hasLink);
+  const requests = new Requests({ feed, history, runs, lasting, judge, store, isPaired: hasLink, log });
   const denials = new DenialNotices(runs, requests);
   const tasks = new Tasks({ store: runStore, home, config, names, runs, agents });
   const orders = new Orders(database, runs, tasks);

@@ -6,42 +6,31 @@ import { limits } from "../../../shared/limits.ts";
 import type { Outcome } from "../../../shared/outcome.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { Ending, Released } from "../../../shared/socket.ts";
-import { messageOf } from "../../../shared/text.ts";
 import { type FinalVerdict, formProblem } from "../cards/assess.ts";
 import { cardForDesk, type Draft, REFUSE, type StoredCard } from "../cards/draft.ts";
-import type { ConfigFile } from "../config.ts";
 import type { Feed } from "../feed.ts";
-import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
 import type { Run } from "../runs/run.ts";
-import { AWAY_MS, RETURN_MS, type Runs } from "../runs/runs.ts";
+import { RETURN_MS, type Runs } from "../runs/runs.ts";
 import { maskSecrets } from "../secrets.ts";
 import { answerFromPerson, answerFromVerdict, goesAhead, secretsIn } from "./decision.ts";
 import type { Judge, RunRequest } from "./judge.ts";
+import type { LastingAnswers } from "./lasting.ts";
 import { type Reason, sentenceFor } from "./reasons.ts";
-import { cardOf, type Lasting, type RequestEvent, type Transition, transition } from "./state.ts";
+import { cardOf, type RequestEvent, type Transition, transition } from "./state.ts";
 import type { OpenRequest, RequestStore } from "./store.ts";
-import { RequestTimeouts } from "./timeouts.ts";
-
-/** How long a run's next call waits to learn whether the grant or rule from its last answer is saved. */
-const LASTING_WAIT_MS = 2000;
+import { type Waiter, Waiters } from "./waiters.ts";
 
 interface TrackedRequest extends OpenRequest {
-  waiter?: { resolve(released: Released): void; reject(error: unknown): void };
   /** Once a person may have refused it, a grant allows it only by naming its card. */
   hadCard: boolean;
-  /** It was restored after a restart, and neither its waiter nor its run has come back. */
-  unclaimed?: boolean;
-  /** Callbacks for when it is no longer tracked. */
-  onClose?: (() => void)[];
 }
 
 export interface RequestsDependencies {
   feed: Feed;
   history: History;
   runs: Runs;
-  grants: Grants;
-  config: ConfigFile;
+  lasting: LastingAnswers;
   judge: Judge;
   store: RequestStore;
   isPaired(link: string): boolean;
@@ -51,7 +40,7 @@ export interface RequestsDependencies {
 /** Takes each request through the transitions of state.ts, from `ask` until its waiter says how it ended. */
 export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { id?: string }] }> {
   readonly #needs: RequestsDependencies;
-  readonly #timeouts: RequestTimeouts;
+  readonly #waiters: Waiters;
   readonly #open = new Map<string, TrackedRequest>();
   /** Those whose card is out, by its number. */
   readonly #waiting = new Map<number, TrackedRequest & { state: { card: StoredCard } }>();
@@ -61,12 +50,12 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   constructor(needs: RequestsDependencies) {
     super();
     this.#needs = needs;
-    this.#timeouts = new RequestTimeouts((id) => this.#apply(this.#open.get(id), { type: "waiterGone" }), needs.log);
+    this.#waiters = new Waiters((id) => this.#apply(this.#open.get(id), { type: "waiterGone" }), needs.log);
     for (const restored of needs.store.restore(needs.runs)) {
-      const open = { ...restored, hadCard: true, unclaimed: true };
+      const open = { ...restored, hadCard: true };
       this.#open.set(open.id, open);
       this.#index(open, undefined);
-      this.#timeouts.start(open.id, RETURN_MS);
+      this.#waiters.restore(open.id);
     }
   }
 
@@ -79,18 +68,10 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
       const last = known ? undefined : this.#needs.history.ofRequest(id);
       const isOver = last && !last.abandoned && !["withdrawn", "replaced"].includes(last.outcome.action);
       const open = known ?? { id, ...asked, state: { name: "judging" }, hadCard: last !== undefined };
-      const waiter = { resolve, reject };
-      open.waiter?.reject(new Error("Another waiter has taken over this request."));
-      Object.assign(open, { waiter, run: asked.run, unclaimed: false });
+      open.run = asked.run;
+      this.#waiters.add(id, { resolve, reject }, signal);
       if (isOver || this.#settledEarly.delete(id)) return this.#drop(open, { code: "alreadySettled" });
       this.#open.set(id, open);
-      this.#timeouts.cancel(id);
-      signal.addEventListener("abort", () => {
-        if (open.waiter !== waiter) return;
-        open.waiter = undefined;
-        if (this.#open.get(id) === open) this.#timeouts.start(id, AWAY_MS);
-        reject(signal.reason);
-      });
       if (known) this.#releaseAgain(open).catch(reject);
       else this.#judge(open);
     });
@@ -107,8 +88,12 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     const state = open?.state ?? last?.abandoned;
     const next = state && transition(state, { type: "ended", ending });
     if (!next) return;
-    // A device hides the cards that its grant names until this outcome is final, so they are settled first.
-    if (next.save && next.facts) next.facts = { ...next.facts, reason: await this.#saveLasting(next.save, !!open) };
+    if (next.save && next.facts) next.facts = { ...next.facts, reason: this.#needs.lasting.save(next.save) };
+    // A device hides the cards that its grant names until this outcome is final, so they are settled first. Once the
+    // request has been abandoned, the device shows them again, and the grant must leave them alone.
+    if (open && next.save?.type === "grant" && next.facts?.reason?.code === "grantSaved") {
+      for (const number of next.save.also) await this.#review(number, true);
+    }
     if (open?.state === state) this.#commit(open, next);
     else if (open) await this.settle(id, ending);
     else if (last && next.facts) this.#needs.store.correct(id, last.outcome, next.facts);
@@ -145,11 +130,8 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
 
   /** Records a call that an agent denied with no prompt. */
   recordDenial(asked: RunRequest, by: "rule" | "mode", text: string): void {
-    this.emit(
-      "outcome",
-      this.#needs.store.saveUnasked(asked, { action: "denied", by, reason: { code: "given", text } }),
-      asked,
-    );
+    const outcome = this.#needs.store.saveUnasked(asked, { action: "denied", by, reason: { code: "given", text } });
+    this.emit("outcome", outcome, asked);
   }
 
   /** Judges waiting cards again, after a change to the rules or to one run's mode. */
@@ -164,13 +146,8 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     this.#apply(this.#waiting.get(number), { type: "outdated", reason: "restored" });
   }
 
-  /** Once a run is back after a restart, any request of its that nobody soon asks for again was settled meanwhile. */
   runIsBack(run: Run): void {
-    for (const open of this.#open.values()) {
-      if (open.run !== run || !open.unclaimed) continue;
-      open.unclaimed = false;
-      this.#timeouts.start(open.id, AWAY_MS);
-    }
+    for (const open of this.#open.values()) if (open.run === run) this.#waiters.runIsBack(open.id);
   }
 
   endRun(run: Run): void {
@@ -181,7 +158,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   }
 
   close(): void {
-    this.#timeouts.close();
+    this.#waiters.close();
     this.#open.clear();
     this.#waiting.clear();
   }
@@ -195,7 +172,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   #commit(open: TrackedRequest, next: Transition, usedGrants?: string[]): Outcome | undefined {
     const before = open.state;
     // With the waiter at hand, deciding and handing over are stored as one.
-    const handedOver = open.waiter && transition(next.state, { type: "handedOver" });
+    const handedOver = this.#waiters.has(open.id) && transition(next.state, { type: "handedOver" });
     const outcome = this.#needs.store.save(open, { ...next, ...handedOver }, usedGrants);
     this.#index(open, before.name === "waiting" ? before.card : undefined);
     const { state } = open;
@@ -206,23 +183,26 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     if (outcome?.by === "desk") open.run.deskUsedAt = Date.now();
     if (outcome) this.emit("outcome", outcome, open);
     if (state.name === "judging") this.#judge(open);
-    else if (state.name === "released") this.#release(open, state.answer.decision as Decision, false);
+    else if (state.name === "released") this.#release(open, state.answer.decision as Decision);
     else if (state.name === "closed" || state.name === "abandoned") {
       this.#drop(open, next.facts?.reason ?? { code: "alreadySettled" });
     }
     return outcome;
   }
 
+  /** Keeps the look-ups by card and by run true to the request's state. `left` is the card that it no longer waits on. */
   #index(open: TrackedRequest, left: StoredCard | undefined): void {
     const { state, run, request } = open;
-    if (left) this.#waiting.delete(left.content.number);
-    if (state.name === "waiting")
+    if (left) for (const cards of [this.#waiting, run.blockedBy]) cards.delete(left.content.number);
+    if (state.name === "waiting") {
       this.#waiting.set(state.card.content.number, Object.assign(open, { state, hadCard: true }));
-    if (left) run.blockedBy.delete(left.content.number);
+    }
     if (state.name === "waiting" && request.kind !== "turn" && !(request.kind === "notice" && request.passing)) {
       const { number, line, raisedAt } = state.card.content;
       run.blockedBy.set(number, { line: maskSecrets(line), at: raisedAt, isCode: "tool" in request });
     }
+    if (state.name === "released" && state.answer.lasting) this.#needs.lasting.markUnconfirmed(open.id, run);
+    else this.#needs.lasting.forget(open.id);
     this.#needs.runs.changed(run);
   }
 
@@ -230,30 +210,23 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     const { judge, store } = this.#needs;
     const { state } = open;
     try {
-      await this.#lastingAnswersOf(open.run);
+      await this.#needs.lasting.waitFor(open.run);
       const assessed = await judge.assess(open, !open.hadCard, state.name === "judging" && !!state.replaces);
       if ("draft" in assessed) return await this.#raise(open, assessed.draft);
       if (this.#open.get(open.id) !== open) return;
       // With no waiter there is nobody to release to, and it is judged afresh when the waiter comes back.
-      if (!open.waiter) return this.#drop(open, { code: "waiterGone" });
+      if (!this.#waiters.has(open.id)) return this.#drop(open, { code: "waiterGone" });
       const { facts, decision } = answerFromVerdict(open.request, assessed.final);
       this.emit("outcome", store.saveUnasked(open, { ...facts, progress: undefined }, assessed.final.grants), open);
-      this.#forget(open);
-      await this.#release(open, decision, true);
+      await this.#releaseUnasked(open, decision);
     } catch (error) {
-      open.waiter?.reject(error);
-      this.#forget(open);
+      if (this.#open.get(open.id) === open) this.#forget(open)?.reject(error);
     }
   }
 
   async #raise(open: TrackedRequest, draft: Draft): Promise<void> {
     const { feed, judge } = this.#needs;
-    const others = [...this.#waiting.values()].map(({ run, request, lineage, state }) => ({
-      run,
-      request,
-      lineage,
-      card: state.card,
-    }));
+    const others = [...this.#waiting.values()].map((other) => ({ ...other, card: other.state.card }));
     const { choices, allowedByGrants } = await judge.overlaps(open, draft, others);
     if (this.#open.get(open.id) !== open || open.state.name !== "judging") return;
     if (this.#waiting.size >= limits.waitingCards) return this.#drop(open, { code: "tooManyCards" });
@@ -299,60 +272,38 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     const { decision } = state.answer;
     if (!decision) return void this.#apply(open, { type: "outdated", reason: "secretLost" });
     if (goesAhead(decision)) await this.#recheck(open, state.answer.facts.device);
-    if (open.state !== state || !open.waiter) return;
+    if (open.state !== state || !this.#waiters.has(open.id)) return;
     if (state.name === "decided") this.#apply(open, { type: "handedOver" });
-    else await this.#release(open, decision, false);
+    else await this.#release(open, decision);
   }
 
-  async #release(open: TrackedRequest, decision: Decision, unasked: boolean): Promise<void> {
+  /** Hands over the decision on a card. The waiter then has a while to say how the request ended. */
+  #release(open: TrackedRequest, decision: Decision): Promise<void> {
+    const waiter = this.#waiters.remove(open.id);
+    this.#waiters.expectWithin(open.id, RETURN_MS);
+    return this.#tell(waiter, open, decision, false);
+  }
+
+  #releaseUnasked(open: TrackedRequest, decision: Decision): Promise<void> {
+    return this.#tell(this.#forget(open), open, decision, true);
+  }
+
+  async #tell(waiter: Waiter | undefined, open: TrackedRequest, decision: Decision, unasked: boolean): Promise<void> {
     const { judge, runs } = this.#needs;
-    const { waiter } = open;
-    open.waiter = undefined;
-    if (!unasked) this.#timeouts.start(open.id, RETURN_MS);
     await judge
       .apply(open, decision)
       .then(() => waiter?.resolve({ decision, unasked, mode: runs.mode(open.run) }), waiter?.reject);
   }
 
-  /** `mayAllowOthers` is off once the answer was given up on, since devices then show the named cards again. */
-  async #saveLasting(lasting: Lasting, mayAllowOthers: boolean): Promise<Reason> {
-    if (lasting.type === "grant") {
-      const { link } = lasting.grant;
-      if (link && !this.#needs.isPaired(link)) return { code: "makerRemoved", text: lasting.covers };
-      this.#needs.grants.add(lasting.grant);
-      for (const number of mayAllowOthers ? lasting.also : []) await this.#review(number, true);
-      return { code: "grantSaved", text: lasting.covers };
-    }
-    try {
-      this.#needs.config.addRules(lasting.rules);
-      return { code: "rulesSaved", text: lasting.covers };
-    } catch (error) {
-      // The denial stands even if its rule cannot be saved.
-      return { code: "rulesFailed", text: messageOf(error) };
-    }
-  }
-
-  /** An agent's next call can overtake its report that it took an answer, and must not miss that answer's grant. */
-  async #lastingAnswersOf(run: Run): Promise<void> {
-    for (const open of this.#open.values()) {
-      if (open.run !== run || open.state.name !== "released" || !open.state.answer.lasting) continue;
-      await new Promise<void>((resolve) => {
-        open.onClose = [...(open.onClose ?? []), resolve];
-        setTimeout(resolve, LASTING_WAIT_MS).unref();
-      });
-    }
-  }
-
   /** Tells the waiter that Sayso has no decision for it. */
   #drop(open: TrackedRequest, reason: Reason): void {
-    this.#forget(open);
-    this.#release(open, { kind: "none", reason: sentenceFor(reason) }, true);
+    this.#releaseUnasked(open, { kind: "none", reason: sentenceFor(reason) });
   }
 
-  #forget(open: TrackedRequest): void {
-    if (this.#open.get(open.id) !== open) return;
-    this.#open.delete(open.id);
-    this.#timeouts.cancel(open.id);
-    for (const resolve of open.onClose ?? []) resolve();
+  /** Gives the request's waiter, if it has one. */
+  #forget({ id }: TrackedRequest): Waiter | undefined {
+    this.#open.delete(id);
+    this.#needs.lasting.forget(id);
+    return this.#waiters.remove(id);
   }
 }
