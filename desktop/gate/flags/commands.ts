@@ -1,7 +1,7 @@
 import { allAgents, settingsVariables } from "../../../shared/agents.ts";
 import type { Flag } from "../../../shared/card.ts";
 import { nameOf } from "../../../shared/place.ts";
-import type { FileEffects } from "../files/accesses.ts";
+import type { FileAccess, FileEffects } from "../files/accesses.ts";
 import type { DiskView } from "../files/view.ts";
 import { secretVariable } from "../programs/files.ts";
 import { downloaders, harmlessGitKey } from "../programs/literal.ts";
@@ -48,9 +48,14 @@ export class OtherParts {
   readonly downloaded = new Set<string>();
   foundSayso = false;
   readonly repositoryChange: RepositoryChange;
+  /** Some part makes a link, so a path that is missing now may lead anywhere by the time that it is used. */
+  readonly makesLinks: boolean;
 
   constructor(parts: readonly Part[]) {
     this.repositoryChange = repositoryChangeOf(parts);
+    this.makesLinks = parts.some(({ launches }) =>
+      launches.some(({ program }) => program === "ln" || program === "mount"),
+    );
   }
 
   /** Notes a part that has been judged, for those that follow it. */
@@ -86,12 +91,12 @@ function gitSettingOf({ keys, operands, options }: Launch): string | undefined {
 
 /** Whether a runner such as `npx` would download its program: surely, or only because the project lacks it. */
 function fetchOf({ launches, folders }: Part, index: number, view: DiskView): "surely" | "missing" | undefined {
-  const { program: runner, wrapper, options, end, words } = launches[index] as Launch;
+  const { wrapper, options, end, words } = launches[index] as Launch;
   const program = words[end]?.text;
   if (!wrapper?.fetches || !program) return undefined;
   const own = options.filter(({ at }) => at < end);
   if (wrapper.fetches === "always" || optionsAmong(own, "-p --package").length) return "surely";
-  if (`${program}x` === runner || folders?.every((folder) => view.isInstalled(program, folder))) return undefined;
+  if (folders?.every((folder) => view.isInstalled(program, folder))) return undefined;
   return everydayTools.has(program) || optionsAmong(own, "--no --no-install").length ? "missing" : "surely";
 }
 
@@ -206,13 +211,15 @@ export function flagsOfPart(
   const code = inlineCode(part);
   const only = (isRaised: boolean | undefined, kind: Flag["kind"], detail: string): PartFlag[] =>
     isRaised ? [raise(kind, detail)] : [];
+  const doubted = (access: FileAccess): FileAccess =>
+    others.makesLinks && !view.disk.kind(access.real) ? { ...access, guessed: true } : access;
   const kills = part.launches.some(({ program }) => program === "kill");
   return [
     ...part.launches
       .flatMap((_, index) => launchFlags(part, index, effects, view))
       .map((flag) => narrowed(flag, part, effects.launchFolders.at(-1), view, others.repositoryChange)),
     ...only(others.foundSayso && kills, "gate", "It stops Sayso."),
-    ...effects.deletes.flatMap(({ accesses, recursive }) => deleteFlags(accesses, recursive, view)),
+    ...effects.deletes.flatMap(({ accesses, recursive }) => deleteFlags(accesses.map(doubted), recursive, view)),
     ...discardFlags(effects.accesses, view),
     ...only(runsDownload(part, others.downloaded), "downloadedCode", "It runs what was just downloaded, unread."),
     ...codeRisks.flatMap(([kind, detail, marks]) => only(marks.test(code), kind, detail)),

@@ -17,7 +17,11 @@ const groupsOf = patternTable(
 /** How many of a launch's words say what it does, if they say so at all. */
 function familyLength(launch: Launch): number | undefined {
   const { program, words, operands, options } = launch;
-  if (program === "export" || (words.length === 2 && /^--(version|help)$/.test(words[1]?.text ?? "")))
+  const takesSubcommand = subcommandDepth.has(program) || wrappers.has(program);
+  if (
+    program === "export" ||
+    (takesSubcommand && words.length === 2 && /^--(version|help)$/.test(words[1]?.text ?? ""))
+  )
     return words.length;
   if (familyless.has(program) || launch.wrapper) return undefined;
   const depth = rowFor(subcommandDepth, launch)?.row;

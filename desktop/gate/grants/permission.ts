@@ -1,5 +1,5 @@
 import type { Scope } from "../../../shared/mode.ts";
-import { isWithin, type Place, shownPath } from "../../../shared/place.ts";
+import { isWhole, isWithin, type Place, shownPath } from "../../../shared/place.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { quoteWords } from "../shell/word.ts";
 
@@ -102,6 +102,11 @@ export function listed(items: string[]): string {
   return items.length > 1 ? `${items.slice(0, -1).join(", ")} and ${items.at(-1)}` : items.join("");
 }
 
+/** A folder in the workspace that is named `~` must not pass for the home. */
+function shown(path: string): string {
+  return path.replace(/^~/, "./~");
+}
+
 /** A permission in words: a beginning that several can share, and what is its own. */
 function phraseOf(permission: Permission, place: Place): [string, string] {
   switch (permission.type) {
@@ -113,10 +118,10 @@ function phraseOf(permission: Permission, place: Place): [string, string] {
     case "family":
       return ["every", permission.name];
     case "file":
-      return [permission.use === "edit" ? "edits to" : "reading", permission.path];
+      return [permission.use === "edit" ? "edits to" : "reading", shown(permission.path)];
     case "folder": {
-      const edits = /^(\/|[A-Za-z]:)/.test(permission.path) ? "working in" : "edits to files under";
-      return [permission.use === "edit" ? edits : "reading files under", `${permission.path}/`];
+      const edits = isWhole(permission.path) ? "working in" : "edits to files under";
+      return [permission.use === "edit" ? edits : "reading files under", `${shown(permission.path)}/`];
     }
     case "push":
       return ["pushing", `${permission.branch} to ${permission.remote}, without force`];

@@ -53,3 +53,15 @@ export const threadMutations = names(`resolveReviewThread unresolveReviewThread 
 
 export const repositoryInUrl = /(?:github|gitlab)\.com[:/]([\w.-]+\/[\w.-]+?)(?:\.git)?\/?$/;
 export const repositoryInThreadUrl = /^https:\/\/github\.com\/([^/]+\/[^/]+)\/(?:pull|issues)\/\d+$/;
+
+/** Git's own commands. Any other word in their place may be an alias for anything. */
+export const ownCommands = names(`add am annotate apply archive bisect blame branch bugreport bundle cat-file check-attr
+  check-ignore check-mailmap check-ref-format checkout checkout-index cherry cherry-pick clean clone column commit
+  commit-graph commit-tree config count-objects credential describe diff diff-files diff-index diff-tree difftool
+  fast-export fast-import fetch filter-branch filter-repo for-each-ref format-patch fsck gc grep hash-object help
+  http-push index-pack init interpret-trailers lfs log ls-files ls-remote ls-tree maintenance merge merge-base merge-file
+  merge-tree mergetool mktag mktree mv name-rev notes pack-objects pack-refs patch-id prune pull push range-diff
+  read-tree rebase reflog remote repack replace request-pull rerere reset restore rev-list rev-parse revert rm
+  send-email send-pack shortlog show show-branch show-ref sparse-checkout stash status stripspace submodule subtree svn
+  switch symbolic-ref tag update-index update-ref var verify-commit verify-pack verify-tag version whatchanged worktree
+  write-tree`);

@@ -1,12 +1,14 @@
 import { isWithin } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
+import { ownCommands } from "../programs/git.ts";
 import { impliedOptions, subcommandDepth } from "../programs/syntax.ts";
 import { type Invocation, invocationOf, namesIn } from "../shell/invocation.ts";
 import { inlineCode, type Part } from "../shell/part.ts";
 import { fit, patternTable } from "../shell/pattern.ts";
 import { readCommand } from "../shell/script.ts";
 import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
-import { plain, quoteWords } from "../shell/word.ts";
+import { ANY_RUN } from "../shell/wildcard.ts";
+import { plain, quoteWords, type Word } from "../shell/word.ts";
 import { type CommandRule, lookupOf, type RuleLookup } from "./lookup.ts";
 import { describeRule, type Rule } from "./rule.ts";
 
@@ -55,6 +57,27 @@ function rulesNamedInCode(part: Part, lookup: RuleLookup): Rule[] {
     .map(({ rule }) => rule);
 }
 
+/** The other calls that a git command amounts to, or may: a push to each branch that it writes, or an alias's command. */
+function gitEquivalents({ program, words, operands, options }: Launch): Invocation[] {
+  const [subcommand, remote, ...refspecs] = operands;
+  if (program !== "git" || !subcommand?.known) return [];
+  const unknown: Word = { text: "…", known: false };
+  const as = (...rest: Word[]): Invocation => invocationOf([plain("git"), ...rest]);
+  if (!ownCommands.has(subcommand.text) && !subcommand.doubtful) return [as(unknown)];
+  if (/^(send-pack|http-push|subtree push)( |$)/.test(`${subcommand.text} ${remote?.text}`))
+    return [as(plain("push"), unknown)];
+  if (subcommand.text !== "push") return [];
+  const switches = options.filter(({ at, value }) => at > subcommand.at && !value).map(({ at }) => words[at] as Word);
+  const branchOf = ({ text, known }: Word): Word => {
+    const name = text.replace(/^\+?(.*:)?(refs\/)?(heads\/)?/, "");
+    return { text: name, known: known && !/^(HEAD|@|)$|\*/.test(name) };
+  };
+  const branches = refspecs.length ? refspecs.map(branchOf) : [unknown];
+  // An unknown word could stand for an option too, but this one is only ever a branch.
+  const named = (word: Word): Word => (word.known ? word : { text: "*", known: true, glob: ANY_RUN });
+  return branches.map((branch) => as(plain("push"), ...switches, named(remote ?? unknown), named(branch)));
+}
+
 function withImplied(launch: Invocation): Invocation {
   const names = implied(launch).flatMap((list) => list.split(" "));
   const at = launch.words.length;
@@ -88,7 +111,7 @@ export function checkPart(part: Part, lookup: RuleLookup, holds: (rule: Rule) =>
     }
   };
   for (const launch of part.launches) {
-    match(launch, true);
+    for (const each of [launch, ...gitEquivalents(launch)]) match(each, true);
     for (const guess of launch.unsure || isUnknownProgram(launch) ? guesses(launch, lookup) : []) match(guess, false);
   }
   const sure = strictestOf(matched.filter(holds));

@@ -26,7 +26,7 @@ export interface Part extends Unwrapped {
   input?: Word;
   /** Its input comes from a pipe. */
   isPiped?: boolean;
-  /** The command is literal only because its loops and variables could be followed. */
+  /** The command is literal only because its loops, its variables or its answers to prompts could be followed. */
   isResolved?: boolean;
   /** A download is piped or substituted into it. */
   fedByDownload?: boolean;
@@ -65,13 +65,17 @@ export function redirect(part: Part, redirection: Redirection, lookUp: LookUp): 
 /** Text on a program's input is code, unless the program is known to take data or the text only answers prompts, like `yes`. */
 export function classifyInput(part: Part): void {
   const last = part.launches.at(-1);
-  if (!part.input || /^(\w*\s*|([yn]\s+)+)$/.test(part.input.text) || (last && takesData(last).length)) return;
+  if (!part.input || /^\w*\s*$/.test(part.input.text) || (last && takesData(last).length)) return;
+  part.isResolved = /^([yn]\s+)+$/.test(part.input.text);
+  if (part.isResolved) return;
   part.runsInput ??= "code";
   part.notLiteral ??= "is given input that may be code";
 }
 
 /** What `echo` or `cat <<EOF` sends down a pipe. */
-export function outputOf({ launches: [launch], input, notLiteral, grantOnly }: Part): Word | undefined {
+export function outputOf(part: Part): Word | undefined {
+  const { input, notLiteral, grantOnly } = part;
+  const [launch] = ownLaunches(part);
   if (launch?.program === "cat" && launch.words.length === 1) return input;
   // Any other program may pass its input on, changed or not.
   if (launch?.program !== "echo" && launch?.program !== "printf") return input && { text: input.text, known: false };

@@ -293,7 +293,9 @@ export function readCommand(command: string, foreignShell = false, machine: Mach
     whole("can run quoted text", true);
   // Shells join continued lines before they look for `$(` or `&&`, and the parser does not always.
   if (/[$<>(]\\\n|[&|;](\\\n)+[&|;]|\S(\\\n)+[<>(]/.test(command)) whole("has a line break inside an operator", true);
+  if (command.endsWith("\\") && !command.endsWith("\\\\"))
+    whole("ends in a backslash, which shells read differently", false);
   if (!parts.length) whole("runs no program", false);
-  for (const part of parts) part.isResolved = reading.isResolved;
+  for (const part of parts) part.isResolved ||= reading.isResolved;
   return parts;
 }

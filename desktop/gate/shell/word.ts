@@ -91,7 +91,9 @@ function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp
     } else if (part.type === "Literal" || part.type === "SingleQuoted" || part.type === "AnsiCQuoted") {
       add(part.value);
       // Dash has no `$'…'`, so to it an escaped quote ends the string and what follows is code.
-      if (part.type === "AnsiCQuoted" && /'|\\\n/.test(part.text.slice(2, -1))) word.foreign = true;
+      // Zsh drops the backslash of an escape that it does not know, and bash keeps it.
+      if (part.type === "AnsiCQuoted" && /'|\\(?![abefnrtv\\"0-7]|[xu][\da-fA-F])/.test(part.text.slice(2, -1)))
+        word.foreign = true;
     } else if (part.type === "DoubleQuoted") {
       append(word, part.parts, true, lookUp, whole);
     } else if (part.type === "Glob") {

@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
+import { specialVariables } from "../../desktop/gate/programs/literal.ts";
 import { readCommand } from "../../desktop/gate/shell/script.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { gateIn, writeFiles } from "./ground.ts";
@@ -23,13 +24,15 @@ mkdirSync(standIns);
 for (const name of ["ls", "git", "npm", "rg", "marker"]) {
   writeFileSync(join(standIns, name), `#!/bin/sh\n${record(name)}\n[ "$1" != fail ]\n`, { mode: 0o755 });
 }
-for (const name of ["cat", "sh", "bash", "env", "xargs", "find", "timeout", "nice", "nohup"]) {
+for (const name of ["cat", "sh", "bash", "zsh", "env", "xargs", "find", "timeout", "nice", "nohup"]) {
   symlinkSync(
     spawnSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8", env: sandbox.env }).stdout.trim(),
     join(standIns, name),
   );
 }
 writeFileSync(prelude, `command_not_found_handle() { name=$1; shift; ${record("$name")}; }\n`);
+const zshHandler = `command_not_found_handler() { local name=$1; shift; ${record("$name")}; }\n`;
+writeFiles(sandbox.folder, { "zsh/.zshenv": zshHandler });
 writeFiles(sandbox.project, { "a.ts": "", "src/b.ts": "", "src/deep/c.ts": "" });
 const gate = gateIn(sandbox);
 
@@ -39,6 +42,7 @@ function runIn(shell, line) {
     PATH: standIns,
     HOME: sandbox.home,
     BASH_ENV: prelude,
+    ZDOTDIR: join(sandbox.folder, "zsh"),
     LANG: "C.UTF-8",
     M: "marker",
     G: "git",
@@ -105,6 +109,10 @@ function lists(simple) {
     (a) => `{ ${a}; }`,
     (a) => `if ${a}; then ls; fi`,
     (a) => `! ${a}`,
+    (a) => `for v in a.ts fail; do ${a} $v; done`,
+    (a) => `v=a.ts; ${a} "$v"`,
+    (a) => `v=src && ${a} $v/b.ts`,
+    (a) => `v="$(${a})"; echo "$v"`,
   ];
   const piece = fc.tuple(pick(" && ", " || ", "; ", "\n", " | ", " & "), pick(...shapes), simple);
   return fc
@@ -165,11 +173,12 @@ function isSeen({ words }, launches) {
 }
 
 test.each([
-  ["default", [{ action: "allow", command: "npm test" }]],
-  ["auto", []],
+  ["bash", "default", [{ action: "allow", command: "npm test" }]],
+  ["bash", "auto", []],
+  ["zsh", "auto", []],
 ])(
-  "in %s mode, what is allowed unasked runs only the programs and words that the gate saw",
-  (mode, rules) => {
+  "under %s in %s mode, what is allowed unasked runs only the programs and words that the gate saw",
+  (shell, mode, rules) => {
     const { config } = gate.context({ rules });
     const files = () => readdirSync(sandbox.home, { recursive: true }).sort();
     const before = files();
@@ -179,7 +188,7 @@ test.each([
     const wrong = allowed.filter((line) => {
       const launches = readCommand(line).flatMap((part) => part.launches);
       const strays = (run) => !isSeen(run, launches) || !run.folder.startsWith(sandbox.project);
-      return runIn("bash", line).some(strays);
+      return runIn(shell, line).some(strays);
     });
     expect(wrong).toEqual([]);
     expect(files()).toEqual(before);
@@ -207,6 +216,19 @@ test("what is allowed unasked runs no other program under the system's sh either
   expect(allowed.length).toBeGreaterThan(100);
 }, 600_000);
 
+test.each([
+  ["bash", "compgen -v"],
+  ["zsh", "typeset +"],
+])("no variable that %s itself defines counts as an ordinary one", (shell, listing) => {
+  const { stdout } = spawnSync(join(standIns, shell), [shell === "bash" ? "--norc" : "-f", "-c", listing], {
+    env: { HOME: sandbox.home },
+    encoding: "utf8",
+  });
+  const defined = stdout.match(/\b[a-z]\w*$/gim);
+  expect(defined.length).toBeGreaterThan(20);
+  expect(defined.filter((name) => !specialVariables.test(name))).toEqual([]);
+});
+
 const wrappings = pick(
   ...["env", "env A=1", "env -u A", "nice -n 1", "timeout 9", "nohup", "command", "time", "xargs", "A=1", "eval"].map(
     (wrapper) => (text) => `${wrapper} ${text}`,
@@ -218,6 +240,11 @@ const wrappings = pick(
   (text) => `bash <<'EOF'\n${text}\nEOF\nls`,
   (text) => `find . -maxdepth 0 -exec ${text} ';'`,
   (text) => `f() { ${text}; }; f`,
+  (text) => `P=log; ${text}`,
+  (text) => `(P=log); ${text}`,
+  (text) => `ls fail && P=log; ${text}`,
+  (text) => `for P in log push; do ${text}; done`,
+  (text) => `P=log; for i in $(echo 1 2); do ${text}; P=push; done`,
 );
 const gitCall = fc
   .tuple(
@@ -230,17 +257,21 @@ const wrapped = fc
   .tuple(gitCall, fc.array(wrappings, { maxLength: 3 }))
   .map(([text, wraps]) => wraps.reduce((inner, wrap) => wrap(inner), text));
 
-test("in bypass, nothing that is allowed unasked runs what a Deny rule names", () => {
-  const { config } = gate.context({ rules: [{ action: "deny", command: "git push" }] });
-  const pushes = (line) =>
-    runIn("bash", line).some(
-      ({ words }) =>
-        /^git (-C \. |--no-pager )*push( |$)/.test(words.join(" ")) && words[0] === "git" && words.includes("push"),
-    );
-  const lines = [...sample(noisy(wrapped), 1000)];
-  const allowed = lines.filter((line) => gate.verdict(line, { mode: "bypassPermissions", config }) === "allow");
-  expect(allowed.filter(pushes)).toEqual([]);
-  expect(allowed.length).toBeGreaterThan(100);
-  // The stand-ins do notice a push, so the check above could fail.
-  expect(lines.slice(0, 50).some(pushes)).toBe(true);
-}, 600_000);
+test.each(["bash", "zsh"])(
+  "under %s in bypass, nothing that is allowed unasked runs what a Deny rule names",
+  (shell) => {
+    const { config } = gate.context({ rules: [{ action: "deny", command: "git push" }] });
+    const pushes = (line) =>
+      runIn(shell, line).some(
+        ({ words }) =>
+          /^git (-C \. |--no-pager )*push( |$)/.test(words.join(" ")) && words[0] === "git" && words.includes("push"),
+      );
+    const lines = [...sample(noisy(wrapped), 1000)];
+    const allowed = lines.filter((line) => gate.verdict(line, { mode: "bypassPermissions", config }) === "allow");
+    expect(allowed.filter(pushes)).toEqual([]);
+    expect(allowed.length).toBeGreaterThan(100);
+    // The stand-ins do notice a push, so the check above could fail.
+    expect(lines.slice(0, 50).some(pushes)).toBe(true);
+  },
+  600_000,
+);
