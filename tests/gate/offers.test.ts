@@ -159,6 +159,18 @@ test.each([
   expect(gate.offers(call, setting)).toMatchObject({ grants: [], hint: expect.any(String) });
 });
 
+test.each([
+  ["Claude Code's own rule Bash(make:*) asks for this.", "change that rule"],
+  ["This command changes directory before running a version-control command, which can pick up untrusted hooks", "run cd"],
+  ["This command changes folder more than once, so it's hard to tell where it runs.", "run cd"],
+  ["find with '-exec' can run commands, so a general rule for find doesn't cover it.", "simpler commands"],
+  ["A new kind of check", "each time"],
+])("a forced prompt says why it has no grant, and what would stop the asking: %s", (forced, remedy) => {
+  const { hint } = gate.offers(command("make a", { forced }), { gated: false });
+  expect(hint).toContain(forced);
+  expect(hint.replace(forced, "")).toContain(remedy);
+});
+
 test("only a grant from a card that left the sandbox covers a call that leaves it", () => {
   const leaving = command("npm test", { leavesSandbox: true });
   const rules = [{ action: "allow", command: "npm test" }];

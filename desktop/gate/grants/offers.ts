@@ -136,15 +136,11 @@ function denyRule(call: Call, asking: Operation[], view: DiskView): Offers["deny
 
 /** What would stop an agent's own check from asking again, as far as its reason shows. */
 const remedies: [RegExp, string][] = [
-  [/\brule\b|every time/i, "change that rule in the agent's settings"],
+  [/\bown rule|\bask rule|settings|every time/i, "change that rule in the agent's settings"],
+  [/\bcd\b|changes? (director|folder)/i, "tell the agent to run cd as a command of its own"],
   [/\bhook\b/i, "change that hook in the agent's settings"],
-  [/(\bcd\b|changes? (the )?director).*\bgit\b/i, "tell the agent to use git -C FOLDER in place of cd"],
-  [/\bcd\b|changes? (the )?director/i, "tell the agent to run cd as a command of its own"],
   [/outside|working director/i, "add that folder to the agent's working folders"],
-  [
-    /expansion|substitution|quote|backslash|brace|newline|pars|analy/i,
-    "tell the agent to write simpler commands, or to put them in a script",
-  ],
+  [/expansion|substitution|quote|-exec|pars/i, "tell the agent to write simpler commands, or to put them in a script"],
 ];
 
 function forcedHint(reason: string): string {
