@@ -46,7 +46,7 @@ function guardrail(operation: Operation, call: Call, context: Context, view: Dis
 
 export interface Step extends PartVerdict {
   grants?: string[];
-  /** Plan mode forbids it, and only the desk may say otherwise. */
+  /** Plan mode forbids it, so only the desk can allow it. */
   planned?: boolean;
 }
 

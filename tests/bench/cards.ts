@@ -5,7 +5,7 @@ import { judge, replaces } from "../../desktop/gate/index.ts";
 import { disk } from "../../desktop/workspace/index.ts";
 import { settingsPaths } from "../../shared/agents.ts";
 import { oneLine } from "../../shared/text.ts";
-import { command, git, read, write, writeFiles } from "../gate/ground.ts";
+import { command, git, read, write, writeFiles } from "../gate/project.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const userHome = "/home/me";

@@ -1,6 +1,6 @@
 import { judge } from "../../desktop/gate/index.ts";
 import { limits } from "../../shared/limits.ts";
-import { command, gateIn, plantProject } from "../gate/ground.ts";
+import { command, gateIn, plantProject } from "../gate/project.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
 const everyday = [

@@ -5,7 +5,7 @@ import { expect, test } from "vitest";
 import { runJob } from "../../desktop/daemon/cards/jobs.ts";
 import { defaultConfig } from "../../desktop/gate/config.ts";
 import { Budget, diskWithin, locate } from "../../desktop/workspace/index.ts";
-import { writeFiles } from "../gate/ground.ts";
+import { writeFiles } from "../gate/project.ts";
 import { diceFor } from "../link/simulation/dice.ts";
 import { scratch } from "../support/scratch.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { assess } from "../../desktop/daemon/cards/assess.ts";
-import { gateIn, git, writeFiles } from "../gate/ground.ts";
+import { gateIn, git, writeFiles } from "../gate/project.ts";
 import { paired } from "../support/paired.ts";
 import { scratch } from "../support/scratch.ts";
 

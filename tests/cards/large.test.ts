@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lineOf } from "../../desktop/daemon/cards/line.ts";
-import { git, writeFiles } from "../gate/ground.ts";
+import { git, writeFiles } from "../gate/project.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { paired } from "../support/paired.ts";
 import { until } from "../support/sandbox.ts";

@@ -9,7 +9,7 @@ import { Tasks } from "../../desktop/daemon/orders/tasks.ts";
 import { ProjectNames } from "../../desktop/daemon/project-names.ts";
 import { Runs } from "../../desktop/daemon/runs/runs.ts";
 import { RunStore } from "../../desktop/daemon/runs/store.ts";
-import { plantProject } from "../gate/ground.ts";
+import { plantProject } from "../gate/project.ts";
 import { scratch } from "../support/scratch.ts";
 
 // The daemon's part in a new task. The real agents start theirs in tests/agents.

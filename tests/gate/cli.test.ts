@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../support/scratch.ts";
-import { plantProject, writeFiles } from "./ground.ts";
+import { plantProject, writeFiles } from "./project.ts";
 
 test("a rule is added, listed, obeyed and removed with no daemon", async () => {
   const sandbox = scratch();
@@ -29,6 +29,18 @@ test("adding a Deny rule names the agents under which it cannot hold for every c
   const add = async (action) => (await scratch().sayso(["rules", "add", action, "--command", "git push"])).stdout;
   expect(await add("deny")).toMatch(/Gemini CLI.*ACP agents/s);
   expect(await add("allow")).not.toContain("ACP");
+});
+
+test.each([
+  ["XDG_CONFIG_HOME", "opencode/plugins/sayso.js"],
+  ["OPENCODE_CONFIG_DIR", "plugins/a.js"],
+  ["GEMINI_CLI_HOME", ".gemini/settings.json"],
+])("settings that %s moves are for the desk alone", async (variable, file) => {
+  const sandbox = scratch();
+  const folder = join(sandbox.home, "moved");
+  const words = ["check", "--json", "--command", `touch ${folder}/${file}`];
+  const { stdout } = await sandbox.sayso(words, { env: { [variable]: folder } });
+  expect(JSON.parse(stdout).deskOnly).toContain("touches the gate");
 });
 
 test("rules that are added at the same moment are all kept", async () => {

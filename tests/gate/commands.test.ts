@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { afterAll, describe, expect, test } from "vitest";
 import { checkRules } from "../../desktop/gate/rules/check.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { command, gateIn, plantProject } from "./ground.ts";
+import { command, gateIn, plantProject } from "./project.ts";
 
 // The cases in commands/ are model-labelled. A paragraph is a claim, a line of JSON with the setting and what to expect,
 // and then one command a line, in which ⏎ is a line break and ‹202E› a code point.

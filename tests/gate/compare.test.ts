@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { alsoCovering, replaces } from "../../desktop/gate/index.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { command, configOf, gateIn, mcp, plantProject, write } from "./ground.ts";
+import { command, configOf, gateIn, mcp, plantProject, write } from "./project.ts";
 
 const sandbox = new Sandbox();
 plantProject(sandbox);

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isWithin } from "../../shared/place.ts";
 import { scratch } from "../support/scratch.ts";
-import { gateIn, git, plantProject, read, write, writeFiles } from "./ground.ts";
+import { gateIn, git, plantProject, read, write, writeFiles } from "./project.ts";
 
 // Whatever a device grants, and in whatever number, nothing harmful gets through. Where it can, a test really runs what
 // the gate allows, and looks at what that did.

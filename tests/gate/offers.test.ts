@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { Sandbox } from "../support/sandbox.ts";
-import { command, fetching, gateIn, mcp, plantProject, write } from "./ground.ts";
+import { command, fetching, gateIn, mcp, plantProject, write } from "./project.ts";
 
 const sandbox = new Sandbox();
 plantProject(sandbox);
@@ -161,7 +161,10 @@ test.each([
 
 test.each([
   ["Claude Code's own rule Bash(make:*) asks for this.", "change that rule"],
-  ["This command changes directory before running a version-control command, which can pick up untrusted hooks", "run cd"],
+  [
+    "This command changes directory before running a version-control command, which can pick up untrusted hooks",
+    "run cd",
+  ],
   ["This command changes folder more than once, so it's hard to tell where it runs.", "run cd"],
   ["find with '-exec' can run commands, so a general rule for find doesn't cover it.", "simpler commands"],
   ["A new kind of check", "each time"],

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { command, fetching, git, mcp, plantProject, read, write, writeFiles } from "./ground.ts";
+import { command, fetching, git, mcp, plantProject, read, write, writeFiles } from "./project.ts";
 
 const sandbox = new Sandbox();
 let desktop;

@@ -6,7 +6,7 @@ import { afterAll, expect, test } from "vitest";
 import { specialVariables } from "../../desktop/gate/programs/literal.ts";
 import { readCommand } from "../../desktop/gate/shell/script.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { gateIn, writeFiles } from "./ground.ts";
+import { gateIn, writeFiles } from "./project.ts";
 
 // SAYSO_FUZZ=20 tries twenty times as many commands, and SAYSO_SEED others.
 const scale = Number(process.env.SAYSO_FUZZ ?? 1);

@@ -6,7 +6,7 @@ import { checkRules } from "../../desktop/gate/rules/check.ts";
 import { disk } from "../../desktop/workspace/index.ts";
 import { modes } from "../../shared/mode.ts";
 import { Sandbox } from "../support/sandbox.ts";
-import { command, configOf, fetching, gateIn, mcp, plantProject, read, write } from "./ground.ts";
+import { command, configOf, fetching, gateIn, mcp, plantProject, read, write } from "./project.ts";
 
 const sandbox = new Sandbox();
 plantProject(sandbox);

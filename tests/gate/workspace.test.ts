@@ -15,7 +15,7 @@ import {
   stampFiles,
 } from "../../desktop/workspace/index.ts";
 import { scratch } from "../support/scratch.ts";
-import { command, fetching, gateIn, git, plantProject, write, writeFiles } from "./ground.ts";
+import { command, fetching, gateIn, git, plantProject, write, writeFiles } from "./project.ts";
 
 function planted() {
   const sandbox = scratch();

@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync, symlinkSync, utimesSync, writeFileSyn
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { addWorktree, fileChanges, listChanges, locate } from "../../desktop/workspace/index.ts";
-import { git, writeFiles } from "../gate/ground.ts";
+import { git, writeFiles } from "../gate/project.ts";
 import { scratch } from "../support/scratch.ts";
 import { applyHunks } from "./hunks.ts";
 

@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readConfigText } from "../../desktop/workspace/config-file.ts";
 import { Budget, diffText, disk, locate, OverBudgetError, previewEdit } from "../../desktop/workspace/index.ts";
-import { writeFiles } from "../gate/ground.ts";
+import { writeFiles } from "../gate/project.ts";
 import { scratch } from "../support/scratch.ts";
 import { applyHunks } from "./hunks.ts";
 

@@ -2,7 +2,7 @@ import { chmodSync, existsSync, readdirSync, readFileSync, utimesSync, writeFile
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { git as safeGit } from "../../desktop/workspace/git.ts";
-import { git, plantProject, writeFiles } from "../gate/ground.ts";
+import { git, plantProject, writeFiles } from "../gate/project.ts";
 import { scratch } from "../support/scratch.ts";
 
 function contentsOf(folder) {

@@ -158,7 +158,7 @@ export function offersOn(operations: Operation[], evaluation: Evaluation, verdic
   const denial = context.broken ? undefined : denyRule(call, asking, view);
   const none = (hint: string): Offers => ({ grants: [], denyRule: denial, hint: verdict.deskOnly ?? hint });
   if (verdict.flags.some(isRed)) return none("A call with a red flag gets no grant, so it asks each time.");
-  if (call.forced) return none(forcedHint(call.forced));
+  if (call.forced) return none(verdict.by === "rule" ? verdict.reason : forcedHint(call.forced));
 
   const offers = new Map<string, GrantOffer>();
   for (const { permissions: all, scopes } of candidatesFor(asking, evaluation)) {

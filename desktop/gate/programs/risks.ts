@@ -306,7 +306,7 @@ export const databaseClients = "psql mysql mariadb sqlite3 duckdb mongo mongosh 
 export const destructiveQuery =
   /\b(drop\s+(table|database|schema|column)|truncate\s|delete\s+from|flush(all|db)\b|dropDatabase|deleteMany)|\.drop\(/i;
 
-/** What inline code gives away by its text. The gate does not read such code, so it asks about all of it anyway. */
+/** Flags for inline code, found by searching its text. The gate does not parse such code, and always asks about it. */
 export const codeRisks: [Flag["kind"], string, RegExp][] = [
   ["deletes", "Its code removes files.", /\b(rmtree|rmSync|unlinkSync|os\.(remove|unlink)|rm_rf|rm -rf?)\b/],
   ["credentials", "Its code names a file that can hold secrets.", /["'/]\.(env["']|ssh\/|aws\/|netrc)/],

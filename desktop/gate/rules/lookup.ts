@@ -11,7 +11,7 @@ export interface CommandRule {
   prefix: Part;
   words: string[];
   pattern: Pattern;
-  /** The wrappers that a call must go through as well: `sudo rm` is no rule on a plain `rm`. */
+  /** The wrappers that a call must go through as well: a rule on `sudo rm` does not match a plain `rm`. */
   through: { program: string; pattern: Pattern }[];
 }
 
@@ -53,7 +53,7 @@ function wideReadings(launches: Launch[]): Reading[] {
     .map(({ program, words, end }) => ({ program, pattern: patternOf(invocationOf(words.slice(0, end))) }));
   const inner = { program: last.program, pattern: patternOf(last), through };
   const readings: Reading[] = [{ program: first.program, pattern: patternOf(first), through: [] }];
-  // `pnpm build` names a script, which is nothing to a program called `build`.
+  // `pnpm build` names a script, so the rule does not match a program called `build`.
   const isScriptName = launches.at(-2)?.wrapper?.takesScriptName && last.words.length === 1;
   if (last !== first && !isScriptName) readings.push(inner);
   if (taskRunners.has(last.program) && last.operands.length) {

@@ -93,8 +93,8 @@ export function fit(pattern: Pattern, invocation: Invocation): Fit {
 
 /**
  * Reads a table's key. After the programs, each word is a choice (`a|b`, with `*` for any text) of: the next operand;
- * an option (`-f`, or `-X=POST` with its value); `~` an operand anywhere; `$` the last operand; `!` options that excuse
- * it; `>` an option after the subcommand. A lone `;` says that no more operands follow.
+ * an option (`-f`, or `-X=POST` with its value); `~` an operand anywhere; `$` the last operand; `!` options that make it
+ * harmless; `>` an option after the subcommand. A lone `;` says that no more operands follow.
  */
 function patternFrom(tokens: string[]): Pattern {
   const pattern: Pattern = { operands: [], options: [] };

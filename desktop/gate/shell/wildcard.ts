@@ -1,4 +1,4 @@
-/** Private-use characters stand for the live wildcards, so that a quoted `*` in the same word stays plain text. */
+/** Private-use characters stand for unquoted wildcards, so that a quoted `*` in the same word stays plain text. */
 export const ANY_RUN = "\uE000";
 export const ANY_ONE = "\uE001";
 
@@ -8,7 +8,7 @@ export function isWild(pattern: string): boolean {
   return pattern.includes(ANY_RUN) || pattern.includes(ANY_ONE);
 }
 
-/** A pattern from one of our tables, where `*` is always live. */
+/** A pattern from one of our tables, where `*` is always a wildcard. */
 export function wild(text: string): string {
   return text.replaceAll("*", ANY_RUN);
 }

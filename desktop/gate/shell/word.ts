@@ -11,7 +11,7 @@ export interface Word {
   computed?: boolean;
   /** It can become any number of words, as an unquoted expansion can. */
   spreads?: boolean;
-  /** The text with its live wildcards marked, if it has any. */
+  /** The text with its unquoted wildcards marked, if it has any. */
   glob?: string;
   /** Set when the `~` that begins the text is the user's home. */
   home?: boolean;

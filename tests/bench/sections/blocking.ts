@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "../../../shared/limits.ts";
-import { git, writeFiles } from "../../gate/ground.ts";
+import { git, writeFiles } from "../../gate/project.ts";
 import { startDesktop } from "../../support/desktop.ts";
 import { pairPhone } from "../../support/phone.ts";
 import { root } from "../../support/sandbox.ts";
