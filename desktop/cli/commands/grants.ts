@@ -31,9 +31,13 @@ export function define(command: Command): void {
     .action(async ({ json }: { json?: boolean }) => (json ? printJson : printGrants)(await callDaemon("grants", {})));
   const removing = command
     .command("remove <id...>")
-    .description("Remove grants. The very next call asks again.")
+    .description("Remove grants. It takes effect on the very next call.")
     .action(async (ids: string[]) => {
-      for (const id of ids) say(`Removed: ${(await callDaemon("grants/remove", { id })).covers}`);
+      for (const id of ids) {
+        const { covers, stillCoveredBy = [] } = await callDaemon("grants/remove", { id });
+        say(`Removed: ${covers}`);
+        for (const other of stillCoveredBy) say(`  Some or all of its calls are still allowed by: ${other}`);
+      }
     });
   const removal = { "sayso grants remove ID": "with an id from the list" };
   withExamples(command, { "sayso grants": "", ...removal });
