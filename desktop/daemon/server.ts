@@ -6,6 +6,7 @@ import * as v from "valibot";
 import { limits } from "../../shared/limits.ts";
 import { type Handlers, type Method, methods, socketPrefix } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
+import { letOthersIn } from "./cards/size.ts";
 
 // This is node:http and not hono. There is one route, and with hono a bare server measured 11 MiB more, since it loads
 // Node's Request and Response. hono also decodes a body in one step, which at 16 MiB held the thread for up to 60 ms.
@@ -54,7 +55,9 @@ async function respond(handlers: Handlers, request: IncomingMessage, response: S
     if (request.method !== "POST" || !Object.hasOwn(methods, method)) {
       throw new Error("The running daemon does not know that request. If Sayso was updated, start it again.");
     }
-    const params = parseParams(method as Method, await readBody(request));
+    const body = await readBody(request);
+    const params = parseParams(method as Method, body);
+    if (body.length > limits.frameBytes) await letOthersIn();
     // A daemon that was suspended finds requests whose callers gave up, and were told that they failed. Their
     // connections are seen to be closed one turn of the event loop later.
     await setImmediate();

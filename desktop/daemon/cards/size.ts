@@ -1,3 +1,5 @@
+import { setTimeout as sleep } from "node:timers/promises";
+
 /** What a value, with its quotes and commas, adds to its own text. */
 const BYTES_PER_VALUE = 2;
 
@@ -20,3 +22,6 @@ function leastSize(data: unknown, limit: number): number {
 }
 
 export const isLargerThan = (data: unknown, limit: number): boolean => leastSize(data, limit) > limit;
+
+/** Call it between two steps that each go through much data, so that other runs are served in between. */
+export const letOthersIn = (): Promise<void> => sleep(3);

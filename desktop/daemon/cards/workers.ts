@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import type { JobArguments, JobName, JobResult } from "./jobs.ts";
+import { letOthersIn } from "./size.ts";
 import type { WorkerReply } from "./worker.ts";
 
 /** With two, one slow job does not hold up every other that needs a worker. */
@@ -41,11 +42,13 @@ async function ask(name: JobName, given: unknown, isLarge: boolean): Promise<Wor
   const worker = takeWorker();
   const signal = AbortSignal.timeout(name === "formProblem" ? FORM_LIMIT_MS : JOB_LIMIT_MS);
   try {
+    await letOthersIn();
     worker.postMessage({ name, given });
     const [reply] = await once(worker, "message", { signal });
     // Ending the worker is the quickest way to give back its copies of a large request.
     if (isLarge) await worker.terminate();
     else keepForNextJob(worker);
+    await letOthersIn();
     return reply;
   } catch (error) {
     void worker.terminate();
