@@ -2,10 +2,12 @@
 import { listenForShortcuts, stayAboveKeyboard } from "./keyboard.ts";
 import { dropSupersededLinks } from "./pairing/links.ts";
 import { watchPush } from "./push/notifications.ts";
+import { pruneSteps } from "./state/prune-steps.ts";
 import { watchUpdates } from "./state/updates.ts";
 
 export function startBackgroundTasks(): void {
   dropSupersededLinks();
+  pruneSteps();
   listenForShortcuts();
   stayAboveKeyboard();
   watchPush();

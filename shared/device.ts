@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { AccessLevel } from "./mode.ts";
+import { FolderOffer } from "./order.ts";
 
 const Short = v.pipe(v.string(), v.maxLength(200));
 
@@ -13,9 +14,11 @@ export const Subscription = v.strictObject({
 });
 export type Subscription = v.InferOutput<typeof Subscription>;
 
+export const MUTED_RUNS = 200;
+
 /** What a person has asked not to be pushed on one device. Cards still wait in the inbox. */
 export const Quiet = v.strictObject({
-  mutedRuns: v.optional(v.pipe(v.array(Short), v.maxLength(200))),
+  mutedRuns: v.optional(v.pipe(v.array(Short), v.maxLength(MUTED_RUNS))),
   /** Nothing is pushed until this time. */
   until: v.optional(v.number()),
   onlyBlocking: v.optional(v.boolean()),
@@ -73,6 +76,9 @@ export const DesktopView = v.object({
   /** `credential` is the enrolled passkey's id. Until there is one, the desktop takes only a bare Deny. */
   passkey: v.optional(v.object({ credential: v.optional(v.string()) })),
   push: PushHealth,
+  quiet: v.optional(Quiet),
+  /** Where this device may start a task. */
+  folders: v.optional(v.array(FolderOffer)),
   /** The desktop's other devices. */
   others: v.array(v.object({ name: v.string(), pairedAt: v.number() })),
   /** The ids of the links that it made before this one. A device that has paired twice drops its earlier link. */

@@ -82,6 +82,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     activity,
     orders,
     tasks,
+    changes,
     database,
     connect,
     marks,

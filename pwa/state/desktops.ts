@@ -74,10 +74,12 @@ function withCards(link: DeviceLink, held: Map<number, WaitingCard> | undefined,
   return { link, cards };
 }
 
-/** A card never changes, so only those not yet in memory are read. */
+/** Only the cards that are not in memory are read, and any that a push brought in part and that has now come whole. */
 async function readDesktop(link: DeviceLink): Promise<Desktop> {
-  const held = desktops.peek().find((desktop) => desktop.link.id === link.id)?.cards;
-  const missing = link.cards.filter((number) => !held?.has(number));
+  const before = desktops.peek().find((desktop) => desktop.link.id === link.id);
+  const isSame = (number: number): boolean => before?.link.versions.get(number) === link.versions.get(number);
+  const held = new Map([...(before?.cards ?? [])].filter(([number]) => isSame(number)));
+  const missing = link.cards.filter((number) => !held.has(number));
   const read = missing.length > 0 ? await readCards(link.id, Math.min(...missing), Math.max(...missing)) : [];
   return withCards(link, held, read);
 }

@@ -1,6 +1,6 @@
-import { effect } from "@preact/signals";
+import { effect, signal } from "@preact/signals";
 import type { Answer } from "../../shared/answer.ts";
-import { type Prover, queueAnswer } from "../../shared/link/device/inbox.ts";
+import { NOT_PAIRED, type Prover, queueAnswer } from "../../shared/link/device/inbox.ts";
 import { type ConnectionState, Session } from "../../shared/link/device/session.ts";
 import type { Address } from "../../shared/mailbox/address.ts";
 import { connectMailbox, type Mailbox, type MailboxListener } from "../../shared/mailbox/connection.ts";
@@ -9,7 +9,8 @@ import { store } from "../store/links.ts";
 import { connections, lastSeen } from "./connection.ts";
 import { links, refresh, reportStoreProblem, type WaitingCard } from "./desktops.ts";
 
-const sessions = new Map<string, Session>();
+/** By link. */
+export const sessions = signal(new Map<string, Session>());
 /** By link: the relay that its session is on. */
 const relays = new Map<string, string>();
 
@@ -26,13 +27,13 @@ function setConnection(id: string, state: ConnectionState): void {
 }
 
 function wake(): void {
-  for (const [id, session] of sessions) {
+  for (const [id, session] of sessions.peek()) {
     if (document.hidden) noteSeen(id);
     session.wake();
   }
 }
 
-const prove: Prover = async (...asked) => (await import("../pairing/passkey.ts")).prove(...asked);
+export const prove: Prover = async (...asked) => (await import("../pairing/passkey.ts")).prove(...asked);
 
 export async function sendAnswer({ link, card }: WaitingCard, answer: Answer): Promise<void> {
   await queueAnswer(store, link, card, answer, prove);
@@ -42,35 +43,43 @@ export async function sendAnswer({ link, card }: WaitingCard, answer: Answer): P
   await refresh();
 }
 
+export function requireSession(link: string): Session {
+  const session = sessions.peek().get(link);
+  if (!session) throw new Error(NOT_PAIRED);
+  return session;
+}
+
 /** Asks a link's desktop for something. What it throws is a sentence for the person. */
 export async function askDesktop<Asked extends Query>(link: string, query: Asked): Promise<ReplyTo<Asked>> {
-  const session = sessions.get(link);
-  if (!session) throw new Error("This device is no longer paired with that desktop.");
-  return session.query(query);
+  return requireSession(link).query(query);
 }
 
 /** Keeps a session open for each link, and sends whatever anyone queues in the store. */
 export function keepSessions(): void {
   effect(() => {
     const live = links.value.filter(({ status }) => status !== "removed");
-    for (const [id, session] of sessions) {
+    const open = new Map(sessions.peek());
+    for (const [id, session] of open) {
       if (live.some((link) => link.id === id && link.address.relay === relays.get(id))) continue;
       session.close();
-      sessions.delete(id);
+      open.delete(id);
     }
-    for (const { id, address, outbox, notes } of live) {
+    for (const { id, address, outbox, orders, notes } of live) {
       const session =
-        sessions.get(id) ??
+        open.get(id) ??
         new Session(store, id, {
           connect: (listener) => connect(address, listener),
           isVisible: () => !document.hidden,
           onConnection: (state) => setConnection(id, state),
           onError: reportStoreProblem,
         });
-      sessions.set(id, session);
+      open.set(id, session);
       relays.set(id, address.relay);
-      if (outbox.length + notes.length > 0) session.flush();
+      if (outbox.length + notes.length > 0 || orders.some(({ frame }) => frame)) session.flush();
     }
+    const before = sessions.peek();
+    if (open.size !== before.size || [...open].some(([id, session]) => before.get(id) !== session))
+      sessions.value = open;
   });
   document.addEventListener("visibilitychange", wake);
   addEventListener("online", wake);

@@ -1,18 +1,23 @@
 import { type DBSchema, type IDBPDatabase, type IDBPTransaction, openDB, type StoreNames } from "idb";
 import type { Card } from "../../shared/card.ts";
-import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
-import type { RunView } from "../../shared/run.ts";
+import { type DeviceLink, type NewLink, newDeviceLink } from "../../shared/link/device/link.ts";
+import type { RunSteps } from "../../shared/link/device/steps.ts";
+import { viewSlots } from "../../shared/link/slots.ts";
 
 const VERSION = 2;
 
 interface Schema extends DBSchema {
   links: { key: string; value: DeviceLink };
   cards: { key: [link: string, number: number]; value: Card };
+  steps: { key: [link: string, run: string, part: string]; value: RunSteps };
   /** By link. WebKit reads a whole record as null when it cannot unwrap a key in it, so each key is alone. */
   signingKeys: { key: string; value: CryptoKey | null };
   values: { key: string; value: unknown };
 }
 type Database = IDBPDatabase<Schema>;
+
+/** The keys of all of a link's cards or steps. An array sorts after any number or string. */
+export const keysOf = (link: string): IDBKeyRange => IDBKeyRange.bound([link], [link, []]);
 
 let opened: Promise<Database> | undefined;
 
@@ -21,37 +26,56 @@ function forget(): void {
   opened = undefined;
 }
 
-type LinkVersion1 = Omit<NewLink, "syncState" | "answered" | "lateAnswers" | "skipped" | "removals" | "runs"> & {
-  standing: DeviceLink["syncState"];
-  runs: (Pick<RunView, "id" | "agent" | "project" | "gated" | "mode" | "at"> & { state: keyof typeof runStates })[];
-};
+type Upgrade = IDBPTransaction<Schema, StoreNames<Schema>[], "versionchange">;
 
-const runStates = { working: "working", planning: "planning", waiting: "needsYou", done: "idle" } as const;
+type LinkVersion1 = Pick<
+  NewLink,
+  | "id"
+  | "address"
+  | "keyring"
+  | "signingKey"
+  | "status"
+  | "desktop"
+  | "grants"
+  | "cards"
+  | "history"
+  | "versions"
+  | "outbox"
+  | "refusals"
+  | "notes"
+> & { standing: DeviceLink["syncState"] };
 
-/** The fields that version 1 lacked get neutral values, until the desktop sends its list again. */
-function upgradeRun(run: LinkVersion1["runs"][number]): RunView {
-  const added = { session: run.id, title: run.project, since: run.at, turn: 0, orders: [] };
-  return { ...run, ...added, nearestMode: "default", state: runStates[run.state] };
+/**
+ * Version 1's runs, its cards for finished turns and its Stops have no meaning now. The desktop sends its runs again,
+ * and a finished turn is shown on its run.
+ */
+function upgradeLink({ standing, ...old }: Omit<LinkVersion1, "signingKey">, turnCards: number[]): DeviceLink {
+  const notes = old.notes.filter(({ type }: { type: string }) => type !== "stop");
+  // Notes are numbered by their places. None that moves up may get a number that the desktop has already taken.
+  const syncState = { ...standing, notes: standing.notes + old.notes.length - notes.length };
+  const dropped = [viewSlots.runs, ...turnCards];
+  return {
+    ...newDeviceLink(old, old.desktop.name),
+    ...old,
+    syncState,
+    notes,
+    runs: [],
+    cards: old.cards.filter((number) => !dropped.includes(number)),
+    versions: new Map([...old.versions].filter(([slot]) => !dropped.includes(slot))),
+  };
 }
 
-async function upgradeFromVersion1(
-  upgrade: IDBPTransaction<Schema, StoreNames<Schema>[], "versionchange">,
-): Promise<void> {
-  const links = upgrade.objectStore("links");
+async function upgradeFromVersion1(upgrade: Upgrade): Promise<void> {
+  const [links, cards] = [upgrade.objectStore("links"), upgrade.objectStore("cards")];
   for (const record of await links.getAll()) {
     // WebKit cannot unwrap the record's key just now. Nothing is changed, and the next opening tries again.
     if (!record) return upgrade.abort();
-    const { signingKey, standing, runs, ...rest } = record as unknown as LinkVersion1;
-    links.put({
-      ...rest,
-      syncState: standing,
-      runs: runs.map(upgradeRun),
-      answered: [],
-      lateAnswers: [],
-      skipped: [],
-      removals: [],
-    });
-    upgrade.objectStore("signingKeys").put(signingKey, rest.id);
+    const { signingKey, ...old } = record as unknown as LinkVersion1;
+    const stored = await cards.getAll(keysOf(old.id));
+    const turnCards = stored.filter(({ body }) => (body.kind as string) === "turn").map(({ number }) => number);
+    for (const number of turnCards) cards.delete([old.id, number]);
+    links.put(upgradeLink(old, turnCards));
+    upgrade.objectStore("signingKeys").put(signingKey, old.id);
   }
 }
 
@@ -64,6 +88,7 @@ function open(): Promise<Database> {
         database.createObjectStore("values");
       }
       database.createObjectStore("signingKeys");
+      database.createObjectStore("steps");
       // A failure aborts the upgrade, and so shows as a failure to open.
       Promise.all([upgradeFromVersion1(transaction), transaction.done]).catch(console.warn);
     },

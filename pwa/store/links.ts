@@ -2,7 +2,7 @@ import type { Card } from "../../shared/card.ts";
 import type { DeviceStore } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
 import { announce } from "./changes.ts";
-import { withDatabase } from "./database.ts";
+import { keysOf, withDatabase } from "./database.ts";
 
 export const store: DeviceStore = {
   link: (id) => withDatabase((database) => database.get("links", id)),
@@ -51,10 +51,11 @@ export async function addLink({ signingKey, ...link }: NewLink): Promise<void> {
 
 export async function deleteLink(id: string): Promise<void> {
   await withDatabase((database) => {
-    const transaction = database.transaction(["links", "cards", "signingKeys"], "readwrite");
+    const transaction = database.transaction(["links", "cards", "steps", "signingKeys"], "readwrite");
     return Promise.all([
       transaction.objectStore("links").delete(id),
       transaction.objectStore("cards").delete(cardKeys(id)),
+      transaction.objectStore("steps").delete(keysOf(id)),
       transaction.objectStore("signingKeys").delete(id),
       transaction.done,
     ]);

@@ -1,5 +1,5 @@
 import type { Card } from "../../shared/card.ts";
-import { answerFrames, noteFrames, type Outgoing, queueAnswer, recordReceipt } from "../../shared/link/device/inbox.ts";
+import { noteFrames, type Outgoing, queueAnswer, queuedFrames, recordReceipt } from "../../shared/link/device/inbox.ts";
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { putFrame } from "../../shared/mailbox/http.ts";
 import { messageOf } from "../../shared/text.ts";
@@ -25,7 +25,7 @@ declare const self: ServiceWorkerGlobalScope & { registration: { sync?: { regist
 /** How long to wait before each fetch of the outcome. */
 const POLL_DELAYS_MS = [250, 750, 2000, 5000];
 
-/** Sends a link's queued answers and notes, side by side. They stay queued until the desktop confirms them. */
+/** Sends a link's queued answers, orders and notes, side by side. They stay queued until the desktop confirms them. */
 export async function sendQueued(id: string): Promise<void> {
   const link = await store.link(id);
   if (!link) return;
@@ -34,7 +34,7 @@ export async function sendQueued(id: string): Promise<void> {
     await recordReceipt(store, id, key);
   };
   // Notes are signed now, which fails on a locked iPhone. That must not hold up the answers.
-  await Promise.all([...answerFrames(link).map(put), noteFrames(store, link).then((all) => Promise.all(all.map(put)))]);
+  await Promise.all([...queuedFrames(link).map(put), noteFrames(store, link).then((all) => Promise.all(all.map(put)))]);
 }
 
 async function openApp(subject: Subject): Promise<void> {

@@ -1,9 +1,10 @@
 import * as v from "valibot";
 import { Answer, answerProblem, isBareDenial } from "../answer.ts";
 import { type Card, cardWithin } from "../card.ts";
-import type { Move, PushHealth, Subscription } from "../device.ts";
+import type { Move, PushHealth, Quiet, Subscription } from "../device.ts";
 import { limits } from "../limits.ts";
 import type { AccessLevel } from "../mode.ts";
+import { needsPasskey, SentOrder } from "../order.ts";
 import { fromJson } from "./bytes.ts";
 import { epochOf } from "./frame.ts";
 import { advance, eraseBefore, type Keyring, openAndAdvance } from "./keyring.ts";
@@ -12,6 +13,8 @@ import {
   cardHash,
   DeviceMessage,
   nameOf,
+  type OrderMessage,
+  orderChallenge,
   type Proof,
   proofChallenge,
   signedPart,
@@ -55,6 +58,9 @@ export interface DesktopLink extends LinkSecrets {
   passkey?: { credential?: Credential };
   subscription?: Subscription;
   push: PushHealth;
+  quiet?: Quiet;
+  /** The first change after the state was last restored. What the device says of earlier ones may not hold here. */
+  restoredChange?: number;
   /** The state may be older than this device's removal, so it has no power until the person says to keep it. */
   unconfirmed?: boolean;
   reportedRemovedAt?: number;
@@ -109,7 +115,20 @@ export function newNotes(
     .filter(([number]) => number > link.notes);
 }
 
+export const UNKNOWN_ORDER = "The desktop cannot read this order. If the app is newer, update Sayso there.";
+
 export type ProofChecker = (proof: Proof, challenge: string, credential: Credential) => Promise<boolean>;
+
+/** A link with no passkey needs no proof. */
+async function isProved(
+  { passkey }: DesktopLink,
+  proof: Proof | undefined,
+  challenge: () => Promise<string>,
+  checkProof: ProofChecker,
+): Promise<boolean> {
+  if (!passkey) return true;
+  return proof && passkey.credential ? checkProof(proof, await challenge(), passkey.credential) : false;
+}
 
 /** A refusal follows from the card, the link and the message alone, so a refused answer is never taken later. */
 export async function checkAnswer(
@@ -123,14 +142,22 @@ export async function checkAnswer(
   if (!v.is(Answer, answer)) return { refusal: "The answer holds more than a choice and its text, or is malformed." };
   const problem = answerProblem(shown, answer);
   if (problem) return { refusal: problem };
-  if (link.passkey && !isBareDenial(shown, answer)) {
-    const { credential } = link.passkey;
-    const challenge = await proofChallenge(link.id, hash, answer);
-    if (!proof || !credential || !(await checkProof(proof, challenge, credential))) {
-      return { refusal: "This device's passkey did not confirm the answer." };
-    }
-  }
-  return { answer };
+  const challenge = (): Promise<string> => proofChallenge(link.id, hash, answer);
+  if (isBareDenial(shown, answer) || (await isProved(link, proof, challenge, checkProof))) return { answer };
+  return { refusal: "This device's passkey did not confirm the answer." };
+}
+
+/** Checks that the device may give the order. Whether its run can take it is checked later. */
+export async function checkOrder(
+  link: DesktopLink,
+  { id, sent, proof }: OrderMessage,
+  checkProof: ProofChecker,
+): Promise<{ sent: SentOrder } | { refusal: string }> {
+  if (link.may === "view") return { refusal: "This device may only look." };
+  if (!v.is(SentOrder, sent) || sent.id !== id) return { refusal: UNKNOWN_ORDER };
+  const challenge = (): Promise<string> => orderChallenge(link.id, sent);
+  if (!needsPasskey(sent.order) || (await isProved(link, proof, challenge, checkProof))) return { sent };
+  return { refusal: "This device's passkey did not confirm the order." };
 }
 
 type Keys = Pick<DesktopLink, "keyring" | "epochsBegan">;

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { Card } from "../card.ts";
-import { DesktopView, Removal, Subscription } from "../device.ts";
+import { DesktopView, Quiet, Removal, Subscription } from "../device.ts";
 import { limits } from "../limits.ts";
+import { OrderStatus } from "../order.ts";
 import { Outcome } from "../outcome.ts";
 import { GrantView, RunView } from "../run.ts";
 import { type Bytes, hash, labelled, toJson } from "./bytes.ts";
@@ -10,8 +11,12 @@ import { Push } from "./push.ts";
 /** Raise it when a message, note, query or card gains a kind. The end with the lower number then says to update. */
 export const PROTOCOL_VERSION = 2;
 
+/** How long a desktop sends a run's steps after a device last asked for them. */
+export const WATCH_MS = 60_000;
+
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const Id = v.pipe(v.string(), v.maxLength(300));
+const Ids = v.pipe(v.array(Id), v.maxLength(200));
 /** Version 1 did not name itself. */
 const Protocol = v.optional(Count);
 const Blob = v.pipe(v.string(), v.maxLength(16_384));
@@ -22,6 +27,9 @@ export const Content = v.variant("type", [
   v.object({ type: v.literal("outcome"), outcome: Outcome }),
   v.object({ type: v.literal("desktop"), desktop: DesktopView }),
   v.object({ type: v.literal("runs"), runs: v.array(RunView) }),
+  v.object({ type: v.literal("endedRuns"), runs: v.array(RunView) }),
+  /** The latest of this device's own orders, and any others that it has asked about. */
+  v.object({ type: v.literal("orders"), orders: v.array(OrderStatus) }),
   v.object({ type: v.literal("grants"), grants: v.array(GrantView) }),
 ]);
 export type Content = v.InferOutput<typeof Content>;
@@ -53,6 +61,8 @@ export const DesktopMessage = v.variant("type", [
   v.object({ type: v.literal("refusal"), answer: Id, reason: v.string() }),
   /** The reply to the query with this id, or why there is none. */
   v.object({ type: v.literal("reply"), query: Id, reply: v.optional(v.unknown()), problem: v.optional(v.string()) }),
+  /** A `StepsPage`, made at this change. It is read only by the part of the app that shows a run. */
+  v.object({ type: v.literal("steps"), change: Count, page: v.unknown() }),
   /** The desktop does not know the message or note of this name, and has skipped it. */
   v.object({ type: v.literal("unknown"), name: v.string() }),
   v.object({ type: v.literal("removed") }),
@@ -81,15 +91,15 @@ export type Proof = v.InferOutput<typeof Proof>;
 export const Enrolment = v.strictObject({ id: Blob, clientDataJSON: Blob, attestationObject: Blob });
 export type Enrolment = v.InferOutput<typeof Enrolment>;
 
-/** All that a device says besides answers. None of it can start anything or loosen anything. */
+/** All that a device says besides answers and orders. None of it can start anything or loosen anything. */
 export const Note = v.variant("type", [
   v.strictObject({ type: v.literal("paired") }),
   v.strictObject({ type: v.literal("enrol"), enrolment: Enrolment }),
   v.strictObject({ type: v.literal("subscribe"), subscription: v.nullable(Subscription) }),
   v.strictObject({ type: v.literal("arrived"), push: Id }),
   v.strictObject({ type: v.literal("removeGrant"), grant: Id }),
-  /** `turn` is the one that the device showed, so that a Stop which is held up cannot end a later turn. */
   v.strictObject({ type: v.literal("stop"), run: Id, turn: Count }),
+  v.strictObject({ type: v.literal("quiet"), quiet: Quiet }),
   /** It has followed the move with this number. */
   v.strictObject({ type: v.literal("moved"), number: Count }),
   v.strictObject({ type: v.literal("leave") }),
@@ -106,6 +116,26 @@ export const DeviceMessage = v.variant("type", [
     answer: v.unknown(),
     proof: v.optional(Proof),
   }),
+  /**
+   * `sent` is checked against its own schema later. `after` names the device's earlier orders to the same run that the
+   * desktop had not confirmed. `at` and `change` show whether the desktop may have had the order and forgotten it.
+   */
+  v.strictObject({
+    type: v.literal("order"),
+    id: Id,
+    at: Count,
+    change: Count,
+    after: Ids,
+    sent: v.unknown(),
+    proof: v.optional(Proof),
+  }),
+  v.strictObject({ type: v.literal("takeBack"), id: Id }),
+  /** Asks for a run's steps, from those that the device's copy lacks. With no `copy`, it asks for no more. */
+  v.strictObject({
+    type: v.literal("watch"),
+    run: Id,
+    copy: v.optional(v.strictObject({ version: Count, change: Count })),
+  }),
   /** All notes that the desktop has not confirmed, numbered on from `before`. Each is checked by itself later. */
   v.strictObject({ type: v.literal("notes"), before: Count, notes: v.array(v.unknown()) }),
   /** `change` is the latest that the device had seen, so that a query from before a restart cannot be replayed. */
@@ -120,10 +150,13 @@ export const DeviceMessage = v.variant("type", [
     /** The latest change and the removed devices that it was told of. A restored desktop learns from them. */
     change: v.optional(Count),
     removed: v.optional(v.array(Removal)),
+    /** Its orders that have not ended: those that the desktop has yet to confirm, and the rest. */
+    orders: v.optional(v.object({ sending: Ids, confirmed: Ids })),
   }),
 ]);
 export type DeviceMessage = v.InferOutput<typeof DeviceMessage>;
 export type AnswerMessage = Extract<DeviceMessage, { type: "answer" }>;
+export type OrderMessage = Extract<DeviceMessage, { type: "order" }>;
 
 const Named = v.object({ type: v.string() });
 
@@ -139,5 +172,8 @@ export const cardHash = (card: Card): Promise<string> => hash("card", toJson({ .
 export function proofChallenge(link: string, cardsHash: string, answer: unknown): Promise<string> {
   return hash("passkey answer", link, cardsHash, toJson(answer));
 }
+
+export const orderChallenge = (link: string, sent: unknown): Promise<string> =>
+  hash("passkey order", link, toJson(sent));
 
 export const enrolmentChallenge = (link: string): Promise<string> => hash("passkey enrolment", link);

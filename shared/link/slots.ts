@@ -1,7 +1,7 @@
 import type { Content } from "./messages.ts";
 
 /** A slot is one place in the desktop's mailbox. A card's slot is its number, and the views have those below zero. */
-export const viewSlots = { desktop: -1, runs: -2, grants: -3 } as const;
+export const viewSlots = { desktop: -1, runs: -2, grants: -3, endedRuns: -5, orders: -6 } as const;
 
 /** Where a removed device finds the message that says so. */
 export const REMOVAL_SLOT = -4;

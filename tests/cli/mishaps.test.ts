@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { answerFrames, queueAnswer } from "../../shared/link/device/inbox.ts";
+import { queueAnswer, queuedFrames } from "../../shared/link/device/inbox.ts";
 import { putFrame } from "../../shared/mailbox/http.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
@@ -41,7 +41,7 @@ test("with its installed files gone, a daemon still pushes and takes a notificat
   phone.close();
   await expect.poll(() => service.posts.length).toBeGreaterThan(0);
   await queueAnswer(phone.store, phone.link.id, card, { choice: card.choices.find(({ kind }) => kind === "allow").id });
-  for (const [key, frame] of answerFrames(phone.link)) await putFrame(fetch, phone.link.address, key, 0, frame);
+  for (const [key, frame] of queuedFrames(phone.link)) await putFrame(fetch, phone.link.address, key, 0, frame);
   expect(await asking.resume()).toMatchObject({ kind: "allow" });
 
   install();

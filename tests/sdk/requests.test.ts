@@ -35,10 +35,10 @@ test("Stop withdraws what waits", async () => {
 test("a Stop that is tapped while the daemon is down ends the turn when it is back", async () => {
   const run = await rig.open();
   await run.startTurn();
-  await rig.phone.until(() => rig.phone.link.runs.find(({ id }) => id === run.id)?.orders.includes("stop"));
+  await rig.phone.run(({ id, orders }) => id === run.id && orders.includes("stop"));
   await rig.desktop.kill();
-  const stop = { type: "stop", run: run.id, turn: 1 };
-  await Promise.all([rig.phone.note(stop), rig.desktop.start()]);
+  await rig.phone.order(run.id, { type: "stop" });
+  await rig.desktop.start();
   await expect.poll(() => run.signal.aborted).toBe(true);
 });
 

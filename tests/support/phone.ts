@@ -1,8 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import { WebSocket } from "ws";
 import { queueAnswer, queueNote } from "../../shared/link/device/inbox.ts";
-import { answersByCard } from "../../shared/link/device/link.ts";
+import { answersByCard, isOpenOrder } from "../../shared/link/device/link.ts";
+import { queueOrder, takeBack } from "../../shared/link/device/orders.ts";
+import { queueQuiet } from "../../shared/link/device/quiet.ts";
 import { Session } from "../../shared/link/device/session.ts";
+import { loadOlderSteps, loadStepOutput, watchSteps } from "../../shared/link/device/watch.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
 import { join } from "../../shared/link/pairing/join.ts";
 import { connectMailbox } from "../../shared/mailbox/connection.ts";
@@ -17,6 +20,8 @@ export class Phone {
   reach = "connecting";
   /** Whether it tells the desktop that a person can see it, which holds pushes back. */
   visible = true;
+  /** By run: what holds its steps. */
+  copies = new Map();
   #cards = new Map();
   #events = new EventEmitter().setMaxListeners(0);
   #session;
@@ -117,13 +122,77 @@ export class Phone {
     return this.note({ type: "arrived", push: "none" });
   }
 
-  /** Taps Stop once the phone shows the turn that is under way, since a Stop for an earlier one is ignored. */
+  async setQuiet(change) {
+    await queueQuiet(this.store, this.link.id, () => change);
+    await this.caughtUp();
+  }
+
+  /** Waits for a run, live or ended. `match` is its id, or a test. */
+  run(match) {
+    const fits = typeof match === "string" ? ({ id }) => id === match : match;
+    return this.until(() => [...this.link.runs, ...this.link.endedRuns].find(fits));
+  }
+
+  /** Gives an order, and gives its id. `run` is a run as the phone showed it, or the id of one as it shows it now. */
+  async order(run, order, prove = undefined) {
+    const { id, turn, nearestMode } = typeof run === "string" ? await this.run(run) : run;
+    return this.#queueOrder({ to: "run", run: id, turn, mode: nearestMode, order }, prove);
+  }
+
+  startTask(folder, message, worktree = false, prove = undefined) {
+    return this.#queueOrder({ to: "folder", folder, worktree, order: message }, prove);
+  }
+
+  async takeBack(order) {
+    await takeBack(this.store, this.link.id, order);
+    await this.#session?.flush();
+  }
+
+  /** Waits for an order's status: by default, for its end. */
+  orderStatus(id, fits = (order) => !isOpenOrder(order)) {
+    return this.until(() => this.link.orders.find((order) => order.id === id && fits(order)));
+  }
+
+  /** Taps Stop once the phone shows the turn that is under way, and waits until the desktop has the order. */
   async stop(run) {
     await this.caughtUp();
-    const { turn } = await this.until(() =>
-      this.link.runs.find(({ id, orders }) => id === run && orders.includes("stop")),
-    );
-    return this.note({ type: "stop", run, turn });
+    const shown = await this.run(({ id, orders }) => id === run && orders.includes("stop"));
+    return this.orderStatus(await this.order(shown, { type: "stop" }), ({ state }) => state !== "sending");
+  }
+
+  /** Opens a run's screen, until the function that it gives is called or the app is closed. */
+  watch(run) {
+    return watchSteps(this.#session, run, this.#copyOf(run));
+  }
+
+  steps(run) {
+    return this.copies.get(run)?.value?.steps ?? [];
+  }
+
+  loadOlder(run) {
+    return loadOlderSteps(this.#session, run, this.#copyOf(run));
+  }
+
+  output(run, number) {
+    return loadStepOutput(this.#session, run, this.#copyOf(run), number);
+  }
+
+  #copyOf(run) {
+    if (!this.copies.has(run)) {
+      const set = (copy, key, value) => {
+        copy[key] = value;
+        this.#events.emit("change");
+        return true;
+      };
+      this.copies.set(run, new Proxy({}, { set }));
+    }
+    return this.copies.get(run);
+  }
+
+  async #queueOrder(order, prove) {
+    const id = await queueOrder(this.store, this.link.id, order, prove);
+    await this.#session?.flush();
+    return id;
   }
 }
 

@@ -18,6 +18,8 @@ import type { Connect } from "./socket.ts";
 
 const REPLY_KEYS = 16;
 const REPLY_LIFE_MS = 60 * 60_000;
+/** Steps and the replies to queries are of use only to a device that is waiting for them. */
+const LIVE_REPLY_LIFE_MS = 10_000;
 const PROBLEM_CAUSES = ["mailbox", "keys", "version", "twin"] as const;
 
 export type View = Extract<Content, { type: keyof typeof viewSlots }>;
@@ -40,6 +42,9 @@ export class Channel {
   /** Why the relay cannot be used just now. */
   problem?: string;
   closed = false;
+  /** What the device said in its last sync: whether a person can see the app, and which of its orders are open. */
+  visible = false;
+  openOrders: string[] = [];
   readonly #needs: ChannelDependencies;
   readonly #verify: Verifier;
   readonly #mailbox: Mailbox;
@@ -51,7 +56,10 @@ export class Channel {
   #opening: Promise<unknown> = once(this.#events, "ready");
   /** The answers and notes that are being handled. */
   #handling: Promise<unknown> = Promise.resolve();
+  /** Orders are checked one at a time, so that a Stop does not overtake a message whose passkey is being checked. */
+  #ordering: Promise<unknown> = Promise.resolve();
   #unreadBytes = 0;
+  #replies = 0;
   #hasOpenedFrame = false;
 
   constructor(link: DesktopLink, needs: ChannelDependencies) {
@@ -132,7 +140,9 @@ export class Channel {
 
   /** For a message that belongs in no slot. If it is lost, the device repeats what called for it. */
   reply(message: DesktopMessage): void {
-    this.#mailbox.put(`-${this.#needs.feed.nextChange() % REPLY_KEYS}`, 0, this.seal(message), REPLY_LIFE_MS);
+    const isLive = message.type === "steps" || message.type === "reply";
+    const key = `~${isLive ? "~" : ""}${this.#replies++ % REPLY_KEYS}`;
+    this.#mailbox.put(key, 0, this.seal(message), isLive ? LIVE_REPLY_LIFE_MS : REPLY_LIFE_MS);
   }
 
   /** Sends what the device lacks, and takes out of the mailbox the outcomes that it has. */
@@ -178,10 +188,17 @@ export class Channel {
     this.#hasOpenedFrame = true;
     this.setProblem("keys", undefined);
     const { type } = opened.message;
+    // The device repeats these for as long as it wants them.
+    if (this.link.unconfirmed && (type === "watch" || type === "query")) return Promise.resolve();
     const handle = async (): Promise<void> => {
       while (this.link.unconfirmed && type !== "sync") await once(this.#events, "confirmed");
       if (!this.closed) await this.#needs.receive(this, opened);
     };
+    if (type === "order" || type === "takeBack") {
+      const checked = this.#ordering.then(handle);
+      this.#ordering = checked.catch(() => {});
+      return checked;
+    }
     const handled = type === "notes" ? this.#handling.then(handle) : handle();
     if (type !== "query") this.#handling = Promise.allSettled([this.#handling, handled]).then(() => {});
     return handled;

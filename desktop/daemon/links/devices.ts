@@ -85,7 +85,10 @@ export class Devices extends EventEmitter<{ change: [] }> {
   }
 
   keep(name: string): DeviceView {
-    for (const channel of this.#allNamed(name)) this.save(channel, { unconfirmed: undefined }, true);
+    for (const channel of this.#allNamed(name)) {
+      if (!channel.link.unconfirmed) continue;
+      this.save(channel, { unconfirmed: undefined, restoredChange: this.#needs.feed.nextChange() }, true);
+    }
     return this.view(this.named(name));
   }
 

@@ -1,5 +1,6 @@
 import { messageOf } from "../../../shared/text.ts";
 import type { Activity } from "../activity/activity.ts";
+import type { RunChanges } from "../changes.ts";
 import type { ConfigFile } from "../config.ts";
 import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
@@ -12,18 +13,22 @@ import { pushItems } from "../push/items.ts";
 import { Pusher } from "../push/pusher.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Runs } from "../runs/runs.ts";
+import { DeviceOrders } from "./device-orders.ts";
 import { Devices } from "./devices.ts";
 import { Invitations } from "./invitations.ts";
 import type { Marks } from "./marks.ts";
 import { startMoves } from "./moves.ts";
 import { Numbering } from "./numbering.ts";
+import { loadPasskeys } from "./passkey-loader.ts";
 import { Publisher } from "./publisher.ts";
 import { pushTargets } from "./push-targets.ts";
 import { Queries } from "./queries.ts";
-import { loadPasskeys, receiveMessage } from "./receive.ts";
+import { queryHandlers } from "./query-handlers.ts";
+import { receiveMessage } from "./receive.ts";
 import type { Connect } from "./socket.ts";
 import { LinkStore } from "./store.ts";
 import { Views } from "./views.ts";
+import { Watchers } from "./watchers.ts";
 
 export interface LinksDependencies {
   database: Database;
@@ -41,6 +46,7 @@ export interface LinksDependencies {
   activity: Activity;
   orders: Orders;
   tasks: Tasks;
+  changes: RunChanges;
   log(line: string): void;
 }
 
@@ -56,7 +62,10 @@ export interface Links {
 export function createLinks(needs: LinksDependencies): Links {
   const { database, connect, relay, appUrl, config, problems, feed, history, grants, runs, requests, log } = needs;
   const store = new LinkStore(database, grants, needs.marks);
+  let isCopy = false;
   store.afterCopy(() => {
+    isCopy = true;
+    for (const link of store.all()) store.put({ ...link, restoredChange: feed.change }, true);
     for (const number of [...feed.cards.keys()]) requests.renew(number);
   });
   const devices = new Devices(store, {
@@ -66,33 +75,38 @@ export function createLinks(needs: LinksDependencies): Links {
     log,
     receive: (...received) =>
       receiveMessage(
-        { feed, history, requests, grants, orders: needs.orders, devices, views, pusher, queries, numbering },
+        { feed, history, requests, grants, orders, watchers, devices, views, pusher, queries, numbering },
         ...received,
       ),
   });
-  const views = new Views({ problems, config, runs, grants, devices });
+  const views = new Views({ ...needs, devices });
+  const orders = new DeviceOrders(needs.orders, devices);
+  const watchers = new Watchers(needs);
+  orders.voidStale(isCopy);
   const numbering = new Numbering(feed, views);
-  const publisher = new Publisher(devices);
+  const publisher = new Publisher(devices, feed);
   const invitations = new Invitations({ connect, relay, appUrl, feed, devices, views });
   const pusher = new Pusher({
-    targets: () => pushTargets({ feed, devices, publisher, log }),
+    targets: () => pushTargets({ feed, devices, publisher, views, watchers, log }),
     waiting: () => pushItems(feed, runs),
     deskUsedAt: (run) => runs.find(run)?.deskUsedAt ?? 0,
     extraHosts: () => config.read().config.pushHosts,
     log,
   });
-  const queries = new Queries(feed, {
-    testPush: async (_query, channel) => {
-      const arrived = await pusher.test(channel.link.id);
-      return { arrived, problem: arrived ? undefined : channel.link.push.problem };
-    },
-  });
+  const queries = new Queries(feed, queryHandlers({ ...needs, pusher }));
 
   // An update of Sayso replaces its files, after which a running daemon could no longer load them.
   if (devices.channels().some(({ link }) => link.passkey)) loadPasskeys().catch((error) => log(messageOf(error)));
   for (const { link } of startMoves(devices, relay.publicUrl, appUrl)) pusher.moved(link.id);
   devices.on("change", () => pusher.wake());
-  feed.on("slotChanged", (slot) => publisher.changed(slot, feed.cards.has(slot)));
+  devices.on("change", () => {
+    try {
+      orders.voidStale();
+    } catch (error) {
+      log(messageOf(error));
+    }
+  });
+  feed.on("slotChanged", (slot) => publisher.changed(slot));
   runs.on("turnEnd", () => pusher.wake());
   feed.on("cardRaised", () => pusher.wake());
   feed.on("cardSettled", () => pusher.wake());
@@ -102,7 +116,7 @@ export function createLinks(needs: LinksDependencies): Links {
     views,
     pusher,
     close(): void {
-      for (const part of [invitations, devices, pusher, views]) part.close();
+      for (const part of [invitations, devices, pusher, views, watchers, publisher]) part.close();
     },
   };
 }

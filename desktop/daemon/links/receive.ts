@@ -1,11 +1,11 @@
 import * as v from "valibot";
-import { randomId } from "../../../shared/link/bytes.ts";
 import {
   checkAnswer,
   type DesktopLink,
   keysAfter,
   newNotes,
   type OpenedMessage,
+  UNKNOWN_ORDER,
 } from "../../../shared/link/desktop.ts";
 import {
   type AnswerMessage,
@@ -19,22 +19,25 @@ import { formProblem } from "../cards/assess.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
-import type { Orders } from "../orders/orders.ts";
 import type { Pusher } from "../push/pusher.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Channel } from "./channel.ts";
+import type { DeviceOrders } from "./device-orders.ts";
 import type { Devices } from "./devices.ts";
 import { finishMove } from "./moves.ts";
 import type { Numbering } from "./numbering.ts";
+import { loadPasskeys, proofChecker } from "./passkey-loader.ts";
 import type { Queries } from "./queries.ts";
 import type { Views } from "./views.ts";
+import type { Watchers } from "./watchers.ts";
 
 interface ReceiverDependencies {
   feed: Feed;
   history: History;
   requests: Requests;
   grants: Grants;
-  orders: Orders;
+  orders: DeviceOrders;
+  watchers: Watchers;
   devices: Devices;
   views: Views;
   pusher: Pusher;
@@ -45,9 +48,6 @@ interface ReceiverDependencies {
 /** "Last seen" is shown to the minute, so it is stored no more often. */
 const SEEN_PRECISION_MS = 60_000;
 
-/** The WebAuthn library is large, so it is loaded only where a device has a passkey. */
-export const loadPasskeys = (): Promise<typeof import("./passkey.ts")> => import("./passkey.ts");
-
 async function receiveAnswer(
   { feed, history, requests }: ReceiverDependencies,
   channel: Channel,
@@ -57,9 +57,7 @@ async function receiveAnswer(
   const refuse = (reason: string): void => channel.reply({ type: "refusal", answer: message.id, reason });
   const card = feed.cards.get(message.card)?.card;
   if (card) {
-    const checked = await checkAnswer(link, card, message, async (...proof) =>
-      (await loadPasskeys()).checkProof(link.appUrl, ...proof),
-    );
+    const checked = await checkAnswer(link, card, message, proofChecker(link));
     const unfit = "answer" in checked && (await formProblem(card, checked.answer));
     // The device may have been removed while its answer was being checked.
     if (channel.closed || channel.link.unconfirmed) return;
@@ -98,13 +96,14 @@ async function receiveNote(
     case "removeGrant":
       if (may !== "view") grants.remove(note.grant);
       return;
-    case "stop":
-      if (may !== "view")
-        orders.add(
-          { to: "run", id: randomId(), run: note.run, turn: note.turn, mode: "plan", order: { type: "stop" } },
-          { link: id, name: channel.link.name },
-        );
-      return;
+    case "stop": {
+      const { run, turn } = note;
+      const sent = { to: "run", id: crypto.randomUUID(), run, turn, mode: "plan", order: { type: "stop" } };
+      const { change } = channel.syncState;
+      return orders.receive(channel, { type: "order", id: sent.id, at: Date.now(), change, after: [], sent });
+    }
+    case "quiet":
+      return devices.save(channel, { quiet: note.quiet }, true);
     case "moved":
       return finishMove(devices, channel, note.number);
     case "leave":
@@ -125,9 +124,9 @@ function settledThrough(feed: Feed, link: DesktopLink, onDevice: Map<number, num
 }
 
 function receiveSync(
-  { feed, requests, devices, views, pusher, numbering }: ReceiverDependencies,
+  { feed, requests, orders, devices, views, pusher, numbering }: ReceiverDependencies,
   channel: Channel,
-  { held, visible, change = 0, removed = [], protocol = 1 }: Extract<DeviceMessage, { type: "sync" }>,
+  { held, visible, change = 0, removed = [], protocol = 1, orders: open }: Extract<DeviceMessage, { type: "sync" }>,
 ): void {
   const { id, name } = channel.link;
   const onDevice = new Map(held);
@@ -139,6 +138,8 @@ function receiveSync(
   for (const [number, { version }] of [...feed.cards]) {
     if ((onDevice.get(number) ?? 0) > version && channel.link.may !== "view") requests.renew(number);
   }
+  Object.assign(channel, { visible, openOrders: open ? [...open.sending, ...open.confirmed] : [] });
+  orders.checkKnown(channel, open?.confirmed ?? []);
   pusher.seen(id, new Set(visible ? onDevice.keys() : []));
   views.show(channel);
   const through = settledThrough(feed, channel.link, onDevice);
@@ -164,12 +165,18 @@ export async function receiveMessage(
   channel: Channel,
   opened: OpenedMessage,
 ): Promise<void> {
-  const { devices, queries, views } = needs;
+  const { devices, orders, watchers, queries, views } = needs;
   const { message } = opened;
   recordContact(devices, channel, opened);
   switch (message.type) {
     case "answer":
       return receiveAnswer(needs, channel, message);
+    case "order":
+      return orders.receive(channel, message);
+    case "takeBack":
+      return orders.takeBack(channel, message.id);
+    case "watch":
+      return watchers.receive(channel, message);
     case "notes":
       for (const [number, note] of newNotes(channel.link, message)) {
         if (channel.closed) return;
@@ -185,6 +192,7 @@ export async function receiveMessage(
       return receiveSync(needs, channel, message);
     case "unreadable": {
       const { name, id } = message;
+      if (name === "order" && id) return orders.refuse(channel, id, UNKNOWN_ORDER);
       if (name !== "answer" || !id) return channel.reply({ type: "unknown", name });
       const reason = "The desktop cannot read this answer. If the app is newer, update Sayso there.";
       return channel.reply({ type: "refusal", answer: id, reason });

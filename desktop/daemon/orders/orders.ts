@@ -91,8 +91,8 @@ export class Orders extends EventEmitter<{ change: [] }> {
   }
 
   /** Refuses an order for good, so that it cannot be taken later. */
-  refuse(id: string, device: Device, reason: string): OrderStatus {
-    return this.status(device, id) ?? statusOf(this.#save({ id, device, state: "refused", reason, at: Date.now() }));
+  refuse(id: string, device: Device, reason: string, state: "refused" | "unconfirmed" = "refused"): OrderStatus {
+    return this.status(device, id) ?? statusOf(this.#save({ id, device, state, reason, at: Date.now() }));
   }
 
   /** Takes an order back, if it has not been handed over. That holds even if the order itself arrives later. */
@@ -102,9 +102,17 @@ export class Orders extends EventEmitter<{ change: [] }> {
     return this.status(device, id) ?? statusOf(this.#save({ id, device, state: "takenBack", at: Date.now() }));
   }
 
-  /** A removed device's orders are void, as far as they have not been handed over. */
-  takeBackAll(link: string): void {
-    for (const order of this.#open()) if (order.device.link === link) this.#move(order, { state: "takenBack" });
+  /** The links whose devices have orders that have not been handed over. */
+  queuedLinks(): Set<string> {
+    return new Set(
+      this.#open().flatMap(({ state, device }) => (state === "queued" && device.link ? [device.link] : [])),
+    );
+  }
+
+  /** Voids a device's orders, as far as they have not been handed over. */
+  endQueued(link: string, end: Pick<StoredOrder, "state" | "reason">): void {
+    for (const order of this.#open())
+      if (order.device.link === link && order.state === "queued") this.#move(order, end);
   }
 
   /**

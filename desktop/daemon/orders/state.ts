@@ -7,7 +7,7 @@ export type OrderState = OrderStatus["state"];
 
 /** The states that an order can go to from each. One that has been handed over is never queued again. */
 export const nextStates: Record<OrderState, OrderState[]> = {
-  queued: ["handedOver", "refused", "takenBack"],
+  queued: ["handedOver", "refused", "takenBack", "unconfirmed"],
   handedOver: ["delivered", "refused", "unconfirmed"],
   unconfirmed: ["delivered", "refused"],
   delivered: [],

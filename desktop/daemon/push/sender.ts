@@ -44,15 +44,19 @@ function* framesFor(target: PushTarget, id: string, reason: Push["reason"], item
   const push = { id, reason, count: items.length, headlines: [] };
   const card = items.length === 1 ? items[0]?.card : undefined;
   // Sealing a large card only to find that it does not fit would hold the daemon up.
-  if (card && JSON.stringify(card.body).length < PUSH_FRAME_BYTES) yield target.seal(push, card);
+  if (card && JSON.stringify(card.body).length < PUSH_FRAME_BYTES) {
+    yield target.seal(push, card);
+    if (card.before) yield target.seal(push, { ...card, before: undefined });
+  }
   for (let count = Math.min(items.length, HEADLINES); count >= 0; count--) {
     yield target.seal({ ...push, headlines: items.slice(0, count).map((item) => item.headline()) });
   }
 }
 
 /**
- * The bodies that could carry a push, each smaller than the last: the whole card, a summary, and one that only wakes
- * the app. That last one is not sealed, so it has no id for the device to confirm.
+ * The bodies that could carry a push, each smaller than the last: the whole card, the card without what came
+ * before it, a summary, and one that only wakes the app.
+ * That last one is not sealed, so it has no id for the device to confirm.
  */
 function* bodiesFor(
   target: PushTarget,

@@ -16,7 +16,14 @@ import {
   UnreadableMessage,
 } from "../messages.ts";
 import { SIGNATURE_BYTES, sign } from "../signature.ts";
-import { answersByCard, type DeviceLink, pendingAnswers, type Step, withoutCardChanges } from "./link.ts";
+import {
+  answersByCard,
+  type DeviceLink,
+  isOpenOrder,
+  type LinkChange,
+  pendingFrames,
+  withoutCardChanges,
+} from "./link.ts";
 import { type Received, withAnswer, withMessages, withNote } from "./transitions.ts";
 
 /** Where a device keeps its links and their cards. The page and the service worker may use it at the same time. */
@@ -25,7 +32,7 @@ export interface DeviceStore {
   /** It may be unreadable while the device is locked. */
   signingKey(id: string): Promise<CryptoKey | undefined>;
   /** Reads the link, and stores what `step` makes of it, in one transaction. Nothing happens if the link is gone. */
-  update(id: string, step: (link: DeviceLink) => Step): Promise<Step | undefined>;
+  update(id: string, step: (link: DeviceLink) => LinkChange): Promise<LinkChange | undefined>;
 }
 
 /** Has the person's passkey sign a challenge. Both arguments are base64url. */
@@ -36,12 +43,38 @@ export type Outgoing = [key: string, frame: Bytes];
 
 const SYNC_KEY = "0";
 const NOTES_KEY = "1";
+export const WATCH_KEY = "2";
+
+export const NOT_PAIRED = "This device is no longer paired with that desktop.";
+
+export async function pairedLink(store: DeviceStore, id: string): Promise<DeviceLink> {
+  const link = await store.link(id);
+  if (!link || link.status === "removed") throw new Error(NOT_PAIRED);
+  return link;
+}
+
+/** Gives the link's next state, or nothing if the link has been removed. */
+export async function updateLink(
+  store: DeviceStore,
+  id: string,
+  next: (link: DeviceLink) => DeviceLink,
+): Promise<DeviceLink | undefined> {
+  const made = await store.update(id, (link) => withoutCardChanges(link.status === "removed" ? link : next(link)));
+  return made?.link.status === "removed" ? undefined : made?.link;
+}
 
 async function change(store: DeviceStore, id: string, next: (link: DeviceLink) => DeviceLink): Promise<void> {
   await store.update(id, (link) => withoutCardChanges(next(link)));
 }
 
-async function signed(store: DeviceStore, id: string, message: DeviceMessage): Promise<Bytes> {
+/** Gives nothing on a link that has no passkey. */
+export async function proofFor({ desktop }: DeviceLink, challenge: string, prove?: Prover): Promise<Proof | undefined> {
+  if (!desktop.passkey) return undefined;
+  if (!desktop.passkey.credential || !prove) throw new Error("This needs this device's passkey.");
+  return prove(challenge, desktop.passkey.credential);
+}
+
+export async function signed(store: DeviceStore, id: string, message: DeviceMessage): Promise<Bytes> {
   const key = await store.signingKey(id);
   if (!key) throw new Error("This device cannot read its signing key. Unlock it and try again, or pair it again.");
   const json = toJson(message);
@@ -67,9 +100,10 @@ export async function receive(
   store: DeviceStore,
   id: string,
   frames: Uint8Array[],
-): Promise<(Step & { messages: Received[] }) | undefined> {
-  let keyring = (await store.link(id))?.keyring;
-  if (!keyring) return undefined;
+): Promise<(LinkChange & { messages: Received[] }) | undefined> {
+  const stored = await store.link(id);
+  if (!stored) return undefined;
+  let { keyring } = stored;
   const messages: Received[] = [];
   for (const frame of frames) {
     const opened = await openAndAdvance(keyring, "toDevice", frame);
@@ -79,6 +113,8 @@ export async function receive(
   }
   if (messages.length === 0) return undefined;
   const latest = keyring;
+  const isOnlyPassedOn = messages.every(({ type }) => type === "steps" || type === "reply");
+  if (isOnlyPassedOn && latest === stored.keyring) return { ...withoutCardChanges(stored), messages };
   const step = await store.update(id, (link) => {
     const isBehind = link.status !== "removed" && link.keyring.current < latest.current;
     return withMessages(isBehind ? { ...link, keyring: latest } : link, messages);
@@ -94,28 +130,21 @@ export async function queueAnswer(
   given: Answer,
   prove?: Prover,
 ): Promise<void> {
-  const link = await store.link(id);
+  const link = await pairedLink(store, id);
   const choice = card.choices.find((offered) => offered.id === given.choice);
   const problem = answerProblem(card, given);
   if (problem || !choice) throw new Error(problem);
-  if (!link || link.status === "removed") throw new Error("This device is no longer paired with that desktop.");
   const taken = answersByCard(link);
   const also = given.also?.filter((number) => !taken.has(number));
   const answer = { ...given, also: also?.length ? also : undefined };
   const hash = await cardHash(card);
-  let proof: Proof | undefined;
-  if (link.desktop.passkey && !isBareDenial(card, answer)) {
-    const { credential } = link.desktop.passkey;
-    if (!credential || !prove) throw new Error("This answer needs this device's passkey.");
-    proof = await prove(await proofChallenge(id, hash, answer), credential);
-  }
+  const needsProof = link.desktop.passkey && !isBareDenial(card, answer);
+  const proof = needsProof ? await proofFor(link, await proofChallenge(id, hash, answer), prove) : undefined;
   const queued = { id: randomId(), card: card.number, line: card.line, choice: choice.kind, also: answer.also };
   const content = await signed(store, id, { type: "answer", id: queued.id, card: card.number, hash, answer, proof });
-  const step = await store.update(id, (latest) =>
-    withoutCardChanges(latest.status === "removed" ? latest : withAnswer(latest, queued, content)),
-  );
-  if (!step || step.link.status === "removed") throw new Error("This device is no longer paired with that desktop.");
-  const first = answersByCard(step.link).get(card.number) ?? step.link.answered.find(({ id }) => id === queued.id);
+  const stored = await updateLink(store, id, (latest) => withAnswer(latest, queued, content));
+  if (!stored) throw new Error(NOT_PAIRED);
+  const first = answersByCard(stored).get(card.number) ?? stored.answered.find(({ id }) => id === queued.id);
   if (!first) throw new Error("Another card that this grant would allow has just been answered. Choose again.");
   if (first.card !== card.number) throw new Error(`You have already allowed this, with a grant on “${first.line}”.`);
   if (first.choice !== queued.choice) {
@@ -129,11 +158,10 @@ export function queueNote(store: DeviceStore, id: string, note: Note): Promise<v
 
 /** Records that the relay has stored the frame under this key, or with `problem`, why it would not. */
 export async function recordReceipt(store: DeviceStore, id: string, key: string, problem?: string): Promise<void> {
-  if (key === SYNC_KEY || key === NOTES_KEY) return;
-  await change(store, id, (link) => ({
-    ...link,
-    outbox: link.outbox.map((answer) => (answer.id === key ? { ...answer, sent: !problem, problem } : answer)),
-  }));
+  if (key === SYNC_KEY || key === NOTES_KEY || key === WATCH_KEY) return;
+  const mark = <Queued extends { id: string }>(queued: Queued): Queued =>
+    queued.id === key ? { ...queued, sent: !problem, problem } : queued;
+  await change(store, id, (link) => ({ ...link, outbox: link.outbox.map(mark), orders: link.orders.map(mark) }));
 }
 
 export function dismissLateAnswer(store: DeviceStore, id: string, card: number): Promise<void> {
@@ -161,10 +189,10 @@ export function versionProblem({ status, syncState, skipped, desktop }: DeviceLi
     : `Sayso on ${desktop.name} is older than this app. ${updateDesktop}`;
 }
 
-/** The pending answers, in the current epoch: the desktop may have erased the one that they were made in. */
-export function answerFrames(link: DeviceLink, answers = pendingAnswers(link)): Outgoing[] {
+/** The pending answers and orders, in the current epoch: the desktop may have erased the one that they were made in. */
+export function queuedFrames(link: DeviceLink, queued = pendingFrames(link)): Outgoing[] {
   const { keyring } = link;
-  return answers.map(({ id, frame }) => {
+  return queued.map(({ id, frame }) => {
     const content = epochOf(frame) === keyring.current ? undefined : open(keyring, "toDesktop", frame);
     return [id, content ? seal(keyring, "toDesktop", content) : frame];
   });
@@ -177,6 +205,10 @@ export async function noteFrames(store: DeviceStore, link: DeviceLink): Promise<
 }
 
 export async function syncFrame(store: DeviceStore, link: DeviceLink, visible: boolean): Promise<Outgoing> {
-  const known = { held: [...link.versions], change: link.syncState.change, removed: link.removals };
+  const open = link.orders.filter(isOpenOrder).slice(0, 200);
+  const ids = (isSending: boolean): string[] =>
+    open.filter(({ state }) => (state === "sending") === isSending).map(({ id }) => id);
+  const orders = open.length > 0 ? { sending: ids(true), confirmed: ids(false) } : undefined;
+  const known = { held: [...link.versions], change: link.syncState.change, removed: link.removals, orders };
   return [SYNC_KEY, await sealMessage(store, link, { type: "sync", protocol: PROTOCOL_VERSION, visible, ...known })];
 }

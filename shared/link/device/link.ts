@@ -1,6 +1,7 @@
 import type { Card, Choice } from "../../card.ts";
 import type { DesktopView, Move, Removal } from "../../device.ts";
 import type { Address } from "../../mailbox/address.ts";
+import type { OrderStatus, OrderType } from "../../order.ts";
 import type { Outcome } from "../../outcome.ts";
 import type { GrantView, RunView } from "../../run.ts";
 import type { Bytes } from "../bytes.ts";
@@ -19,14 +20,40 @@ export interface GivenAnswer {
   frame?: Bytes;
 }
 
-/** An answer that has no outcome yet. */
-export interface QueuedAnswer extends GivenAnswer {
-  frame: Bytes;
-  /** The relay has confirmed that it stored the answer. */
+/** What the relay has said of a frame. */
+interface Receipt {
+  /** The relay has confirmed that it stored the frame. */
   sent?: boolean;
   /** Why the relay would not store it. */
   problem?: string;
 }
+
+/** An answer that has no outcome yet. */
+export interface QueuedAnswer extends GivenAnswer, Receipt {
+  frame: Bytes;
+}
+
+/** An order that this device gave, to a run or, for a new task, to a folder. */
+export interface GivenOrder extends Omit<OrderStatus, "state">, Receipt {
+  run?: string;
+  folder?: string;
+  type: OrderType;
+  /** For a message: its text, and how many photos it has. The photos are kept only inside the sealed frame. */
+  text?: string;
+  photos?: number;
+  /** It is `sending` until the desktop confirms that it has the order. */
+  state: "sending" | OrderStatus["state"];
+  /** The person has asked to take it back, and the desktop has not yet said whether that was in time. */
+  takingBack?: boolean;
+  /** What is sent until the desktop answers it: the order, or the request to take it back. */
+  frame?: Bytes;
+}
+
+/** The most orders that a device may have open at one desktop, besides Stops. */
+export const OPEN_ORDERS = 20;
+
+export const canTakeBack = ({ state }: GivenOrder): boolean => state === "sending" || state === "queued";
+export const isOpenOrder = (order: GivenOrder): boolean => canTakeBack(order) || order.state === "handedOver";
 
 /** An answer that did not win, with the outcome that did. */
 export interface LateAnswer extends Pick<GivenAnswer, "card" | "line" | "choice"> {
@@ -40,7 +67,7 @@ export interface Skipped {
   card?: number;
 }
 
-/** All that a device knows of one desktop. The open cards and the signing key are stored apart. */
+/** All that a device knows of one desktop. The open cards, the steps and the signing key are stored apart. */
 export interface DeviceLink {
   id: string;
   address: Address;
@@ -52,6 +79,9 @@ export interface DeviceLink {
   syncState: SyncState;
   desktop: DesktopView;
   runs: RunView[];
+  endedRuns: RunView[];
+  /** The oldest first. */
+  orders: GivenOrder[];
   grants: GrantView[];
   /** The numbers of the cards in the store. */
   cards: number[];
@@ -77,13 +107,13 @@ export interface DeviceLink {
 export type NewLink = DeviceLink & { signingKey: CryptoKey };
 
 /** The link's next state, and what to do to the stored cards in the same transaction. */
-export interface Step {
+export interface LinkChange {
   link: DeviceLink;
   added: Card[];
   removed: number[];
 }
 
-export const withoutCardChanges = (link: DeviceLink): Step => ({ link, added: [], removed: [] });
+export const withoutCardChanges = (link: DeviceLink): LinkChange => ({ link, added: [], removed: [] });
 
 export function newDeviceLink(secrets: Pick<DeviceLink, "id" | "address" | "keyring">, name: string): DeviceLink {
   return {
@@ -92,6 +122,8 @@ export function newDeviceLink(secrets: Pick<DeviceLink, "id" | "address" | "keyr
     syncState: { change: 0, open: [], notes: 0, oldest: 0 },
     desktop: { name, device: "", may: "view", push: { state: "off" }, others: [], earlier: [] },
     runs: [],
+    endedRuns: [],
+    orders: [],
     grants: [],
     cards: [],
     history: [],
@@ -109,6 +141,11 @@ export function newDeviceLink(secrets: Pick<DeviceLink, "id" | "address" | "keyr
 /** The answers that have not lost and have no final outcome. They are sent again on every connection. */
 export function pendingAnswers({ outbox, answered }: DeviceLink): QueuedAnswer[] {
   return [...outbox, ...answered.filter((answer): answer is QueuedAnswer => answer.frame !== undefined)];
+}
+
+/** The answers and orders that are sent again on every connection, each under its id. */
+export function pendingFrames(link: DeviceLink): { id: string; frame: Bytes }[] {
+  return [...pendingAnswers(link), ...link.orders.flatMap(({ id, frame }) => (frame ? [{ id, frame }] : []))];
 }
 
 /** The pending answer that covers each card: its own, or a grant that names it. Such a card takes no other answer. */

@@ -3,17 +3,19 @@ import type { Mailbox, MailboxListener } from "../../mailbox/connection.ts";
 import { type Query, type ReplyTo, replies } from "../../query.ts";
 import { randomId } from "../bytes.ts";
 import { isOutOfRange } from "../keyring.ts";
+import type { DeviceMessage } from "../messages.ts";
 import {
-  answerFrames,
   type DeviceStore,
   noteFrames,
   type Outgoing,
+  queuedFrames,
   receive,
   recordReceipt,
   sealMessage,
   syncFrame,
 } from "./inbox.ts";
-import { type DeviceLink, pendingAnswers } from "./link.ts";
+import { type DeviceLink, isOpenOrder, pendingFrames } from "./link.ts";
+import type { Received } from "./transitions.ts";
 
 const SYNC_DELAY_MS = 400;
 const FIRST_RESEND_MS = 2000;
@@ -25,6 +27,9 @@ const QUERY_TIMEOUT_MS = 60_000;
  * one end was restored from a backup so old that the two share no keys.
  */
 export type ConnectionState = "connecting" | "noRelay" | "noDesktop" | "noKeys" | "online";
+
+/** `awake` means that the desktop may have forgotten what it was asked, or that the app was hidden or shown. */
+export type SessionEvent = Received | { type: "awake" | "closed" };
 
 export interface SessionOptions {
   connect(listener: MailboxListener): Mailbox;
@@ -42,6 +47,7 @@ export class Session {
   readonly #mailbox: Mailbox;
   /** What has been put on this connection, so that a flush sends only what is new. */
   #sent = new Set<string>();
+  readonly #listeners = new Set<(event: SessionEvent) => void>();
   #sentEpoch?: number;
   /** The queries that wait for a reply, by id. */
   readonly #queries = new Map<string, (reply: { reply?: unknown; problem?: string }) => void>();
@@ -68,19 +74,39 @@ export class Session {
       refused: (key, problem) => this.#recordReceipt(key, problem),
       ready: () => {
         this.#ready = true;
-        this.#catchUp();
+        this.#reconnected();
       },
       peer: (online) => {
         const changed = online !== this.#desktopOnline;
         this.#desktopOnline = online;
         if (!online) this.#hasOpenedFrame = false;
-        if (changed) this.#catchUp();
+        if (changed) this.#reconnected();
       },
       down: ({ code }) => {
         this.#ready = false;
         // A relay that has lost the mailbox gets it back from the desktop.
         options.onConnection(code === "noMailbox" ? "noDesktop" : "noRelay");
       },
+    });
+  }
+
+  get isVisible(): boolean {
+    return this.#options.isVisible();
+  }
+
+  /** Listens until the function that it gives is called. */
+  listen(listener: (event: SessionEvent) => void): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** Sends a message once, if the desktop is connected. */
+  send(key: string, message: DeviceMessage | ((link: DeviceLink) => DeviceMessage)): void {
+    this.#queue(async () => {
+      const link = await this.#link();
+      if (!link || !this.#desktopOnline) return;
+      const frame = await sealMessage(this.#store, link, typeof message === "function" ? message(link) : message);
+      this.#mailbox.put(key, 0, frame, QUERY_TIMEOUT_MS);
     });
   }
 
@@ -92,20 +118,22 @@ export class Session {
   /** Asks the desktop, again and again until it replies. What it throws is a sentence for the person. */
   async query<Asked extends Query>(query: Asked): Promise<ReplyTo<Asked>> {
     const id = randomId();
-    const send = async (): Promise<void> => {
-      const link = await this.#link();
-      if (!link || !this.#desktopOnline) return;
-      const frame = await sealMessage(this.#store, link, { type: "query", id, change: link.syncState.change, query });
-      this.#mailbox.put(id, 0, frame, QUERY_TIMEOUT_MS);
+    let resending: ReturnType<typeof setTimeout> | undefined;
+    // Each repeat brings the whole reply again, which on a slow line may still be on its way.
+    const send = (againMs = FIRST_RESEND_MS): void => {
+      clearTimeout(resending);
+      resending = setTimeout(() => send(againMs * 1.5), againMs);
+      this.send(id, ({ syncState }) => ({ type: "query", id, change: syncState.change, query }));
     };
     const replied = new Promise<{ reply?: unknown; problem?: string }>((resolve) => this.#queries.set(id, resolve));
     const giveUp = (): void => this.#queries.get(id)?.({ problem: "The desktop did not reply." });
     const timeout = setTimeout(giveUp, QUERY_TIMEOUT_MS);
-    const resending = setInterval(() => this.#queue(send), FIRST_RESEND_MS);
-    this.#queue(send);
+    const stopListening = this.listen(({ type }) => type === "awake" && send());
+    send();
     const { reply, problem } = await replied;
     clearTimeout(timeout);
-    clearInterval(resending);
+    clearTimeout(resending);
+    stopListening();
     this.#queries.delete(id);
     if (!problem && v.is(replies[query.type], reply)) return reply as ReplyTo<Asked>;
     throw new Error(problem ?? "This app cannot read the desktop's reply. Close and open the app to update it.");
@@ -114,6 +142,7 @@ export class Session {
   /** For when the app comes to the front or the network returns. */
   wake(): void {
     this.#mailbox.wake();
+    this.#tell({ type: "awake" });
     this.#syncSoon();
   }
 
@@ -122,7 +151,12 @@ export class Session {
     clearTimeout(this.#resendTimer);
     clearTimeout(this.#syncTimer);
     for (const finish of this.#queries.values()) finish({ problem: "The link to the desktop was closed." });
+    this.#tell({ type: "closed" });
     this.#mailbox.close();
+  }
+
+  #tell(event: SessionEvent): void {
+    for (const listener of this.#listeners) listener(event);
   }
 
   #queue(task: () => Promise<void>): Promise<void> {
@@ -141,6 +175,11 @@ export class Session {
 
   #put([key, frame]: Outgoing): void {
     this.#mailbox.put(key, 0, frame);
+  }
+
+  #reconnected(): void {
+    this.#catchUp();
+    if (this.#ready && this.#desktopOnline) this.#tell({ type: "awake" });
   }
 
   #catchUp(): void {
@@ -168,6 +207,7 @@ export class Session {
     if (!this.#hasOpenedFrame && this.#ready && this.#desktopOnline) this.#options.onConnection("online");
     this.#hasOpenedFrame = true;
     for (const message of step.messages) {
+      this.#tell(message);
       if (message.type === "catchUp") this.#syncSoon();
       if (message.type === "reply") this.#queries.get(message.query)?.(message);
       if (message.type === "update" && message.content.type !== "runs") this.#syncSoon();
@@ -182,13 +222,15 @@ export class Session {
     if (this.#sentEpoch !== link.keyring.current) this.#sent.clear();
     this.#sentEpoch = link.keyring.current;
     const lastNote = `${link.syncState.notes + link.notes.length}`;
-    const answers = pendingAnswers(link);
-    const unsent = answers.filter(({ id }) => !this.#sent.has(id));
-    for (const outgoing of answerFrames(link, unsent)) this.#put(outgoing);
+    const pending = pendingFrames(link);
+    const takingBack = new Set(link.orders.filter((order) => order.takingBack).map(({ id }) => id));
+    const nameOf = ({ id }: { id: string }): string => (takingBack.has(id) ? `take back ${id}` : id);
+    const unsent = pending.filter((queued) => !this.#sent.has(nameOf(queued)));
+    for (const outgoing of queuedFrames(link, unsent)) this.#put(outgoing);
     if (!this.#sent.has(lastNote)) for (const outgoing of await noteFrames(this.#store, link)) this.#put(outgoing);
-    this.#sent = new Set([lastNote, ...answers.map(({ id }) => id)]);
+    this.#sent = new Set([lastNote, ...pending.map(nameOf)]);
 
-    if (link.outbox.length + link.notes.length === 0 && link.status === "paired") {
+    if (link.outbox.length + link.notes.length === 0 && !link.orders.some(isOpenOrder) && link.status === "paired") {
       clearTimeout(this.#resendTimer);
       this.#resendTimer = undefined;
       this.#resendMs = FIRST_RESEND_MS;

@@ -1,19 +1,22 @@
 import type { Card, Choice } from "../../card.ts";
 import { limits } from "../../limits.ts";
+import type { OrderStatus } from "../../order.ts";
 import type { Outcome } from "../../outcome.ts";
 import { epochOf } from "../frame.ts";
 import { eraseBefore, seal } from "../keyring.ts";
 import type { Content, DesktopMessage, Note, SyncState, UnreadableMessage } from "../messages.ts";
 import { inRanges } from "../ranges.ts";
-import { slotOf } from "../slots.ts";
+import { slotOf, viewSlots } from "../slots.ts";
 import {
   answersByCard,
   type DeviceLink,
   type GivenAnswer,
+  type GivenOrder,
+  type LinkChange,
   newDeviceLink,
   pendingAnswers,
+  pendingFrames,
   type Skipped,
-  type Step,
   withoutCardChanges,
 } from "./link.ts";
 
@@ -21,7 +24,7 @@ import {
 
 export type Received = DesktopMessage | { type: "unreadable"; message: UnreadableMessage };
 
-/** The length of the lists of refusals, skipped messages and removals. */
+/** The length of the lists of refusals, skipped messages, removals and delivered orders. */
 const LIST_LENGTH = 20;
 
 const refusing = new Set<Choice["kind"] | Outcome["action"]>([
@@ -67,6 +70,38 @@ function receiveSyncState(link: DeviceLink, received: SyncState): void {
   link.syncState = { ...newest, notes, oldest: Math.max(received.oldest, known.oldest) };
 }
 
+/** An order only ever moves on, even if a desktop that was restored from a backup knows less than the device. */
+const orderProgress: Record<GivenOrder["state"], number> = {
+  sending: 0,
+  queued: 1,
+  handedOver: 2,
+  unconfirmed: 3,
+  delivered: 4,
+  refused: 4,
+  takenBack: 4,
+};
+
+function receiveOrders(link: DeviceLink, statuses: OrderStatus[]): void {
+  const orders = link.orders.map((order): GivenOrder => {
+    const status = statuses.find(({ id }) => id === order.id);
+    if (!status || orderProgress[status.state] <= orderProgress[order.state]) return order;
+    const { state, reason, session } = status;
+    const moved = { ...order, state, reason, session };
+    if (order.takingBack && state === "queued") return moved;
+    return { ...moved, takingBack: undefined, frame: undefined, problem: undefined };
+  });
+  const dropped = orders.filter(({ state }) => state === "delivered").slice(0, -LIST_LENGTH);
+  link.orders = orders.filter((order) => !dropped.includes(order));
+}
+
+/** The two lists of runs arrive apart. A run that is in both stays in the newer one. */
+function separateRuns(link: DeviceLink): void {
+  const isEndedNewer = (link.versions.get(viewSlots.endedRuns) ?? 0) > (link.versions.get(viewSlots.runs) ?? 0);
+  const [older, newer] = isEndedNewer ? (["runs", "endedRuns"] as const) : (["endedRuns", "runs"] as const);
+  const moved = new Set(link[newer].map(({ id }) => id));
+  link[older] = link[older].filter(({ id }) => !moved.has(id));
+}
+
 function receiveContent(link: DeviceLink, content: Content, version: number, arrived: Map<number, Card>): void {
   const slot = slotOf(content);
   if (version <= (link.versions.get(slot) ?? -1)) return;
@@ -94,7 +129,12 @@ function receiveContent(link: DeviceLink, content: Content, version: number, arr
       return;
     }
     case "runs":
-      link.runs = content.runs;
+    case "endedRuns":
+      link[content.type] = content.runs;
+      separateRuns(link);
+      return;
+    case "orders":
+      receiveOrders(link, content.orders);
       return;
     case "grants":
       link.grants = content.grants;
@@ -143,7 +183,7 @@ function matchAnswersToOutcomes(link: DeviceLink, before: DeviceLink): void {
 }
 
 /** Forgets the cards that are closed, the oldest outcomes, and the keys that no frame needs. */
-function prune(link: DeviceLink, arrived: Card[]): Step {
+function prune(link: DeviceLink, arrived: Card[]): LinkChange {
   const isOpen = (number: number): boolean => inRanges(link.syncState.open, number);
   const added = arrived.filter(({ number }) => isOpen(number));
   const removed = link.cards.filter((number) => !isOpen(number));
@@ -154,19 +194,19 @@ function prune(link: DeviceLink, arrived: Card[]): Step {
   const isRefused = (card: number): boolean => link.refusals.some((refusal) => refusal.card === card);
   link.answered = link.answered.filter(({ card }) => held.has(card) || isRefused(card));
   link.skipped = link.skipped.filter(({ card }) => card === undefined || (isOpen(card) && !held.has(card)));
-  // A pending answer's key outlives the desktop's copy, so that the answer can be sealed again.
-  const needed = pendingAnswers(link).map(({ frame }) => epochOf(frame) ?? 0);
+  // A pending frame's key outlives the desktop's copy, so that the frame can be sealed again.
+  const needed = pendingFrames(link).map(({ frame }) => epochOf(frame) ?? 0);
   link.keyring = eraseBefore(link.keyring, Math.min(link.syncState.oldest, ...needed));
   return { link, added, removed };
 }
 
-function afterRemoval({ id, address, keyring, desktop, cards, lateAnswers }: DeviceLink): Step {
+function afterRemoval({ id, address, keyring, desktop, cards, lateAnswers }: DeviceLink): LinkChange {
   const erased = newDeviceLink({ id, address, keyring: { ...keyring, keys: [], chain: "" } }, desktop.name);
   return { link: { ...erased, status: "removed", lateAnswers }, added: [], removed: cards };
 }
 
 /** Messages may come in any order and any number of times: the result is the same. */
-export function withMessages(before: DeviceLink, messages: Received[]): Step {
+export function withMessages(before: DeviceLink, messages: Received[]): LinkChange {
   if (before.status === "removed") return withoutCardChanges(before);
   const link = { ...before, versions: new Map(before.versions) };
   const arrived = new Map<number, Card>();

@@ -1,0 +1,104 @@
+import { limits } from "../../../shared/limits.ts";
+import { checkOrder } from "../../../shared/link/desktop.ts";
+import type { OrderMessage } from "../../../shared/link/messages.ts";
+import type { SentOrder } from "../../../shared/order.ts";
+import type { Orders } from "../orders/orders.ts";
+import type { Channel } from "./channel.ts";
+import type { Devices } from "./devices.ts";
+import { proofChecker } from "./passkey-loader.ts";
+
+/** An order that has been checked, and waits for those that its device gave before it. */
+interface Held {
+  sent: SentOrder;
+  message: OrderMessage;
+}
+
+/** More than a device ever has open. */
+const HELD_ORDERS = 50;
+const RESTORED = "Sayso's state was restored from a backup, so it will not apply this, and cannot tell if it once did.";
+const TOO_OLD = "This was sent over a week ago by the desktop's clock, so it will not be applied now.";
+const OVERTAKEN = "Your Stop reached the desktop first.";
+
+const senderOf = ({ link }: Channel): { link: string; name: string } => ({ link: link.id, name: link.name });
+
+/** Lets in the orders that devices may give, each device's orders to a run in the order in which it gave them. */
+export class DeviceOrders {
+  readonly #orders: Orders;
+  readonly #devices: Devices;
+  /** By id. They are not stored, since a device sends an order until the desktop has confirmed it. */
+  readonly #held = new WeakMap<Channel, Map<string, Held>>();
+
+  constructor(orders: Orders, devices: Devices) {
+    this.#orders = orders;
+    this.#devices = devices;
+  }
+
+  async receive(channel: Channel, message: OrderMessage): Promise<void> {
+    if (this.#isKnown(channel, message.id)) return;
+    const checked = await checkOrder(channel.link, message, proofChecker(channel.link));
+    // The device may have been removed while its order was being checked.
+    if (channel.closed) return;
+    if ("refusal" in checked) return this.refuse(channel, message.id, checked.refusal);
+    if (checked.sent.order.type === "stop") {
+      // A Stop waits for nothing. What it overtakes must not start the run again after it.
+      for (const id of message.after) this.#orders.refuse(id, senderOf(channel), OVERTAKEN);
+    }
+    const held = this.#held.get(channel) ?? new Map<string, Held>();
+    this.#held.set(channel, held);
+    held.set(message.id, { sent: checked.sent, message });
+    this.#release(channel);
+    if (held.size > HELD_ORDERS) held.delete(message.id);
+  }
+
+  takeBack(channel: Channel, id: string): void {
+    this.#orders.takeBack(id, senderOf(channel));
+    this.#release(channel);
+  }
+
+  refuse(channel: Channel, id: string, reason: string): void {
+    this.#orders.refuse(id, senderOf(channel), reason);
+    this.#release(channel);
+  }
+
+  /** The device was once told that the desktop had these orders. Only a restore can have lost one. */
+  checkKnown(channel: Channel, ids: string[]): void {
+    for (const id of ids) this.#orders.refuse(id, senderOf(channel), RESTORED, "unconfirmed");
+    this.#release(channel);
+  }
+
+  /** Ends the queued orders of devices that have been removed, and those that a restore has brought back. */
+  voidStale(wasRestored = false): void {
+    for (const id of this.#orders.queuedLinks()) {
+      const channel = this.#devices.channels().find(({ link, closed }) => link.id === id && !closed);
+      if (!channel) this.#orders.endQueued(id, { state: "takenBack" });
+      else if (wasRestored || channel.link.unconfirmed) {
+        this.#orders.endQueued(id, { state: "unconfirmed", reason: RESTORED });
+      }
+    }
+  }
+
+  #isKnown(channel: Channel, id: string): boolean {
+    return this.#orders.status(senderOf(channel), id) !== undefined;
+  }
+
+  #release(channel: Channel): void {
+    const held = this.#held.get(channel);
+    const isReady = ({ message }: Held): boolean => message.after.every((id) => this.#isKnown(channel, id));
+    for (;;) {
+      const next = [...(held?.values() ?? [])].find(isReady);
+      if (!next) return;
+      held?.delete(next.sent.id);
+      this.#add(channel, next);
+    }
+  }
+
+  /** An order that the desktop may have applied and then forgotten is never applied. */
+  #add(channel: Channel, { sent, message }: Held): void {
+    const { unconfirmed, restoredChange = 0 } = channel.link;
+    const isRestored = unconfirmed || message.change < restoredChange;
+    const isTooOld = Math.abs(Date.now() - message.at) > limits.frameLifeMs;
+    if (isRestored || isTooOld) {
+      this.#orders.refuse(sent.id, senderOf(channel), isRestored ? RESTORED : TOO_OLD, "unconfirmed");
+    } else this.#orders.add(sent, senderOf(channel));
+  }
+}

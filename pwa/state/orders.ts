@@ -1,0 +1,26 @@
+import * as outbox from "../../shared/link/device/orders.ts";
+import type { Message, Order } from "../../shared/order.ts";
+import type { RunView } from "../../shared/run.ts";
+import { store } from "../store/links.ts";
+import { refresh } from "./desktops.ts";
+import { prove } from "./sessions.ts";
+
+async function queue(link: string, order: outbox.NewOrder): Promise<string> {
+  const id = await outbox.queueOrder(store, link, order, prove);
+  await refresh();
+  return id;
+}
+
+/** `run` is the run as the person saw it. Gives the order's id. */
+export function giveOrder(link: string, { id, turn, nearestMode }: RunView, order: Order): Promise<string> {
+  return queue(link, { to: "run", run: id, turn, mode: nearestMode, order });
+}
+
+export function startTask(link: string, folder: string, worktree: boolean, message: Message): Promise<string> {
+  return queue(link, { to: "folder", folder, worktree, order: message });
+}
+
+export const takeBack = (link: string, id: string): Promise<void> => outbox.takeBack(store, link, id).then(refresh);
+
+export const forgetOrder = (link: string, id: string): Promise<void> =>
+  outbox.forgetOrder(store, link, id).then(refresh);

@@ -1,0 +1,63 @@
+import { messageProblem, needsPasskey, type SentOrder } from "../../order.ts";
+import { randomId } from "../bytes.ts";
+import { seal } from "../keyring.ts";
+import { orderChallenge } from "../messages.ts";
+import { type DeviceStore, NOT_PAIRED, type Prover, pairedLink, proofFor, signed, updateLink } from "./inbox.ts";
+import { canTakeBack, type GivenOrder, isOpenOrder, OPEN_ORDERS } from "./link.ts";
+
+/** An order that has no id yet. */
+export type NewOrder = SentOrder extends infer Sent ? (Sent extends unknown ? Omit<Sent, "id"> : never) : never;
+
+function problemOf(orders: GivenOrder[], { order }: NewOrder): string | undefined {
+  if (order.type !== "stop" && orders.filter(isOpenOrder).length >= OPEN_ORDERS) {
+    return `${OPEN_ORDERS} orders are already waiting. Take one back, or wait for the desktop.`;
+  }
+  return order.type === "message" ? messageProblem(order) : undefined;
+}
+
+/** Signs an order and keeps it until it has ended. Gives its id. */
+export async function queueOrder(store: DeviceStore, id: string, given: NewOrder, prove?: Prover): Promise<string> {
+  const link = await pairedLink(store, id);
+  const problem = link.desktop.may === "view" ? "This device may only look." : problemOf(link.orders, given);
+  if (problem) throw new Error(problem);
+  const sent = { ...given, id: randomId() };
+  const { order } = sent;
+  const proof = needsPasskey(order) ? await proofFor(link, await orderChallenge(id, sent), prove) : undefined;
+  const target: Pick<GivenOrder, "run" | "folder"> = sent.to === "run" ? { run: sent.run } : { folder: sent.folder };
+  // The passkey may have taken a while.
+  const { orders, syncState } = await pairedLink(store, id);
+  const after = orders.filter(({ state, run }) => state === "sending" && run === target.run).map((other) => other.id);
+  const made = { id: sent.id, at: Date.now() };
+  const content = await signed(store, id, { type: "order", ...made, change: syncState.change, after, sent, proof });
+  const message = order.type === "message" && { text: order.text, photos: order.photos?.length };
+  const queued: GivenOrder = { ...made, ...target, type: order.type, ...message, state: "sending" };
+  const stored = await updateLink(store, id, (latest) => ({
+    ...latest,
+    orders: [...latest.orders, { ...queued, frame: seal(latest.keyring, "toDesktop", content) }],
+  }));
+  if (!stored) throw new Error(NOT_PAIRED);
+  return sent.id;
+}
+
+/**
+ * Asks the desktop to take an order back. The request takes the order's own place in the mailbox, so a desktop that is
+ * offline never sees the order. Only the order's status says whether it was in time.
+ */
+export async function takeBack(store: DeviceStore, id: string, order: string): Promise<void> {
+  const content = await signed(store, id, { type: "takeBack", id: order });
+  await updateLink(store, id, (link) => {
+    const request = { takingBack: true, sent: false, frame: seal(link.keyring, "toDesktop", content) };
+    const orders = link.orders.map((given) =>
+      given.id === order && canTakeBack(given) ? { ...given, ...request } : given,
+    );
+    return { ...link, orders };
+  });
+}
+
+/** Takes an order that has ended off the list. */
+export async function forgetOrder(store: DeviceStore, id: string, order: string): Promise<void> {
+  await updateLink(store, id, (link) => ({
+    ...link,
+    orders: link.orders.filter((given) => given.id !== order || isOpenOrder(given)),
+  }));
+}
