@@ -57,6 +57,8 @@ export const Consequence = v.object({
   ...lists,
   /** A script's own text, and the flags that it would raise as a command. */
   script: Text,
+  /** Set when the script differs from the last commit, or is not in it. */
+  uncommitted: v.optional(v.boolean()),
   warnings: v.optional(
     v.array(v.object({ label: v.string(), detail: v.string(), colour: v.picklist(["red", "amber"]) })),
   ),

@@ -134,6 +134,8 @@ export const GrantView = v.object({
   scope: Scope,
   covers: v.string(),
   project: v.string(),
+  /** The session whose card it was made from. */
+  session: Text,
   /** The device that made it, or "the desk". */
   device: v.string(),
   at: v.number(),

@@ -144,9 +144,10 @@ export class Grants extends EventEmitter<{ change: [] }> {
   }
 
   #view(grant: StoredGrant, rules: Rule[]): GrantView {
-    const { id, scope, covers, projectKey, device, at, uses } = grant;
+    const { id, scope, covers, projectKey, session, device, at, uses } = grant;
     const others = this.#stillCoveredBy(grant, rules);
-    const view = { id, scope, covers: maskSecrets(covers), project: this.#names.of(projectKey), device, at, uses };
+    const project = this.#names.of(projectKey);
+    const view = { id, scope, covers: maskSecrets(covers), project, session, device, at, uses };
     return others.length > 0 ? { ...view, stillCoveredBy: others } : view;
   }
 }

@@ -20,7 +20,6 @@ interface Row {
 
 const PRUNE_EVERY = 1000;
 const KEPT_REQUESTS = 2000;
-const PAGE_LINES = 50;
 const read = ({ outcome, version }: Row): VersionedOutcome => ({ outcome: JSON.parse(outcome), version });
 
 export function maskOutcome(outcome: Outcome): Outcome {
@@ -73,7 +72,7 @@ export class History {
       automatic ? "true" : "request IS NOT NULL",
       ...words.map(() => `instr(lower${searched}, lower(?))`),
     ];
-    const sql = `SELECT * FROM history WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ${PAGE_LINES}`;
+    const sql = `SELECT * FROM history WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ${limits.historyPage}`;
     return this.#database.all<Row>(sql, before, ...words).map((row) => read(row).outcome);
   }
 

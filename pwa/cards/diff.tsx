@@ -1,13 +1,14 @@
-import type { ComponentChild, VNode } from "preact";
+import type { ComponentChild, ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import type { FileDiff, Hunk } from "../../shared/card.ts";
+import { grouped } from "../../shared/text.ts";
 import { InBatches } from "../parts/batched.tsx";
 import { Button } from "../parts/button.tsx";
 import { shown } from "../parts/visible.tsx";
 
 const BATCH = 60;
 
-interface Line {
+export interface DiffLine {
   /** The first character of a unified diff's line, or "@" for the gap between two hunks. */
   sign: string;
   number?: number;
@@ -16,15 +17,15 @@ interface Line {
   counterpart?: string;
 }
 
-function toLines(hunks: Hunk[]): Line[] {
-  const all: Line[] = [];
+function toLines(hunks: Hunk[]): DiffLine[] {
+  const all: DiffLine[] = [];
   for (const { oldStart, newStart, lines } of hunks) {
     if (all.length > 0) all.push({ sign: "@", text: "⋯" });
     let [before, after] = [oldStart, newStart];
-    let removed: Line[] = [];
+    let removed: DiffLine[] = [];
     let paired = 0;
     for (const raw of lines) {
-      const line: Line = { sign: raw.charAt(0), text: raw.slice(1) };
+      const line: DiffLine = { sign: raw.charAt(0), text: raw.slice(1) };
       all.push(line);
       if (line.sign === "\\") continue;
       line.number = line.sign === "-" ? before : after;
@@ -54,31 +55,79 @@ function highlightChange(text: string, counterpart: string | undefined): Compone
   return [part(0, start), <b>{part(start, words.length - end)}</b>, part(words.length - end)];
 }
 
-function drawLine({ sign, number, text, counterpart }: Line): VNode {
+function drawLine({ sign, number, text, counterpart }: DiffLine, index: number): VNode {
   if (number === undefined) return <div class="aside">{shown(text)}</div>;
   const Tag = sign === "+" ? "ins" : sign === "-" ? "del" : "div";
   // A line that ends in a carriage return is ordinary on Windows, so its mark is a quiet one.
   const ending = text.endsWith("\r") && <span class="ending">␍</span>;
   const content = highlightChange(text.replace(/\r$/, ""), counterpart?.replace(/\r$/, ""));
   return (
-    <Tag data-gutter={`${number} ${sign === "-" ? "−" : sign}`}>
+    <Tag data-index={index} data-gutter={`${number} ${sign === "-" ? "−" : sign}`}>
       {content}
       {ending}
     </Tag>
   );
 }
 
-export function Diff({ hunks }: { hunks: Hunk[] }): VNode {
+export function Diff({ hunks, onLine }: { hunks: Hunk[]; onLine?(line: DiffLine): void }): VNode {
   const lines = useMemo(() => toLines(hunks), [hunks]);
   const digits = String(lines.findLast(({ number }) => number)?.number ?? 0).length;
+  const onClick = ({ target }: MouseEvent): void => {
+    const line = lines[Number((target as Element).closest<HTMLElement>("[data-index]")?.dataset.index)];
+    if (line && getSelection()?.isCollapsed !== false) onLine?.(line);
+  };
+  const draw = (batch: DiffLine[], start: number): VNode => (
+    <div class={start > 0 ? "later" : undefined}>{batch.map((line, index) => drawLine(line, start + index))}</div>
+  );
   return (
-    <div class="diff mono" data-digits={digits}>
-      <InBatches
-        items={lines}
-        size={BATCH}
-        draw={(batch, start) => <div class={start > 0 ? "later" : undefined}>{batch.map(drawLine)}</div>}
-      />
+    // biome-ignore lint/a11y: quoting by a tap only saves typing, so a keyboard loses nothing
+    <div class="diff mono" data-digits={digits} onClick={onLine && onClick}>
+      <InBatches items={lines} size={BATCH} draw={draw} />
     </div>
+  );
+}
+
+export function LineCounts({ added = 0, removed = 0 }: { added?: number; removed?: number }): VNode {
+  return (
+    <span class="line-counts">
+      <ins>+{grouped(added)}</ins> <del>−{grouped(removed)}</del>
+    </span>
+  );
+}
+
+interface FileRowProps {
+  path: string;
+  /** Shown under the path. */
+  notes: (string | undefined)[];
+  /** Shown at the row's end. */
+  end: ComponentChildren;
+  startsOpen?: boolean;
+  /** They are drawn only while the row is open. With none, the row does not open. */
+  children?: ComponentChildren;
+}
+
+/** A file's name stays at the top of the screen while its diff scrolls, and a tap on the name folds it. */
+export function FileRow({ path, notes, end, startsOpen = false, children }: FileRowProps): VNode {
+  const [isOpen, setOpen] = useState(startsOpen);
+  const name = (
+    <>
+      <span class="stack">
+        <strong class="mono">{shown(path)}</strong>
+        {notes.map((note) => note && <span class="label">{shown(note)}</span>)}
+      </span>
+      <span class="file-end">{end}</span>
+    </>
+  );
+  const onToggle = ({ currentTarget: details }: { currentTarget: HTMLDetailsElement }): void => {
+    setOpen(details.open);
+    if (!details.open) details.scrollIntoView({ block: "nearest" });
+  };
+  if (!children) return <div class="file-name">{name}</div>;
+  return (
+    <details open={isOpen} onToggle={onToggle}>
+      <summary class="file-name">{name}</summary>
+      {isOpen && children}
+    </details>
   );
 }
 
@@ -87,9 +136,7 @@ const UNFOLDED_LINES = 40;
 
 const linesOf = (file: FileDiff): string[] => file.hunks.flatMap((hunk) => hunk.lines);
 
-/** One file's change. Its name stays at the top of the screen while its diff scrolls, and a tap on the name folds it. */
-export function FileChange({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VNode {
-  const [isOpen, setOpen] = useState(startsOpen);
+function FileChange({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VNode {
   const lines = linesOf(file);
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
   const notes = [
@@ -97,26 +144,12 @@ export function FileChange({ file, startsOpen }: { file: FileDiff; startsOpen: b
     file.movedTo && `Moves to ${file.movedTo}`,
     file.via && `Reached through the link ${file.via}`,
   ];
-  const onToggle = ({ currentTarget: details }: { currentTarget: HTMLDetailsElement }): void => {
-    setOpen(details.open);
-    if (!details.open) details.scrollIntoView({ block: "nearest" });
-  };
+  const end = lines.length > 0 && <LineCounts added={count("+")} removed={count("-")} />;
   return (
-    <details open={isOpen} onToggle={onToggle}>
-      <summary>
-        <span class="stack">
-          <strong class="mono">{shown(file.path)}</strong>
-          {notes.map((note) => note && <span class="label">{shown(note)}</span>)}
-        </span>
-        {lines.length > 0 && (
-          <span class="line-counts">
-            <ins>+{count("+")}</ins> <del>−{count("-")}</del>
-          </span>
-        )}
-      </summary>
+    <FileRow path={file.path} notes={notes} end={end} startsOpen={startsOpen}>
       {file.detail && <p class={lines.length > 0 ? "label prose" : "code"}>{shown(file.detail)}</p>}
-      {isOpen && lines.length > 0 && <Diff hunks={file.hunks} />}
-    </details>
+      {lines.length > 0 && <Diff hunks={file.hunks} />}
+    </FileRow>
   );
 }
 

@@ -1,3 +1,4 @@
+import "../style/markdown.css";
 import type { List, Nodes, Table, TableCell } from "mdast";
 import { fromMarkdown } from "mdast-util-from-markdown";
 import { gfmTableFromMarkdown } from "mdast-util-gfm-table";

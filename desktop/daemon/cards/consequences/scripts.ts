@@ -167,6 +167,7 @@ export async function scriptConsequence(
     title,
     detail: [history, cut, script.detail].filter(Boolean).join(" ") || undefined,
     script: text.slice(0, SHOWN_LENGTH),
+    uncommitted: (committed && lines(committed) !== lines(parts)) || undefined,
     warnings:
       flags.length > 0 ? flags.map(({ label, detail, colour = "red" }) => ({ label, detail, colour })) : undefined,
   };
