@@ -3,13 +3,16 @@ import { CardScreen } from "./cards/screen.tsx";
 import { Icon } from "./parts/icon.tsx";
 import { lazy, ReloadNotice } from "./parts/lazy.tsx";
 import { Link } from "./parts/link.tsx";
-import type { Route } from "./route.ts";
+import { type Route, toFragment } from "./route.ts";
 import { pairedLinks, storeProblem, waiting } from "./state/desktops.ts";
 import { isWide, route } from "./state/navigation.ts";
 
 const Inbox = lazy(async () => (await import("./inbox/inbox.tsx")).Inbox);
 const Idle = lazy(async () => (await import("./inbox/idle.tsx")).Idle);
 const Runs = lazy(async () => (await import("./runs/runs.tsx")).Runs);
+const NoRunOpen = lazy(async () => (await import("./runs/runs.tsx")).NoRunOpen);
+const RunScreen = lazy(async () => (await import("./runs/run.tsx")).RunScreen);
+const NewTask = lazy(async () => (await import("./runs/new-task.tsx")).NewTask);
 const Grants = lazy(async () => (await import("./grants/grants.tsx")).Grants);
 const Settings = lazy(async () => (await import("./settings/settings.tsx")).Settings);
 const PairScreen = lazy(async () => (await import("./pairing/pair.tsx")).PairScreen);
@@ -21,8 +24,13 @@ const tabs = [
   ["settings", "Settings"],
 ] as const;
 
+/** The screens that open from a tab's list. On a phone, their own controls take the place of the tabs. */
+const opensFrom: Partial<Record<Route["screen"], Route["screen"]>> = { card: "inbox", run: "runs", newTask: "runs" };
+
+const tabOf = ({ screen }: Route): Route["screen"] => opensFrom[screen] ?? screen;
+
 function Tabs({ here }: { here: Route }): VNode {
-  const current = here.screen === "card" ? "inbox" : here.screen;
+  const current = tabOf(here);
   const count = current === "inbox" ? 0 : waiting.value.length;
   return (
     <nav class="tabs">
@@ -44,7 +52,11 @@ function Content({ here }: { here: Route }): VNode {
     case "inbox":
       return isWide.value ? <Idle /> : <Inbox />;
     case "runs":
-      return <Runs />;
+      return isWide.value ? <NoRunOpen /> : <Runs />;
+    case "run":
+      return <RunScreen key={toFragment(here)} link={here.link} run={here.run} />;
+    case "newTask":
+      return <NewTask />;
     case "grants":
       return <Grants />;
     case "settings":
@@ -69,15 +81,15 @@ export function App(): VNode {
   return (
     <>
       {hasList && (
-        <aside aria-label="Inbox">
-          <Inbox />
+        <aside aria-label={tabOf(here) === "runs" ? "Runs" : "Inbox"}>
+          {tabOf(here) === "runs" ? <Runs /> : <Inbox />}
           <Tabs here={here} />
         </aside>
       )}
       <main key={here.screen}>
         <StoreProblem />
         <Content here={here} />
-        {!hasList && here.screen !== "pair" && here.screen !== "card" && <Tabs here={here} />}
+        {!hasList && here.screen !== "pair" && !opensFrom[here.screen] && <Tabs here={here} />}
       </main>
     </>
   );

@@ -1,15 +1,23 @@
+const plainScreens = ["inbox", "runs", "newTask", "grants", "settings", "pair"] as const;
+
 /** A screen of the app. It lives in the address's fragment, so any static host can serve the app. */
 export type Route =
-  { screen: "inbox" | "runs" | "grants" | "settings" | "pair" } | { screen: "card"; link: string; number: number };
+  | { screen: (typeof plainScreens)[number] }
+  | { screen: "card"; link: string; number: number }
+  | { screen: "run"; link: string; run: string };
 
 export function toFragment(route: Route): string {
-  return route.screen === "card" ? `#/card/${encodeURIComponent(route.link)}/${route.number}` : `#/${route.screen}`;
+  if (route.screen === "card") return `#/card/${encodeURIComponent(route.link)}/${route.number}`;
+  if (route.screen === "run") return `#/runs/${encodeURIComponent(route.link)}/${encodeURIComponent(route.run)}`;
+  return `#/${route.screen}`;
 }
 
 /** Gives nothing for an address that names no screen, as when the app is opened from its icon. */
 export function fromFragment(fragment: string): Route | undefined {
-  const [, link, number] = /^#\/card\/([\w-]+)\/(\d+)$/.exec(fragment) ?? [];
-  if (link) return { screen: "card", link, number: Number(number) };
-  const screen = (["inbox", "runs", "grants", "settings", "pair"] as const).find((name) => fragment === `#/${name}`);
+  const [, list, link = "", item = ""] = /^#\/(card|runs)\/([\w-]+)\/(.+)$/.exec(fragment) ?? [];
+  if (list === "card" && /^\d+$/.test(item)) return { screen: "card", link, number: Number(item) };
+  // Unlike decodeURIComponent, this does not throw on an address that was cut short.
+  if (list === "runs") return { screen: "run", link, run: new URLSearchParams(`run=${item}`).get("run") ?? "" };
+  const screen = plainScreens.find((name) => fragment === `#/${name}`);
   return screen && { screen };
 }

@@ -1,94 +1,78 @@
 import type { VNode } from "preact";
-import { queueNote } from "../../shared/link/device/inbox.ts";
-import type { DeviceLink } from "../../shared/link/device/link.ts";
-import { type RunView, runStateNames as states } from "../../shared/run.ts";
-import { counted } from "../../shared/text.ts";
-import { ConnectionStatus, StatusLine } from "../inbox/status.tsx";
-import { Confirm } from "../parts/confirm.tsx";
+import type { RunState } from "../../shared/run.ts";
+import { ConnectionStatus } from "../inbox/status.tsx";
 import { Link } from "../parts/link.tsx";
-import { Empty, Screen } from "../parts/screen.tsx";
-import { dotted, shown } from "../parts/visible.tsx";
-import { ago } from "../state/clock.ts";
+import { Empty } from "../parts/screen.tsx";
 import { offlineReason } from "../state/connection.ts";
-import { pairedLinks, waiting } from "../state/desktops.ts";
-import { cardRoute } from "../state/open-card.ts";
-import { outcomeStatus } from "../state/status.ts";
-import { store } from "../store/links.ts";
+import { pairedLinks } from "../state/desktops.ts";
+import { RunRow } from "./row.tsx";
+import type { RunProps } from "./status.tsx";
 
-const order = Object.keys(states);
+const ranks: Record<RunState, number> = {
+  needsYou: 0,
+  working: 1,
+  planning: 1,
+  failed: 2,
+  finished: 3,
+  stopped: 3,
+  idle: 4,
+  ended: 5,
+};
 
-function Stop({ link, run }: { link: DeviceLink; run: RunView }): VNode | null {
-  if (link.notes.some((note) => note.type === "stop" && note.run === run.id)) {
-    return <p class="label">{shown(offlineReason(link))} Stop is on its way.</p>;
-  }
-  if (!run.orders.includes("stop") || link.desktop.may === "view") return null;
-  return (
-    <Confirm
-      verb="Stop"
-      question="This ends the agent's turn. The session stays open at the desk."
-      onConfirm={() => queueNote(store, link.id, { type: "stop", run: run.id, turn: run.turn })}
-    />
-  );
+/** A row moves only when its run's state changes, and not at each step, so it stays under a finger. */
+function inOrder(a: RunProps, b: RunProps): number {
+  const isOffline = ({ link, run }: RunProps): number => Number(run.state !== "ended" && !!offlineReason(link));
+  return isOffline(a) - isOffline(b) || ranks[a.run.state] - ranks[b.run.state] || b.run.since - a.run.since;
 }
 
-function Run({ link, run }: { link: DeviceLink; run: RunView }): VNode {
-  const history = link.history.filter((outcome) => outcome.run === run.id);
-  const cards = waiting.value.filter((entry) => entry.link === link.id && entry.card.run.id === run.id);
+function RunList({ runs }: { runs: RunProps[] }): VNode | null {
+  if (runs.length === 0) return null;
   return (
-    <li class="panel">
-      <div class="bar">
-        <h2>
-          {dotted(run.project)} <span class="label">{dotted(run.branch)}</span>
-        </h2>
-        <span class={`pill ${run.state}`}>{states[run.state]}</span>
-      </div>
-      <div class="stack label">
-        <p>{dotted(`${run.agent} on ${link.desktop.name}`, ago(run.at))}</p>
-        <p>
-          Mode: <strong>{shown(run.mode)}</strong>
-          {run.nextMode && <>, and {shown(run.nextMode)} from the next task</>}
-        </p>
-      </div>
-      <div class="folds">
-        {history.length > 0 && (
-          <details>
-            <summary>{counted(history.length, "settled request")}</summary>
-            <ul>
-              {history.map((outcome) => (
-                <StatusLine key={outcome.number} status={outcomeStatus(link.id, outcome)} />
-              ))}
-            </ul>
-          </details>
-        )}
-      </div>
-      {cards[0] && (
-        <Link to={cardRoute(cards[0])} class="button">
-          {link.desktop.may === "view" ? "View" : "Answer"} {counted(cards.length, "card")}
-        </Link>
-      )}
-      <Stop link={link} run={run} />
-    </li>
+    <ul class="run-list">
+      {runs.toSorted(inOrder).map(({ link, run }) => (
+        <RunRow key={`${link.id}/${run.id}`} link={link} run={run} />
+      ))}
+    </ul>
   );
 }
 
 export function Runs(): VNode {
-  const runs = pairedLinks.value
-    .flatMap((link) => link.runs.map((run) => ({ link, run })))
-    .sort((a, b) => order.indexOf(a.run.state) - order.indexOf(b.run.state) || b.run.at - a.run.at);
+  const links = pairedLinks.value;
+  const live = links.flatMap((link) => link.runs.map((run) => ({ link, run })));
+  const ended = links.flatMap((link) => link.endedRuns.map((run) => ({ link, run })));
   return (
-    <Screen title="Runs" lead={pairedLinks.value.map((link) => <ConnectionStatus key={link.id} link={link} />)}>
-      {runs.length === 0 ? (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+    <div class="scroll" tabIndex={0}>
+      <header class="heading top">
+        <div class="bar">
+          <h1>Runs</h1>
+          {links.some(({ desktop }) => desktop.may !== "view") && (
+            <Link to={{ screen: "newTask" }} class="new-task">
+              <span aria-hidden="true">+</span> New task
+            </Link>
+          )}
+        </div>
+        <p class="label">
+          {links.map((link) => (
+            <ConnectionStatus key={link.id} link={link} />
+          ))}
+        </p>
+      </header>
+      <RunList runs={live} />
+      {live.length + ended.length === 0 && (
         <Empty title="No runs yet">
           Attach an agent at the desk, then start it as you always do:
           <code class="code">sayso attach claude</code>
         </Empty>
-      ) : (
-        <ul class="rows">
-          {runs.map(({ link, run }) => (
-            <Run key={`${link.id}/${run.id}`} link={link} run={run} />
-          ))}
-        </ul>
       )}
-    </Screen>
+      {live.length === 0 && ended.length > 0 && <p class="label inset">No agent is running.</p>}
+      {ended.length > 0 && <h2 class="section">Ended</h2>}
+      <RunList runs={ended} />
+    </div>
   );
+}
+
+/** Beside the list on a wide screen. */
+export function NoRunOpen(): VNode {
+  return <Empty title="No run is open">Pick one to see what it has done and changed, or to send it a message.</Empty>;
 }

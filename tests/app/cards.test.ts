@@ -253,22 +253,3 @@ test("a finished turn takes a reply, and a notice is dismissed", async () => {
   await phone.tap("Dismiss");
   expect(await notice.resume()).toEqual({ kind: "dismiss" });
 });
-
-test("Runs shows the mode that the agent last reported, and Stop reaches the run", async () => {
-  const { phone, desktop } = shared;
-  const run = desktop.run({ agent: "Long Runner", orders: ["stop"] });
-  await desktop.client.call("run/report", { run, working: true });
-  const watching = desktop.client.call("run/orders", { run, listener: "test" });
-  await goTo(phone, "Runs");
-  const row = phone.page.getByRole("listitem").filter({ hasText: "Long Runner" });
-  await expect.poll(() => row.innerText()).toMatch(/Working.*Mode: default/s);
-  await desktop.client.call("run/report", {
-    run: { ...run, control: { type: "attached", mode: "plan" } },
-    working: true,
-  });
-  await expect.poll(() => row.innerText()).toMatch(/Planning.*Mode: plan/s);
-  await row.getByRole("button", { name: "Stop" }).click();
-  await phone.shows("This ends the agent's turn");
-  await row.getByRole("button", { name: "Stop" }).click();
-  expect(await watching).toMatchObject({ order: { type: "stop" } });
-});

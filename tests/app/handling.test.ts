@@ -89,7 +89,7 @@ test("Back leads from a card to the inbox, and the lone card does not spring ope
   await phone.shows("1 waiting");
   expect(await phone.button("Allow once").count()).toBe(0);
   await goTo(phone, "Runs");
-  await phone.shows("Which calls reach Sayso");
+  await phone.shows("New task");
   await phone.page.goBack();
   await phone.shows("1 waiting");
 });

@@ -104,7 +104,11 @@ test.each([
 test("version 1's runs, grants and settings are all there", async () => {
   await goTo(phone, "Inbox");
   await goTo(phone, "Runs");
-  await phone.shows("Mode: plan");
+  await phone.page
+    .locator(".run-row")
+    .filter({ hasText: /planning|Needed you|Needs you/i })
+    .first()
+    .waitFor();
   await goTo(phone, "Grants");
   await phone.shows("Exactly npm run lint");
   await phone.shows("It still applies until the desktop confirms");

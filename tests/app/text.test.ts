@@ -69,7 +69,7 @@ test.each(Object.keys(kinds))(
     await asking.settle({ type: "withdrawn", reason: hostile("reason") });
     await expectVisible(["reason"]);
     await goTo(phone, "Runs");
-    await expectVisible(["coverage", "mode"]);
+    await expectVisible(["project", "agent"]);
   },
 );
 

@@ -110,8 +110,7 @@ export async function tour(sandbox, options, look) {
   await open("Inbox");
   await at("inbox", "3 waiting");
   await open("Runs");
-  await page.getByText("settled requests").click();
-  await at("runs", "Which calls reach Sayso");
+  await at("runs", "New task");
   await open("Grants");
   await phone.tap("Remove");
   await at("grants", "will ask again");

@@ -1,0 +1,162 @@
+import "../style/runs.css";
+import type { VNode } from "preact";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { RunView } from "../../shared/run.ts";
+import { grouped } from "../../shared/text.ts";
+import { Icon } from "../parts/icon.tsx";
+import { lazy } from "../parts/lazy.tsx";
+import { Link } from "../parts/link.tsx";
+import { dotted, shown } from "../parts/visible.tsx";
+import { connectionOf, offlineReason } from "../state/connection.ts";
+import { linkOf, pairedLinks } from "../state/desktops.ts";
+import { go } from "../state/navigation.ts";
+import { isMuted } from "../state/quiet.ts";
+import { markRead } from "../state/read-marks.ts";
+import { stepsOf, watchRun } from "../state/steps.ts";
+import { Activity } from "./activity.tsx";
+import { addToDraft, draftKey, moveDraft } from "./drafts.ts";
+import { RunFooter } from "./footer.tsx";
+import { More } from "./more.tsx";
+import { mayGive } from "./orders.tsx";
+import { type RunProps, runRoute, StatePill, Tests } from "./status.tsx";
+
+const RunChanges = lazy(async () => (await import("../changes/changes.tsx")).RunChanges);
+
+const tabs = ["Activity", "Changes"] as const;
+type Tab = (typeof tabs)[number];
+
+const findRun = (link: DeviceLink, id: string | undefined): RunView | undefined =>
+  [...link.runs, ...link.endedRuns].find((run) => run.id === id);
+
+export function BackToRuns(): VNode {
+  return (
+    <Link to={{ screen: "runs" }} class="back">
+      <Icon name="back" />
+      Runs
+    </Link>
+  );
+}
+
+function Heading({ link, run }: RunProps): VNode {
+  const title = useRef<HTMLHeadingElement>(null);
+  // A screen reader starts at the title.
+  useEffect(() => title.current?.focus(), []);
+  const usage = stepsOf(link.id, run.id).value?.usage;
+  const agent = pairedLinks.value.length > 1 ? `${run.agent} on ${link.desktop.name}` : run.agent;
+  const offline = run.state !== "ended" && offlineReason(link);
+  return (
+    <header class="run-head stack">
+      <div class="bar">
+        <BackToRuns />
+        <span class={run.nearestMode === "bypassPermissions" ? "pill danger" : "pill"}>Mode: {shown(run.mode)}</span>
+        <More link={link} run={run} />
+      </div>
+      <h1 ref={title} tabIndex={-1} class="clamp">
+        {shown(run.title)}
+      </h1>
+      <p class="label">
+        {dotted(run.project, run.branch, agent, run.context !== undefined && `context ${Math.round(run.context)}%`)}
+      </p>
+      <p class="run-facts">
+        <StatePill link={link} run={run} />
+        <Tests tests={run.tests} />
+        {usage && <span>{shown(usage)}</span>}
+        {isMuted(link, run.id) && <span>Muted</span>}
+      </p>
+      {offline && (
+        <p class="label caution" role="status">
+          {shown(offline)} This is how the run last stood.
+        </p>
+      )}
+    </header>
+  );
+}
+
+function Tabs({ run, tab, onPick }: { run: RunView; tab: Tab; onPick(tab: Tab): void }): VNode {
+  const onKeyDown = ({ key, currentTarget }: KeyboardEvent): void => {
+    if (key !== "ArrowLeft" && key !== "ArrowRight") return;
+    const other = (currentTarget as Element).querySelector<HTMLElement>("[aria-selected=false]");
+    other?.focus();
+    other?.click();
+  };
+  return (
+    <div class="run-tabs" role="tablist" onKeyDown={onKeyDown}>
+      {tabs.map((name) => (
+        <button key={name} type="button" role="tab" aria-selected={name === tab} onClick={() => onPick(name)}>
+          {name}
+          {name === "Changes" && !!run.changes?.files && <span aria-hidden="true"> {grouped(run.changes.files)}</span>}
+        </button>
+      ))}
+    </div>
+  );
+}
+
+/** A run that is replaced while it is open, as by a fresh context, hands its screen and its draft to the new one. */
+function useSuccessor({ link, run }: RunProps): void {
+  const wasLive = useRef(run.state !== "ended").current;
+  const next = findRun(link, run.continuedAs)?.id;
+  useEffect(() => {
+    if (!wasLive || !next) return;
+    moveDraft(draftKey(link.id, run.id), draftKey(link.id, next));
+    go(runRoute(link, next));
+  }, [next]);
+}
+
+function useMarkRead({ link, run }: RunProps): void {
+  useEffect(() => {
+    const mark = (): unknown => document.hidden || markRead(link, run);
+    mark();
+    document.addEventListener("visibilitychange", mark);
+    return () => document.removeEventListener("visibilitychange", mark);
+  }, [run.state, run.since, run.turn]);
+}
+
+function OpenRun(props: RunProps): VNode {
+  const { link, run } = props;
+  const [tab, setTab] = useState<Tab>("Activity");
+  useSuccessor(props);
+  useMarkRead(props);
+  const quote = (text: string): void => addToDraft(draftKey(link.id, run.id), text);
+  return (
+    <div class="run-screen">
+      <Heading {...props} />
+      <Tabs run={run} tab={tab} onPick={setTab} />
+      <div class="run-panel" role="tabpanel" aria-label={tab}>
+        {tab === "Activity" ? (
+          <Activity {...props} />
+        ) : (
+          // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+          <div class="scroll" tabIndex={0}>
+            <RunChanges {...props} onQuote={mayGive(props, "message") ? quote : undefined} />
+          </div>
+        )}
+      </div>
+      <RunFooter {...props} onSent={() => setTab("Activity")} />
+    </div>
+  );
+}
+
+function MissingRun({ link }: { link: DeviceLink | undefined }): VNode {
+  const isConnecting = link && connectionOf(link.id) === "connecting";
+  const why = !link
+    ? "This device is no longer paired with that desktop."
+    : (offlineReason(link) ?? `${link.desktop.name} does not list this run. One that has ended is kept for 7 days.`);
+  return (
+    <div class="scroll">
+      <header class="heading">
+        <BackToRuns />
+        <h1>{isConnecting ? "Connecting…" : "Not on this device"}</h1>
+        {!isConnecting && <p class="label">{shown(why)}</p>}
+      </header>
+    </div>
+  );
+}
+
+export function RunScreen(ids: { link: string; run: string }): VNode {
+  const link = linkOf(ids.link);
+  const run = link?.status === "paired" ? findRun(link, ids.run) : undefined;
+  // Before the first paint, so that reading the stored steps starts at once.
+  useLayoutEffect(() => watchRun(ids.link, ids.run), []);
+  return link && run ? <OpenRun link={link} run={run} /> : <MissingRun link={link} />;
+}
