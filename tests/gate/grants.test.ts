@@ -190,6 +190,19 @@ describe("a push", () => {
     expect(guarded()).not.toBe(before);
   });
 
+  test("is red after a part that can send it elsewhere", () => {
+    const { gate } = withRemote();
+    for (const start of [
+      "export GIT_DIR=a",
+      "GIT_DIR=a",
+      "git() { :; }",
+      "git remote set-url origin a",
+      "git switch main",
+    ]) {
+      expect(gate.judge(`${start}; git push`).flags, start).toMatchObject([{ colour: "red" }]);
+    }
+  });
+
   test("is red where git's default branch cannot be told", () => {
     const { sandbox, gate } = withRemote("live");
     git(sandbox, "remote", "set-head", "origin", "--delete");

@@ -17,6 +17,11 @@ const writesToThread = patternTable(git.threadCommands.map((key) => [key, true] 
 export type RepositoryChange = "nothing" | "branch" | "anything";
 
 export function repositoryChangeOf(parts: readonly Part[]): RepositoryChange {
+  // A variable such as GIT_DIR or GH_REPO, a function or an alias can send a later command anywhere.
+  const changesShell = ({ notLiteral, unknown, values, launches: [launch] }: Part): boolean =>
+    !!notLiteral &&
+    (!!unknown || values.length > 0 || !launch || isListed(launch.program, "export declare typeset alias eval"));
+  if (parts.some(changesShell)) return "anything";
   const launches = parts.flatMap(({ launches }) => launches);
   const others = launches.filter((launch) => !changesBranch(launch).length);
   if (others.some((launch) => launch.program === "git" && !keepsBranch(launch).length)) return "anything";

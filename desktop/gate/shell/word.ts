@@ -116,6 +116,9 @@ function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp
 function wordFrom(syntax: Syntax, parts: readonly WordPart[] | undefined, lookUp: LookUp, quoted = false): Word {
   const word: Draft = { text: parts ? "" : syntax.value, known: true, glob: "" };
   append(word, parts ?? [], quoted, lookUp, syntax.text);
+  // Zsh expands `$=a`, `$~a`, `$^a` and `$+a`, which are plain text to bash.
+  const unquoted = parts?.map(({ type, text }) => (type === "SingleQuoted" ? "" : text)).join("") ?? syntax.text;
+  if (/\$[=~^+]/.test(unquoted)) Object.assign(word, { foreign: true, spreads: true });
   const home = word.home || /^~(\/|$)/.test(syntax.text);
   // `~name` is another user's home, and zsh turns `=name` into the path of a program.
   const isForeign = word.foreign || (!home && /^(~|=[a-z])/.test(syntax.text));
