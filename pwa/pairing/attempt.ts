@@ -5,6 +5,7 @@ import { readAddress } from "../../shared/url.ts";
 import { links, refresh } from "../state/desktops.ts";
 import { connect } from "../state/sessions.ts";
 import { addLink } from "../store/links.ts";
+import { checkKeysCanBeStored } from "./key-check.ts";
 import { codeTag, forget, markDevicesKnown, usedCodes, waitForStatus } from "./links.ts";
 
 export interface Digits {
@@ -24,6 +25,17 @@ const devices: [pattern: RegExp, name: string][] = [
 
 export const guessedName: string = devices.find(([pattern]) => pattern.test(navigator.userAgent))?.[1] ?? "Browser";
 
+/** Someone else may get this app's address if it is not claimed, and a desktop elsewhere would not know to remove it. */
+function refuseIfAppIsTemporary(relay: string): void {
+  const isHere = (url: string): boolean => new URL(url).origin === location.origin;
+  const isTemporary = links.peek().some(({ address, desktop }) => desktop.claimBy && isHere(address.relay));
+  if (!isTemporary || isHere(relay)) return;
+  throw new Error(
+    "This app came from a temporary address that has not been claimed, so it cannot pair with another address. " +
+      "Open the pairing link in the browser, and install the app from there.",
+  );
+}
+
 /** Pairs by a link or a code. Resolves to the link's id once the desktop has sent its first update over that link. */
 export async function pair(
   text: string,
@@ -32,6 +44,8 @@ export async function pair(
   signal: AbortSignal,
 ): Promise<string> {
   const { secret, relay = readAddress(new URL(".", location.href).href) } = readInvitation(text);
+  refuseIfAppIsTemporary(relay);
+  await checkKeysCanBeStored();
   const welcomed = await join({
     secret,
     relay,

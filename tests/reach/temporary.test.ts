@@ -93,6 +93,15 @@ test("three decisions lead from the first start to an approval on a phone, with 
   await terminal.exited();
 }, 300_000);
 
+test("the app of an unclaimed address does not pair with another address", async () => {
+  await phone.page.goto(`${account.url}/#/pair`);
+  await phone.page.getByLabel("Pairing code or link").fill(`${"0".repeat(28)}@other.example.workers.dev`);
+  await phone.tap("Pair");
+  await phone.shows("came from a temporary address");
+  await phone.page.goto(`${account.url}/#/`);
+  await phone.shows("Claim this address");
+});
+
 test("a token that stops working early, while the Worker runs on, is taken as the claim", async () => {
   const { token } = account;
   account.token = "revoked";
