@@ -21,6 +21,8 @@ const quietNpm = { npm_config_update_notifier: "false", npm_config_audit: "false
 /** How this machine reaches its registry, and none of its logins. */
 const npmSettings = `${execFileSync("npm", ["config", "get", "registry", "cafile"])}`.replace(/^.*=null$/m, "");
 
+const mibIn = (folder) => Number.parseInt(execFileSync("du", ["-sk", folder]), 10) / 1024;
+
 function handOver(folder) {
   if (isRoot) execFileSync("chown", ["-hR", `${NOBODY}:${NOBODY}`, folder]);
 }
@@ -93,7 +95,7 @@ test.each(["npm pack", "a git URL"])(
 
     await user.run(["npm", "install", "--global", sources[source]]);
     const installed = join(user.tools, "lib", "node_modules", "sayso");
-    expect(["wrangler", "vite"].filter((tool) => existsSync(join(installed, "node_modules", tool)))).toEqual([]);
+    expect(mibIn(installed)).toBeLessThanOrEqual(30);
 
     const start = ["sayso", "start", "--port", `${await freePort()}`, "--no-guide"];
     const daemon = user.start(start);
@@ -113,6 +115,7 @@ test.each(["npm pack", "a git URL"])(
     await approve("first");
 
     await user.run(["npm", "install", sources[source]]);
+    expect(mibIn(join(sandbox.project, "node_modules"))).toBeLessThanOrEqual(30);
     expect(await user.run(["node", "agent.js"])).toBe('{"allowed":true}\n');
     const strictly = ["--noEmit", "--strict", "--module", "nodenext", "agent.ts"];
     await succeeded(sandbox.spawn("node", [join(root, "node_modules", "typescript", "bin", "tsc"), ...strictly]));
