@@ -31,7 +31,17 @@ export function loadAgents(): Promise<{ name: string; agent: Agent }[]> {
   return Promise.all([...loaders].map(async ([name, load]) => ({ name, agent: await load() })));
 }
 
+/** Each agent's plugin reaches the daemon over a Unix socket. With Windows' named pipes it would fail without a word. */
+export const windowsProblem =
+  process.platform === "win32"
+    ? {
+        text: "Sayso cannot attach to an agent on native Windows.",
+        fix: "Run both Sayso and your agent in WSL: https://learn.microsoft.com/windows/wsl/install",
+      }
+    : undefined;
+
 export async function attach(home: Home, agent: Agent): Promise<void> {
+  if (windowsProblem) throw new SaysoError(`${windowsProblem.text} ${windowsProblem.fix}`);
   say(await withSpinner(`Attaching ${agent.title}`, agent.attach(home)));
 }
 

@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { version } from "../../package.json";
+import { messageOf } from "../../shared/text.ts";
 import { SaysoError } from "../client/error.ts";
 import { explainStorageError } from "../daemon/storage-errors.ts";
 import { statusOf } from "./exit.ts";
@@ -18,6 +19,12 @@ const groups = {
 };
 
 const howToStop = "To stop Sayso, press Ctrl+C where `sayso start` runs. For the service, run: sayso service remove";
+
+function explain(error: unknown): string {
+  if (!/Cannot find module '@libsql\//.test(messageOf(error))) return explainStorageError(error);
+  const fix = process.platform === "win32" ? "Run Sayso and your agent in WSL." : "Install Sayso again with this Node.";
+  return `This install has no SQLite library for ${process.platform} ${process.arch}. ${fix}`;
+}
 
 async function programFor(first: string | undefined): Promise<Command> {
   const program = new Command("sayso")
@@ -55,7 +62,7 @@ export async function runProgram(words: string[]): Promise<void> {
     if (asked[0] === "stop") throw new SaysoError(howToStop);
     await (await programFor(asked[0])).parseAsync(asked, { from: "user" });
   } catch (error) {
-    printError(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : explainStorageError(error));
+    printError(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : explain(error));
     process.exitCode = statusOf(error);
   }
 }

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { startDesktop } from "../support/desktop.ts";
 import { until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
+import { saysoOnTerminal } from "./desk.ts";
 import { isRunning, pretendPlatform, standIn } from "./stand-in.ts";
 
 // Both stand-ins start the program with only the environment that its file gives.
@@ -117,4 +118,15 @@ test("where there is no systemd, install says what to do instead and leaves noth
   const { code, stderr } = await sandbox.sayso(["service", "install"], { env: { STAND_IN: "no-bus" } });
   expect({ code, stderr }).toEqual({ code: 1, stderr: expect.stringMatching(/Failed to connect to bus[\s\S]*tmux/) });
   expect(existsSync(unit)).toBe(false);
+});
+
+test("a start on a terminal with new flags takes over from the service, which is left ready to take back", async () => {
+  const { sandbox, desktop, calls } = await machine("systemctl", systemctl);
+  await desktop.kill("SIGTERM");
+  await sandbox.sayso(["service", "install"]);
+  expect((await sandbox.sayso(["start", "--local"])).stderr).toContain("already running");
+  const terminal = await saysoOnTerminal(sandbox, ["start", "--no-guide", "--public-url", "https://sayso.example.com"]);
+  await terminal.shows("hands it over to the service");
+  expect(await sandbox.json("status")).toMatchObject({ pid: terminal.pid, appUrl: "https://sayso.example.com" });
+  expect(calls().slice(-2)).toEqual(["--user enable sayso.service", "--user restart sayso.service"]);
 });

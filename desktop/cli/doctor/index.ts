@@ -7,7 +7,7 @@ import type { Agent, Finding } from "../../agents/agent.ts";
 import { Client } from "../../client/client.ts";
 import { NotRespondingError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
-import { loadAgents } from "../agents.ts";
+import { loadAgents, windowsProblem } from "../agents.ts";
 import { readConfig } from "../config.ts";
 import { describePush } from "../devices.ts";
 import { describeMove } from "../moves.ts";
@@ -97,7 +97,9 @@ export async function diagnose(): Promise<Finding[]> {
     reply instanceof NotRespondingError ? [stuck] : checkDaemon(home, status),
     checkHosting(home, status),
     ...(status ? [checkRelay(status, client), checkApp(status), checkDevices(status)] : []),
-    ...(await loadAgents()).map(({ name, agent }) => checkAgent(home, name, agent)),
+    ...(windowsProblem
+      ? [[bad(windowsProblem.text, windowsProblem.fix)]]
+      : (await loadAgents()).map(({ name, agent }) => checkAgent(home, name, agent))),
   ]);
   return findings.flat();
 }

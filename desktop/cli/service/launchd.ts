@@ -2,6 +2,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../../shared/home.ts";
+import { messageOf } from "../../../shared/text.ts";
+import { SaysoError } from "../../client/error.ts";
 import { shellLine } from "../shell-line.ts";
 import { control, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";
 
@@ -9,6 +11,10 @@ const label = "local.sayso";
 const domain = `gui/${process.getuid?.()}`;
 const path = join(homedir(), "Library", "LaunchAgents", `${label}.plist`);
 const UNLOAD = { looks: 100, pauseMs: 200 };
+
+/** A terminal's permissions do not pass to a service, which needs its own to start from such a folder or to show a diff. */
+const PRIVACY =
+  "If macOS asks whether node may use Documents, Desktop or Downloads, allow it where Sayso or a project is there.";
 
 const logOf = (home: Home): string => join(home.folder, "service.log");
 const string = (text: string): string =>
@@ -53,8 +59,12 @@ ${serviceEnvironment(home)
 `,
   async start() {
     await stop();
-    await control("launchctl", "bootstrap", domain, path);
-    return undefined;
+    await control("launchctl", "bootstrap", domain, path).catch((error) => {
+      const fix =
+        "You must be logged in at the Mac's own screen, with Sayso allowed under Login Items in System Settings.";
+      throw new SaysoError(`${messageOf(error)}\n${fix} Over SSH alone, run \`sayso start\` in tmux instead.`);
+    });
+    return PRIVACY;
   },
   stop,
   logs: (home) => shellLine(["tail", logOf(home)]),

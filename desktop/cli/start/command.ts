@@ -55,11 +55,10 @@ export function installCommand(): void {
 /** For when the command is not installed for the person. */
 export async function explainCommand(): Promise<void> {
   if (await hasCommand()) return;
-  say(`\nThere is no sayso command on your PATH yet.`);
-  if (process.platform === "win32")
-    return say(`To install it, stop Sayso and run: npm install --global "${installed.folder}"`);
   const alias = `alias sayso=${shellLine([shellLine(["node", installed.program])])}`;
-  say(
-    `In another terminal, run:\n  ${alias}\nOr, to install it: ${shellLine(["npm", "install", "--global", installed.folder])}`,
-  );
+  const how =
+    process.platform === "win32"
+      ? `Run it as: node "${installed.program}"`
+      : `In another terminal, run:\n  ${alias}\nTo install it for good, start Sayso with --guide.`;
+  say(`\nThere is no sayso command on your PATH yet. ${how}`);
 }

@@ -2,7 +2,7 @@ import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { saveSettings } from "../../daemon/settings.ts";
-import { attach, loadAgents } from "../agents.ts";
+import { attach, loadAgents, windowsProblem } from "../agents.ts";
 import { Cancelled } from "../exit.ts";
 import { canInstallService, hasService, installService } from "../service/index.ts";
 import { heading, say, withSpinner } from "../terminal/output.ts";
@@ -17,6 +17,10 @@ interface SetUpStep {
 }
 
 async function agentSteps(home: Home): Promise<SetUpStep[]> {
+  if (windowsProblem) {
+    say(`\n${windowsProblem.text} ${windowsProblem.fix}`);
+    return [];
+  }
   const agents = await loadAgents();
   const versions = await Promise.all(agents.map(({ agent }) => agent.version().catch(() => undefined)));
   if (!versions.some(Boolean)) say("\nNo agent was found on the PATH. When you have one, see: sayso attach --help");
