@@ -1,3 +1,4 @@
+import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { versionProblem } from "../../shared/link/device/inbox.ts";
@@ -17,14 +18,14 @@ import { storedValue } from "../store/values.ts";
 
 const Scanner = lazy(async () => (await import("./scanner.tsx")).Scanner);
 
-/** The address at which the person last dismissed the notice that this app gets no updates. */
+/** The notice that this app gets no updates comes back once there is another lasting address to move to. */
 const dismissedAt = storedValue("noUpdatesDismissedAt", "");
 const dismissed = storedSignal(dismissedAt);
 
 const lastingOrQuick = (app: string): string => (isQuickTunnel(app) ? "a quick tunnel" : app);
 
 /** Follows a scanned or pasted move code. It is sealed for one link, so each is tried. */
-export async function followCode(text: string): Promise<void> {
+async function followCode(text: string): Promise<void> {
   if (!isMoveCode(text)) throw new Error("That is not a new address. At the desk, run: sayso devices address");
   const results = await Promise.all((await readLinks()).map(({ id }) => followMove(store, id, text)));
   if (results.includes("followed")) return refresh();
@@ -58,17 +59,22 @@ function ClaimCountdown({ claimBy }: { claimBy: number }): VNode {
   );
 }
 
-function NewAddress({ name }: { name: string }): VNode {
-  const [isOpen, setOpen] = useState(false);
+/** The link whose new address is being entered. It outlasts a turn of the screen, and a reconnection's first moments. */
+const entering = signal<string>();
+
+function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
+  const isOpen = entering.value === id;
+  const setOpen = (open: boolean): void => {
+    entering.value = open ? id : undefined;
+  };
   const [text, setText] = useState("");
   const task = useTask();
   const [cameraProblem, setCameraProblem] = useState<string>();
   const follow = (code: string): Promise<void> => task.run(() => followCode(code).then(() => setOpen(false)));
   return (
-    <Notice title={`${name} may have a new address`}>
+    <Notice title={`${desktop.name} may have a new address`}>
       <p>
-        It gets one each time that Sayso starts. With notifications on, this app follows by itself. Otherwise run{" "}
-        <code>sayso devices address</code> at the desk.
+        If so, this app follows when a notification arrives. Or run <code>sayso devices address</code> at the desk.
       </p>
       {isOpen && !cameraProblem && !task.problem && <Scanner onRead={follow} onFail={setCameraProblem} />}
       {isOpen && <TextField label="Or paste the code" type="code" value={text} onChange={setText} />}
@@ -108,12 +114,16 @@ function NoUpdates({ link, app }: { link: DeviceLink; app: string }): VNode | nu
 /** What a person should know about the address of a desktop, and of this app. */
 export function AddressNotices({ link }: { link: DeviceLink }): VNode {
   const { desktop, address, move } = link;
+  // A relay that does not serve this app can move without it.
+  const isAppElsewhere = new URL(address.relay).origin !== location.origin;
   const isLeftBehind = move && isQuickTunnel(location.href) && new URL(move.app).origin !== location.origin;
-  const mayHaveMoved = isQuickTunnel(address.relay) && connectionOf(link.id) === "noRelay";
+  const connection = connectionOf(link.id);
+  const isEntering = entering.value === link.id && connection === "connecting";
+  const mayHaveMoved = isEntering || (connection === "noRelay" && (isQuickTunnel(address.relay) || isAppElsewhere));
   return (
     <>
       {desktop.claimBy !== undefined && <ClaimCountdown claimBy={desktop.claimBy} />}
-      {mayHaveMoved && <NewAddress name={desktop.name} />}
+      {mayHaveMoved && <NewAddress link={link} />}
       {isLeftBehind && <NoUpdates link={link} app={move.app} />}
     </>
   );

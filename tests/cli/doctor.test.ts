@@ -1,6 +1,8 @@
 import { appendFileSync, cpSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { startInternet } from "../reach/internet.ts";
+import { openBrowser } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
 import { startPushService } from "../support/push-service.ts";
@@ -101,4 +103,28 @@ test("one added byte in the served app is found, and so is a certificate that is
   expect(await failures(sandbox)).toEqual(like(/No device/));
   appendFileSync(join(folder, "sw.js"), " ");
   expect(await failures(sandbox)).toEqual(like(/not the one .* 1 of \d+ files.*sw\.js/, /No device/));
+});
+
+test("a report says what is broken, and holds no key, address, name or card", async () => {
+  const sandbox = scratch();
+  const internet = await startInternet(sandbox);
+  const relay = await startTestRelay(sandbox);
+  const url = "https://private-name.example.workers.dev";
+  internet.route(url, relay.port);
+  sandbox.env.HTTPS_PROXY = sandbox.env.HTTPS_PROXY.replace("//", "//me:proxy-password@");
+  sandbox.env.SAYSO_RELAY_KEY = operatorKey;
+  const desktop = await startDesktop(sandbox, { words: ["--relay", url] });
+  const phone = await openBrowser(sandbox, { args: internet.chromiumArgs });
+  await phone.pair(desktop, { name: "Private (phone)" });
+  desktop.ask("echo private-command");
+  await phone.shows("private-command");
+  internet.remove(url);
+
+  const { code, stdout } = await sandbox.sayso(["doctor", "--report"]);
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/Node \d+.*Reached through: a relay at \[workers.dev address\].*Cards waiting: 1/s);
+  expect(stdout).toMatch(/FAIL The relay at \[workers.dev address\] cannot be used.*FAIL \[device 1\].*Push: off/s);
+  for (const secret of ["private", "proxy-password", operatorKey, sandbox.home, sandbox.env.SAYSO_HOME]) {
+    expect(stdout.toLowerCase()).not.toContain(secret.toLowerCase());
+  }
 });

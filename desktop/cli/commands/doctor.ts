@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import { counted, oneLine } from "../../../shared/text.ts";
 import type { Finding } from "../../agents/agent.ts";
+import { findHome } from "../../client/home.ts";
 import { paint, printJson, say, withSpinner } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
@@ -21,11 +22,19 @@ export function define(command: Command): void {
         "nothing, and exits with 1 if there is something to fix.",
     )
     .option("--json", "print the findings as JSON")
-    .action(async ({ json }: { json?: boolean }) => {
+    .addOption(
+      command.createOption("--report", "print what a bug report needs, with no key, address or name").conflicts("json"),
+    )
+    .action(async ({ json, report }: { json?: boolean; report?: boolean }) => {
       const { diagnose } = await import("../doctor/index.ts");
       const findings = await withSpinner("Checking", diagnose());
+      if (report) return say(await (await import("../doctor/report.ts")).bugReport(findHome(), findings));
       (json ? printJson : printFindings)(findings);
       if (findings.some(({ ok }) => !ok)) process.exitCode = 1;
     });
-  withExamples(command, { "sayso doctor": "", "sayso doctor --json | jq '.[] | select(.ok | not)'": "" });
+  withExamples(command, {
+    "sayso doctor": "",
+    "sayso doctor --report": "",
+    "sayso doctor --json | jq '.[] | select(.ok | not)'": "",
+  });
 }
