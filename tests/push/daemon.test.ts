@@ -43,8 +43,9 @@ test("an app in view that has the card gets no push, and a hidden one does", asy
   const service = await startPushService(sandbox);
   const { desktop, phone, pushed } = await subscribe(sandbox, service);
   // A desk in use gives the phone ten seconds to say what it has, however busy this machine is.
-  await desktop.client.call("run/report", { run: desktop.run(), atDesk: true });
-  desktop.ask("echo in-view");
+  const run = desktop.run();
+  await desktop.client.call("run/report", { run, atDesk: true });
+  desktop.ask("echo in-view", run);
   await phone.card("in-view");
   // Opening the app says at once what it holds, and the notes that follow are taken after that.
   phone.open();
