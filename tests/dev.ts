@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { bundle, filesNamed, root } from "../build/projects.ts";
 import * as samples from "./app/requests.ts";
+import { startSampleRuns } from "./app/runs/samples.ts";
 import { startDesktop } from "./support/desktop.ts";
 import { cli, Sandbox } from "./support/sandbox.ts";
 
@@ -74,6 +75,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => sandbox.clo
 const desktop = await startDesktop(sandbox);
 showOutput(desktop);
 rebuildOnChange(desktop);
+await startSampleRuns(desktop);
 raiseSamples(desktop);
 
 const pairing = spawn(process.execPath, [cli, "pair"], { env: sandbox.env, stdio: "inherit" });

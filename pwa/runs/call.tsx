@@ -118,7 +118,7 @@ function CallDetails(props: Props<Call> & { progress: Progress }): VNode {
   const { excerpt, outputLines = 0, decided } = step;
   const moreLines = outputLines - (excerpt?.split("\n").length ?? 0);
   const hasRun = progress === "succeeded" || (progress === "failed" && step.exit !== undefined);
-  const decision = decided ? describeOutcome(decided, link.id) : hasRun && "Allowed by the agent's own settings";
+  const decision = decided ? describeOutcome(decided, link.id) : hasRun && "Allowed without asking";
   return (
     <>
       {excerpt && !isWhole ? <pre class="code">{shown(excerpt)}</pre> : outputLines > 0 && <Output {...props} />}

@@ -14,7 +14,8 @@ interface Props {
   /** The key of the draft that it edits. */
   draft: string;
   verb: "Send" | "Start";
-  onSend(message: Message): Promise<unknown>;
+  /** Gives the order's id. */
+  onSend(message: Message): Promise<string>;
   /** A button that takes the place of Send while there is nothing to send, and otherwise stands beside it. */
   other?: (isWriting: boolean) => ComponentChildren;
 }
@@ -78,7 +79,7 @@ export function Composer({ draft, verb, onSend, other }: Props): VNode {
     const message: Message = { type: "message", text: text.trim(), ...(photos.length > 0 && { photos }) };
     const problem = messageProblem(message);
     if (problem) throw new Error(problem);
-    await onSend(message);
+    setDraft(await onSend(message), { photos });
     // Whatever was typed while the message was being signed is the start of the next one.
     const typed = draftOf(draft).text;
     setDraft(draft, { text: typed.startsWith(text) ? typed.slice(text.length) : typed, photos: [] });
@@ -105,7 +106,7 @@ export function Composer({ draft, verb, onSend, other }: Props): VNode {
         <textarea
           ref={field}
           aria-label="Message"
-          placeholder={verb === "Start" ? "What should it do?" : "Message"}
+          placeholder="Message"
           rows={1}
           value={text}
           onInput={({ currentTarget }) => setDraft(draft, { text: currentTarget.value })}

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { limits } from "../../shared/limits.ts";
 import { links, reportStoreProblem } from "../state/desktops.ts";
 import { storedValue } from "../store/values.ts";
 
@@ -11,11 +12,15 @@ export interface Draft {
 export const NEW_TASK = "new task";
 export const draftKey = (link: string, run: string): string => `${link}/${run}`;
 
-function isListed(key: string): boolean {
-  const keys = links
+/** A draft lasts as long as its run is listed. An order's photos are kept under its id, in case it is to be edited. */
+function keysInUse(): string[] {
+  return links
     .peek()
-    .flatMap(({ id, runs, endedRuns }) => [...runs, ...endedRuns].map((run) => draftKey(id, run.id)));
-  return key === NEW_TASK || keys.includes(key);
+    .flatMap(({ id, runs, endedRuns, orders }) => [
+      NEW_TASK,
+      ...[...runs, ...endedRuns].map((run) => draftKey(id, run.id)),
+      ...orders.filter(({ state }) => state !== "delivered").map((order) => order.id),
+    ]);
 }
 
 /** One part of every draft, by its key. Text and photos are stored apart, so that typing rewrites no photo. */
@@ -27,7 +32,8 @@ function draftPart<T extends string | string[]>(name: string, empty: T) {
     get: (key: string): T => all.value[key] ?? empty,
     set(key: string, value: T): void {
       all.value = { ...all.peek(), [key]: value };
-      const isKept = ([other, kept]: [string, T]): boolean => kept.length > 0 && isListed(other);
+      const keys = keysInUse();
+      const isKept = ([other, kept]: [string, T]): boolean => kept.length > 0 && keys.includes(other);
       stored
         .update((before) => Object.fromEntries(Object.entries({ ...before, [key]: value }).filter(isKept)))
         .catch(reportStoreProblem);
@@ -52,7 +58,7 @@ export function addToDraft(key: string, text: string): void {
 
 export function moveDraft(from: string, to: string): void {
   const { text, photos } = draftOf(from);
-  addToDraft(to, text);
-  if (photos.length > 0) setDraft(to, { photos });
+  if (text) addToDraft(to, text);
+  setDraft(to, { photos: [...draftOf(to).photos, ...photos].slice(0, limits.messagePhotos) });
   setDraft(from, { text: "", photos: [] });
 }

@@ -1,5 +1,6 @@
 import type { VNode } from "preact";
 import { isOpenOrder } from "../../shared/link/device/link.ts";
+import { PreviousCardLine } from "../inbox/status.tsx";
 import { Button, GuardedButton } from "../parts/button.tsx";
 import { lazy } from "../parts/lazy.tsx";
 import { Link } from "../parts/link.tsx";
@@ -68,6 +69,7 @@ export function RunFooter({ onSent, ...props }: RunProps & { onSent(): void }): 
   const mayStop = mayGive(props, "stop");
   return (
     <div class="composer">
+      <PreviousCardLine />
       <WaitingCards {...props} />
       {lacksPasskey(link) && <Enrol link={link} />}
       <Problem text={stopping.problem} />
@@ -75,7 +77,7 @@ export function RunFooter({ onSent, ...props }: RunProps & { onSent(): void }): 
         <Composer
           draft={draft}
           verb="Send"
-          onSend={(message) => giveOrder(link.id, run, message).then(onSent)}
+          onSend={(message) => giveOrder(link.id, run, message).finally(onSent)}
           other={mayStop ? stopButton : undefined}
         />
       ) : (

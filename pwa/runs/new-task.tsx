@@ -89,10 +89,12 @@ export function NewTask(): VNode {
   });
   useEffect(() => started && go(started), [started]);
 
-  const start = async (message: Message): Promise<void> => {
+  const start = async (message: Message): Promise<string> => {
     if (!picked) throw new Error("Pick a folder first.");
     const { link, folder } = picked;
-    setStartedId(await startTask(link.id, folder.id, wantsWorktree && folder.isRepository, message));
+    const id = await startTask(link.id, folder.id, wantsWorktree && folder.isRepository, message);
+    setStartedId(id);
+    return id;
   };
   const tasks = links.flatMap((link) => tasksWithoutRun(link).map((order) => ({ link, order })));
   return (

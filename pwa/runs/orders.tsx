@@ -7,7 +7,7 @@ import { useTask } from "../parts/task.ts";
 import { dotted, shown } from "../parts/visible.tsx";
 import { offlineReason } from "../state/connection.ts";
 import { forgetOrder, takeBack } from "../state/orders.ts";
-import { addToDraft } from "./drafts.ts";
+import { moveDraft, setDraft } from "./drafts.ts";
 import type { RunProps } from "./status.tsx";
 import { PROMPT_LENGTH, Shortened } from "./step.tsx";
 
@@ -82,7 +82,8 @@ export function OrderBubble({ link, order, draft }: Props): VNode {
     </button>
   );
   const edit = (): Promise<unknown> => {
-    if (draft && text) addToDraft(draft, text);
+    setDraft(id, { text });
+    moveDraft(id, draft as string);
     return forgetOrder(link.id, id);
   };
   return (
@@ -101,7 +102,7 @@ export function OrderBubble({ link, order, draft }: Props): VNode {
           {detail && <>. {shown(detail.trim())}</>}
         </p>
         {canTakeBack(order) && !order.takingBack && button("Take back", () => takeBack(link.id, id))}
-        {wentNowhere && draft && text && button("Edit", edit)}
+        {wentNowhere && draft && type === "message" && button("Edit", edit)}
         {wentNowhere && button("Dismiss", () => forgetOrder(link.id, id))}
       </div>
       <Problem text={task.problem} />

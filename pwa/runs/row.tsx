@@ -1,12 +1,11 @@
 import "../style/runs.css";
 import type { VNode } from "preact";
-import { useId } from "preact/hooks";
 import { Link } from "../parts/link.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { pairedLinks } from "../state/desktops.ts";
 import { route } from "../state/navigation.ts";
 import { isUnread } from "../state/read-marks.ts";
-import { ChangedFiles, isCurrent, type RunProps, runRoute, StatePill, Tests } from "./status.tsx";
+import { ChangedFiles, hasFailed, isCurrent, type RunProps, runRoute, StatePill, Tests } from "./status.tsx";
 import { Elapsed, when } from "./time.tsx";
 
 function isOpen({ link, run }: RunProps): boolean {
@@ -29,46 +28,51 @@ function Detail({ link, run }: RunProps): VNode | null {
   );
 }
 
-/** An item for a `ul.run-list`. The link's name is the run's title, and the rest of the row is its description. */
-export function RunRow({ link, run }: RunProps): VNode {
-  const id = useId();
+/** An order's own bubble says more, but the person may have left the run before it failed. */
+function FailedOrder({ link, run }: RunProps): VNode | null {
+  const order = link.orders.findLast((given) => given.run === run.id);
+  if (!order || !hasFailed(order)) return null;
+  return (
+    <span class="bad">
+      Your {order.type === "message" ? "message" : "order"}{" "}
+      {order.state === "refused" ? "was refused" : "is unconfirmed"}
+    </span>
+  );
+}
+
+/** An item for a `ul.run-list`. The link's name starts with the run's title. */
+export function RunRow(props: RunProps): VNode {
+  const { link, run } = props;
   const hasEnded = run.state === "ended";
   const desktop = pairedLinks.value.length > 1 && link.desktop.name;
   return (
     <li>
-      <Link
-        to={runRoute(link, run.id)}
-        class={hasEnded ? "run-row ended" : "run-row"}
-        current={isOpen({ link, run })}
-        aria-labelledby={`${id}-title`}
-        aria-describedby={`${id}-state ${id}-more`}
-      >
+      <Link to={runRoute(link, run.id)} class={hasEnded ? "run-row ended" : "run-row"} current={isOpen(props)}>
         <span class="run-title">
+          <strong class="clamp">{shown(run.title)}</strong>
           {isUnread(link, run) && <span class="unread" role="img" aria-label="Unread" />}
-          <strong id={`${id}-title`} class="clamp">
-            {shown(run.title)}
-          </strong>
-          <span id={`${id}-state`}>
-            {hasEnded ? (
-              <span class="label">
-                {run.lastTurn === "failed" && <span class="bad">Failed · </span>}
-                {dotted(run.project, desktop, when(run.since))}
-              </span>
-            ) : (
-              <StatePill link={link} run={run} />
-            )}
-          </span>
+          {hasEnded ? (
+            <span class="label">
+              {run.lastTurn === "failed" && <span class="bad">Failed · </span>}
+              {dotted(run.project, desktop, when(run.since))}
+            </span>
+          ) : (
+            <StatePill {...props} />
+          )}
         </span>
         {!hasEnded && (
-          <span id={`${id}-more`} class="stack">
-            <Detail link={link} run={run} />
+          <>
+            <Detail {...props} />
             <span class="run-facts">
               <span>{dotted(run.project, run.branch, desktop ? `${run.agent} on ${desktop}` : run.agent)}</span>
-              <Tests tests={run.tests} />
-              <ChangedFiles changes={run.changes} />
             </span>
-          </span>
+          </>
         )}
+        <span class="run-facts">
+          {!hasEnded && <Tests tests={run.tests} />}
+          {!hasEnded && <ChangedFiles changes={run.changes} />}
+          <FailedOrder {...props} />
+        </span>
       </Link>
     </li>
   );

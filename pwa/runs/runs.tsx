@@ -6,7 +6,7 @@ import { Empty } from "../parts/screen.tsx";
 import { offlineReason } from "../state/connection.ts";
 import { pairedLinks } from "../state/desktops.ts";
 import { RunRow } from "./row.tsx";
-import type { RunProps } from "./status.tsx";
+import { hasFailed, type RunProps } from "./status.tsx";
 
 const ranks: Record<RunState, number> = {
   needsYou: 0,
@@ -58,6 +58,11 @@ export function Runs(): VNode {
           ))}
         </p>
       </header>
+      {links.some(({ orders }) => orders.some((order) => order.folder && hasFailed(order))) && (
+        <Link to={{ screen: "newTask" }} class="panel danger">
+          A task that you sent has a problem ›
+        </Link>
+      )}
       <RunList runs={live} />
       {live.length + ended.length === 0 && (
         <Empty title="No runs yet">

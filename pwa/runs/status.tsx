@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { DeviceLink, GivenOrder } from "../../shared/link/device/link.ts";
 import { type RunState, type RunView, runStateNames } from "../../shared/run.ts";
 import { counted } from "../../shared/text.ts";
 import { LineCounts } from "../cards/diff.tsx";
@@ -20,6 +20,8 @@ export const runRoute = (link: DeviceLink, run: string): Route => ({ screen: "ru
 /** Whether what this device knows of a desktop's runs is being kept up to date. Only then may a run look live. */
 export const isCurrent = (link: DeviceLink): boolean => connectionOf(link.id) === "online";
 
+export const hasFailed = ({ state }: GivenOrder): boolean => state === "refused" || state === "unconfirmed";
+
 const tones: Partial<Record<RunState, string>> = {
   needsYou: "warning",
   working: "good",
@@ -37,10 +39,12 @@ export function StatePill({ link, run }: RunProps): VNode {
   const past = whileOffline[run.state];
   const name = run.stopping ? "Stopping" : runStateNames[run.state];
   if (past && !isCurrent(link)) return <span class="pill">{offlineReason(link) ? past : name}</span>;
+  const span = since(run.since);
   const failedAtEnd = run.state === "ended" && run.lastTurn === "failed";
   return (
     <span class={`pill ${failedAtEnd ? "danger" : (tones[run.state] ?? "")}`}>
-      {failedAtEnd ? "Failed, then ended" : name} · {since(run.since)}
+      {failedAtEnd ? "Failed, then ended" : name}
+      {span !== "now" && ` · ${span}`}
     </span>
   );
 }

@@ -27,6 +27,8 @@ let notified: Route | undefined = route.peek();
 let answering: string | undefined;
 /** Whether the person has tapped or typed since the open card appeared. */
 let isTouched = false;
+/** The run from whose screen the person opened a card. They go back to it once its cards are answered. */
+let openedFrom: Extract<Route, { screen: "run" }> | undefined;
 
 export const cardRoute = ({ link, number }: CardRef): Route => ({ screen: "card", link, number });
 
@@ -57,6 +59,8 @@ export function isNotified(): boolean {
 
 /** Goes where the person asked to go. */
 export function visit(next: Route): void {
+  const here = route.peek();
+  openedFrom = here.screen === "run" ? here : undefined;
   batch(() => {
     previousCard.value = undefined;
     cameToFront.value = undefined;
@@ -87,11 +91,19 @@ function isAnsweredOnThisPage({ key, link: id, number }: WaitingCard): boolean {
   return answering === key && isOurs;
 }
 
+function afterAnswer(closed: WaitingCard, next: WaitingCard | undefined): Route {
+  const isOfThatRun = ({ link, card }: WaitingCard): boolean =>
+    link === openedFrom?.link && card.run.id === openedFrom.run;
+  if (!openedFrom || !isOfThatRun(closed)) return next ? cardRoute(next) : inbox;
+  const sibling = waiting.peek().find(isOfThatRun);
+  return sibling ? cardRoute(sibling) : openedFrom;
+}
+
 /** `next` is the card that takes the closed one's place in the list. */
 function onOpenCardClosed(closed: WaitingCard, next: WaitingCard | undefined): void {
   const here = route.peek();
   previousCard.value = { link: closed.link, number: closed.number, line: closed.card.line };
-  if (isAnsweredOnThisPage(closed)) go(next ? cardRoute(next) : inbox, true);
+  if (isAnsweredOnThisPage(closed)) go(afterAnswer(closed, next), true);
   // The card was out of date when the app came to the front, so its buttons never worked.
   else if (!next && !isTouched && isCatchingUp.peek()) go(inbox);
   // A screen that is left on a stand goes back to showing each card as it comes.

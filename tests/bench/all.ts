@@ -14,6 +14,7 @@ import { closeSandboxes, inSandbox } from "./sandboxes.ts";
 /** Each is a file in sections/ that exports `measure(report, {hapi, quick})`. */
 const sections = [
   "phone",
+  "runs",
   "claude",
   "trip",
   "install",

@@ -31,6 +31,18 @@ export async function openTab(context, url, ...marks) {
   return { page, times };
 }
 
+/** How long after `cause` begins a mark is on a page that is open, on a slowed CPU. */
+export async function timeOnScreen(page, mark, cause) {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Emulation.setCPUThrottlingRate", { rate: CPU_SLOWDOWN });
+  await page.evaluate(`${watchFor([mark])} undefined`);
+  const start = Date.now();
+  await cause();
+  const [{ at }] = await page.evaluate("marks");
+  await devtools.detach();
+  return at - start;
+}
+
 /** Removes the HTTP cache, the service worker and its caches. What the app has stored, such as its keys, stays. */
 export async function emptyCache({ context, page }, origin) {
   const devtools = await context.newCDPSession(page);

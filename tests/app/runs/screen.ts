@@ -5,7 +5,7 @@ import { allOrders } from "./samples.ts";
 /** Opens a run as a person does, from the list. */
 export async function openRun({ page, appUrl }, title) {
   await page.goto(`${appUrl}#/runs`);
-  await page.getByRole("link", { name: title, exact: true }).click();
+  await page.getByRole("link", { name: title }).first().click();
   await page.getByRole("heading", { name: title }).waitFor();
 }
 

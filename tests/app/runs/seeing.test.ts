@@ -27,10 +27,10 @@ test("one screen tells five runs apart, and none looks live while its desktop is
   const { asking } = await startSampleRuns(desktop);
   const listed = () => expect.poll(() => linesOf(page, ".run-row"));
   const online = [
-    /^Move sessions to Postgres Needs you .* pnpm db:migrate --env staging storefront · sessions-db · Codex ✗ Tests failed$/,
-    /^Fix the flaky invoice test Working .* npm run test:e2e for \d+ (s|min) billing-api .* ✓ Tests passed 1 file \+2 −2$/,
-    /^Upgrade React Failed .* Usage limit\. It resets at 16:00\./,
-    /^Add a footer Finished .* Shall I open a pull request\? site · main · opencode ✓ Tests passed 1 file \+3 −0$/,
+    /^Move sessions to Postgres Needs you .*pnpm db:migrate --env staging storefront · sessions-db · Codex ✗ Tests failed$/,
+    /^Fix the flaky invoice test Working .*npm run test:e2e for \d+ (s|min) billing-api .* ✓ Tests passed 1 file \+2 −2$/,
+    /^Upgrade React Failed .*Usage limit\. It resets at 16:00\./,
+    /^Add a footer Finished .*Shall I open a pull request\? site · main · opencode ✓ Tests passed 1 file \+3 −0$/,
     /^Explain the cache site · /,
   ].map((pattern) => expect.stringMatching(pattern));
   await listed().toEqual(online);
@@ -43,6 +43,7 @@ test("one screen tells five runs apart, and none looks live while its desktop is
 
   await openRun(phone, "Fix the flaky invoice test");
   await page.getByRole("img", { name: "Running", exact: true }).waitFor();
+  await expect.poll(() => storedText(page)).toContain("I'll round last");
   await phone.cached();
   await desktop.kill("SIGTERM");
   await page.reload();
@@ -73,7 +74,7 @@ test("a task shows in order, with true results and who allowed each call", async
   await phone.page.getByRole("link", { name: "npm test Answer" }).click();
   await phone.tap("Allow once");
   await asking.resume();
-  await openRun(phone, scripted.run.asked);
+  await phone.shows("Resumed");
 
   scripted.run.todo = [
     { text: "Round last", state: "done" },
@@ -98,7 +99,7 @@ test("a task shows in order, with true results and who allowed each call", async
     "✎ a.ts +4 −2",
     "✓ Child agent Review: Check the fix 3 s",
     "Review ✓ npm test 5 s",
-    "✗ make lint Exit 2 Allowed by the agent's own settings",
+    "✗ make lint Exit 2 Allowed without asking",
     "? make docs Result unknown",
     "Some steps are missing here",
     "It is fixed.",

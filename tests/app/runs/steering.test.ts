@@ -44,6 +44,8 @@ test("a message says only what is known of it, can be taken back while queued, a
   await bubbles().toEqual(["!ls and <b>more</b> Sent to the agent"]);
   await settle(first.id, { state: "refused", reason: "It is busy." });
   await bubbles().toEqual(["!ls and <b>more</b> Refused. It is busy. Edit Dismiss"]);
+  await goTo(phone, "Runs");
+  await goTo(phone, "Your message was refused");
   await phone.tap("Edit");
   await phone.shows("A shell command runs only at the desk.");
   await phone.tap("Send");
@@ -82,9 +84,9 @@ test("Stop says Stopping until the turn ends, and More offers only what the run 
   const { id, order } = await scripted.nextOrder("obey");
   expect(order).toEqual({ type: "stop" });
   await settle(id, { state: "delivered" });
-  await phone.shows(/^Stopping · /);
+  await expect.poll(() => linesOf(phone.page, ".run-facts .pill")).toEqual(["Stopping"]);
   await scripted.steps(turnEnd("stopped"));
-  await phone.shows(/^Stopped · now/);
+  await expect.poll(() => linesOf(phone.page, ".run-facts .pill")).toEqual(["Stopped"]);
   expect(await phone.page.getByRole("button", { name: /^Stop/ }).count()).toBe(0);
   expect(await offeredInMore()).toEqual(["Switch to plan", "Compact", "No reply", "Fresh context", "Mute this run"]);
 
