@@ -9,6 +9,7 @@ import { isWide, route } from "./state/navigation.ts";
 
 const Inbox = lazy(async () => (await import("./inbox/inbox.tsx")).Inbox);
 const Idle = lazy(async () => (await import("./inbox/idle.tsx")).Idle);
+const History = lazy(async () => (await import("./history/history.tsx")).History);
 const Runs = lazy(async () => (await import("./runs/runs.tsx")).Runs);
 const NoRunOpen = lazy(async () => (await import("./runs/runs.tsx")).NoRunOpen);
 const RunScreen = lazy(async () => (await import("./runs/run.tsx")).RunScreen);
@@ -25,7 +26,12 @@ const tabs = [
 ] as const;
 
 /** The screens that open from a tab's list. On a phone, their own controls take the place of the tabs. */
-const opensFrom: Partial<Record<Route["screen"], Route["screen"]>> = { card: "inbox", run: "runs", newTask: "runs" };
+const opensFrom: Partial<Record<Route["screen"], Route["screen"]>> = {
+  card: "inbox",
+  history: "inbox",
+  run: "runs",
+  newTask: "runs",
+};
 
 const tabOf = ({ screen }: Route): Route["screen"] => opensFrom[screen] ?? screen;
 
@@ -51,6 +57,8 @@ function Content({ here }: { here: Route }): VNode {
       return <CardScreen link={here.link} number={here.number} />;
     case "inbox":
       return isWide.value ? <Idle /> : <Inbox />;
+    case "history":
+      return <History />;
     case "runs":
       return isWide.value ? <NoRunOpen /> : <Runs />;
     case "run":

@@ -2,14 +2,13 @@ import "./style/base.css";
 import "./style/layout.css";
 import "./style/controls.css";
 import "./style/cards.css";
-import "./style/inbox.css";
 import { render } from "preact";
 import { App } from "./app.tsx";
 import { sleep } from "./async.ts";
 import { type CardRef, linkOf, loadDesktops, refresh, reportStoreProblem } from "./state/desktops.ts";
 import { loadDrafts } from "./state/drafts.ts";
 import { route } from "./state/navigation.ts";
-import { followCards } from "./state/open-card.ts";
+import { followCards, isFetchingCard } from "./state/open-card.ts";
 import { fetchCards } from "./store/fetch.ts";
 
 const FETCH_TIMEOUT_MS = 1000;
@@ -18,8 +17,10 @@ const FETCH_TIMEOUT_MS = 1000;
 async function fetchIfMissing({ link: id, number }: CardRef): Promise<void> {
   const link = linkOf(id);
   if (link?.status !== "paired" || link.versions.has(number)) return;
+  isFetchingCard.value = true;
   // If this fails or is slow, the session brings the card.
   await Promise.race([fetchCards(link, [number]).then(refresh, console.warn), sleep(FETCH_TIMEOUT_MS)]);
+  isFetchingCard.value = false;
 }
 
 async function start(): Promise<void> {

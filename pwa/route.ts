@@ -1,4 +1,4 @@
-const plainScreens = ["inbox", "runs", "newTask", "grants", "settings", "pair"] as const;
+const plainScreens = ["inbox", "history", "runs", "newTask", "grants", "settings", "pair"] as const;
 
 /** A screen of the app. It lives in the address's fragment, so any static host can serve the app. */
 export type Route =

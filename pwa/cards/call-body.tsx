@@ -3,6 +3,7 @@ import type { Body, Card, Flag } from "../../shared/card.ts";
 import { grouped, oneLine } from "../../shared/text.ts";
 import { ownName } from "../../shared/tool.ts";
 import { InBatches } from "../parts/batched.tsx";
+import { Icon } from "../parts/icon.tsx";
 import { Notice, Prose, Url } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { FileChanges } from "./diff.tsx";
@@ -17,43 +18,69 @@ function toolName({ tool, server }: Extract<Body, { kind: "tool" }>): string {
   return server ? ownName(tool, server) : tool;
 }
 
+/** A card, or a settled request as the history keeps it. */
+type Flagged = Pick<Card, "flags" | "leavesSandbox" | "consequences">;
+
+type Warning = Omit<Flag, "kind">;
+
+/** The class that draws a flag in its colour. */
+export const flagTone = ({ colour }: Pick<Flag, "colour">): string => (colour === "amber" ? "warning" : "danger");
+
+/** A call's own flags, and those of the scripts that it would run. */
+export function warningsOf({ flags, consequences = [] }: Flagged): Warning[] {
+  const ofScripts = consequences.flatMap(({ warnings = [] }) => warnings);
+  return [...flags, ...ofScripts.map((warning) => ({ ...warning, label: `In its script: ${warning.label}` }))];
+}
+
+/** Where the two colours overlap, red is drawn. */
 function withFlaggedParts(command: string, flags: Flag[]): ComponentChild[] {
-  const spans = flags.flatMap(({ span }) => (span ? [span] : [])).sort(([a], [b]) => a - b);
-  const parts: ComponentChild[] = [];
-  let done = 0;
-  for (const [from, end] of spans) {
-    const start = Math.max(from, done);
-    if (end <= start) continue;
-    parts.push(shown(command.slice(done, start)), <mark>{shown(command.slice(start, end))}</mark>);
-    done = end;
+  const edges = [...new Set([0, ...flags.flatMap(({ span = [] }) => span)])].sort((a, b) => a - b);
+  const parts: { text: string; tone?: string }[] = [];
+  for (const [index, start] of edges.entries()) {
+    const tones = flags.filter(({ span }) => span && span[0] <= start && start < span[1]).map(flagTone);
+    const part = { text: command.slice(start, edges[index + 1]), tone: tones.includes("danger") ? "danger" : tones[0] };
+    const last = parts.at(-1);
+    if (last && last.tone === part.tone) last.text += part.text;
+    else parts.push(part);
   }
-  return [...parts, shown(command.slice(done))];
+  return parts.map(({ text, tone }) => (tone ? <mark class={tone}>{shown(text)}</mark> : shown(text)));
+}
+
+function FlagPanel({ tone, warnings, command }: { tone: string; warnings: Warning[]; command?: string }): VNode | null {
+  const own = warnings.filter((warning) => flagTone(warning) === tone);
+  if (own.length === 0) return null;
+  return (
+    <div class={`panel flags ${tone}`}>
+      {own.map(({ label, detail, span, files, moreFiles }) => (
+        <div class="stack">
+          <h2>
+            {tone === "danger" && <Icon name="bad" />}
+            <span>{shown(label)}</span>
+          </h2>
+          <Prose text={detail} />
+          {command && span && <p class="mono">{oneLine(command.slice(...span))}</p>}
+          {files && files.length > 0 && (
+            <details>
+              <summary>Which files</summary>
+              {files.map((file) => (
+                <p class="mono">{shown(file)}</p>
+              ))}
+              {moreFiles ? <p>and {grouped(moreFiles)} more</p> : null}
+            </details>
+          )}
+        </div>
+      ))}
+    </div>
+  );
 }
 
 /** `command` is given where it is too long to search by eye, so that each flag can quote its own part. */
-function Risks({ card, command }: { card: Card; command?: string }): VNode {
+function Risks({ card, command }: { card: Flagged; command?: string }): VNode {
+  const warnings = warningsOf(card);
   return (
     <>
-      {card.flags.length > 0 && (
-        <div class="panel danger flags">
-          {card.flags.map(({ label, detail, span, files, moreFiles }) => (
-            <div class="stack">
-              <h2>{shown(label)}</h2>
-              <Prose text={detail} />
-              {command && span && <p class="mono">{oneLine(command.slice(...span))}</p>}
-              {files && files.length > 0 && (
-                <details>
-                  <summary>Which files</summary>
-                  {files.map((file) => (
-                    <p class="mono">{shown(file)}</p>
-                  ))}
-                  {moreFiles ? <p>and {grouped(moreFiles)} more</p> : null}
-                </details>
-              )}
-            </div>
-          ))}
-        </div>
-      )}
+      <FlagPanel tone="danger" warnings={warnings} command={command} />
+      <FlagPanel tone="warning" warnings={warnings} command={command} />
       {card.leavesSandbox && (
         <Notice tone="warning" title="Leaves the sandbox">
           <p>This call runs outside the agent's sandbox.</p>
@@ -78,7 +105,7 @@ function Arguments({ all }: { all: { name: string; value: string }[] }): VNode |
   );
 }
 
-export function CallBody({ card, body }: { card: Card; body: CallBody }): VNode {
+export function CallBody({ card, body }: { card: Flagged; body: CallBody }): VNode {
   switch (body.kind) {
     case "command":
       return (

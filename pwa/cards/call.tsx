@@ -9,6 +9,7 @@ import { shown } from "../parts/visible.tsx";
 import { waiting } from "../state/desktops.ts";
 import { hasDraft, useDraft } from "../state/drafts.ts";
 import { CallBody } from "./call-body.tsx";
+import { ConsequencePanel } from "./consequences.tsx";
 import type { Answering, CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 
@@ -52,23 +53,37 @@ function GrantButton({ answering, grant }: { answering: Answering; grant: Choice
   );
 }
 
-function Grants({ answering }: { answering: Answering }): VNode {
+/** With more grants than this, only the first of each scope shows until the person asks for the rest. */
+const UNFOLDED_GRANTS = 3;
+
+/** The desktop puts first the grant that most people want. */
+function Grants({ answering, onMore }: { answering: Answering; onMore?(): void }): VNode {
   const { card } = answering;
-  const scopes = { session: "Allow for this session", always: `Always allow in ${card.run.project}` };
-  const groups = Object.entries(scopes).map(([scope, title]) => {
-    const grants = card.choices.filter((choice) => choice.kind === "grant" && choice.scope === scope);
-    return (
-      grants.length > 0 && (
-        <fieldset key={scope}>
-          <legend class="label">{shown(title)}</legend>
-          {grants.map((grant) => (
-            <GrantButton key={grant.id} answering={answering} grant={grant} />
-          ))}
+  const all = card.choices.filter(({ kind }) => kind === "grant");
+  const scopes = [...new Set(all.map(({ scope }) => scope))];
+  const isFolded = onMore && all.length > UNFOLDED_GRANTS;
+  return (
+    <>
+      {scopes.map((scope) => (
+        <fieldset key={scope} class="grants">
+          <legend class="label">
+            {shown(scope === "always" ? `Always allow in ${card.run.project}` : "Allow for this session")}
+          </legend>
+          {all
+            .filter((grant) => grant.scope === scope)
+            .slice(0, isFolded ? 1 : undefined)
+            .map((grant) => (
+              <GrantButton key={grant.id} answering={answering} grant={grant} />
+            ))}
         </fieldset>
-      )
-    );
-  });
-  return <>{groups}</>;
+      ))}
+      {isFolded && (
+        <Button look="quiet" onPress={onMore}>
+          {counted(all.length - scopes.length, "other grant")}…
+        </Button>
+      )}
+    </>
+  );
 }
 
 /** The denials that do more than refuse this one call. Each says what else it does. */
@@ -95,9 +110,9 @@ function OtherDenials({ answering, text }: { answering: Answering; text: string 
 
 /** A command, an edit or a tool's call; and a notice, which can at most be denied or dismissed. */
 export function CallCard({ answering, body }: Props): VNode {
-  const { key, card, choice } = answering;
+  const { key, card, link, choice } = answering;
   const [reason, setReason] = useDraft(key, "reason", "");
-  const [stage, setStage] = useState<"deny" | "grant" | undefined>(reason ? "deny" : undefined);
+  const [stage, setStage] = useState<"deny" | "grant" | "allGrants" | undefined>(reason ? "deny" : undefined);
   const back = <BackButton onPress={() => setStage(undefined)} />;
   const text = reason.trim() || undefined;
 
@@ -120,9 +135,9 @@ export function CallCard({ answering, body }: Props): VNode {
           </AnswerButton>
         </div>
       </>
-    ) : stage === "grant" ? (
+    ) : stage ? (
       <>
-        <Grants answering={answering} />
+        <Grants answering={answering} onMore={stage === "grant" ? () => setStage("allGrants") : undefined} />
         <div class="buttons">{back}</div>
       </>
     ) : (
@@ -152,6 +167,9 @@ export function CallCard({ answering, body }: Props): VNode {
   return (
     <Frame answering={answering} title={titleOf(body)} stage={stage} footer={footer}>
       <CallBody card={card} body={body} />
+      {card.consequences?.map((consequence) => (
+        <ConsequencePanel link={link} run={card.run.id} consequence={consequence} />
+      ))}
       <Quote label="The agent says" text={card.says} />
     </Frame>
   );

@@ -3,7 +3,6 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Answer } from "../../shared/answer.ts";
 import type { Body, Card, Choice } from "../../shared/card.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
-import { PreviousCardLine } from "../inbox/status.tsx";
 import { Button, CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { lazy } from "../parts/lazy.tsx";
@@ -15,8 +14,10 @@ import { since } from "../state/clock.ts";
 import { offlineReason } from "../state/connection.ts";
 import { lacksPasskey, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
 import { inbox, isWide } from "../state/navigation.ts";
-import { cardRoute, otherNotifiedCard, stayOnCard, visit } from "../state/open-card.ts";
+import { cardRoute, otherNotifiedCard, previousCard, stayOnCard, visit } from "../state/open-card.ts";
+import { JustBefore, RunLink, runTitle } from "./context.tsx";
 
+const PreviousCardLine = lazy(async () => (await import("../inbox/status.tsx")).PreviousCardLine);
 const LateAnswers = lazy(async () => (await import("../inbox/late-answers.tsx")).LateAnswers);
 const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
 
@@ -65,6 +66,7 @@ function Heading({ answering: { key, card, link }, title }: Pick<Props, "answeri
       <h1 ref={heading} tabIndex={-1} class={title.length > 90 ? "prose long" : "prose"}>
         {shown(title)}
       </h1>
+      <RunLink link={link} id={run.id} title={runTitle(run)} />
       <p class="label">
         {dotted(run.project, run.branch, `${agentName(run)} on ${link.desktop.name}`)}
         {" · "}
@@ -115,7 +117,7 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
     <>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
       <div class="scroll" tabIndex={0}>
-        {!isWide.value && <PreviousCardLine />}
+        {!isWide.value && previousCard.value && <PreviousCardLine />}
         {!isWide.value && pairedLinks.value.some(({ lateAnswers }) => lateAnswers.length > 0) && <LateAnswers />}
         <Heading answering={answering} title={title} />
         {lacksPasskey(link) && <Enrol link={link} />}
@@ -128,7 +130,8 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
             ),
         )}
         {may === "view" ? <fieldset disabled={hasFields}>{children}</fieldset> : children}
-        <Quote label="You asked" text={card.asked} />
+        <JustBefore card={card} />
+        {card.asked !== card.run.title && <Quote label="You asked" text={card.asked} />}
       </div>
       <footer class="footer">
         <Problem text={task.problem} />

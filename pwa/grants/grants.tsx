@@ -1,8 +1,10 @@
+import "../style/grants.css";
 import type { VNode } from "preact";
 import { queueNote } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { GrantView } from "../../shared/run.ts";
 import { counted } from "../../shared/text.ts";
+import { RunLink } from "../cards/context.tsx";
 import { Confirm } from "../parts/confirm.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
@@ -19,15 +21,11 @@ function afterRemoval({ stillCoveredBy = [] }: GrantView): string {
 function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
   const isBeingRemoved = link.notes.some((note) => note.type === "removeGrant" && note.grant === grant.id);
   return (
-    <li class="panel">
-      <div class="bar">
-        <h2>{dotted(grant.project)}</h2>
-        <span class="pill">{grant.scope === "always" ? "Always" : "This session"}</span>
+    <li class="grant">
+      <div class="stack">
+        <p class="mono">{shown(grant.covers)}</p>
+        <p class="label">{dotted(`From ${grant.device}, ${ago(grant.at)}`, `used ${counted(grant.uses, "time")}`)}</p>
       </div>
-      <p class="code">{shown(grant.covers)}</p>
-      <p class="label">
-        {dotted(`From ${grant.device}, ${ago(grant.at)}`, `used ${counted(grant.uses, "time")}`, link.desktop.name)}
-      </p>
       {isBeingRemoved ? (
         <p class="label">{shown(offlineReason(link))} It still applies until the desktop confirms its removal.</p>
       ) : (
@@ -43,23 +41,67 @@ function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
   );
 }
 
+/** The desktop keeps an ended session's grants in case it is resumed. They are listed again if it is. */
+function isInUse({ runs }: DeviceLink, { scope, session }: GrantView): boolean {
+  return scope === "always" || !session || runs.some((run) => run.session === session);
+}
+
+/** The groups keep the order in which their first members come. */
+function groupBy(grants: GrantView[], keyOf: (grant: GrantView) => string | undefined): GrantView[][] {
+  return [...new Set(grants.map(keyOf))].map((key) => grants.filter((grant) => keyOf(grant) === key));
+}
+
+/** Whom a group of grants is for: every run of the project, or one session. */
+function Holder({ link, grant: { scope, session } }: { link: DeviceLink; grant: GrantView }): VNode {
+  if (scope === "always") return <h3>Always, for every run</h3>;
+  const run = link.runs.find((listed) => listed.session === session);
+  return (
+    <div class="bar">
+      <h3 class="holder">{run ? <RunLink link={link} id={run.id} /> : "One session"}</h3>
+      <span class="pill">This session</span>
+    </div>
+  );
+}
+
+/** One project's grants: the lasting ones first, and then each session's. */
+function Project({ link, grants }: { link: DeviceLink; grants: GrantView[] }): VNode {
+  const lastingFirst = grants.toSorted((a, b) => Number(b.scope === "always") - Number(a.scope === "always"));
+  const holderOf = ({ scope, session }: GrantView): string => (scope === "always" ? scope : `session ${session}`);
+  return (
+    <>
+      <h2 class="section">{dotted(grants[0]?.project, pairedLinks.value.length > 1 && link.desktop.name)}</h2>
+      {groupBy(lastingFirst, holderOf).map(
+        ([first, ...rest]) =>
+          first && (
+            <div key={holderOf(first)} class="panel grant-group">
+              <Holder link={link} grant={first} />
+              <ul>
+                {[first, ...rest].map((grant) => (
+                  <Grant key={grant.id} link={link} grant={grant} />
+                ))}
+              </ul>
+            </div>
+          ),
+      )}
+    </>
+  );
+}
+
 export function Grants(): VNode {
-  const grants = pairedLinks.value
-    .flatMap((link) => link.grants.map((grant) => ({ link, grant })))
-    .sort((a, b) => b.grant.at - a.grant.at);
+  const projects = pairedLinks.value.flatMap((link) => {
+    const newestFirst = link.grants.filter((grant) => isInUse(link, grant)).toSorted((a, b) => b.at - a.at);
+    return groupBy(newestFirst, ({ project }) => project).map((grants) => (
+      <Project key={`${link.id}/${grants[0]?.project}`} link={link} grants={grants} />
+    ));
+  });
   const canGrant = pairedLinks.value.some(({ desktop }) => desktop.may === "session" || desktop.may === "always");
   return (
     <Screen title="Grants" lead="What runs without asking, because you said so.">
-      {grants.length === 0 ? (
+      {projects}
+      {projects.length === 0 && (
         <Empty title="No grants">
           {canGrant && "Tap “Allow more…” on a card to stop being asked about the same thing."}
         </Empty>
-      ) : (
-        <ul class="rows">
-          {grants.map(({ link, grant }) => (
-            <Grant key={`${link.id}/${grant.id}`} link={link} grant={grant} />
-          ))}
-        </ul>
       )}
     </Screen>
   );

@@ -1,18 +1,24 @@
 import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import { HistoryRows, toRows } from "../history/lines.tsx";
 import { InBatches } from "../parts/batched.tsx";
+import { Link } from "../parts/link.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
+import { RunRow } from "../runs/row.tsx";
+import type { RunProps } from "../runs/status.tsx";
 import { NotificationOffer } from "../settings/notifications.tsx";
 import { keyOf, linkOf, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
 import { route } from "../state/navigation.ts";
 import { previousCard } from "../state/open-card.ts";
-import { type CardStatus, cardStatus, outcomeStatus } from "../state/status.ts";
+import { isUnread } from "../state/read-marks.ts";
+import { type CardStatus, cardStatus } from "../state/status.ts";
 import { Notices } from "./notices.tsx";
 import { Row } from "./row.tsx";
 import { ConnectionStatus, PreviousCardLine, previousStatus, StatusLine, StatusPanel } from "./status.tsx";
 
-const RECENT_LINES = 20;
+const RECENT_ROWS = 5;
+const FINISHED_RUNS = 10;
 
 /** Each value is computed separately, so that a change to one card redraws only its own row. */
 function LiveRow({ entry }: { entry: WaitingCard }): VNode {
@@ -22,16 +28,45 @@ function LiveRow({ entry }: { entry: WaitingCard }): VNode {
   return <Row entry={entry} desktop={desktop.value} isOpen={isOpen.value} isRefused={isRefused.value} />;
 }
 
-function StatusList({ title, statuses }: { title: string; statuses: CardStatus[] }): VNode | null {
+function UnderWay({ statuses }: { statuses: CardStatus[] }): VNode | null {
   if (statuses.length === 0) return null;
   return (
     <>
-      <h2 class="section">{title}</h2>
+      <h2 class="section">On their way</h2>
       <ul class="inset">
         {statuses.map((status) => (
           <StatusLine status={status} />
         ))}
       </ul>
+    </>
+  );
+}
+
+/** The runs whose turn is over. Those that have not been read come first. */
+function finishedRuns(): RunProps[] {
+  const rank = ({ link, run }: RunProps): number => Number(isUnread(link, run));
+  return pairedLinks.value
+    .flatMap((link) => link.runs.map((run) => ({ link, run })))
+    .filter(({ run: { state } }) => state === "finished" || state === "failed" || state === "stopped")
+    .sort((a, b) => rank(b) - rank(a) || b.run.since - a.run.since);
+}
+
+/** They block nothing, so they are not counted and never open by themselves. */
+function Finished({ runs }: { runs: RunProps[] }): VNode | null {
+  if (runs.length === 0) return null;
+  return (
+    <>
+      <h2 class="section">Finished</h2>
+      <ul class="run-list">
+        {runs.slice(0, FINISHED_RUNS).map(({ link, run }) => (
+          <RunRow key={`${link.id}/${run.id}`} link={link} run={run} />
+        ))}
+      </ul>
+      {runs.length > FINISHED_RUNS && (
+        <Link to={{ screen: "runs" }} class="button quiet">
+          {runs.length - FINISHED_RUNS} more
+        </Link>
+      )}
     </>
   );
 }
@@ -44,12 +79,9 @@ export function Inbox(): VNode {
   const underWay = links.flatMap((link) =>
     link.outbox.filter(({ card }) => !isPrevious(link.id, card)).map(({ card }) => cardStatus(link, card)),
   );
-  const recent = links
-    .flatMap(({ id, history }) => history.map((outcome) => ({ id, outcome })))
-    .filter(({ id, outcome }) => !isPrevious(id, outcome.number))
-    .sort((a, b) => b.outcome.at - a.outcome.at)
-    .slice(0, RECENT_LINES)
-    .map(({ id, outcome }) => outcomeStatus(id, outcome));
+  const settled = links.flatMap((link) => link.history.map((outcome) => ({ link, outcome })));
+  const recent = toRows(settled.filter(({ link, outcome }) => !isPrevious(link.id, outcome.number)));
+  const finished = finishedRuns();
   useEffect(() => document.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" }), [here]);
 
   return (
@@ -70,14 +102,23 @@ export function Inbox(): VNode {
           />
         </ul>
       )}
-      {cards.length + underWay.length + recent.length === 0 && !previous && (
+      {cards.length + underWay.length + finished.length + recent.length === 0 && !previous && (
         <Empty title="Ready for your first card">
           When an agent stops to ask, its card shows up here. To try one, run this at the desk:
           <code class="code">sayso run -- echo hello</code>
         </Empty>
       )}
-      <StatusList title="On their way" statuses={underWay} />
-      <StatusList title="Recent" statuses={recent} />
+      <UnderWay statuses={underWay} />
+      <Finished runs={finished} />
+      {recent.length > 0 && (
+        <>
+          <h2 class="section">Recent</h2>
+          <HistoryRows rows={recent.slice(0, RECENT_ROWS)} />
+        </>
+      )}
+      <Link to={{ screen: "history" }} class="button quiet" current={here.screen === "history"}>
+        History
+      </Link>
     </Screen>
   );
 }

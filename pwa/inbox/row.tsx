@@ -1,6 +1,8 @@
 import type { VNode } from "preact";
-import type { Body } from "../../shared/card.ts";
+import type { Body, Flag } from "../../shared/card.ts";
 import { counted } from "../../shared/text.ts";
+import { flagTone, warningsOf } from "../cards/call-body.tsx";
+import { runTitle } from "../cards/context.tsx";
 import { agentName } from "../cards/frame.tsx";
 import { Link } from "../parts/link.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
@@ -40,32 +42,30 @@ interface Props {
 
 /** A row may cut its request short, so it has no Allow. */
 export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
-  const { run, body, line, flags, raisedAt, leavesSandbox } = entry.card;
+  const { run, body, line, raisedAt, leavesSandbox } = entry.card;
   const isCall = body.kind === "command" || body.kind === "edit" || body.kind === "tool";
   const note = summary(body);
-  const alerts = [
-    isRefused && "Your answer was refused",
-    body.kind === "turn" && body.failure && "Failed",
-    ...flags.map(({ label }) => label),
-    leavesSandbox && "Leaves the sandbox",
-  ].filter((alert) => typeof alert === "string");
+  const title = runTitle(run);
+  const alerts: Pick<Flag, "label" | "colour">[] = [
+    ...(isRefused ? [{ label: "Your answer was refused" }] : []),
+    ...warningsOf(entry.card),
+    ...(leavesSandbox ? [{ label: "Leaves the sandbox", colour: "amber" as const }] : []),
+  ];
   return (
     <li>
       <Link to={cardRoute(entry)} class="panel row" current={isOpen}>
-        <span class="bar">
-          <span>
-            <strong>{dotted(run.project)}</strong> <span class="label">{dotted(run.branch)}</span>
-          </span>
-          <span class="label">
-            {dotted(desktop ? `${agentName(run)} on ${desktop}` : agentName(run), since(raisedAt))}
-          </span>
+        <span class="row-title">
+          <strong>{dotted(title ?? run.project)}</strong>
+          <span class="label">{since(raisedAt)}</span>
         </span>
         <span class={isCall ? "code" : undefined}>{shown(line)}</span>
-        {note && <span class="label">{shown(note)}</span>}
+        <span class="label">
+          {dotted(note, title && run.project, run.branch, desktop ? `${agentName(run)} on ${desktop}` : agentName(run))}
+        </span>
         {alerts.length > 0 && (
           <span class="pills">
             {alerts.map((alert) => (
-              <span class="pill danger">{shown(alert)}</span>
+              <span class={`pill ${flagTone(alert)}`}>{shown(alert.label)}</span>
             ))}
           </span>
         )}

@@ -1,3 +1,4 @@
+import "../style/inbox.css";
 import type { VNode } from "preact";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { Icon } from "../parts/icon.tsx";
@@ -30,7 +31,7 @@ export function previousStatus(): CardStatus | undefined {
     : undefined;
 }
 
-/** Shown above the open card. It names its own card first, and is never green, so it cannot be read as the open card's. */
+/** Shown above the open card. It names its own card first, so it cannot be read as the open card's. */
 export function PreviousCardLine(): VNode | null {
   const status = previousStatus();
   if (!status) return null;

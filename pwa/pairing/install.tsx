@@ -1,3 +1,4 @@
+import "../style/pairing.css";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { Button } from "../parts/button.tsx";

@@ -4,6 +4,8 @@ import { Button } from "./button.tsx";
 
 const Missing = (): VNode => <ReloadNotice>This part of the app did not load. Check the connection.</ReloadNotice>;
 
+export const Loading = (): VNode => <p class="empty loading">Loading…</p>;
+
 /** A component whose code loads when it is first drawn. */
 export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>): FunctionComponent<P> {
   const loaded = signal<FunctionComponent<P>>();
@@ -15,7 +17,7 @@ export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>
         .then((component) => (loaded.value = component));
     isAsked = true;
     const Loaded = loaded.value;
-    return Loaded ? <Loaded {...props} /> : <p class="empty loading">Loading…</p>;
+    return Loaded ? <Loaded {...props} /> : <Loading />;
   };
 }
 

@@ -1,9 +1,12 @@
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
+import type { Headline } from "../../shared/link/push.ts";
 import { inRanges, rangesSize } from "../../shared/link/ranges.ts";
 import { readLinks } from "../store/links.ts";
 
 /** A page can be frozen while it holds the lock, and a push must still be shown. */
 const LOCK_WAIT_MS = 2000;
+
+export type EndedTurn = NonNullable<Headline["run"]>;
 
 /** What a notification is about. It is kept in the notification's `data`. */
 export type Subject =
@@ -12,6 +15,8 @@ export type Subject =
   | { kind: "cards"; link: string; through: number }
   /** Something that needs no answer, such as a test. `number` is the card whose outcome it gives. */
   | { kind: "info"; link?: string; number?: number }
+  /** A turn that has ended. `turn` is missing when the notification tells of several runs. */
+  | { kind: "run"; link: string; turn?: EndedTurn }
   /** An answer that did not win. It stays until the app is opened. */
   | { kind: "late"; link: string; number: number };
 
@@ -32,14 +37,25 @@ export function waitingCount(link: DeviceLink): number {
 }
 
 /** The kinds of notification that wait for no card, and so are closed only on request. */
-type Closable = "info" | "late";
+type Closable = "info" | "late" | "run";
 
 function isStale(subject: Subject, links: DeviceLink[], alsoClose: Closable[]): boolean {
   if (subject.kind === "info" || subject.kind === "late") return alsoClose.includes(subject.kind);
   const link = links.find(({ id }) => id === subject.link);
   if (!link) return true;
+  if (subject.kind === "run") {
+    const { turn: ended } = subject;
+    const hasGoneOn = ended && link.runs.some(({ id, turn }) => id === ended.id && turn > ended.turn);
+    // A push that comes late must still leave something showing, so this waits for the next one.
+    return alsoClose.includes("run") || (alsoClose.includes("info") && Boolean(hasGoneOn));
+  }
   if (subject.kind === "card") return !isOpen(link, subject.number);
   return link.syncState.open.every(([first]) => first > subject.through);
+}
+
+/** iOS ignores tags, and cannot close a notification for its first 30 s, so one may outlast its replacement for a while. */
+function isReplaced(notification: Notification, oldestFirst: Notification[]): boolean {
+  return notification.tag !== "" && oldestFirst.findLast(({ tag }) => tag === notification.tag) !== notification;
 }
 
 /** Sets the app's badge, and closes the notifications of settled cards and those of the kinds in `alsoClose`. */
@@ -54,7 +70,7 @@ export function closeStale(registration: ServiceWorkerRegistration, ...alsoClose
     for (const notification of notifications) {
       // One that Safari showed by itself has no subject.
       const subject: Subject = notification.data?.kind ? notification.data : { kind: "info" };
-      if (isStale(subject, links, alsoClose)) notification.close();
+      if (isStale(subject, links, alsoClose) || isReplaced(notification, notifications)) notification.close();
     }
   });
 }

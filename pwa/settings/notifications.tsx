@@ -16,6 +16,7 @@ import { offlineReason } from "../state/connection.ts";
 import { pairedLinks, reportStoreProblem, storedSignal } from "../state/desktops.ts";
 import { askDesktop } from "../state/sessions.ts";
 import { storedValue } from "../store/values.ts";
+import { QuietSettings, Snoozed } from "./quiet.tsx";
 
 const offerDeclined = storedValue("offerDeclined", false);
 const isDeclined = storedSignal(offerDeclined);
@@ -52,7 +53,7 @@ const settingWords: Record<keyof PushSettings, [label: string, description: stri
   hideDetails: ["Hide details", "A notification says only that something waits."],
   allowFromNotification: [
     "Allow from a notification",
-    "Only for a short request with no flag. Anyone who holds this device can press it, even while it is locked.",
+    "For a short request with no flag, and to reply to a finished run. Anyone who holds this device can do both, even while it is locked.",
   ],
 };
 
@@ -132,10 +133,16 @@ function Switch({ isOn }: { isOn: boolean }): VNode {
 const allDeliveryProblems = (): VNode[] =>
   pairedLinks.value.map((link) => <DeliveryProblem key={link.id} link={link} />);
 
-/** In the inbox: the offer that ends set-up, and later any trouble with delivery. */
+/** In the inbox: the offer that ends set-up, and later a snooze or any trouble with delivery. */
 export function NotificationOffer(): VNode | null {
   const current = usePushState();
-  if (current === "on") return <>{allDeliveryProblems()}</>;
+  if (current === "on")
+    return (
+      <>
+        <Snoozed />
+        {allDeliveryProblems()}
+      </>
+    );
   if (current !== "off" || isDeclined.value !== false) return null;
   return (
     <Notice title="Know when an agent is waiting">
@@ -167,6 +174,7 @@ export function NotificationSettings(): VNode | null {
           {pairedLinks.value.map((link) => (
             <Health key={link.id} link={link} />
           ))}
+          <QuietSettings />
         </>
       )}
     </>

@@ -7,10 +7,15 @@ const tick = signal(0);
 setInterval(() => tick.value++, TICK_MS);
 document.addEventListener("visibilitychange", () => tick.value++);
 
-/** "now", "4 min". A component that calls it is drawn again as time passes. */
-export function since(time: number): string {
+/** A component that calls this, or the functions below, is drawn again as time passes. */
+export function now(): number {
   tick.value;
-  return duration(Date.now() - time);
+  return Date.now();
+}
+
+/** "now", "4 min". */
+export function since(time: number): string {
+  return duration(now() - time);
 }
 
 /** "just now", "4 min ago". */

@@ -18,6 +18,9 @@ export const previousCard = signal<CardRef & { line: string }>();
 /** Whether the app has just come to the front, and does not know yet which cards are waiting. */
 export const isCatchingUp = signal(false);
 
+/** Whether the page opened at a card that it does not hold, and is asking the relay for it. */
+export const isFetchingCard = signal(false);
+
 /** When the app came to the front with no word of which notification was tapped, and the cards that it held then. */
 const cameToFront = signal<{ at: number; held: WaitingCard[] }>();
 

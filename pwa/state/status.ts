@@ -6,7 +6,8 @@ import { connectionOf, offlineReason } from "./connection.ts";
 
 /** What became of a card, as far as this device knows. */
 export interface CardStatus {
-  tone: "pending" | "good" | "plain" | "bad";
+  /** None is green: that the agent went on says nothing of how its call ended. */
+  tone: "pending" | "resumed" | "plain" | "bad";
   /** Short phrases, shown in a row: "Allowed here", "Resumed". */
   words: string[];
   detail?: string;
@@ -18,11 +19,11 @@ const progress: Record<
   { word: string; tone: CardStatus["tone"]; detail?: string }
 > = {
   released: { word: "Released", tone: "pending", detail: "The desktop has the answer. The run has not gone on yet." },
-  resumed: { word: "Resumed", tone: "good" },
+  resumed: { word: "Resumed", tone: "resumed" },
   unconfirmed: { word: "Unconfirmed", tone: "plain", detail: "The desktop did not see whether the run went on." },
 };
 
-/** After a no, "Released" or "Resumed" with a tick would read as if the call had run. */
+/** After a no, "Released" or "Resumed" would read as if the call had run. */
 const progressAfterNo: typeof progress = {
   released: { word: "Telling the agent", tone: "pending" },
   resumed: { word: "Agent told", tone: "plain" },

@@ -4,7 +4,7 @@ import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts
 import { putFrame } from "../../shared/mailbox/http.ts";
 import { messageOf } from "../../shared/text.ts";
 import { sleep } from "../async.ts";
-import { closeStale, isOpen, type Subject } from "../push/displayed.ts";
+import { closeStale, isOpen } from "../push/displayed.ts";
 import { fetchCards } from "../store/fetch.ts";
 import { readCards, store } from "../store/links.ts";
 import {
@@ -18,12 +18,12 @@ import {
   forUnpaired,
   type Recipient,
 } from "./content.ts";
-import { fragmentOf, inScope, recipientFor, show } from "./show.ts";
+import { recipientFor, show } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope & { registration: { sync?: { register(tag: string): Promise<void> } } };
 
 /** How long to wait before each fetch of the outcome. */
-const POLL_DELAYS_MS = [250, 750, 2000, 5000];
+export const POLL_DELAYS_MS = [250, 750, 2000, 5000];
 
 /** Sends a link's queued answers, orders and notes, side by side. They stay queued until the desktop confirms them. */
 export async function sendQueued(id: string): Promise<void> {
@@ -35,15 +35,6 @@ export async function sendQueued(id: string): Promise<void> {
   };
   // Notes are signed now, which fails on a locked iPhone. That must not hold up the answers.
   await Promise.all([...queuedFrames(link).map(put), noteFrames(store, link).then((all) => Promise.all(all.map(put)))]);
-}
-
-async function openApp(subject: Subject): Promise<void> {
-  const fragment = fragmentOf(subject);
-  const [client] = await self.clients.matchAll({ type: "window" });
-  if (!client) return void (await self.clients.openWindow(inScope(fragment)));
-  // A navigation could lose a half-written answer.
-  client.postMessage({ type: "open", fragment });
-  await client.focus();
 }
 
 /** A large card may not have been fetched yet. For a settled one, the same fetch brings its outcome. */
@@ -117,7 +108,13 @@ export async function deliver(id: string, numbers: number[]): Promise<void> {
   }
 }
 
-async function answer(id: string, number: number, event: NotificationEvent): Promise<void> {
+/** Where there is Background Sync, the browser wakes the worker once the network is back. */
+export async function retryWhenOnline(id: string): Promise<void> {
+  await self.registration.sync?.register(id);
+}
+
+/** Gives the answer of the notification's button that was pressed. */
+export async function answerCard(id: string, number: number, event: NotificationEvent): Promise<void> {
   const recipient = await recipientFor(id);
   if (!recipient) return show(forUnpaired);
   try {
@@ -131,14 +128,6 @@ async function answer(id: string, number: number, event: NotificationEvent): Pro
     await deliver(id, [number]);
   } catch {
     await showStatus(id, number);
-    // Where there is Background Sync, the browser wakes the worker once the network is back.
-    await self.registration.sync?.register(id);
+    await retryWhenOnline(id);
   }
-}
-
-export async function onTap(event: NotificationEvent): Promise<void> {
-  const subject: Subject = event.notification.data ?? { kind: "info" };
-  event.notification.close();
-  if (event.action && subject.kind === "card") await answer(subject.link, subject.number, event);
-  else await openApp(subject);
 }

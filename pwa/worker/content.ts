@@ -1,4 +1,5 @@
 import type { Card } from "../../shared/card.ts";
+import type { Consequence } from "../../shared/changes.ts";
 import type { DeviceLink, LateAnswer, QueuedAnswer } from "../../shared/link/device/link.ts";
 import { type Headline, type Push, plainWords } from "../../shared/link/push.ts";
 import { describeOutcome } from "../../shared/outcome.ts";
@@ -13,7 +14,7 @@ const PLAIN = /^[!-~]+( [!-~]+)*$/;
 
 const NOT_TAKEN = "Your answer was not taken. Open Sayso to answer.";
 
-export type Button = "allow" | "deny";
+export type Button = "allow" | "deny" | "reply";
 
 const answerName = (choice: QueuedAnswer["choice"]): string =>
   choice.startsWith("deny") ? "Deny" : choice === "allow" || choice === "grant" ? "Allow" : "answer";
@@ -39,7 +40,7 @@ export interface Recipient {
 
 const cardTag = ({ link }: Recipient, number: number): string => `${link.id}/${number}`;
 
-function titled({ desktop, settings, hasOtherDesktops }: Recipient, ...parts: (string | undefined)[]): string {
+export function titled({ desktop, settings, hasOtherDesktops }: Recipient, ...parts: (string | undefined)[]): string {
   if (settings.hideDetails) return plainWords.title;
   return [...parts, hasOtherDesktops && oneLine(desktop, 48)].filter(Boolean).join(" · ");
 }
@@ -51,10 +52,19 @@ function wholeLines({ body }: Card): string[] | undefined {
   return [tool, ...(body.url ? [body.url] : []), ...body.arguments.map(({ name, value }) => `${name}: ${value}`)];
 }
 
+/** Whether a notification's button may set an agent going. Such a button cannot ask for a passkey. */
+export function mayStartWork({ link: { desktop }, settings }: Recipient): boolean {
+  return settings.allowFromNotification && !settings.hideDetails && !desktop.passkey && desktop.may !== "view";
+}
+
+/** A script that is as it was committed, and raises no flag, adds nothing that a person must read. */
+const isUnremarkable = ({ script, uncommitted, warnings }: Consequence): boolean =>
+  script !== undefined && !uncommitted && !warnings;
+
 /** The whole request as a notification's body, if it may be allowed from there. */
-export function allowableText({ link, settings }: Recipient, card: Card): string | undefined {
-  if (!settings.allowFromNotification || settings.hideDetails || link.desktop.passkey) return undefined;
-  if (card.flags.length > 0 || card.leavesSandbox || card.renewed) return undefined;
+export function allowableText(recipient: Recipient, card: Card): string | undefined {
+  if (!mayStartWork(recipient) || card.flags.length > 0 || card.leavesSandbox || card.renewed) return undefined;
+  if (card.consequences && !card.consequences.every(isUnremarkable)) return undefined;
   if (!card.choices.some(({ kind }) => kind === "allow")) return undefined;
   const lines = wholeLines(card);
   if (!lines || lines.length > 2 || !lines.every((line) => PLAIN.test(line))) return undefined;
@@ -65,13 +75,13 @@ export function allowableText({ link, settings }: Recipient, card: Card): string
 /** `card` is given once the device holds it. */
 export function forCard(recipient: Recipient, { reason }: Push, headline: Headline, card?: Card): Content {
   const { link, settings } = recipient;
-  const { number, place, line, flags, deniable } = headline;
+  const { number, title, place, line, flags, deniable } = headline;
   const whole = card && allowableText(recipient, card);
   // The flags come first, where a long line cannot push them out of sight.
   const details = whole ?? (flags ? `⚠ ${flags}\n${line}` : line);
   const buttons: Button[] = deniable && link.desktop.may !== "view" ? ["deny"] : [];
   return {
-    title: titled(recipient, reason === "reminder" ? "Still waiting" : undefined, place),
+    title: titled(recipient, reason === "reminder" ? "Still waiting" : undefined, title, place),
     body: settings.hideDetails ? plainWords.body : details,
     tag: cardTag(recipient, number),
     subject: { kind: "card", link: link.id, number },
@@ -79,13 +89,18 @@ export function forCard(recipient: Recipient, { reason }: Push, headline: Headli
   };
 }
 
-/** `headlines` are those of the push's that are still open. */
+/** One line of a notification that tells of several things. */
+export const summaryLine = ({ title, place, line, flags }: Headline): string =>
+  `${flags && "⚠ "}${title ? oneLine(title, 40) : place}: ${line}`;
+
+/** `headlines` are those of the push's that are still open, and those of turns that have ended. */
 export function forCards(recipient: Recipient, headlines: Headline[]): Content {
   const { link, settings } = recipient;
   const count = waitingCount(link);
   const waiting = `${counted(count, "request")} waiting`;
-  const lines = headlines.map(({ place, line, flags }) => `${flags && "⚠ "}${place}: ${line}`);
+  const lines = headlines.filter(({ run }) => !run).map(summaryLine);
   if (lines.length > 0 && count > lines.length) lines.push(`and ${count - lines.length} more`);
+  lines.push(...headlines.filter(({ run }) => run).map(summaryLine));
   return {
     title: titled(recipient, waiting),
     body: settings.hideDetails ? waiting : lines.join("\n") || plainWords.body,

@@ -21,6 +21,7 @@ import {
   forTest,
   forUnknown,
 } from "./content.ts";
+import { forTurn, forTurns } from "./run-content.ts";
 import { recipientFor, show } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -67,7 +68,14 @@ async function contentFor({ link: id, push, headlines }: Opened): Promise<Conten
   const { link } = recipient;
   const [only] = push.count === 1 ? headlines : [];
   const waits = ({ number }: Headline): boolean => isOpen(link, number);
-  if (!only) return waitingCount(link) > 0 ? forCards(recipient, headlines.filter(waits)) : forSettled(recipient);
+  if (only?.run) return forTurn(recipient, only, only.run);
+  if (!only) {
+    const turns = headlines.filter(({ run }) => run);
+    // A push names its cards first, so one that begins with a turn tells of no card.
+    if (headlines[0]?.run) return forTurns(recipient, turns, push.count);
+    if (waitingCount(link) > 0) return forCards(recipient, [...headlines.filter(waits), ...turns]);
+    return turns.length > 0 ? forTurns(recipient, turns, turns.length) : forSettled(recipient);
+  }
   const late = link.lateAnswers.find(({ card }) => card === only.number);
   if (late) return forLate(recipient, late);
   if (!waits(only)) return forSettled(recipient, only.number);
@@ -91,7 +99,7 @@ async function catchUp(id: string, opened?: Opened): Promise<void> {
   if (opened) await queueNote(store, id, { type: "arrived", push: opened.push.id });
   const link = await store.link(id);
   if (link?.status !== "paired") return;
-  const named = opened?.headlines.map(({ number }) => number) ?? [];
+  const named = opened?.headlines.filter(({ run }) => !run).map(({ number }) => number) ?? [];
   const wanted = opened && [
     ...new Set([...named, ...answersByCard(link).keys(), ...missingCards(link, FETCHED_CARDS)]),
   ];

@@ -9,11 +9,18 @@ import type { Button, Content, Recipient } from "./content.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
-const titles: Record<Button, string> = { allow: "Allow once", deny: "Deny" };
+const actions: Record<Button, object> = {
+  allow: { title: "Allow once" },
+  deny: { title: "Deny" },
+  // Where notifications take no typed text, this is a plain button that opens the run.
+  reply: { title: "Reply", type: "text", placeholder: "Message" },
+};
 
 export const inScope = (path: string): string => new URL(path, self.registration.scope).href;
 
 export function fragmentOf(subject: Subject): string {
+  if (subject.kind === "run" && subject.turn)
+    return toFragment({ screen: "run", link: subject.link, run: subject.turn.id });
   const { link, number } = { number: undefined, ...subject };
   return toFragment(link && number !== undefined ? { screen: "card", link, number } : { screen: "inbox" });
 }
@@ -24,6 +31,10 @@ export async function recipientFor(id: string): Promise<Recipient | undefined> {
   const links = all.filter(({ status }) => status !== "removed");
   const link = links.find((paired) => paired.id === id);
   return link && { link, settings, desktop: desktopName(link, links), hasOtherDesktops: links.length > 1 };
+}
+
+async function closeTagged(tag: string): Promise<void> {
+  for (const earlier of await self.registration.getNotifications({ tag })) earlier.close();
 }
 
 /** In place of a declarative push's own notification, a browser takes only one that names where a tap leads. */
@@ -40,10 +51,12 @@ export function show(
     badge,
     // A reminder takes its card's tag, and would otherwise come without a sound.
     ...(isQuiet ? { silent: true } : { renotify: true }),
-    actions: buttons.map((action) => ({ action, title: titles[action] })),
+    actions: buttons.map((action) => ({ action, ...actions[action] })),
     ...(isDeclarative && { navigate: inScope(fragmentOf(subject)) }),
   };
   const work = (): Promise<void> => self.registration.showNotification(title, options);
+  // Safari ignores the tag, and lists this notification only after the worker has ended, too late for `closeStale`.
+  if (isDeclarative) closeTagged(tag).catch(console.warn);
   // Safari may never settle this promise during a declarative push, so it would never release the lock.
   return isDeclarative ? work() : withNotificationLock(work);
 }

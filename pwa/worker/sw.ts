@@ -2,8 +2,9 @@ import { clientsClaim } from "workbox-core";
 import { cleanupOutdatedCaches, precacheAndRoute } from "workbox-precaching";
 import { syncSubscription } from "../push/subscription.ts";
 import { readLinks, store } from "../store/links.ts";
-import { deliver, onTap, sendQueued } from "./answers.ts";
+import { deliver, sendQueued } from "./answers.ts";
 import { onPush } from "./push.ts";
+import { onTap } from "./tap.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 

@@ -34,7 +34,11 @@ async function overflows(page) {
   const found = await page.evaluate(() =>
     ["200%", ""].flatMap((size) => {
       document.documentElement.style.fontSize = size;
-      return [...document.querySelectorAll("html, body, .scroll, .footer, .tabs, .panel, .button")]
+      return [
+        ...document.querySelectorAll(
+          "html, body, .scroll, .footer, .tabs, .panel, .button, .composer, .run-head, .run-row, .step, .bubble, dialog",
+        ),
+      ]
         .filter((box) => box.scrollWidth > box.clientWidth)
         .map((box) => `too wide at ${size || "100%"}: ${box.outerHTML.slice(0, 120)}`);
     }),

@@ -1,26 +1,16 @@
-import { execFileSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { invite, openBrowser } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
 import { browserPush } from "../support/push-browser.ts";
 import { startPushService } from "../support/push-service.ts";
 import * as requests from "./requests.ts";
+import { tourRuns } from "./tour-runs.ts";
+import { repository } from "./work.ts";
 
 const source = (body) =>
   `${"// …\n".repeat(37)}\n/** The token to send. */\nexport function current(token: Token) {\n${body}}\n`;
-
-function makeProject(sandbox, name, branch, files) {
-  const folder = join(sandbox.home, "code", name);
-  mkdirSync(folder, { recursive: true });
-  execFileSync("git", ["init", "--quiet", "--initial-branch", branch], { cwd: folder, env: sandbox.env });
-  for (const [path, text] of Object.entries(files)) {
-    mkdirSync(dirname(join(folder, path)), { recursive: true });
-    writeFileSync(join(folder, path), text);
-  }
-  return folder;
-}
 
 /** Walks through every screen of the real app, and calls `look(name, page)` at each. */
 export async function tour(sandbox, options, look) {
@@ -33,10 +23,10 @@ export async function tour(sandbox, options, look) {
   const { page } = phone;
   const at = async (name, text) => {
     await phone.shows(text);
-    // A button is dimmed for a moment after it appears. Only Next and Send stay so, until they have something to send.
+    // A button is dimmed for a moment after it appears. Only Next, Send and Start stay so, until they have something to send.
     await page.waitForFunction(() =>
       [...document.querySelectorAll("[aria-disabled=true]")].every((button) =>
-        /^(Next|Send)$/.test(button.textContent),
+        /^(Next|Send|Start)$/.test(button.textContent),
       ),
     );
     await look(name, page);
@@ -47,16 +37,25 @@ export async function tour(sandbox, options, look) {
   const uploads = Object.fromEntries(Array.from({ length: 214 }, (_, index) => [`uploads/scan-${index}.pdf`, "%PDF"]));
   const billing = desktop.run({
     agent: "Claude Code",
-    cwd: makeProject(sandbox, "billing-api", "main", {
+    cwd: repository(sandbox, "billing-api", "main", {
       ...uploads,
       "src/auth/refresh.ts": source("  return refresh(token);\n"),
-    }),
+    }).folder,
     asked: "Fix the flaky invoice test",
     coverage: "Every prompt that Claude Code raises reaches Sayso. What its own mode allows does not.",
     orders: ["stop"],
   });
-  const storefront = desktop.run({ agent: "Codex", cwd: makeProject(sandbox, "storefront", "sessions-db", {}) });
-  const planning = { ...storefront, id: "test:planning", control: { type: "attached", mode: "plan" } };
+  const storefront = desktop.run({
+    agent: "Codex",
+    title: "Run the tests in CI",
+    cwd: repository(sandbox, "storefront", "sessions-db").folder,
+  });
+  const planning = {
+    ...storefront,
+    id: "test:planning",
+    title: "Keep sessions through restarts",
+    control: { type: "attached", mode: "plan" },
+  };
 
   await page.goto(desktop.url);
   await at("welcome", "Pair with a desktop");
@@ -73,6 +72,7 @@ export async function tour(sandbox, options, look) {
   await confirm(await phone.digits());
   await at("empty", "Know when an agent is waiting");
   await phone.tap("Not now");
+  await tourRuns({ sandbox, desktop, phone, at, open });
 
   const test = desktop.ask(requests.command("npm run lint -- --fix"), billing);
   await phone.tap("Allow more…");
@@ -109,17 +109,15 @@ export async function tour(sandbox, options, look) {
   await phone.shows("1 of 3");
   await open("Inbox");
   await at("inbox", "3 waiting");
-  await open("Runs");
-  await at("runs", "New task");
+  await open("History");
+  await page.locator("main summary", { hasText: "refresh.ts" }).click();
+  await at("history", "token.expiresSoon()");
+  await open("Inbox");
   await open("Grants");
   await phone.tap("Remove");
   await at("grants", "will ask again");
   await open("Settings");
   await at("settings", "Turn on notifications");
-  await phone.tap("Turn on notifications");
-  await at("notifications", "Send a test");
-  await phone.tap("Turn off notifications");
-  await phone.shows("Notifications are off");
   await reopen(/rm -rf/);
   await at("command", "The agent says");
   await phone.tap("Deny");
@@ -129,7 +127,7 @@ export async function tour(sandbox, options, look) {
 
   await phone.shows("Remove the Redis client.");
   await at("next", "Agent told");
-  await reopen(/Move sessions/);
+  await reopen(/Keep sessions/);
   await at("plan", "Remove the Redis client.");
   await phone.tap("Edit");
   await at("plan-edit", "Edit the plan");
@@ -168,8 +166,6 @@ export async function tour(sandbox, options, look) {
     ["files", requests.manyFiles, "Unfold all"],
     ["table", { kind: "plan", plan: requests.tablePlan }, "Rollback"],
     ["link", requests.link, "returns to localhost"],
-    ["turn", requests.turn, "212 pass"],
-    ["failure", { ...requests.turn, message: "", failure: "The usage limit resets at 14:00." }, "It failed"],
     ["notice", requests.notice, "only the desk can answer"],
   ];
   for (const [name, request, text] of others) {

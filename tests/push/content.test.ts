@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { forCard, forCards, forLate, forQueued, forSettled, forTest, forUnanswered } from "../../pwa/worker/content.ts";
+import { forReply, forTurn, forTurns } from "../../pwa/worker/run-content.ts";
 import { headlineOf } from "../../shared/link/headline.ts";
 import { hasHidden } from "../../shared/text.ts";
 import { commandCard } from "./cards.ts";
@@ -39,11 +40,49 @@ test("a notification names the project, the branch, the desktop and the request"
   expect(word(command("src/cart.ts", { body: { kind: "edit" } })).body).toBe("Edit src/cart.ts");
 });
 
+test("a notification leads with its run's title, and a committed script leaves it its Allow", () => {
+  const run = { ...command("").run, title: "Fix the cart" };
+  expect(word(command("npm test", { run, consequences: [{ script: "vitest" }] }))).toMatchObject({
+    title: "Fix the cart · shop · main · studio",
+    buttons: ["deny", "allow"],
+  });
+});
+
+const ended = { id: "run", turn: 1, mode: "default", takesReply: true };
+const finished = { title: "Fix the cart", place: "shop", line: "Finished: All done", flags: "", run: ended };
+
+test.each([
+  ["takes one", {}, ended, ["reply"]],
+  ["is not turned on", { settings: { allowFromNotification: false } }, ended, []],
+  ["hides its details", { settings: { hideDetails: true } }, ended, []],
+  ["needs a passkey", { desktop: { passkey: {} } }, ended, []],
+  ["may only view", { desktop: { may: "view" } }, ended, []],
+  ["takes no message", {}, { ...ended, takesReply: false }, []],
+])("a finished run's Reply, where the device or run %s", (_, changes, turn, buttons) => {
+  expect(forTurn(recipient(changes), finished, turn).buttons).toEqual(buttons);
+});
+
+test("Hide details keeps a run's title, its words and a reply out of notifications", () => {
+  const hiding = recipient({ settings: { hideDetails: true } });
+  const all = [
+    forTurn(hiding, finished, ended),
+    forTurns(hiding, [finished], 2),
+    forCards(hiding, [finished]),
+    ...["sending", "queued", "refused"].map((state) =>
+      forReply(hiding, ended, { state, text: "cart", reason: "shop" }),
+    ),
+  ];
+  expect(all.map(({ title, body }) => title + body).join()).not.toMatch(/cart|shop|done|studio/);
+});
+
 test.each([
   ["is not turned on", command("ls"), { settings: { allowFromNotification: false } }],
   ["hides its details", command("ls"), { settings: { hideDetails: true } }],
   ["needs a passkey", command("ls"), { desktop: { passkey: {} } }],
   ["is flagged", command("ls", { flags: [{ label: "Runs as root" }] })],
+  ["would commit files", command("git commit", { consequences: [{ title: "Would commit 1 file", files: [] }] })],
+  ["runs a changed script", command("npm test", { consequences: [{ script: "vitest", uncommitted: true }] })],
+  ["runs a flagged script", command("npm test", { consequences: [{ script: "sudo x", warnings: [{}] }] })],
   ["leaves the sandbox", command("ls", { leavesSandbox: true })],
   ["replaces a card that changed", command("ls", { renewed: "The folder changed." })],
   ["is for the desk alone", command("ls", { choices: [{ id: "deny", kind: "deny" }] })],

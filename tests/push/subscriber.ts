@@ -15,7 +15,8 @@ async function readRecord({ table, key }) {
   const done = (request) =>
     new Promise((resolve) => request.addEventListener("success", () => resolve(request.result)));
   const database = await done(indexedDB.open("sayso"));
-  const record = await done(database.transaction(table).objectStore(table).get(key));
+  const records = database.transaction(table).objectStore(table);
+  const record = await done(key === undefined ? records.getAll() : records.get(key));
   database.close();
   return record;
 }
@@ -39,7 +40,7 @@ export async function startSubscriber(sandbox) {
     await phone.page.goto("about:blank");
     await until(async () => !(await deviceOf(desktop)).online, "the app to disconnect");
   }
-  /** Reads one record of the device's database, without opening the app. */
+  /** Reads one record of the device's database, or with no key a whole table, without opening the app. */
   const stored = (table, key) => push.inWorker(readRecord, { table, key });
   /** Turns a setting over, and closes the app. */
   async function flip(label) {

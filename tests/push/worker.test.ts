@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { open } from "../../shared/link/keyring.ts";
 import { fetchFrames } from "../../shared/mailbox/http.ts";
+import { liveRun } from "../app/work.ts";
 import { Sandbox, until } from "../support/sandbox.ts";
 import { deviceOf, startSubscriber, withdraw } from "./subscriber.ts";
 
@@ -335,4 +336,74 @@ test("while the person is at a run's terminal, a card that is answered there mak
   ask("echo walked-away");
   await push.notification(/walked-away/);
   expect(service.pushes).toHaveLength(before + 1);
+});
+
+async function finish(title) {
+  const live = await liveRun(desktop, title);
+  await live.finish("It is in. Shall I open a pull request?");
+  return { live, notification: await push.notification(new RegExp(title)) };
+}
+
+test("a finished run's notification names it and opens it, and takes no reply by default", async () => {
+  const { live, notification } = await finish("Add a footer");
+  expect(notification).toMatchObject({
+    title: "Add a footer · project · checkout-page",
+    body: expect.stringMatching(/^Finished: It is in/),
+    buttons: [],
+  });
+  await push.tap(notification, "reply", "Yes please");
+  await push.notification(/Not delivered.*only in the app.*Yes please/s);
+
+  await openApp("#/settings");
+  await expect.poll(titles).toEqual([]);
+  await live.report({ working: true });
+  await live.finish("The header is in.");
+  await push.tap(await push.notification(/The header is in/));
+  await phone.page.getByRole("heading", { name: "Add a footer" }).waitFor();
+});
+
+test("a reply typed into a notification reaches its run once, after an outage too, and a refusal is announced", async () => {
+  await flip("Allow from a notification");
+  const { live, notification } = await finish("Upgrade React");
+  expect(notification.buttons).toEqual(["Reply"]);
+  await relay.stop();
+  await push.tap(notification, "reply", "Yes, open it");
+  await push.notification(/Not sent yet.*Yes, open it/s);
+  await relay.start();
+  await push.sync(notification.data.link);
+  await expect.poll(() => live.got).toEqual([{ type: "message", text: "Yes, open it", photos: [] }]);
+
+  await until(async () => (await live.shown()).some(({ order }) => order));
+  await live.report({ working: true });
+  await live.finish("It is open.");
+  const next = await push.notification(/It is open/);
+  live.run.control = { type: "attached", mode: "bypassPermissions" };
+  await live.report();
+  await push.tap(next, "reply", "Now merge it");
+  expect((await push.notification(/Not delivered.*Now merge it/s)).silent).toBeFalsy();
+  expect(live.got).toHaveLength(1);
+  await flip("Allow from a notification");
+});
+
+test("a snooze holds pushes back until it is ended, and then only what blocks is pushed, if that is ticked", async () => {
+  await openApp("#/settings");
+  await phone.page.getByLabel("Only what blocks an agent").click();
+  await phone.tap("Until morning");
+  await phone.shows(/Snoozed until 0?8:00/);
+  const [link] = await stored("links");
+  await until(async () => (await stored("links", link.id)).desktop.quiet?.until, "the desktop to take the snooze");
+  await closeApp();
+  const before = service.pushes.length;
+  await (await liveRun(desktop, "Explain the cache")).finish("It keeps pages.");
+  ask("echo while-snoozed");
+  await openApp("#/settings");
+  await phone.page.locator(".tabs .count").waitFor();
+  expect(service.pushes).toHaveLength(before);
+
+  await phone.tap("End snooze");
+  await until(async () => !(await stored("links", link.id)).desktop.quiet?.until, "the desktop to end the snooze");
+  await closeApp();
+  ask("echo after-the-snooze");
+  expect((await push.notification(/after-the-snooze/)).body).not.toContain("cache");
+  expect(await titles()).not.toContainEqual(expect.stringContaining("Explain the cache"));
 });

@@ -114,20 +114,21 @@ export function browserPush(service) {
     /** The address that a tap on a card's notification opens. A tap made by a test may not open a window itself. */
     urlOf: ({ data }) => `${registration.scopeURL}#/card/${data.link}/${data.number}`,
 
-    /** Taps a notification, or its button `allow` or `deny`, and waits until the worker has dealt with it. */
-    tap: ({ tag }, action = "") =>
+    /** Taps a notification, or one of its buttons with any typed `reply`, and waits until the worker has dealt with it. */
+    tap: ({ tag }, action = "", reply = null) =>
       inWorker(
         async (tapped) => {
           const [notification] = await navigator.locks.request("notifications", () =>
             self.registration.getNotifications({ tag: tapped.tag }),
           );
           const event = new NotificationEvent("notificationclick", { notification, action: tapped.action });
+          Object.defineProperty(event, "reply", { value: tapped.reply });
           const work = [];
           event.waitUntil = (promise) => work.push(promise);
           self.dispatchEvent(event);
           await Promise.allSettled(work);
         },
-        { tag, action },
+        { tag, action, reply },
       ),
   };
   return push;

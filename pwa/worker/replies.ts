@@ -1,0 +1,46 @@
+import { type GivenOrder, isOpenOrder } from "../../shared/link/device/link.ts";
+import { queueOrder } from "../../shared/link/device/orders.ts";
+import { viewSlots } from "../../shared/link/slots.ts";
+import { messageOf } from "../../shared/text.ts";
+import { sleep } from "../async.ts";
+import type { EndedTurn } from "../push/displayed.ts";
+import { fetchCards } from "../store/fetch.ts";
+import { store } from "../store/links.ts";
+import { POLL_DELAYS_MS, retryWhenOnline, sendQueued } from "./answers.ts";
+import { forUnpaired, mayStartWork } from "./content.ts";
+import { forReply } from "./run-content.ts";
+import { recipientFor, show } from "./show.ts";
+
+async function orderOf(link: string, id: string): Promise<GivenOrder | undefined> {
+  return (await store.link(link))?.orders.find((order) => order.id === id);
+}
+
+async function awaitEnd(id: string, orderId: string): Promise<void> {
+  for (const delay of POLL_DELAYS_MS) {
+    await sleep(delay);
+    const [link, order] = [await store.link(id), await orderOf(id, orderId)];
+    if (!link || !order || !isOpenOrder(order)) return;
+    await fetchCards(link, [viewSlots.orders]).catch(console.warn);
+  }
+}
+
+/** Sends what was typed into a finished run's notification, as a message like any other. */
+export async function replyToTurn(id: string, turn: EndedTurn, text: string): Promise<void> {
+  const recipient = await recipientFor(id);
+  if (!recipient) return show(forUnpaired);
+  let orderId: string;
+  try {
+    // A setting or a passkey may have changed since the button was drawn.
+    if (!mayStartWork(recipient)) throw new Error("A message can now be sent only in the app.");
+    const order = { type: "message", text } as const;
+    orderId = await queueOrder(store, id, { to: "run", run: turn.id, turn: turn.turn, mode: turn.mode, order });
+  } catch (error) {
+    return show(forReply(recipient, turn, { state: "refused", text, reason: messageOf(error) }));
+  }
+  await sendQueued(id).then(
+    () => awaitEnd(id, orderId),
+    () => retryWhenOnline(id),
+  );
+  const order = await orderOf(id, orderId);
+  if (order && order.state !== "delivered" && order.state !== "takenBack") await show(forReply(recipient, turn, order));
+}
