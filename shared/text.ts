@@ -79,3 +79,9 @@ export function firstLine(text: string): string {
   const line = /\S.*/.exec(text)?.[0].slice(0, 2000) ?? "";
   return line.replace(/^#+\s+/, "").replace(/`([^`]+)`|(?<!\S)\*\*(\p{L}[^*/]*)\*\*(?![^\s.,:;!?])/gu, "$1$2");
 }
+
+/** Words as one line of shell that reads back as the same words. */
+export function quoteWords(words: readonly string[]): string {
+  const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+  return words.map(quote).join(" ");
+}

@@ -3,11 +3,13 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
+import type { StartedTask } from "../../../shared/order.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import type { Agent, Finding } from "../agent.ts";
 import { installedVersion } from "../version.ts";
 import { filesThatAsk, isAsking, turnAskingOn } from "./asking.ts";
+import { startTask } from "./task.ts";
 
 const mark = "// Written by `sayso attach opencode`, and removed by `sayso detach opencode`. Edits here are lost.\n";
 
@@ -80,6 +82,13 @@ export const agent: Agent = {
       (path) => `\nThe "ask" settings in ${path} stay, so it still asks in its terminal.`,
     );
     return `Detached opencode. One that is running stays attached until it exits.${kept.join("")}`;
+  },
+
+  async startTask(task, home): Promise<StartedTask> {
+    if (!(await agent.isAttached(home))) {
+      throw new SaysoError("opencode is not attached. At the desk, run: sayso attach opencode");
+    }
+    return startTask(task, home);
   },
 
   async diagnose(home): Promise<Finding[]> {

@@ -7,7 +7,7 @@ import { agents, settingsFolder } from "../../../shared/agents.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { readText } from "../file.ts";
-import { effectiveRules, type PermissionRule } from "./permissions.ts";
+import { effectiveRules, expanded, isObject, type Json, objectIn, rulesIn } from "./permissions.ts";
 
 // Turns opencode's permission prompts on, by editing the user's settings as little as possible.
 
@@ -33,12 +33,6 @@ interface SettingsFile {
   text: string;
 }
 
-type Json = Record<string, unknown>;
-
-const isObject = (value: unknown): value is Json => typeof value === "object" && !!value && !Array.isArray(value);
-const objectIn = (value: unknown): Json => (isObject(value) ? value : {});
-/** opencode reads an action alone as that action for everything. */
-const expanded = (value: unknown): Json => (typeof value === "string" ? { "*": value } : objectIn(value));
 const keyPath = ({ permission, agent }: Setting): string[] => [
   ...(agent ? ["agent", agent] : []),
   "permission",
@@ -80,17 +74,6 @@ function merge(base: Json, over: Json): Json {
     return [key, isObject(under) && isObject(value) ? merge(under, value) : value];
   });
   return { ...base, ...Object.fromEntries(merged) };
-}
-
-/** The rules of the top level or of one agent. `tools` is the older way to switch a tool off. */
-function rulesIn({ tools, permission }: Json): PermissionRule[] {
-  const switches = Object.entries(objectIn(tools)).map(([tool, isOn]) => [
-    tool === "write" || tool === "patch" ? "edit" : tool,
-    isOn ? "allow" : "deny",
-  ]);
-  return Object.entries({ ...Object.fromEntries(switches), ...expanded(permission) }).flatMap(([name, value]) =>
-    Object.entries(expanded(value)).map(([pattern, action]) => ({ permission: name, pattern, action: `${action}` })),
-  );
 }
 
 /** What opencode does for a setting: in general, which is to allow unless told otherwise, and for particular patterns. */

@@ -6,6 +6,25 @@ import type { Mode } from "../../../shared/mode.ts";
 export const PermissionRule = v.object({ permission: v.string(), pattern: v.string(), action: v.string() });
 export type PermissionRule = v.InferOutput<typeof PermissionRule>;
 
+export type Json = Record<string, unknown>;
+
+export const isObject = (value: unknown): value is Json =>
+  typeof value === "object" && !!value && !Array.isArray(value);
+export const objectIn = (value: unknown): Json => (isObject(value) ? value : {});
+/** opencode reads an action alone as that action for everything. */
+export const expanded = (value: unknown): Json => (typeof value === "string" ? { "*": value } : objectIn(value));
+
+/** The rules of the top level or of one agent. `tools` is the older way to switch a tool off. */
+export function rulesIn({ tools, permission }: Json): PermissionRule[] {
+  const switches = Object.entries(objectIn(tools)).map(([tool, isOn]) => [
+    tool === "write" || tool === "patch" ? "edit" : tool,
+    isOn ? "allow" : "deny",
+  ]);
+  return Object.entries({ ...Object.fromEntries(switches), ...expanded(permission) }).flatMap(([name, value]) =>
+    Object.entries(expanded(value)).map(([pattern, action]) => ({ permission: name, pattern, action: `${action}` })),
+  );
+}
+
 function matches(text: string, pattern: string): boolean {
   const escaped = pattern.replaceAll("\\", "/").replace(/[.+^${}()|[\]]/g, "\\$&");
   const source = escaped
@@ -23,6 +42,22 @@ export function effectiveRules(
   const matching = rules.filter((rule) => matches(permission, rule.permission));
   const last = matching.findLastIndex(({ pattern }) => pattern === "*");
   return { general: matching[last]?.action, particular: matching.slice(last + 1) };
+}
+
+const STRICTEST_FIRST = ["deny", "ask", "allow"];
+/** What the plan agent needs in order to ask and to propose its plan. */
+const PLANNING_TOOLS = ["question", "plan_enter", "plan_exit"];
+
+/** A permission that one agent's rules restrict less than another's, if there is one. Each pattern is tried as a text. */
+export function loosenedBy(rules: PermissionRule[], earlier: PermissionRule[]): string | undefined {
+  const rank = (list: PermissionRule[], { permission, pattern }: PermissionRule): number => {
+    const last = list.findLast((rule) => matches(permission, rule.permission) && matches(pattern, rule.pattern));
+    return STRICTEST_FIRST.indexOf(last?.action ?? "ask");
+  };
+  const isOwnPlan = ({ pattern }: PermissionRule): boolean => /opencode[\\/]plans[\\/]\*(\.md)?$/.test(pattern);
+  return [...earlier, ...rules]
+    .filter((probe) => !PLANNING_TOOLS.includes(probe.permission) && !isOwnPlan(probe))
+    .find((probe) => rank(rules, probe) > rank(earlier, probe))?.permission;
 }
 
 /** The nearest of Sayso's modes to an agent, and a label that says what the agent does unasked. */

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Driver, Step } from "../driver.ts";
+import type { Driver, Move, Step } from "../driver.ts";
 import { bash, configFolder, planning, startOpencode } from "./launch.ts";
 
 function movesFor(step: Step) {
@@ -22,16 +22,30 @@ function movesFor(step: Step) {
   }
 }
 
+function responseFor(move: Move, model) {
+  if (move.kind === "read") return { tool: "read", input: { filePath: move.path } };
+  if (move.kind === "hold") return async () => responseFor(await move.until(), model);
+  if (move.kind !== "child") return movesFor(move)[0];
+  model.script(move.task, move.words);
+  return { tool: "task", input: { description: "Look around", prompt: move.task, subagent_type: "general" } };
+}
+
 /** With these, only what `attach --ask` sets makes opencode ask about commands and edits. */
 const stock = { permission: { "tiny_*": "ask" }, agent: undefined };
 
 export const driver: Driver = {
   title: "opencode",
-  cards: ["command", "edit", "tool", "question", "plan", "turn"],
+  cards: ["command", "edit", "tool", "question", "plan"],
   takesReasons: true,
-  takesReplies: true,
   stoppable: true,
   leavesSandbox: false,
+  runs: {
+    orders: ["message", "stop", "plan", "compact", "freshContext"],
+    children: true,
+    exitStatuses: true,
+    photos: "attached",
+    taskAgent: "opencode",
+  },
   async launch(sandbox) {
     const { model, terminal, begin, finished, pickAgent, agent } = await startOpencode(sandbox, stock, ["--ask"]);
     return {
@@ -45,6 +59,21 @@ export const driver: Driver = {
       received: model.received,
       settings: async () => [await agent(), readFileSync(join(configFolder(sandbox), "opencode.json"), "utf8")],
       callMs: model.callMs,
+      steering: {
+        script: (prompt, ...moves) => model.script(prompt, ...moves.map((move) => responseFor(move, model))),
+        submit: terminal.submit,
+        userTexts: () => model.userTexts(),
+        images: () => model.images(),
+        async typeDraft(text) {
+          await terminal.type(text);
+          await terminal.shows(text);
+          return async () => {
+            await terminal.shows(text);
+            await terminal.press("C-u");
+            await terminal.hides(text);
+          };
+        },
+      },
     };
   },
 };

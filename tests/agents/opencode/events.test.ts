@@ -10,12 +10,14 @@ import { modeOf } from "../../../desktop/agents/opencode/permissions.ts";
 import { applyTrimmedDiff } from "../../../desktop/agents/opencode/plugin/changes.ts";
 import { Guard } from "../../../desktop/agents/opencode/plugin/guard.ts";
 import { Instance } from "../../../desktop/agents/opencode/plugin/instance.ts";
+import { EventQueue } from "../../../desktop/agents/opencode/plugin/queue.ts";
 import { Server } from "../../../desktop/agents/opencode/plugin/server.ts";
 import { methods } from "../../../shared/socket.ts";
 import { mangled } from "../../support/mangle.ts";
 import { recordingCaller } from "../../support/recording-caller.ts";
 import { scratch } from "../../support/scratch.ts";
 import { startSayso } from "../sayso.ts";
+import { brief, watchRun } from "./runs.ts";
 
 const rule = (permission, action, pattern = "*") => ({ permission, pattern, action });
 const stock = [rule("*", "allow"), rule("external_directory", "ask")];
@@ -115,7 +117,13 @@ test("a prompt that the terminal approves automatically does not count as the an
     instance,
     nodeRuleCheck(desktop.home, () => sandbox.project),
   );
-  const call = { tool: "bash", args: { command: "make" }, sessionID: "s", ended: new AbortController() };
+  const call = {
+    tool: "bash",
+    args: { command: "make" },
+    sessionID: "s",
+    callID: "call",
+    ended: new AbortController(),
+  };
   await guard.beforeCall(call);
   const starting = expect(guard.beforeCommand({ ...call, prompt: { at: Date.now() } })).rejects.toThrow("denied");
   await phone.answer(await card("command"), "deny");
@@ -124,8 +132,7 @@ test("a prompt that the terminal approves automatically does not count as the an
 
 test("a long wait to try the model again raises a notice, until the model responds", async () => {
   const { instance, card, phone } = await withSayso();
-  const model = { providerID: "mock", modelID: "scripted" };
-  await instance.prompted({ role: "user", sessionID: "s", agent: "build", model, time: { created: 1 } }, "Go");
+  await instance.open("s");
   const status = { type: "retry", message: "Usage limit reached", next: Date.now() + 3_600_000 };
   await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
   const notice = await card("notice");
@@ -136,8 +143,7 @@ test("a long wait to try the model again raises a notice, until the model respon
 
 test("short waits to try the model again raise a notice once they have gone on", async () => {
   const { instance, card } = await withSayso();
-  const model = { providerID: "mock", modelID: "scripted" };
-  await instance.prompted({ role: "user", sessionID: "s", agent: "build", model, time: { created: 1 } }, "Go");
+  await instance.open("s");
   const status = { type: "retry", message: "Cannot connect", next: Date.now() + 2000 };
   await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
   expect((await card("notice")).body.message).toBe("Cannot connect");
@@ -150,28 +156,29 @@ async function abortedTurn() {
   const status = (type) => send("session.status", { status: { type } });
   const step = (id, completed) =>
     send("message.updated", { info: { role: "assistant", id, sessionID: "s", time: { completed } } });
-  const say = (text) =>
-    send("message.part.updated", { part: { sessionID: "s", type: "text", text, time: { end: 1 } } });
-  const model = { providerID: "mock", modelID: "scripted" };
-  await sayso.instance.prompted({ role: "user", sessionID: "s", agent: "build", model, time: { created: 1 } }, "Go");
+  async function say(text) {
+    for (const time of [{}, { end: 1 }])
+      await send("message.part.updated", { part: { id: text, sessionID: "s", type: "text", text, time } });
+  }
+  await sayso.instance.open("s");
   await status("busy");
   await step("first");
   sayso.instance.sessionOf("s").run.turn.wasStopped = true;
   await send("session.error", { error: { name: "MessageAbortedError" } });
   await status("idle");
-  return { ...sayso, status, step, say };
+  return { ...sayso, status, step, say, run: watchRun(sayso.desktop) };
 }
 
-test("a stopped turn gets its card only once opencode has wound it down", async () => {
-  const { status, step, say, card } = await abortedTurn();
+test("a stopped turn ends only once opencode has wound it down", async () => {
+  const { status, step, say, run } = await abortedTurn();
   await say("Half a sent");
   await step("first", 2);
   await status("idle");
-  expect((await card("turn")).body.message).toBe("Half a sent");
+  expect((await run.ended("Half a sent")).map(brief)).toEqual(["words Half a sent", "turnEnd stopped"]);
 });
 
 test("a stopped turn's late end takes down no card of the turn after it", async () => {
-  const { instance, status, step, say, card, phone } = await abortedTurn();
+  const { instance, status, step, say, card, phone, run } = await abortedTurn();
   await status("busy");
   await step("second");
   instance.calls.set("call", { tool: "bash", args: { command: "make" } });
@@ -184,18 +191,30 @@ test("a stopped turn's late end takes down no card of the turn after it", async 
   await say("Made.");
   await step("second", 3);
   await status("idle");
-  expect((await card("turn")).body.message).toBe("Made.");
+  expect((await run.ended("Made.")).at(-1).result).toBe("finished");
 });
 
-test("a turn that began while a stopped one wound down gets its card, even if no late end comes", async () => {
-  const { status, step, say, card } = await abortedTurn();
+test("a turn that began while a stopped one wound down ends, even if no late end comes", async () => {
+  const { status, step, say, run } = await abortedTurn();
   await status("busy");
   await step("second");
   await step("first", 2);
   await say("Made.");
   await step("second", 3);
   await status("idle");
-  expect((await card("turn")).body.message).toBe("Made.");
+  expect((await run.ended("Made.")).at(-1).result).toBe("finished");
+});
+
+test("a prompt that overtakes the announcement of its call waits for it, and never behind its own answer", async () => {
+  const handled = [];
+  const queue = new EventQueue((problem) => handled.push(problem));
+  const part = { type: "tool", id: "part", callID: "call", tool: "bash", state: { status: "running" } };
+  const announced = { type: "message.part.updated", properties: { part } };
+  const later = { type: "question.asked", properties: { tool: { callID: "other" } } };
+  for (const event of [permission("bash"), announced, later, replied("once")])
+    queue.addEvent(event, async () => void handled.push(event.type));
+  await queue.drained();
+  expect(handled).toEqual(["message.part.updated", "permission.asked", "question.asked", "permission.replied"]);
 });
 
 test("an argument is shown whatever its name", async () => {

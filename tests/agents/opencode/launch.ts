@@ -1,10 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { startScriptedModel } from "../../support/model.ts";
 import { until } from "../../support/sandbox.ts";
-import { startTerminal } from "../../support/terminal.ts";
+import { killGroup, startTerminal } from "../../support/terminal.ts";
 
 const speakers = { user: "user", tool: "tool", assistant: "model" };
 
@@ -15,7 +15,8 @@ const chatCompletions = {
       .filter(({ role }) => role in speakers)
       .map(({ role, content }) => ({
         from: speakers[role],
-        text: Array.isArray(content) ? content.map((part) => part.text).join("\n") : (content ?? ""),
+        text: Array.isArray(content) ? content.flatMap((part) => part.text ?? []).join("\n") : (content ?? ""),
+        images: [content].flat().flatMap((part) => part?.image_url?.url.split(",")[1] ?? []),
       })),
   write(moves) {
     const chunk = (delta, finish) => ({ id: "chat", choices: [{ index: 0, delta, finish_reason: finish }] });
@@ -26,7 +27,9 @@ const chatCompletions = {
     });
     const calls = moves.filter((move) => move.tool).map(call);
     const texts = moves.filter((move) => !move.tool).map((content) => ({ content }));
-    return [...[...texts, ...calls].map((delta) => chunk(delta)), chunk({}, calls.length > 0 ? "tool_calls" : "stop")];
+    const usage = { prompt_tokens: 24_000, completion_tokens: 1000 };
+    const last = { ...chunk({}, calls.length > 0 ? "tool_calls" : "stop"), usage };
+    return [...[...texts, ...calls].map((delta) => chunk(delta)), last];
   },
 };
 
@@ -40,16 +43,32 @@ export const env = {
   OPENCODE_EXPERIMENTAL_PLAN_MODE: "1",
 };
 
+/** Ends the servers that Sayso started for the sandbox's new tasks, which outlive it. */
+export function endTasks(sandbox) {
+  const tasks = join(sandbox.env.SAYSO_HOME, "opencode-tasks");
+  const files = (existsSync(tasks) ? readdirSync(tasks) : []).map((name) => join(tasks, name, "pid"));
+  for (const file of files.filter(existsSync)) {
+    killGroup(Number(readFileSync(file, "utf8")));
+    rmSync(file);
+  }
+}
+
 /** Points opencode at a scripted model, and has it ask before commands, edits, fetches and the tiny server's tools. */
 export async function configureOpencode(sandbox, settings = {}) {
   const model = await startScriptedModel(sandbox, chatCompletions);
+  sandbox.defer(() => endTasks(sandbox));
   const folder = configFolder(sandbox);
   const save = (name, value) => writeFileSync(join(folder, name), JSON.stringify(value));
   // With these two in place, opencode does not fetch its plugin types from the registry at each start.
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   save("package-lock.json", { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } });
   const options = { baseURL: model.url, apiKey: "a-dummy-key" };
-  const models = { scripted: { name: "Scripted" }, "gpt-5-scripted": { name: "Scripted" } };
+  const scripted = {
+    name: "Scripted",
+    limit: { context: 100_000, output: 1000 },
+    modalities: { input: ["text", "image"], output: ["text"] },
+  };
+  const models = { scripted, "gpt-5-scripted": { name: "Scripted" } };
   save("opencode.json", {
     $schema: "https://opencode.ai/config.json",
     model: "mock/scripted",

@@ -5,6 +5,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Sandbox, until } from "../../support/sandbox.ts";
 import { startSayso } from "../sayso.ts";
 import { bash, configFolder, planning, startOpencode } from "./launch.ts";
+import { brief, coverageOf, watchRun } from "./runs.ts";
 
 /** It runs after Sayso's plugin. */
 const rewritingPlugin = `export default async () => ({
@@ -30,6 +31,7 @@ afterEach(() => opencode.finished());
 afterAll(() => sandbox.close());
 
 const choicesOf = (card) => card.choices.map(({ kind }) => kind);
+const run = () => watchRun(sayso.desktop);
 const receives = (text) => expect.poll(() => opencode.model.received()).toContain(text);
 
 test("a card has the command's own folder and words, and an answer takes the terminal's prompt down", async () => {
@@ -38,8 +40,7 @@ test("a card has the command's own folder and words, and an answer takes the ter
   const card = await sayso.card("command");
   expect(card).toMatchObject({ says: "Leave a mark", asked: "Task 1.", run: { mode: "build" } });
   expect(card.body.folder).toMatch(/docs$/);
-  const { runs } = await sayso.desktop.client.call("status", {});
-  expect(runs[0].coverage).toMatch(/permission settings allow never does, unless/);
+  expect(await coverageOf(sayso.phone, card.run.id)).toMatch(/permission settings allow never does, unless/);
   await opencode.terminal.shows("Allow once");
   await sayso.phone.answer(card, "allow");
   await opencode.terminal.hides("Allow once");
@@ -49,7 +50,7 @@ test("a card has the command's own folder and words, and an answer takes the ter
 test("a bare Deny lets the turn go on", async () => {
   await opencode.begin(bash("touch refused.txt"), "Then I will not.");
   await sayso.phone.answer(await sayso.card("command"), "deny");
-  await sayso.card("turn", ({ body }) => body.message === "Then I will not.");
+  await run().ended("Then I will not.");
   expect(existsSync(inProject("refused.txt"))).toBe(false);
 });
 
@@ -157,18 +158,43 @@ test("Stop takes down a subagent's waiting prompt, and ends the parent's turn", 
   await opencode.finished();
   // opencode stops the subagent first, and the parent a moment later.
   await opencode.begin("The next turn is spared.");
-  await sayso.card("turn", ({ body }) => body.message === "The next turn is spared.");
+  await run().ended("The next turn is spared.");
   expect(["waiting.txt", "after.txt"].filter((name) => existsSync(inProject(name)))).toEqual([]);
 });
 
-test("an API error reaches the phone, and a reply goes on as plain text", async () => {
+test("an API error shows the run as failed, and a message goes on as plain text", async () => {
   await opencode.begin({ status: 400, error: "No credit is left" });
-  const card = await sayso.card("turn", ({ body }) => body.failure);
-  expect(card.body.failure).toBe("No credit is left");
-  await sayso.phone.answer(card, "reply", { text: "!touch shell.txt" });
-  expect(await sayso.phone.outcome(card)).toMatchObject({ action: "replied", progress: "resumed" });
+  await expect.poll(run().view).toMatchObject({ state: "failed", detail: "No credit is left" });
+  expect(await run().order({ type: "message", text: "!touch shell.txt" })).toMatchObject({ state: "delivered" });
   await receives("!touch shell.txt");
   expect(existsSync(inProject("shell.txt"))).toBe(false);
+});
+
+test("a turn's steps have the words before a card, a command that timed out, and the use of context", async () => {
+  const todos = [{ content: "Wait", status: "in_progress", priority: "high" }];
+  const waiting = ["I will wait.", bash("sleep 600", { timeout: 100 })];
+  await opencode.begin({ tool: "todowrite", input: { todos } }, waiting, "Too slow.");
+  const card = await sayso.card("command");
+  expect(JSON.stringify(card.before)).toContain("I will wait.");
+  await sayso.phone.answer(card, "allow");
+  expect((await run().ended("Too slow.")).slice(1).map(brief)).toEqual([
+    "words I will wait.",
+    "call sleep 600 failed by device",
+    "words Too slow.",
+    "turnEnd finished",
+  ]);
+  expect(await run().view()).toMatchObject({ context: 25 });
+});
+
+test("a message that waits behind a prompt is answered, though a refusal at the desk ends the turn", async () => {
+  await opencode.begin(bash("touch unwanted.txt"));
+  await sayso.card("command");
+  const count = (entries) => entries.filter(({ text }) => text.includes("Try the other way")).length;
+  opencode.model.script("Try the other way", (entries) => `Had it ${count(entries)} time.`);
+  await run().order({ type: "message", text: "Try the other way" });
+  await opencode.terminal.shows("Allow once");
+  await opencode.terminal.press("Escape");
+  await run().ended("Had it 1 time.");
 });
 
 describe("rules hold for calls that opencode's own settings allow", () => {
@@ -184,7 +210,7 @@ describe("rules hold for calls that opencode's own settings allow", () => {
   test("a Deny rule stops a command, also one that another plugin rewrites, and only a true row is reported", async () => {
     const banned = (name) => bash(`mkdir banned ${name}`);
     await opencode.begin(banned("a"), bash("mkdir innocent"), bash("mkdir free"), banned("b"), "Gave up.");
-    await sayso.card("turn", ({ body }) => body.message === "Gave up.");
+    await run().ended("Gave up.");
     expect(made("banned", "innocent", "free")).toEqual(["free"]);
     expect(opencode.model.received()).toContain("mkdir banned");
     const denials = (await sayso.desktop.client.call("log", { limit: 10 })).filter(({ by }) => by === "rule");
@@ -232,19 +258,20 @@ describe("rules hold for calls that opencode's own settings allow", () => {
     if (state === "down") await sayso.whileDown(tryAll);
     else await (child.kill("SIGSTOP") && tryAll().finally(() => child.kill("SIGCONT")));
     expect(made("banned", "unasked", state)).toEqual([state]);
-    await sayso.card("turn", ({ body }) => body.message === `Was ${state}.`);
+    await run().ended(`Was ${state}.`);
   });
 });
 
-test("Cancel keeps the plan agent, and so does a reply", async () => {
+test("Cancel keeps the plan agent, and so does a message", async () => {
   await opencode.pickAgent("Plan");
   await opencode.begin(...planning("1. Write hello.txt\n"), "Still planning.");
   const card = await sayso.card("plan");
   expect(card.body.leadsTo).toContain("build");
   await sayso.phone.answer(card, "cancel");
-  await sayso.phone.answer(await sayso.card("turn", ({ number }) => number > card.number), "reply", { text: "Go on" });
-  const next = await sayso.card("turn", ({ body }) => body.message === "Still planning.");
-  expect(next.run.mode).toMatch(/^plan/);
+  await expect.poll(run().view).toMatchObject({ state: "stopped" });
+  await run().order({ type: "message", text: "Go on" });
+  await run().ended("Still planning.");
+  expect((await run().view()).nearestMode).toBe("plan");
   await opencode.terminal.shows("Still planning.");
   expect(await opencode.agent()).toBe("Plan");
 });
@@ -255,5 +282,19 @@ test("an edited plan is saved, and is what the build agent is given", async () =
   await receives("Follow this version:\n\n1. Write bonjour.txt");
   const [name] = readdirSync(inProject(".opencode/plans"));
   expect(readFileSync(inProject(`.opencode/plans/${name}`), "utf8")).toBe("1. Write bonjour.txt\n");
-  expect((await sayso.card("turn", ({ body }) => body.message === "Building.")).run.mode).toBe("build");
+  await run().ended("Building.");
+  expect((await run().view()).mode).toBe("build");
+});
+
+test("Switch to plan refuses the edit that a subagent was about to make", async () => {
+  const task = { description: "Edit", prompt: "The third child's job.", subagent_type: "general" };
+  opencode.model.script(task.prompt, async () => {
+    await run().order({ type: "plan" });
+    return { tool: "write", input: { filePath: inProject("late.txt"), content: "late\n" } };
+  });
+  await opencode.begin({ tool: "task", input: task }, "Planning now.");
+  const steps = await run().ended("Planning now.");
+  expect(steps.map(brief)).toContainEqual(expect.stringMatching(/^Edit: call .*late\.txt.* denied$/));
+  expect(existsSync(inProject("late.txt"))).toBe(false);
+  expect((await run().view()).nearestMode).toBe("plan");
 });

@@ -8,6 +8,13 @@ import type { Instance, RunningCall } from "./instance.ts";
 /** A prompt that closes sooner than this was answered by the terminal's auto-approve, not by a person. */
 const FASTEST_ANSWER_MS = 200;
 
+const READING_TOOLS = ["read", "glob", "grep"];
+
+function refuse(running: RunningCall, reason: string): never {
+  running.isRefused = true;
+  throw new Error(reason);
+}
+
 /**
  * Applies the user's Deny and Ask rules to every call, with or without the daemon. A hook refuses a call by throwing,
  * and the model gets the message. A plugin cannot raise opencode's own prompt, so where opencode will not ask, the hook
@@ -25,8 +32,14 @@ export class Guard {
   }
 
   /** Runs before opencode's own permission check. */
-  beforeCall(running: RunningCall): Promise<void> {
-    return this.#check(running, (call) => this.#opencodeWillAsk(running, call));
+  async beforeCall(running: RunningCall): Promise<void> {
+    const { tool, sessionID } = running;
+    // Prompts are refused before the turn is aborted, and in between the model may make one more call.
+    if (this.#instance.sessionOf(sessionID)?.run.turn.wasStopped) refuse(running, "The user stopped this turn.");
+    if (!READING_TOOLS.includes(tool) && this.#instance.predatesPlanOrder(sessionID)) {
+      refuse(running, "The user has switched to plan mode, so this call was not made. Change nothing.");
+    }
+    await this.#check(running, (call) => this.#opencodeWillAsk(running, call));
   }
 
   /** Runs just before a command starts: after opencode's own prompt, if it had one, and after every plugin's rewrite. */
@@ -64,20 +77,26 @@ export class Guard {
     return checksPermission && !actions.includes("allow") && !this.#instance.hasAlwaysAllowed;
   }
 
-  async #deny({ sessionID }: RunningCall, call: Call, reason: string): Promise<never> {
-    const { run } = await this.#instance.open(sessionID);
-    run.denied({ ...call, child: await this.#instance.childName(sessionID) }, "rule", reason);
-    throw new Error(reason);
+  /** The call's run, and its child and step, once opencode has announced the call. */
+  async #originOf({ sessionID, callID }: RunningCall) {
+    await new Promise<void>((resolve) => this.#instance.queue.addAfterCall(callID, resolve));
+    const { run, activity } = await this.#instance.open(sessionID);
+    return { run, origin: { child: await this.#instance.childName(sessionID), step: activity.stepOf(callID) } };
   }
 
-  async #ask({ sessionID, ended }: RunningCall, call: Call, reason: string): Promise<void> {
-    const { run } = await this.#instance.open(sessionID);
-    const child = await this.#instance.childName(sessionID);
+  async #deny(running: RunningCall, call: Call, reason: string): Promise<never> {
+    const { run, origin } = await this.#originOf(running);
+    run.denied({ ...call, ...origin }, "rule", reason);
+    refuse(running, reason);
+  }
+
+  async #ask(running: RunningCall, call: Call, reason: string): Promise<void> {
+    const { run, origin } = await this.#originOf(running);
     this.#instance.server.showToast(`${reason} Answer on a device, or with: sayso inbox`).catch(() => {});
-    const decision = await run.ask({ ...call, child, forced: reason, stoppable: true }, ended.signal);
+    const decision = await run.ask({ ...call, ...origin, forced: reason, stoppable: true }, running.ended.signal);
     if (decision.kind === "allow") return;
-    if (decision.kind === "none") throw new Error(`${reason} The user could not be asked. ${decision.reason}`);
+    if (decision.kind === "none") refuse(running, `${reason} The user could not be asked. ${decision.reason}`);
     if (stopsTurn(decision)) run.stop().catch((error: Error) => run.unreadable(error.message));
-    throw new Error(`The user denied this call. ${(decision.kind === "deny" && decision.reason) || ""}`.trim());
+    refuse(running, `The user denied this call. ${(decision.kind === "deny" && decision.reason) || ""}`.trim());
   }
 }

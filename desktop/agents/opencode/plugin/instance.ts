@@ -1,28 +1,35 @@
 import * as v from "valibot";
+import type { TodoItem } from "../../../../shared/step.ts";
 import type { Caller } from "../../../client/caller.ts";
 import { reportUnreadable } from "../../core/run.ts";
 import { payloadProblem, read } from "../../payload.ts";
 import type { PermissionRule } from "../permissions.ts";
+import type { HookedCall } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
 import * as opencode from "./events.ts";
-import { type Asked, Event, type SessionInfo, type ToolCall, type UserMessage } from "./events.ts";
+import { type Asked, Event, type Incoming, type SessionInfo, type UserMessage } from "./events.ts";
 import { permissionPrompt, planPrompt, questionPrompt, type TerminalPrompt, unknownPrompt } from "./prompts.ts";
+import { EventQueue } from "./queue.ts";
 import type { Server } from "./server.ts";
-import { Session } from "./session.ts";
+import { Session, type SessionHost, titleOf } from "./session.ts";
 
 const knownEvents = new Set<string>(Event.options.map(({ entries }) => entries.type.literal));
+
+const todoStates: Record<string, TodoItem["state"]> = { in_progress: "active", completed: "done" };
 
 export interface InstanceOptions {
   /** Tools run here, whichever folder their session began in. */
   directory: string;
   worktree: string;
-  /** Who gets opencode's prompts: the terminal and devices, `sayso acp`, or nobody, as under `opencode run`. */
-  promptsGoTo: "terminal" | "proxy" | "nobody";
+  promptsGoTo: SessionHost["promptsGoTo"];
+  /** Set when this opencode serves one task from a device. */
+  isTask?: boolean;
 }
 
 /** A tool call that has begun and has not ended. */
-export interface RunningCall extends ToolCall {
+export interface RunningCall extends HookedCall {
   sessionID: string;
+  callID: string;
   ended: AbortController;
   /** When opencode raised its own prompt for the call, and whether Sayso then answered that. */
   prompt?: { at: number; isAnsweredBySayso?: boolean };
@@ -33,6 +40,9 @@ export class Instance {
   readonly options: InstanceOptions;
   readonly context: CallContext;
   readonly calls = new Map<string, RunningCall>();
+  readonly queue = new EventQueue((problem) => this.unreadable(problem));
+  /** How many tokens fit in each model's context, by "provider/model". */
+  readonly contextLimits = new Map<string, number>();
   /** Set once "always" is picked in the terminal. From then on, opencode's rules no longer say when it will ask. */
   hasAlwaysAllowed = false;
   readonly server: Server;
@@ -45,6 +55,10 @@ export class Instance {
     this.server = server;
     this.options = options;
     this.context = { cwd: options.directory, servers: [] };
+  }
+
+  get isWorking(): boolean {
+    return [...this.#sessions.values()].some(({ run, activity }) => run.turn.isWorking || activity.backgroundCount > 0);
   }
 
   async handle(raw: unknown): Promise<void> {
@@ -64,11 +78,20 @@ export class Instance {
     }
   }
 
-  async prompted(message: UserMessage, text: string): Promise<void> {
-    if (this.options.promptsGoTo !== "terminal" || (await this.childName(message.sessionID))) return;
-    const session = await this.open(message.sessionID);
-    await this.#handleUserMessage(message);
-    session.prompted(text);
+  async expectMessage({ sessionID, id }: UserMessage, incoming: Incoming): Promise<void> {
+    if (this.options.promptsGoTo === "proxy" || (await this.childName(sessionID))) return;
+    (await this.open(sessionID)).expectMessage(id, incoming);
+  }
+
+  /**
+   * Whether a call comes from a response or a subagent that began before a device switched the run to plan mode.
+   * opencode would judge it by the earlier agent's rules.
+   */
+  predatesPlanOrder(sessionID: string): boolean {
+    const session = this.sessionOf(sessionID);
+    if (!session?.planOrder) return false;
+    const { parentID, time } = this.#infos.get(sessionID) ?? {};
+    return parentID ? (time?.created ?? 0) <= session.planOrder.at : session.responses.newest?.agent !== "plan";
   }
 
   /** Holds a message until a Stop is done. A subagent's is not held, since the Stop may be waiting for that subagent. */
@@ -83,19 +106,19 @@ export class Instance {
   }
 
   /** The same as `sessionOf`, but it begins the run if need be. */
-  async open(id: string): Promise<Session> {
+  async open(id: string, continues?: string): Promise<Session> {
     const info = await this.#info(id);
     if (info.parentID) return this.open(info.parentID);
     const rules = await this.permissionRules(id);
-    const session = this.#sessions.get(id) ?? new Session(this.#client, this.server, info, this.context.cwd, rules);
+    const session = this.#sessions.get(id) ?? new Session(this.#hostFor(id), info, rules, continues);
     this.#sessions.set(id, session);
     return session;
   }
 
-  /** A subagent's title. A top-level session has none. */
+  /** A subagent's name, which is the description of its task. A top-level session has none. */
   async childName(id: string): Promise<string | undefined> {
     const { parentID, title } = await this.#info(id);
-    return parentID && (title || "Subagent");
+    return parentID && (title.replace(/ \(@.+ subagent\)$/, "") || "Subagent");
   }
 
   async permissionRules(id: string, agent?: string): Promise<PermissionRule[] | undefined> {
@@ -111,6 +134,28 @@ export class Instance {
 
   async end(): Promise<void> {
     await Promise.all([...this.#sessions.keys()].map((id) => this.#close(id)));
+  }
+
+  #hostFor(id: string): SessionHost {
+    const { promptsGoTo, isTask } = this.options;
+    const rulesOf = (agent: string) => this.permissionRules(id, agent);
+    // The command that picks a task up names its session.
+    const startFresh = isTask ? undefined : () => this.#startFresh(id);
+    return { client: this.#client, server: this.server, context: this.context, promptsGoTo, rulesOf, startFresh };
+  }
+
+  /** Opens an empty session with the same agent, model and permissions, and shows it in the terminal. */
+  async #startFresh(id: string): Promise<void> {
+    const { run, sender, planOrder } = await this.open(id);
+    if (!sender.last) throw new Error("The session is still empty.");
+    const { permission } = await this.#info(id);
+    const info = await this.server.createSession({ agent: sender.last.agent, permission });
+    const fresh = await this.open(info.id, run.report.id);
+    fresh.sender.last = { ...sender.last, sessionID: info.id };
+    fresh.planOrder = planOrder;
+    await this.server.showSession(info.id);
+    // The order's result must reach the daemon before its run ends.
+    setTimeout(() => void this.#close(id));
   }
 
   async #close(id: string): Promise<void> {
@@ -141,7 +186,7 @@ export class Instance {
       case "session.created":
       case "session.updated":
         this.#infos.set(properties.info.id, properties.info);
-        return;
+        return this.#sessions.get(properties.info.id)?.run.update({ title: titleOf(properties.info) });
       case "session.deleted":
         return this.#close(properties.info.id);
       case "session.next.moved":
@@ -149,18 +194,33 @@ export class Instance {
         return this.#close(properties.sessionID);
       case "session.status":
         return this.#handleStatus(properties.sessionID, properties.status);
-      case "session.error": {
-        const session = this.#sessions.get(properties.sessionID ?? "");
-        if (session) session.failure = properties.error;
-        return;
+      case "session.error":
+        this.#childRested(
+          properties.sessionID ?? "",
+          properties.error?.name === "MessageAbortedError" ? "stopped" : "failed",
+        );
+        return this.#sessions.get(properties.sessionID ?? "")?.handleError(properties.error);
+      case "session.compacted": {
+        const run = this.#sessions.get(properties.sessionID)?.run;
+        run?.steps.note("The context was compacted.");
+        return run?.update({ context: undefined });
+      }
+      case "todo.updated": {
+        const items = properties.todos.filter(({ status }) => status !== "cancelled");
+        const todo = items.map(({ content, status }) => ({ text: content, state: todoStates[status] ?? "pending" }));
+        return this.#sessions.get(properties.sessionID)?.run.update({ todo });
       }
       case "message.updated": {
         const { info } = properties;
-        if (v.is(opencode.ModelMessage, info)) this.#sessions.get(info.sessionID)?.steps.update(info);
-        return v.is(opencode.UserMessage, info) ? this.#handleUserMessage(info) : undefined;
+        if (v.is(opencode.UserMessage, info)) return this.#handleUserMessage(info);
+        if (!v.is(opencode.ModelMessage, info)) return;
+        const limit = this.contextLimits.get(`${info.providerID}/${info.modelID}`);
+        return this.#sessions.get(info.sessionID)?.handleModelMessage(info, limit);
       }
       case "message.part.updated":
         return this.#handlePart(properties.part);
+      case "message.part.delta":
+        return this.sessionOf(properties.sessionID)?.activity.appendText(properties.partID, properties.delta);
       case "permission.asked":
         return this.#raise(properties, await this.#permissionPrompt(properties), properties.tool?.callID);
       case "question.asked":
@@ -172,21 +232,39 @@ export class Instance {
   async #handleStatus(id: string, status: opencode.Status): Promise<void> {
     const session = this.#sessions.get(id);
     if (status.type === "idle") {
-      if (session?.steps.takeLateIdle()) return;
+      if (session?.responses.takeLateIdle()) return;
+      this.#childRested(id, "succeeded");
       await this.sessionOf(id)?.run.withdraw("The turn ended.", ({ data }) => data.sessionID === id);
     }
-    await session?.handleStatus(status, this.options.promptsGoTo === "terminal");
+    if (this.options.promptsGoTo !== "proxy") return session?.handleStatus(status);
+    // The run has nothing to show, but a Stop must not outlast its turn.
+    if (status.type === "idle") session?.run.turn.end();
+    else session?.run.turn.begin();
+  }
+
+  #childRested(id: string, state: "succeeded" | "failed" | "stopped"): void {
+    const session = this.sessionOf(id);
+    session?.activity.childRested(id, state);
+    session?.run.update({ background: session.activity.backgroundCount });
   }
 
   async #handlePart(part: { sessionID: string }): Promise<void> {
-    const session = this.#sessions.get(part.sessionID);
-    session?.run.turn.modelResponded();
-    if (session && v.is(opencode.ModelText, part)) session.lastText = part.text;
-    if (!v.is(opencode.EndedCall, part)) return;
-    const { sessionID, callID } = part;
-    this.calls.get(callID)?.ended.abort();
+    const { sessionID } = part;
+    const session = this.sessionOf(sessionID);
+    const activity = this.options.promptsGoTo === "proxy" ? undefined : session?.activity;
+    const child = session && (await this.childName(sessionID));
+    if (!child) session?.run.turn.modelResponded();
+    if (v.is(opencode.ModelText, part) && (child || !session?.responses.newest?.summary))
+      activity?.updateText(part, child);
+    if (!v.is(opencode.ToolPart, part)) return;
+    const { callID, state } = part;
+    const call = this.calls.get(callID);
+    activity?.updateCall(part, call, child);
+    if (state.status === "pending" || state.status === "running") return;
+    call?.ended.abort();
     this.calls.delete(callID);
-    await this.sessionOf(sessionID)?.run.withdraw("The call was stopped.", ({ data }) => data.callID === callID);
+    session?.run.update({ background: session.activity.backgroundCount });
+    await session?.run.withdraw("The call was stopped.", ({ data }) => data.callID === callID);
   }
 
   async #permissionPrompt(asked: opencode.Permission): Promise<TerminalPrompt> {
@@ -204,11 +282,15 @@ export class Instance {
   }
 
   async #questionPrompt(asked: opencode.Questions): Promise<TerminalPrompt> {
+    const session = this.#sessions.get(asked.sessionID);
     switch (this.calls.get(asked.tool?.callID ?? "")?.tool) {
       case "question":
-        return questionPrompt(asked, this.#sessions.get(asked.sessionID)?.lastText ?? "");
+        return questionPrompt(asked, session?.activity.lastWords ?? "");
       case "plan_exit":
-        return planPrompt(asked, this.options.worktree, await this.permissionRules(asked.sessionID, "build"));
+        return planPrompt(asked, this.options.worktree, {
+          build: await this.permissionRules(asked.sessionID, "build"),
+          beforePlanOrder: session?.planOrder?.rules,
+        });
       default:
         // Another tool's question may switch the agent, as that of plan_exit does.
         return unknownPrompt(`“${asked.questions[0]?.question}”`);

@@ -1,15 +1,21 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../../../shared/home.ts";
-import { messageOf } from "../../../../shared/text.ts";
 import { Client } from "../../../client/client.ts";
 import { nodeRuleCheck } from "../../core/node-rules.ts";
 import { mustRead, read } from "../../payload.ts";
-import { TextPart, UserMessage } from "./events.ts";
+import type { Json } from "../permissions.ts";
+import { applyTaskMode, TASK_VARIABLE, TaskSetting } from "../task-mode.ts";
+import { incomingOf, ModelLimit, UserMessage } from "./events.ts";
 import { Guard } from "./guard.ts";
 import { Instance, type InstanceOptions } from "./instance.ts";
 import { Server, type Transport } from "./server.ts";
 
 /** `sayso attach` writes this above the bundle. */
 declare const SAYSO_HOME: Home;
+
+/** How long the opencode that serves a task from a device stays up with nothing to do. */
+const TASK_IDLE_MS = 12 * 60 * 60_000;
+const LAST_EVENTS_MS = 250;
 
 interface CallIds {
   sessionID: string;
@@ -18,11 +24,12 @@ interface CallIds {
 
 /** The hooks that Sayso uses. opencode waits for each, so none waits for the daemon unless an Ask rule matches. */
 interface Hooks {
-  config(config: { mcp?: object }): Promise<void>;
+  config(config: Json): Promise<void>;
   event(input: { event: unknown }): Promise<void>;
   "chat.message"(input: unknown, output: { message: unknown; parts: unknown[] }): Promise<void>;
+  "chat.params"(input: { model: unknown }): Promise<void>;
   "tool.execute.before"(call: CallIds & { tool: string }, output: { args: unknown }): Promise<void>;
-  "shell.env"(call: Partial<CallIds>): Promise<void>;
+  "shell.env"(call: Partial<CallIds>, output: { env: Record<string, string> }): Promise<void>;
   "tool.execute.after"(call: CallIds, result: { output: string }): Promise<void>;
   dispose(): Promise<void>;
 }
@@ -34,47 +41,58 @@ function whoGetsPrompts(): InstanceOptions["promptsGoTo"] {
   return process.argv.slice(2).find((word) => !word.startsWith("-")) === "run" ? "nobody" : "terminal";
 }
 
+/** Nobody at the desk knows of a task's server, so it ends by itself. The session stays in opencode's store. */
+function exitWhenIdle(instance: Instance): NodeJS.Timeout {
+  const timer = setTimeout(() => {
+    if (instance.isWorking) timer.refresh();
+    else void instance.end().then(() => process.kill(process.pid, "SIGTERM"));
+  }, TASK_IDLE_MS);
+  return timer.unref();
+}
+
 export default async function sayso(input: {
   client: { _client: Transport };
   directory: string;
   worktree: string;
 }): Promise<Hooks> {
   const { directory, worktree } = input;
-  const options = { directory, worktree, promptsGoTo: whoGetsPrompts() };
+  const taskMode = read(TaskSetting, process.env[TASK_VARIABLE]);
+  const options = { directory, worktree, promptsGoTo: whoGetsPrompts(), isTask: taskMode !== undefined };
   const instance = new Instance(new Client(SAYSO_HOME), new Server(input.client._client), options);
+  const { queue } = instance;
   const guard = new Guard(
     instance,
     nodeRuleCheck(SAYSO_HOME, () => directory),
   );
-  let queue = Promise.resolve();
-  const inOrder = (step: () => Promise<void>): void => {
-    queue = queue.then(step).catch((error) => instance.unreadable(messageOf(error)));
-  };
+  const idleTimer = taskMode && exitWhenIdle(instance);
 
   return {
-    async config({ mcp }) {
-      instance.context.servers = Object.keys(mcp ?? {});
+    async config(config) {
+      instance.context.servers = Object.keys(config.mcp ?? {});
+      if (taskMode) applyTaskMode(config, taskMode);
     },
     async event({ event }) {
-      inOrder(() => instance.handle(event));
+      queue.addEvent(event, () => instance.handle(event));
     },
     async "chat.message"(_input, output) {
       await instance.readyFor(output.message);
-      inOrder(async () => {
-        const message = mustRead(UserMessage, "chat.message", output.message);
-        const typed = output.parts.flatMap((part) => read(TextPart, part) ?? []).filter(({ synthetic }) => !synthetic);
-        await instance.prompted(message, typed.map(({ text }) => text).join("\n"));
-      });
+      const incoming = incomingOf(output.parts);
+      queue.add(() => instance.expectMessage(mustRead(UserMessage, "chat.message", output.message), incoming));
+    },
+    async "chat.params"({ model }) {
+      idleTimer?.refresh();
+      const known = read(ModelLimit, model);
+      if (known) instance.contextLimits.set(`${known.providerID}/${known.id}`, known.limit.context);
     },
     async "tool.execute.before"({ tool, sessionID, callID }, output) {
-      // Prompts are refused before the turn is aborted, and in between the model may make one more call.
-      if (instance.sessionOf(sessionID)?.run.turn.wasStopped) throw new Error("The user stopped this turn.");
       // The arguments are not copied, so cards and rules see whatever a later plugin changes in them.
-      const call = { tool, args: output.args, sessionID, ended: new AbortController() };
+      const call = { tool, args: output.args, sessionID, callID, ended: new AbortController() };
       instance.calls.set(callID, call);
       await guard.beforeCall(call);
     },
-    async "shell.env"({ callID = "" }) {
+    async "shell.env"({ callID = "" }, { env }) {
+      // With the password, a command could answer the task's own prompts.
+      if (taskMode) Object.assign(env, { OPENCODE_SERVER_PASSWORD: "", [TASK_VARIABLE]: "" });
       // A command that the user types after "!" comes here too, but is no tool call.
       const call = instance.calls.get(callID);
       if (call) await guard.beforeCommand(call);
@@ -85,6 +103,10 @@ export default async function sayso(input: {
       const edited = await session?.editedPlan(callID);
       if (edited) result.output += `\n\n${edited}`;
     },
-    dispose: () => instance.end(),
+    async dispose() {
+      clearTimeout(idleTimer);
+      await Promise.race([queue.drained(), sleep(LAST_EVENTS_MS, undefined, { ref: false })]);
+      await instance.end();
+    },
   };
 }

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Outcome } from "../../../../shared/outcome.ts";
 import { type Call, type Decision, isCall, type Request } from "../../../../shared/request.ts";
 import { readText } from "../../file.ts";
-import { modeOf, type PermissionRule, whyForced } from "../permissions.ts";
+import { loosenedBy, modeOf, type PermissionRule, whyForced } from "../permissions.ts";
 import { type CallContext, permissionOf, translateCall } from "./calls.ts";
 import type { Answered, Permission, Questions, ToolCall } from "./events.ts";
 import type { PromptReply } from "./server.ts";
@@ -96,7 +96,13 @@ export function questionPrompt({ questions }: Questions, says: string): Terminal
   };
 }
 
-function planRequest(path: string | undefined, buildRules: PermissionRule[] | undefined): Request {
+/** The rules of the build agent, and of the agent that a device switched to plan mode, if one did. */
+interface PlanRules {
+  build?: PermissionRule[];
+  beforePlanOrder?: PermissionRule[];
+}
+
+function planRequest(path: string | undefined, { build: buildRules, beforePlanOrder }: PlanRules): Request {
   const plan = path && readText(path);
   const { mode, label } = modeOf("build", buildRules);
   const asks = "opencode asks to leave plan mode for its build agent.";
@@ -105,6 +111,9 @@ function planRequest(path: string | undefined, buildRules: PermissionRule[] | un
   if (mode === "bypassPermissions") {
     return deskOnly(`${asks} That agent asks about nothing, so a device cannot switch to it.`, true);
   }
+  if (beforePlanOrder && loosenedBy(buildRules, beforePlanOrder)) {
+    return deskOnly(`${asks} That agent is less strict than the one that the desk left this session with.`, true);
+  }
   return { kind: "plan", plan, path, leadsTo: `After you approve, opencode switches to its agent ${label}.` };
 }
 
@@ -112,10 +121,10 @@ function planRequest(path: string | undefined, buildRules: PermissionRule[] | un
  * The `plan_exit` tool's question looks like any other, but every answer except "No" switches the run to the build
  * agent. So it is shown as a plan, with the plan's text and what the build agent may do.
  */
-export function planPrompt({ questions }: Questions, worktree: string, buildRules?: PermissionRule[]): TerminalPrompt {
+export function planPrompt({ questions }: Questions, worktree: string, rules: PlanRules): TerminalPrompt {
   const named = /^Plan at (.+) is complete\. .* the build agent/.exec(questions[0]?.question ?? "")?.[1];
   const planPath = named && questions.length === 1 ? resolve(worktree, named) : undefined;
-  const request = planRequest(planPath, buildRules);
+  const request = planRequest(planPath, rules);
   return {
     request,
     refusal: rejectQuestion,

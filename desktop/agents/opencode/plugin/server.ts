@@ -1,7 +1,9 @@
+import { readFile } from "node:fs/promises";
+import { basename } from "node:path";
 import * as v from "valibot";
 import { mustRead } from "../../payload.ts";
 import { PermissionRule } from "../permissions.ts";
-import { SessionInfo, type UserMessage } from "./events.ts";
+import { type SaysoMark, SessionInfo, type UserMessage } from "./events.ts";
 
 /**
  * The client under the one that opencode hands a plugin. It is not a published name, but the published one lacks
@@ -22,8 +24,24 @@ export type PromptReply =
   | { to: "question"; body: { answers: string[][] } }
   | { to: "question"; body?: undefined };
 
+/** `photos` are JPEG files. */
+export interface NewMessage {
+  text: string;
+  photos?: string[];
+  sayso: SaysoMark;
+}
+
+/** The agent is always named: without one, opencode would go back to its default and so leave plan mode. */
+type Recipient = Pick<UserMessage, "sessionID" | "agent"> & Partial<Pick<UserMessage, "model" | "system">>;
+
+async function photoPart(path: string): Promise<object> {
+  const url = `data:image/jpeg;base64,${await readFile(path, "base64")}`;
+  return { type: "file", mime: "image/jpeg", filename: basename(path), url };
+}
+
 const TOAST_MS = 30_000;
 
+const Providers = v.object({ providers: v.array(v.unknown()) });
 const Agents = v.array(v.object({ name: v.string(), permission: v.array(PermissionRule) }));
 
 /** All that Sayso ever asks of opencode. */
@@ -41,14 +59,36 @@ export class Server {
     return (await this.#send("POST", path, body)) !== undefined;
   }
 
-  /** The agent is always named: without one, opencode would go back to its default and so leave plan mode. */
-  async sendMessage(
-    { sessionID, agent, model: { variant, ...model }, system }: UserMessage,
-    text: string,
-  ): Promise<void> {
-    const body = { agent, model, variant, system, parts: [{ type: "text", text }] };
-    if (!(await this.#send("POST", `/session/${sessionID}/prompt_async`, body)))
-      throw new Error("The session is gone.");
+  /** Only opencode's terminal reads commands and file names out of a text. Its server takes a text as it is. */
+  async sendMessage(to: Recipient, { text, photos = [], sayso }: NewMessage): Promise<void> {
+    const words = { type: "text", text, synthetic: sayso.isNote, metadata: { sayso } };
+    await this.#prompt(to, { noReply: sayso.isNote, parts: [words, ...(await Promise.all(photos.map(photoPart)))] });
+  }
+
+  /** Begins a turn for a message that is already stored. It adds nothing to the conversation. */
+  answer(message: UserMessage): Promise<void> {
+    return this.#prompt(message, { messageID: message.id, parts: [] });
+  }
+
+  /** Resolves when the compaction is over. */
+  async compact({ sessionID, model: { providerID, modelID } }: UserMessage): Promise<void> {
+    await this.#postToSession(sessionID, "summarize", { providerID, modelID });
+  }
+
+  async createSession(settings: Partial<Pick<SessionInfo, "title" | "agent" | "permission">>): Promise<SessionInfo> {
+    return mustRead(SessionInfo, "POST /session", (await this.#send("POST", "/session", settings))?.data);
+  }
+
+  async showSession(sessionID: string): Promise<void> {
+    await this.#send("POST", "/tui/select-session", { sessionID });
+  }
+
+  async hasModel(): Promise<boolean> {
+    return (await this.#get("/config/providers", Providers)).providers.length > 0;
+  }
+
+  async hasMessage(sessionID: string): Promise<boolean> {
+    return (await this.#get(`/session/${sessionID}/message?limit=1`, v.array(v.unknown()))).length > 0;
   }
 
   async abort(sessionID: string): Promise<void> {
@@ -67,6 +107,16 @@ export class Server {
   async rules(agent: string): Promise<PermissionRule[] | undefined> {
     this.#agents ??= await this.#get("/agent", Agents);
     return this.#agents.find(({ name }) => name === agent)?.permission;
+  }
+
+  #prompt({ sessionID, agent, model, system }: Recipient, content: object): Promise<void> {
+    const { variant, providerID, modelID } = model ?? {};
+    const body = { agent, model: model && { providerID, modelID }, variant, system, ...content };
+    return this.#postToSession(sessionID, "prompt_async", body);
+  }
+
+  async #postToSession(id: string, action: string, body: object): Promise<void> {
+    if (!(await this.#send("POST", `/session/${id}/${action}`, body))) throw new Error("The session is gone.");
   }
 
   async #get<Schema extends v.GenericSchema>(url: string, schema: Schema): Promise<v.InferOutput<Schema>> {

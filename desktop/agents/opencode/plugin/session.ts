@@ -2,17 +2,24 @@ import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { settingsPaths } from "../../../../shared/agents.ts";
+import type { OrderResult } from "../../../../shared/order.ts";
 import type { Decision } from "../../../../shared/request.ts";
 import type { Caller } from "../../../client/caller.ts";
+import type { OrderHandlers } from "../../../client/orders.ts";
 import { stopsTurn } from "../../core/prompt.ts";
 import { AttachedRun } from "../../core/run.ts";
-import { RETRYING_MS } from "../../core/turn.ts";
-import { modeOf, type PermissionRule } from "../permissions.ts";
-import type { Answered, Failure, ModelMessage, SessionInfo, Status, UserMessage } from "./events.ts";
+import { RETRYING_MS, type TurnEnding } from "../../core/turn.ts";
+import { loosenedBy, modeOf, type PermissionRule } from "../permissions.ts";
+import { Activity } from "./activity.ts";
+import type { CallContext } from "./calls.ts";
+import type { Answered, Failure, Incoming, ModelMessage, SessionInfo, Status, UserMessage } from "./events.ts";
 import type { TerminalPrompt } from "./prompts.ts";
-import type { Server } from "./server.ts";
+import { Responses } from "./responses.ts";
+import { Sender } from "./sender.ts";
+import type { NewMessage, Server } from "./server.ts";
 
 const STOP_TIMEOUT_MS = 5000;
+const PLAN_NOTE = "The user has switched this session to plan mode. Make no more changes, and propose a plan.";
 
 const coverage =
   "opencode's own prompts and questions reach Sayso, its subagents' too. Whatever its permission settings allow never " +
@@ -25,91 +32,113 @@ export interface OpenPrompt extends TerminalPrompt {
   callID?: string;
 }
 
-/**
- * The model's messages in a session, one for each step. When a step fails or is aborted, opencode says "idle" twice: at
- * once, and again when it has cleaned the step up, a quarter of a second or more later. The steps tell the two apart.
- */
-class Steps {
-  readonly #unfinished = new Set<string>();
-  #newest = "";
-  #olderHasEnded = false;
-
-  get isUnderWay(): boolean {
-    return this.#unfinished.has(this.#newest);
-  }
-
-  update({ id, time }: ModelMessage): void {
-    if (time.completed !== undefined) {
-      if (this.#unfinished.delete(id) && id !== this.#newest) this.#olderHasEnded = true;
-    } else if (!this.#unfinished.has(id)) {
-      this.#unfinished.add(id);
-      this.#newest = id;
-    }
-  }
-
-  /**
-   * Whether this "idle" belongs to an earlier turn, which was still being cleaned up when the next began. That one does
-   * not always come, so an "idle" that finds no step under way is taken to be the present turn's.
-   */
-  takeLateIdle(): boolean {
-    const isLate = this.#olderHasEnded && this.isUnderWay;
-    this.#olderHasEnded = false;
-    return isLate;
-  }
+/** What a session needs of its instance. */
+export interface SessionHost {
+  client: Caller;
+  server: Server;
+  context: CallContext;
+  /** Who gets opencode's prompts: the terminal and devices, `sayso acp`, or nobody, as under `opencode run`. */
+  promptsGoTo: "terminal" | "proxy" | "nobody";
+  rulesOf(agent: string): Promise<PermissionRule[] | undefined>;
+  startFresh?(): Promise<void>;
 }
+
+/** opencode gives a session a dated title until its model has written one. */
+export const titleOf = ({ title }: SessionInfo): string | undefined =>
+  /^New session - \d{4}-/.test(title) ? undefined : title;
 
 /** One top-level session, with its subagents, as a run. */
 export class Session {
   readonly run: AttachedRun<OpenPrompt>;
-  readonly steps = new Steps();
-  /** The model's newest words in this turn. */
-  lastText = "";
-  failure: Failure | undefined;
+  readonly activity: Activity;
+  readonly sender: Sender;
+  readonly responses = new Responses();
   /** Resolves when opencode has carried out the last Stop. Until then, the Stop would end a new turn too. */
   stopping: Promise<unknown> = Promise.resolve();
+  /** Set from when a device switches the session to the plan agent until it leaves that. `rules` are the earlier agent's. */
+  planOrder: { at: number; rules: PermissionRule[] } | undefined;
   readonly #id: string;
-  readonly #server: Server;
+  readonly #host: SessionHost;
+  /** The messages that opencode is about to store. */
+  readonly #incoming = new Map<string, Incoming>();
   /** This turn's plan. An edit or feedback goes to the model after the reply, if opencode took that. */
   #plan: { callID?: string; path: string; taken: Promise<Decision | undefined> } | undefined;
-  #lastMessage: UserMessage | undefined;
-  #sentText: string | undefined;
+  #failure: Failure | undefined;
+  #wasRefused = false;
+  /** A turn with no message, such as a compaction or a command typed after "!", is worth no push. */
+  #hadMessage = false;
   #isCleaningUp = false;
 
-  constructor(client: Caller, server: Server, info: SessionInfo, cwd: string, rules?: PermissionRule[]) {
+  constructor(host: SessionHost, info: SessionInfo, rules?: PermissionRule[], continues?: string) {
     this.#id = info.id;
-    this.#server = server;
+    this.#host = host;
     const description = {
       session: `opencode:${info.id}`,
+      continues,
+      title: titleOf(info),
       agent: "opencode",
-      cwd,
+      cwd: host.context.cwd,
       agentHome: settingsPaths(process.env, homedir()),
       coverage,
+      // The proxy has the run that people see. This one only carries what a rule holds back.
+      single: host.promptsGoTo === "proxy" || undefined,
       control: { type: "attached", ...modeOf(info.agent ?? "build", rules) },
     } as const;
-    this.run = new AttachedRun(client, description, { orders: { stop: async () => void (await this.#stop()) } });
+    const orders = { stop: () => this.#stop(), ...(host.promptsGoTo === "terminal" && this.#steeringOrders()) };
+    this.run = new AttachedRun(host.client, description, { orders });
+    this.activity = new Activity(this.run.steps, host.context);
+    this.sender = new Sender(host.server);
+  }
+
+  expectMessage(id: string, incoming: Incoming): void {
+    this.#incoming.set(id, incoming);
   }
 
   /** opencode announces old messages again when it adds to them, and the agent is that of the newest. */
   handleUserMessage(message: UserMessage, rules?: PermissionRule[]): void {
-    if (message.time.created < (this.#lastMessage?.time.created ?? 0)) return;
-    this.#lastMessage = message;
-    this.run.update({ control: { type: "attached", ...modeOf(message.agent, rules) } });
+    const { last } = this.sender;
+    if (message.time.created >= (last?.time.created ?? 0)) {
+      if (last?.agent === "plan" && message.agent !== "plan") this.planOrder = undefined;
+      this.sender.last = message;
+      this.run.update({ control: { type: "attached", ...modeOf(message.agent, rules) } });
+    }
+    const incoming = this.#incoming.get(message.id);
+    if (!incoming) return;
+    this.#incoming.delete(message.id);
+    const { text, sayso } = incoming;
+    this.#hadMessage ||= !sayso?.isNote;
+    const atDesk = !sayso && this.#host.promptsGoTo === "terminal";
+    if (text !== undefined)
+      this.run.turn.prompted(text, { id: message.id, atDesk, order: sayso?.order, from: sayso?.from });
+    if (sayso) this.sender.stored(!sayso.isNote);
   }
 
-  prompted(text: string): void {
-    this.run.turn.prompted(text, { atDesk: text !== this.#sentText });
-    this.#sentText = undefined;
+  handleModelMessage(message: ModelMessage, contextLimit?: number): void {
+    if (this.responses.update(message)) {
+      // opencode recovers from some errors, such as a full context.
+      this.#failure = undefined;
+      this.#wasRefused = false;
+      this.sender.responseBegan(message);
+    }
+    const { tokens, id, summary } = message;
+    if (!tokens || !contextLimit || summary || id !== this.responses.newest?.id) return;
+    const used = tokens.input + tokens.output + tokens.reasoning + tokens.cache.read + tokens.cache.write;
+    if (used > 0) this.run.update({ context: Math.min(100, Math.round((100 * used) / contextLimit)) });
   }
 
-  async handleStatus({ type, message = "", next = 0 }: Status, raisesTurnCard: boolean): Promise<void> {
+  handleError(failure?: Failure): void {
+    this.#failure = failure;
+    const isAboutMessage = !this.run.turn.isWorking && failure?.name === "UnknownError";
+    if (isAboutMessage) this.sender.failed(failure.data?.message ?? "opencode could not take the message.");
+  }
+
+  async handleStatus({ type, message = "", next = 0 }: Status): Promise<void> {
     const { turn } = this.run;
-    if (type === "idle") return raisesTurnCard ? this.#finishTurn() : turn.end();
-    if (!turn.isWorking || this.#isCleaningUp) {
-      if (this.#isCleaningUp) turn.end();
-      this.#isCleaningUp = false;
+    if (type === "idle") return this.#finishTurn();
+    if (this.#isCleaningUp) this.#endTurn(this.#ending());
+    if (!turn.isWorking) {
       this.#plan = undefined;
-      this.lastText = "";
-      this.failure = undefined;
+      this.#failure = undefined;
       turn.begin();
     }
     if (type !== "retry") return;
@@ -122,10 +151,10 @@ export class Session {
     if (this.run.waiting.has(id)) return;
     const send = async (decision: Decision): Promise<Decision | undefined> => {
       const reply = prompt.replyFor(decision);
-      return reply && (await this.#server.reply(id, reply)) ? decision : undefined;
+      return reply && (await this.#host.server.reply(id, reply)) ? decision : undefined;
     };
     this.run.raise(
-      { ...prompt.request, child },
+      { ...prompt.request, child, step: this.activity.stepOf(callID) },
       {
         key: id,
         data: prompt,
@@ -142,12 +171,14 @@ export class Session {
 
   /** The event does not say who answered. If it was Sayso, the prompt is already settled, or is about to be. */
   async handleAnswered(answered: Answered): Promise<void> {
-    const waiting = this.run.waiting.get(answered.requestID);
+    const { sessionID, requestID, reply, answers } = answered;
+    this.#wasRefused ||= sessionID === this.#id && (reply ? reply === "reject" : !answers);
+    const waiting = this.run.waiting.get(requestID);
     await waiting?.answeredAtDesk(waiting.data.actionIn(answered));
-    if (answered.reply !== "reject") return;
+    if (reply !== "reject") return;
     await this.run.withdraw(
       "opencode refused it along with another call that was denied.",
-      ({ data }) => data.sessionID === answered.sessionID && data.refusal?.to === "permission",
+      ({ data }) => data.sessionID === sessionID && data.refusal?.to === "permission",
     );
   }
 
@@ -161,41 +192,89 @@ export class Session {
     return `The user edited the plan before approving it. Follow this version:\n\n${decision.plan}`;
   }
 
-  /** opencode leaves a stopped turn's prompts on the screen, so each is refused first. */
-  #stop(): Promise<unknown> {
-    const refusals = [...this.run.waiting.values()].map(async (waiting) => {
-      await waiting.withdraw("The turn was stopped.");
-      if (waiting.data.refusal) await this.#server.reply(waiting.data.id, waiting.data.refusal);
-    });
-    const stop = Promise.all(refusals).finally(() => this.#server.abort(this.#id));
-    this.stopping = Promise.race([stop.catch(() => {}), sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
-    return stop;
+  #steeringOrders(): OrderHandlers {
+    const { server, startFresh } = this.#host;
+    return {
+      message: ({ id, text, photos }) => this.#sendMessage({ text, photos, sayso: { order: id } }),
+      plan: () => this.#switchToPlan(),
+      compact: async () => {
+        if (!this.sender.last) throw new Error("There is nothing to compact yet.");
+        await server.compact(this.sender.last);
+      },
+      ...(startFresh && { freshContext: startFresh }),
+    };
   }
 
-  async #sendMessage(text: string): Promise<void> {
-    if (!this.#lastMessage) throw new Error("message.updated: no message of the user's could be read");
-    this.#sentText = text;
-    await this.#server.sendMessage(this.#lastMessage, text);
+  /** opencode would lose track of a turn that began while a failed one was still being cleaned up. */
+  async #sendMessage(message: NewMessage): Promise<OrderResult | undefined> {
+    const giveUpAt = Date.now() + STOP_TIMEOUT_MS;
+    while (this.#isCleaningUp && Date.now() < giveUpAt) await sleep(25);
+    return this.sender.send(message);
+  }
+
+  /** Each response goes to the agent of the newest message. So a note for the plan agent switches, and starts no turn. */
+  async #switchToPlan(): Promise<OrderResult | undefined> {
+    const agent = this.sender.last?.agent ?? "";
+    if (agent === "plan") return undefined;
+    const [rules, planRules] = await Promise.all([this.#host.rulesOf(agent), this.#host.rulesOf("plan")]);
+    if (!rules || !planRules) throw new Error("Sayso could not read the settings of opencode's plan agent.");
+    const loosened = loosenedBy(planRules, rules);
+    if (loosened) throw new Error(`opencode's plan agent is less strict about “${loosened}” than its ${agent} agent.`);
+    this.planOrder = { at: Date.now(), rules };
+    const problem = await this.sender
+      .send({ text: PLAN_NOTE, sayso: { isNote: true } }, "plan")
+      .catch((error: Error): OrderResult => ({ state: "refused", reason: error.message }));
+    if (problem?.state === "refused") this.planOrder = undefined;
+    if (!problem) this.run.steps.note("Switched to plan mode.");
+    return problem;
+  }
+
+  /** opencode leaves a stopped turn's prompts on the screen, so each is refused first. */
+  async #stop(): Promise<void> {
+    const { server } = this.#host;
+    const refusals = [...this.run.waiting.values()].map(async (waiting) => {
+      const { id, callID, refusal } = waiting.data;
+      this.run.steps.ended(this.activity.stepOf(callID) ?? "", { state: "stopped" });
+      await waiting.withdraw("The turn was stopped.");
+      if (refusal) await server.reply(id, refusal);
+    });
+    const stop = Promise.all(refusals).finally(() => server.abort(this.#id));
+    this.stopping = Promise.race([stop.catch(() => {}), sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
+    await stop;
+  }
+
+  #ending(): TurnEnding {
+    const failure = this.#failure;
+    if (this.run.turn.wasStopped) return { result: "stopped", reason: "Stopped from a device." };
+    if (failure?.name === "MessageAbortedError") return { result: "stopped", reason: "Stopped at the desk." };
+    if (failure) return { result: "failed", reason: failure.data?.message ?? failure.name };
+    if (this.#wasRefused) return { result: "stopped", reason: "A request was refused, which ends opencode's turn." };
+    return { result: "finished", quiet: !this.#hadMessage || this.activity.backgroundCount > 0 };
+  }
+
+  #endTurn(ending: TurnEnding): void {
+    this.#isCleaningUp = false;
+    this.activity.endTurn(ending.result === "finished" ? "unknown" : "stopped");
+    this.run.turn.end({ ...ending, quiet: ending.quiet || this.#host.promptsGoTo === "nobody" });
   }
 
   async #finishTurn(): Promise<void> {
     const { turn } = this.run;
     if (!turn.isWorking) return;
-    // A reply must wait until the failed step is cleaned up, or opencode would lose track of the new turn.
-    this.#isCleaningUp = !this.#isCleaningUp && this.failure !== undefined && this.steps.isUnderWay;
-    if (this.#isCleaningUp) return;
-    const decision = await this.#plan?.taken;
-    const aborted = this.failure?.name === "MessageAbortedError";
-    if (aborted && !turn.wasStopped) return turn.end();
-    if (decision?.kind === "reject" && !aborted) {
-      // opencode's refusal carries no words and ends the turn, so the feedback begins the next.
-      turn.end();
-      return this.#sendMessage(`The plan was not approved. ${decision.feedback}`);
+    if (!this.#isCleaningUp && this.#failure && this.responses.isUnderWay) {
+      this.#isCleaningUp = true;
+      return;
     }
-    turn.end({
-      message: this.lastText,
-      failure: aborted ? undefined : (this.failure?.data?.message ?? this.failure?.name),
-      reply: this.#lastMessage && ((text) => this.#sendMessage(text)),
-    });
+    const decision = await this.#plan?.taken;
+    const mayGoOn = !this.#failure && !turn.wasStopped;
+    const ending = this.#ending();
+    this.#hadMessage = this.sender.turnEnded(mayGoOn);
+    const feedback = mayGoOn && decision?.kind === "reject" ? decision.feedback : undefined;
+    this.#endTurn({ ...ending, quiet: ending.quiet || this.#hadMessage });
+    if (feedback === undefined) return;
+    // opencode's refusal carries no words and ends the turn, so the feedback begins the next.
+    this.sender
+      .send({ text: `The plan was not approved. ${feedback}`, sayso: { from: "program" } })
+      .catch((error: Error) => this.run.unreadable(error.message));
   }
 }
