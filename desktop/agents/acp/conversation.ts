@@ -7,11 +7,11 @@ import { digestOf } from "../digest.ts";
 import { payloadProblem, read } from "../payload.ts";
 import { geminiDialect } from "./gemini.ts";
 import * as acp from "./messages.ts";
-import { type Id, Message } from "./messages.ts";
-import { modesIn } from "./modes.ts";
+import { type Id, Message, type Peers } from "./messages.ts";
+import { type Modes, modesIn } from "./modes.ts";
 import { opencodeDialect } from "./opencode.ts";
 import { type EditorPrompt, elicitationPrompt, unknownPrompt } from "./prompt.ts";
-import { type Peers, Session } from "./session.ts";
+import { Session } from "./session.ts";
 
 /** Requests that an editor serves with no person. A terminal's can be open for as long as its command runs. */
 const needsNoPerson = /^(fs|terminal|mcp)\//;
@@ -27,10 +27,13 @@ export class Conversation {
   readonly #peers: Peers;
   readonly #words: string[];
   #agent: { name: string; title: string };
+  #takesImages = false;
   readonly #sessions = new Map<string, Session>();
   readonly #children = new Map<string, { session: Session; name: string; cwd: string }>();
   /** The editor's requests that the agent has yet to answer. */
   readonly #sent = new Map<Id, Message>();
+  /** Sayso's own requests that the agent has yet to answer. */
+  readonly #ownRequests = new Map<Id, (reply: Message) => void>();
   /** The agent's requests that Sayso has answered, and whose reply from the editor is therefore dropped. */
   readonly #answeredBySayso = new Set<Id>();
   /** Requests that the editor already has, and whose cards wait until they are ready or `DELAY_MS` is over. */
@@ -39,7 +42,7 @@ export class Conversation {
   constructor(
     client: Caller,
     program: { name: string; words: string[] },
-    { toAgent, toEditor }: Omit<Peers, "answer">,
+    { toAgent, toEditor }: Pick<Peers, "toAgent" | "toEditor">,
   ) {
     this.#client = client;
     this.#agent = { name: program.name, title: program.name };
@@ -49,7 +52,12 @@ export class Conversation {
       toAgent({ id, result });
       toEditor({ method: "$/cancel_request", params: { requestId: id } });
     };
-    this.#peers = { toAgent, toEditor, answer };
+    const request: Peers["request"] = (method, params, onReply) => {
+      const id = `sayso-${randomUUID()}`;
+      this.#ownRequests.set(id, onReply);
+      toAgent({ id, method, params });
+    };
+    this.#peers = { toAgent, toEditor, answer, request };
   }
 
   fromEditor(raw: unknown): boolean {
@@ -60,12 +68,12 @@ export class Conversation {
     const session = this.#sessionOf(params);
     if (id !== undefined) {
       this.#sent.set(id, message);
-      if (method === "session/prompt" && session) return session.begin(id, params);
+      if (method === "session/prompt" && session) return session.turns.begin(id, params);
     } else if (method === "session/cancel") {
-      session?.cancelledInEditor();
+      session?.turns.cancelledInEditor();
     } else if (method === "$/cancel_request") {
       const cancelled = this.#sent.get(read(acp.CancelParams, params)?.requestId ?? "");
-      if (cancelled?.method === "session/prompt") this.#sessionOf(cancelled.params)?.cancelledInEditor();
+      if (cancelled?.method === "session/prompt") this.#sessionOf(cancelled.params)?.turns.cancelledInEditor();
     }
     return true;
   }
@@ -97,16 +105,25 @@ export class Conversation {
     return v.is(acp.InSession, params) ? this.#sessions.get(params.sessionId) : undefined;
   }
 
-  #open(sessionId: string, cwd: string): Session {
+  #open(sessionId: string, cwd: string, modes: Partial<Modes> = {}): Session {
     const earlier = this.#sessions.get(sessionId);
-    if (earlier?.cwd === cwd) return earlier;
+    if (earlier?.cwd === cwd) {
+      earlier.setModes(modes);
+      return earlier;
+    }
     void earlier?.run.end("The session was opened again in another folder.");
     const { name, title } = this.#agent;
     const lasting = sessionId.length < UNIQUE_ID_LENGTH ? randomUUID() : sessionId;
     const run = { session: `acp:${digestOf([name, cwd, lasting], 24)}`, agent: title, cwd };
     const dialect =
       name === "gemini-cli" ? geminiDialect(this.#words, cwd) : name === "OpenCode" ? opencodeDialect : {};
-    const session = new Session(this.#client, this.#peers, sessionId, dialect, run);
+    const session = new Session(this.#client, this.#peers, {
+      sessionId,
+      run,
+      dialect,
+      modes,
+      takesImages: this.#takesImages,
+    });
     this.#sessions.set(sessionId, session);
     return session;
   }
@@ -133,19 +150,26 @@ export class Conversation {
   }
 
   #agentReplied(id: Id, reply: Message): boolean {
+    const onOwnReply = this.#ownRequests.get(id);
+    if (onOwnReply) {
+      this.#ownRequests.delete(id);
+      onOwnReply(reply);
+      return false;
+    }
     const { method = "", params } = this.#sent.get(id) ?? {};
     const session = this.#sessionOf(params);
-    if (method === "session/prompt" && session?.finish(reply) === false) return false;
+    if (method === "session/prompt" && session?.turns.finish(id, reply) === false) return false;
     this.#sent.delete(id);
     const { result, error } = reply;
     if (error) return true;
+    if (method === "initialize") this.#takesImages = v.is(acp.TakesImages, result);
     if (method === "initialize" && v.is(acp.InitializeResult, result)) {
       const { name, title } = result.agentInfo;
       this.#agent = { name, title: oneLine(title || name, 40) || this.#agent.title };
     } else if (opensSession.test(method)) {
       const sessionId = (read(acp.InSession, result) ?? read(acp.InSession, params))?.sessionId;
       const cwd = read(acp.InFolder, params)?.cwd;
-      if (sessionId && cwd) this.#open(sessionId, cwd).setModes(modesIn(result));
+      if (sessionId && cwd) this.#open(sessionId, cwd, modesIn(result));
     } else if (method === "session/set_mode" || method === "session/set_config_option") {
       session?.setModes({ ...modesIn(params), ...modesIn(result) });
     } else if ((method === "session/close" || method === "session/delete") && v.is(acp.InSession, params)) {
@@ -161,12 +185,14 @@ export class Conversation {
     const session = child?.session ?? this.#sessionOf(params);
     if (!session) return;
     const { update } = params;
-    if (update.sessionUpdate !== "subagent_update") session.update(update, child !== undefined);
+    if (update.sessionUpdate !== "subagent_update") session.update(update, child?.name);
     for (const { isReady, raise } of this.#delayed.values()) if (isReady()) raise();
     if (!v.is(acp.Subagent, update)) return;
     const known = this.#children.get(update.sessionId);
     const cwd = update.cwd ?? (known ?? child ?? session).cwd;
-    this.#children.set(update.sessionId, { session, name: update.title ?? known?.name ?? "Subagent", cwd });
+    const name = update.title ?? known?.name ?? "Subagent";
+    this.#children.set(update.sessionId, { session, name, cwd });
+    if (session.turns.current) session.activity.updateChild(update, name);
   }
 
   #asked(id: Id, method: string, params: unknown): boolean {
@@ -174,7 +200,7 @@ export class Conversation {
     const session = child?.session ?? this.#sessionOf(params);
     const raise = (prompt: EditorPrompt, isShown = false): boolean => {
       // An agent may go on asking for the calls that it had lined up before it was stopped.
-      const refusal = session?.isStopping ? prompt.cancelled : undefined;
+      const refusal = session?.turns.isStopping ? prompt.cancelled : undefined;
       // A request outside any session, such as to sign in, is shown under a run for the connection itself.
       if (!refusal) (session ?? this.#open("", process.cwd())).raise(id, prompt, child?.name);
       else if (isShown) this.#peers.answer(id, refusal);
@@ -189,7 +215,7 @@ export class Conversation {
       const { success, output, issues } = v.safeParse(acp.Permission, params);
       if (!success) return unreadable(payloadProblem(method, issues));
       if (!session) return unreadable(`${method}: its sessionId was never opened`);
-      const prompt = (): EditorPrompt => session.promptFor(output, child?.cwd);
+      const prompt = (): EditorPrompt => session.promptFor(output, child);
       if (!session.isIncomplete(output.toolCall)) return raise(prompt());
       this.#delay(
         id,

@@ -18,11 +18,24 @@ export const Message = v.object({
 });
 export type Message = v.InferOutput<typeof Message>;
 
+/** The two programs that the proxy stands between. */
+export interface Peers {
+  toAgent(message: object): void;
+  toEditor(message: object): void;
+  /** Answers the agent in the editor's place, and closes the editor's prompt. */
+  answer(id: Id, result: object): void;
+  /** Makes a request of the agent, whose reply the editor never sees. */
+  request(method: string, params: object, onReply: (reply: Message) => void): void;
+}
+
 export const InSession = v.object({ sessionId: v.string() });
 export const InFolder = v.object({ cwd: v.pipe(v.string(), v.nonEmpty()) });
 export const TextBlock = v.object({ type: v.literal("text"), text: v.string() });
 
 export const InitializeResult = v.object({ agentInfo: v.object({ name: v.string(), title: Text }) });
+export const TakesImages = v.object({
+  agentCapabilities: v.object({ promptCapabilities: v.object({ image: v.literal(true) }) }),
+});
 export const PromptParams = v.object({ prompt: v.array(v.unknown()) });
 export const TurnEnd = v.object({ stopReason: v.string() });
 export const Failure = v.object({ message: v.string() });
@@ -44,6 +57,7 @@ export const ToolCall = v.object({
   content: v.nullish(v.array(Content)),
   locations: v.nullish(v.array(v.object({ path: v.string() }))),
   rawInput: v.optional(v.unknown()),
+  rawOutput: v.optional(v.unknown()),
   _meta: v.optional(v.unknown()),
 });
 export type ToolCall = v.InferOutput<typeof ToolCall>;
@@ -72,7 +86,21 @@ export const Subagent = v.object({
   sessionUpdate: v.literal("subagent_update"),
   sessionId: v.string(),
   title: Text,
+  description: Text,
   cwd: Text,
+  state: v.nullish(v.object({ state: Text, stopReason: Text })),
+});
+export type Subagent = v.InferOutput<typeof Subagent>;
+
+export const TodoUpdate = v.object({
+  sessionUpdate: v.literal("plan"),
+  entries: v.array(v.object({ content: v.string(), status: v.string() })),
+});
+export const TitleUpdate = v.object({ sessionUpdate: v.literal("session_info_update"), title: v.string() });
+export const UsageUpdate = v.object({
+  sessionUpdate: v.literal("usage_update"),
+  used: v.pipe(v.number(), v.finite(), v.minValue(0)),
+  size: v.pipe(v.number(), v.minValue(1)),
 });
 
 export function textsOf(blocks: unknown[]): string[] {

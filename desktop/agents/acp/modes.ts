@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { type Mode, modes } from "../../../shared/mode.ts";
+import { isLooser, type Mode, modes } from "../../../shared/mode.ts";
 import { read } from "../payload.ts";
 
 /** ACP leaves the names of modes to each agent. One that is not here counts as default, and is shown by its own name. */
@@ -16,6 +16,7 @@ const Listed = v.object({
 const Current = v.union([v.object({ currentModeId: v.string() }), v.object({ modeId: v.string() })]);
 const Settings = v.object({ configOptions: v.array(v.unknown()) });
 const ModeSetting = v.object({
+  id: v.optional(v.string()),
   category: v.literal("mode"),
   currentValue: v.string(),
   options: v.array(v.object({ value: v.optional(v.string()) })),
@@ -24,10 +25,17 @@ const ModeSetting = v.object({
 export interface Modes {
   current: string;
   available: string[];
+  /** Set for an agent that has its mode among its settings. */
+  configId?: string;
 }
 
 export function nearestMode(id: string): Mode {
   return known.get(id) ?? "default";
+}
+
+/** Whether a mode is known to allow all that default mode does. */
+export function allowsDefault(id: string): boolean {
+  return known.has(id) && !isLooser("default", nearestMode(id));
 }
 
 /** Some agents name an option after the mode that it switches to. */
@@ -38,7 +46,10 @@ export function namesWiderMode(optionId: string, { available }: Modes): boolean 
 /** What a message says of a session's modes, in any of the three ways that the protocol has. */
 export function modesIn(message: unknown): Partial<Modes> {
   const setting = read(Settings, message)?.configOptions.find((option) => v.is(ModeSetting, option));
-  if (setting) return { current: setting.currentValue, available: setting.options.flatMap(({ value }) => value ?? []) };
+  if (setting) {
+    const available = setting.options.flatMap(({ value }) => value ?? []);
+    return { current: setting.currentValue, available, configId: setting.id };
+  }
   const listed = read(Listed, message)?.modes;
   if (listed) return { current: listed.currentModeId, available: listed.availableModes.map(({ id }) => id) };
   const current = read(Current, message);

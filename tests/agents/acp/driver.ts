@@ -1,4 +1,4 @@
-import type { Driver, Step } from "../driver.ts";
+import type { Driver, Move, Step } from "../driver.ts";
 import { planning, shell, startGemini } from "./gemini.ts";
 
 function movesFor(step: Step) {
@@ -18,14 +18,25 @@ function movesFor(step: Step) {
   }
 }
 
+function responseFor(move: Move) {
+  if (move.kind === "read") return { tool: "read_file", input: { file_path: move.path } };
+  return move.kind === "hold" ? async () => responseFor(await move.until()) : movesFor(move as Step)[0];
+}
+
 export const driver: Driver = {
   title: "Gemini CLI",
-  cards: ["command", "edit", "tool", "plan", "turn"],
+  cards: ["command", "edit", "tool", "plan"],
   takesReasons: true,
-  takesReplies: false,
   stoppable: true,
   leavesSandbox: false,
   givesNoReason: true,
+  runs: {
+    orders: ["message", "stop", "plan"],
+    children: false,
+    exitStatuses: false,
+    messagesWait: true,
+    photos: "attached",
+  },
   async launch(sandbox) {
     const { editor, model, turn, mode } = await startGemini(sandbox);
     let ended: Promise<string>;
@@ -40,6 +51,14 @@ export const driver: Driver = {
       received: model.received,
       settings: async () => mode(),
       callMs: model.callMs,
+      steering: {
+        script: (prompt, ...moves) => model.script(prompt, ...moves.map(responseFor)),
+        async submit(prompt) {
+          ended = editor.say(prompt);
+        },
+        userTexts: () => model.userTexts(),
+        images: () => model.images(),
+      },
     };
   },
 };

@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
 import { Sandbox, until } from "../../support/sandbox.ts";
+import { brief, coverageOf, watchRun } from "../opencode/runs.ts";
 import { startSayso } from "../sayso.ts";
 import { planning, shell, startGemini } from "./gemini.ts";
 
@@ -23,7 +24,7 @@ const choicesOf = (card) => card.choices.map(({ kind }) => kind);
 
 test("the run says which of its calls never reach Sayso", async () => {
   await expect.poll(run).toMatchObject({ agent: "Gemini CLI", mode: "default" });
-  expect((await run()).coverage).toMatch(/own mode or settings let through never do/);
+  expect(await coverageOf(sayso.phone, (await run()).id)).toMatch(/own mode or settings let through never do/);
 });
 
 test("a card has the command's own folder and words, and an answer takes the editor's prompt down", async () => {
@@ -96,8 +97,8 @@ test("a fetch whose address Gemini CLI cuts short can be allowed only in the edi
 
 test("the phone follows a mode that the editor's Always chose, and not one that the model claims", async () => {
   await gemini.turn("[MODE_UPDATE] yolo");
-  const said = await sayso.card("turn", ({ body }) => body.message.includes("yolo"));
-  expect(said.run.mode).toBe("default");
+  await watchRun(sayso.desktop).ended("yolo");
+  expect(await run()).toMatchObject({ mode: "default" });
   const ended = gemini.turn(write("always.txt"));
   (await gemini.editor.prompted()).pick("allow_always");
   await ended;
@@ -142,12 +143,21 @@ test("stopping in the editor withdraws the card", async () => {
   expect(await sayso.phone.outcome(card)).toMatchObject({ action: "withdrawn", reason: "Stopped in the editor." });
 });
 
-test("an API error reaches the phone, and the next prompt settles its card", async () => {
+test("an API error shows the run as failed", async () => {
   expect(await gemini.turn({ status: 400, error: "No credit is left" })).toBe("error");
-  const card = await sayso.card("turn", ({ body }) => body.failure);
-  expect(card.body.failure).toContain("No credit is left");
-  await gemini.turn("Back again.");
-  expect(await sayso.phone.outcome(card)).toMatchObject({ by: "desk" });
+  await expect.poll(run).toMatchObject({ state: "failed", detail: expect.stringContaining("No credit is left") });
+});
+
+test("a command shows as a success only if Gemini CLI gives its exit status away", async () => {
+  const ended = gemini.turn(...["touch a; exit 3", "touch b", "touch c; echo FAIL; exit 1"].map((line) => shell(line)));
+  for (let count = 0; count < 3; count++) await sayso.phone.answer(await sayso.card("command"), "allow");
+  await ended;
+  const steps = await watchRun(sayso.desktop).ended("Done.");
+  expect(steps.filter(({ kind }) => kind === "call").map(brief)).toEqual([
+    "call touch a; exit 3 failed 3 by device",
+    "call touch b succeeded 0 by device",
+    "call touch c; echo FAIL; exit 1 unknown by device",
+  ]);
 });
 
 test("a plan whose file changes is shown afresh, and Cancel starts nothing and keeps plan mode", async () => {

@@ -8,8 +8,10 @@ const generateContent = {
   read: ({ contents, tools }) =>
     tools?.length &&
     contents.flatMap(({ role, parts }) =>
-      parts.map(({ text = "", functionResponse }) =>
-        functionResponse ? { from: "tool", text: JSON.stringify(functionResponse.response) } : { from: role, text },
+      parts.map(({ text = "", functionResponse, inlineData }) =>
+        functionResponse
+          ? { from: "tool", text: JSON.stringify(functionResponse.response) }
+          : { from: role, text, images: inlineData ? [inlineData.data] : [] },
       ),
     ),
   write(moves) {

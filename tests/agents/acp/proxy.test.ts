@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Sandbox, until } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 import { FORM, LINK } from "../driver.ts";
+import { brief, watchRun } from "../opencode/runs.ts";
 import { startSayso } from "../sayso.ts";
 import { startPuppet } from "./puppet.ts";
 
@@ -283,4 +284,64 @@ test("with Sayso suspended, the editor answers and the agent exits as without th
   } finally {
     child.kill("SIGCONT");
   }
+});
+
+const puppetRun = () => watchRun(sayso.desktop, ({ agent }) => agent === "puppet");
+const words = (text) => ({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } });
+
+test("updates become steps, a title, a to-do list and the use of context", async () => {
+  const { agent, update } = await begin();
+  const entries = [{ content: "Build", status: "in_progress", priority: "high" }];
+  update({ sessionUpdate: "plan", entries });
+  update({ sessionUpdate: "session_info_update", title: "The build" });
+  update({ sessionUpdate: "usage_update", used: 30, size: 200 });
+  for (const text of ["Buil", "ding."]) update(words(text));
+  update({ sessionUpdate: "tool_call", ...command });
+  update({ sessionUpdate: "tool_call_update", toolCallId: "call", status: "completed", rawOutput: { exit_code: 2 } });
+  update({ sessionUpdate: "subagent_update", sessionId: "child", title: "Scout" });
+  agent.send({ method: "session/update", params: { sessionId: "child", update: words("Found it.") } });
+  update({ sessionUpdate: "subagent_update", sessionId: "child", state: { state: "idle" } });
+  agent.send({ id: "turn", result: { stopReason: "max_tokens" } });
+  expect((await puppetRun().ended("tokens")).slice(1).map(brief)).toEqual([
+    "words Building.",
+    "call make all failed 2",
+    "child Scout succeeded",
+    "Scout: words Found it.",
+    "turnEnd failed",
+  ]);
+  expect(await puppetRun().view()).toMatchObject({ title: "The build", context: 15 });
+});
+
+test("a device begins an idle session's turn, which gives way to the editor's next prompt", async () => {
+  const { agent, editor, update, exchange } = await begin();
+  agent.send({ id: "turn", result: { stopReason: "end_turn" } });
+  await editor.gets(({ id }) => id === "turn");
+  const photos = [Buffer.from([0xff, 0xd8, 0xff]).toString("base64url")];
+  expect(await puppetRun().order({ type: "message", text: "See", photos })).toMatchObject({ state: "refused" });
+  const ordered = puppetRun().order({ type: "message", text: "/logout" });
+  const own = await agent.gets(({ id, method }) => method === "session/prompt" && id !== "turn");
+  expect(own.params.prompt).toEqual([{ type: "text", text: "The user writes:\n/logout" }]);
+  update(words("No."));
+  expect(await ordered).toMatchObject({ state: "delivered" });
+
+  editor.send({ id: "next", method: "session/prompt", params: { sessionId: "s", prompt: [] } });
+  await agent.gets(({ method }) => method === "session/cancel");
+  expect(agent.messages().filter(({ id }) => id === "next")).toEqual([]);
+  agent.send({ id: own.id, result: { stopReason: "cancelled" } });
+  await agent.gets(({ id }) => id === "next");
+  await exchange();
+  expect(editor.messages().filter(({ id }) => id === own.id)).toEqual([]);
+});
+
+test("after a device switches a mode that Sayso does not know to plan, only the editor can approve the plan", async () => {
+  const { agent, editor, ask } = await begin("read-only");
+  const ordered = puppetRun().order({ type: "plan" });
+  agent.send({ id: (await agent.gets(({ params }) => params?.modeId === "plan")).id, result: {} });
+  expect(await ordered).toMatchObject({ state: "delivered" });
+  await editor.gets(({ params }) => params?.update?.currentModeId === "plan");
+  await agent.gets(({ method }) => method === "session/cancel");
+  agent.send({ id: "turn", result: { stopReason: "cancelled" } });
+  await agent.gets(({ params }) => params?.prompt?.[0]?.text.includes("plan mode"));
+  ask(leavePlan, { default: "allow_once", plan: "reject_once" });
+  expect((await sayso.card("notice")).body.message).toContain("looser than the read-only mode");
 });

@@ -11,6 +11,7 @@ import { Request } from "../../../shared/request.ts";
 import { mangled } from "../../support/mangle.ts";
 import { cli, Sandbox } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
+import { coverageOf } from "../opencode/runs.ts";
 import { startSayso } from "../sayso.ts";
 
 const shared = new Sandbox();
@@ -61,8 +62,7 @@ test("the model gets each answer under its own question, and the run owns up to 
   expect(card).toMatchObject({ says: "Setting up storage", run: { agent: "Any Agent", mode: "mode unknown" } });
   const [first, second] = card.body.questions;
   expect(second.secret).toBe(true);
-  const { runs } = await sayso.desktop.client.call("status", {});
-  expect(runs.find(({ id }) => id === card.run.id).coverage).toMatch(/commands, edits and own prompts never do/);
+  expect(await coverageOf(sayso.phone, card.run.id)).toMatch(/commands, edits and own prompts never do/);
   const replies = [
     { id: second.id, picked: [], text: "hunter2" },
     { id: first.id, picked: ["SQLite"], text: "Redis" },
