@@ -1,3 +1,3 @@
 // What `import … from "sayso"` gives.
-export { canUseTool, gateEveryCall } from "./agents/claude/agent-sdk.ts";
+export { canUseTool, gateEveryCall, stepReporter } from "./agents/claude/agent-sdk.ts";
 export * from "./sdk/index.ts";

@@ -5,26 +5,14 @@ import type { Question, Reply } from "../../shared/question.ts";
 import type { Call, Decision, Request } from "../../shared/request.ts";
 import type { Child } from "../../shared/socket.ts";
 import { SaysoError } from "../client/error.ts";
+import { summarize } from "../client/steps.ts";
+import { CallStep, type Denial, type Verdict, type Wait } from "./call-step.ts";
 import type { Connection } from "./connection.ts";
-
-export interface Wait {
-  /** Aborting withdraws the card, and rejects with the signal's reason. */
-  signal?: AbortSignal;
-}
 
 type WithOptionalTool<C> = C extends { kind: "tool" } ? C : Omit<C, "tool"> & { tool?: string };
 
 /** A call for the gate. Only a call of the kind `tool` must name its tool. */
 export type GateCall = WithOptionalTool<Call>;
-
-/** `reason` is for the model. `stop` means that the person wants the turn to end too. */
-export interface Denial {
-  allowed: false;
-  reason: string;
-  stop: boolean;
-}
-
-export type Verdict = { allowed: true } | Denial;
 
 export type PlanResult =
   /** `plan` is the text as approved, with any edits, and `mode` is the one that the run is now in. */
@@ -49,6 +37,11 @@ export interface ChildOptions {
   writeScope?: string[];
 }
 
+export interface ChildRun extends Asker {
+  /** Reports that the child is done. */
+  end(result?: { failed?: boolean }): void;
+}
+
 /** The names that rules on tools match, for calls that give none. They are Claude Code's, so one rule serves both. */
 const toolNames: Record<Call["kind"], string | undefined> = {
   command: "Bash",
@@ -60,7 +53,9 @@ const toolNames: Record<Call["kind"], string | undefined> = {
   tool: undefined,
 };
 
-/** A run, or one of its children: anything that can put a request to the gate or to the person. */
+const withTool = (call: GateCall): Call => ({ ...call, tool: call.tool ?? toolNames[call.kind] }) as Call;
+
+/** A run, or one of its children: anything that can take steps, and put a request to the gate or to the person. */
 export class Asker {
   readonly #connection: Connection;
   readonly #lineage: Child[];
@@ -77,11 +72,23 @@ export class Asker {
 
   /** Asks whether a call may go ahead. Anything but a real yes, a dead daemon included, is a denial. */
   async gate(call: GateCall, wait?: Wait): Promise<Verdict> {
-    const whole = { stoppable: true, ...call, tool: call.tool ?? toolNames[call.kind] } as Call;
-    const decision = await this.decide(whole, wait);
+    const decision = await this.decide({ stoppable: true, ...withTool(call) }, wait);
     if (decision.kind === "allow") return { allowed: true };
     const reason = ("reason" in decision && decision.reason) || "The user denied this.";
     return { allowed: false, reason, stop: this.#connection.turn.signal.aborted };
+  }
+
+  /** Reports the agent's words as a step. Like every report of a step, it never waits for the daemon. */
+  say(text: string): void {
+    this.#connection.reporter.steps.words(text, { child: this.#lineage.at(-1)?.name });
+  }
+
+  /** Reports a call as a running step. `call.step` is its id, if you have one that is unique in the run. */
+  startCall(call: GateCall): CallStep {
+    const { steps } = this.#connection.reporter;
+    const step = call.step ?? crypto.randomUUID();
+    steps.callStarted(step, summarize(withTool(call)), { child: this.#lineage.at(-1)?.name });
+    return new CallStep(steps, step, (wait) => this.gate({ ...call, step }, wait));
   }
 
   /** Says that the agent has seen these files by a way that did not pass the gate, so that it may write over them. */
@@ -130,15 +137,18 @@ export class Asker {
   async startChild(
     { task, writeScope, ...limits }: ChildOptions,
     wait?: Wait,
-  ): Promise<{ allowed: true; child: Asker } | Denial> {
+  ): Promise<{ allowed: true; child: ChildRun } | Denial> {
     const scope = writeScope?.map((folder) => resolve(this.#connection.folder, folder));
     const input = { ...limits, writeScope: scope };
-    const verdict = await this.gate({ kind: "child", task, input }, wait);
+    const { steps } = this.#connection.reporter;
+    const id = crypto.randomUUID();
+    steps.childStarted(id, limits.name, task, { child: this.#lineage.at(-1)?.name });
+    const step = new CallStep(steps, id, (given) => this.gate({ kind: "child", task, input, step: id }, given));
+    const verdict = await step.gate(wait);
     if (!verdict.allowed) return verdict;
-    return {
-      allowed: true,
-      child: new Asker(this.#connection, [...this.#lineage, { id: crypto.randomUUID(), ...input }]),
-    };
+    const child = new Asker(this.#connection, [...this.#lineage, { id, ...input }]);
+    const end: ChildRun["end"] = ({ failed } = {}) => step.end({ failed });
+    return { allowed: true, child: Object.assign(child, { end }) };
   }
 
   /** A prompt that never reached anyone is an error: it must not read as the person's refusal. */

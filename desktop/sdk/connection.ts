@@ -6,6 +6,7 @@ import type { Child, Ending, Method, Params, Results } from "../../shared/socket
 import { messageOf } from "../../shared/text.ts";
 import type { Client } from "../client/client.ts";
 import { SaysoError } from "../client/error.ts";
+import { Reporter } from "../client/reporter.ts";
 
 /** How long a new request waits for a daemon that is restarting. One whose card is already out has no limit. */
 const RESTART_MS = 10_000;
@@ -14,6 +15,9 @@ const RESTART_MS = 10_000;
 export class Connection {
   readonly client: Client;
   readonly report: RunReport;
+  readonly reporter: Reporter;
+  /** Set from `startTurn` until the turn ends. */
+  isWorking = false;
   /** The run's mode as of the daemon's last reply. */
   mode: Mode = "default";
   /** Aborts when a person stops the turn. */
@@ -26,6 +30,8 @@ export class Connection {
   constructor(client: Client, report: RunReport, followsChdir: boolean) {
     this.client = client;
     this.report = report;
+    // A call outside any turn begins one at the daemon, which a report of steps must not end.
+    this.reporter = new Reporter(client, report, { isWorking: () => this.isWorking || undefined });
     this.#followsChdir = followsChdir;
   }
 
@@ -34,12 +40,18 @@ export class Connection {
     return this.#followsChdir ? process.cwd() : this.report.cwd;
   }
 
+  get isClosed(): boolean {
+    return this.#isClosed;
+  }
+
   call<M extends Method>(method: M, params: Params<M>, patienceMs = RESTART_MS): Promise<Results[M]> {
     return this.client.call(method, params, undefined, patienceMs);
   }
 
   async sendReport(working?: boolean, patienceMs?: number): Promise<void> {
-    this.mode = (await this.call("run/report", { run: this.report, working }, patienceMs)).mode as Mode;
+    if (this.reporter.unacknowledged()) await this.reporter.send();
+    const steps = this.reporter.unacknowledged();
+    this.mode = (await this.call("run/report", { run: this.report, working, steps }, patienceMs)).mode as Mode;
   }
 
   async setMode(mode: Mode): Promise<void> {
@@ -56,11 +68,12 @@ export class Connection {
     signal?.throwIfAborted();
     try {
       if (this.#isClosed) throw new SaysoError("The run has been closed.");
-      if (request.kind !== "turn") this.turn.signal.throwIfAborted();
+      this.turn.signal.throwIfAborted();
       const hasMoved = isCall(request) && this.folder !== this.report.cwd;
       const placed = hasMoved ? { ...request, cwd: resolve(request.cwd ?? ".") } : request;
       const decision = await this.#ask(placed, lineage, signal);
       signal?.throwIfAborted();
+      if (decision.kind === "deny" && request.step) this.reporter.steps.ended(request.step, { state: "denied" });
       if (decision.kind === "deny" && decision.stop) this.stop();
       return decision;
     } catch (error) {
@@ -74,14 +87,18 @@ export class Connection {
     this.#isClosed = true;
     for (const waiting of this.#open.keys()) waiting.abort(new SaysoError("The run has been closed."));
     await Promise.all(this.#open.values());
-    await this.call("run/end", { id: this.report.id }, 0).catch(() => {});
+    await this.reporter.close();
   }
 
   async #ask(request: Request, lineage: Child[], signal?: AbortSignal): Promise<Decision> {
     const waiting = new AbortController();
     const { released, settle } = this.client.ask(
       { run: this.report, request, lineage: lineage.length > 0 ? lineage : undefined },
-      { signal: signal ? AbortSignal.any([signal, waiting.signal]) : waiting.signal, patienceMs: RESTART_MS },
+      {
+        signal: signal ? AbortSignal.any([signal, waiting.signal]) : waiting.signal,
+        patienceMs: RESTART_MS,
+        steps: this.reporter.unacknowledged,
+      },
     );
     const ending = released.then<Ending, Ending>(
       () => ({ type: "resumed" }),

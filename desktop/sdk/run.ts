@@ -1,15 +1,22 @@
 import { resolve } from "node:path";
+import * as v from "valibot";
 import { type Mode, modes, skippedIn } from "../../shared/mode.ts";
-import type { RunReport } from "../../shared/run.ts";
+import { RunReport } from "../../shared/run.ts";
 import { Client } from "../client/client.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
-import { Asker, type Wait } from "./asker.ts";
+import { Asker } from "./asker.ts";
+import type { Wait } from "./call-step.ts";
 import { Connection } from "./connection.ts";
+import { Inbox, type Message } from "./inbox.ts";
 
 export interface RunOptions {
   /** Your agent's name, as cards show it. */
   agent: string;
+  /** The run's name on devices. The default is the first line of what the user first asked for. */
+  title?: string;
+  /** Receives each message from a device, working or idle, unless `nextMessage` or `reportTurn` is waiting for it. */
+  onMessage?(message: Message): unknown;
   /** The run's folder. The default is the current one, and calls then follow `process.chdir`. */
   cwd?: string;
   /** Give an earlier run's id to resume it, with its mode, its session grants and what it has read. */
@@ -28,6 +35,9 @@ export interface RunOptions {
   home?: string;
 }
 
+/** Every request carries these, and the daemon would refuse one in which they did not fit. */
+const Progress = v.pick(RunReport, ["title", "todo", "context", "usage"]);
+
 async function confirmMode(mode: Mode, confirm: RunOptions["confirm"]): Promise<void> {
   if (!modes.includes(mode)) throw new SaysoError(`“${mode}” is not a mode. The modes are ${modes.join(", ")}.`);
   const skipped = skippedIn[mode];
@@ -40,12 +50,20 @@ async function confirmMode(mode: Mode, confirm: RunOptions["confirm"]): Promise<
 export class Run extends Asker {
   readonly #connection: Connection;
   readonly #confirm: RunOptions["confirm"];
-  #watching?: AbortController;
+  readonly #inbox: Inbox;
+  readonly #closed = new AbortController();
 
-  constructor(connection: Connection, confirm: RunOptions["confirm"]) {
+  constructor(connection: Connection, inbox: Inbox, confirm: RunOptions["confirm"]) {
     super(connection, []);
     this.#connection = connection;
+    this.#inbox = inbox;
     this.#confirm = confirm;
+    connection.client.watch(connection.report, this.#closed.signal, {
+      stop: () => connection.stop(),
+      message: (order) => inbox.receive(order),
+      dismiss: () => inbox.dismiss(),
+      report: () => connection.reporter.send(),
+    });
   }
 
   get id(): string {
@@ -70,47 +88,70 @@ export class Run extends Asker {
     await this.#connection.setMode(mode);
   }
 
-  /** Begins a task. `asked` is what the user asked for, which its cards show. */
-  async startTurn(asked?: string): Promise<void> {
-    if (this.#watching) await this.#connection.sendReport(false);
-    this.#connection.turn = new AbortController();
-    this.#connection.report.asked = asked;
-    await this.#connection.sendReport(true);
-    this.#watching ??= this.#watch();
+  /** Sets the run's title, its to-do list, how full its context is in percent, or its usage limit in a few words. */
+  update(changes: Pick<RunReport, "title" | "todo" | "context" | "usage">): void {
+    Object.assign(this.#connection.report, v.parse(Progress, changes));
+    void this.#connection.reporter.send();
   }
 
-  /** Ends the task, and raises no card. */
-  async endTurn(): Promise<void> {
-    this.#watching?.abort();
-    this.#watching = undefined;
+  /** Begins a task. `asked` is what the user asked for, which its cards show. */
+  async startTurn(asked?: string): Promise<void> {
+    const connection = this.#connection;
+    if (connection.isWorking) await this.endTurn();
+    if (asked && !this.#inbox.takeText(asked))
+      connection.reporter.steps.add({ kind: "prompt", text: asked, from: "desk" });
+    connection.turn = new AbortController();
+    connection.report.asked = asked;
+    connection.isWorking = true;
+    await connection.sendReport(true);
+  }
+
+  /** Ends the task, and notifies no device. */
+  async endTurn({ failure }: { failure?: string } = {}): Promise<void> {
+    if (this.#connection.isWorking || failure) this.#addTurnEnd(failure, true);
     await this.#connection.sendReport(false);
   }
 
-  /** Ends the task, and shows its last message as a card. Gives the person's reply, or nothing if they dismiss it. */
+  /**
+   * Ends the task with its last words, and notifies devices. Gives the next message, with the path of each photo on a
+   * line after it, or nothing if the person dismisses the run. If it is not `replyable`, it gives nothing at once.
+   */
   async reportTurn(
     message: string,
-    { failure, replyable = true, ...wait }: Wait & { failure?: string; replyable?: boolean } = {},
+    { failure, replyable = true, signal }: Wait & { failure?: string; replyable?: boolean } = {},
   ): Promise<string | undefined> {
-    await this.endTurn();
-    const decision = await this.decide({ kind: "turn", message, failure, replyable }, wait);
-    return decision.kind === "reply" ? decision.text : undefined;
+    signal?.throwIfAborted();
+    const failed = new AbortController();
+    // The run takes messages before any device hears that it has finished.
+    const next = replyable
+      ? this.nextMessage({ signal: AbortSignal.any([failed.signal, ...(signal ? [signal] : [])]) })
+      : undefined;
+    this.say(message);
+    this.#addTurnEnd(failure, false);
+    const sent = this.#connection.sendReport(false);
+    sent.catch((error) => failed.abort(error));
+    const [reply] = await Promise.all([next, sent]);
+    return reply && [reply.text, ...reply.photos.map((path) => `Photo: ${path}`)].join("\n");
   }
 
-  /** Withdraws the run's cards. It never throws. */
+  /** Waits for a message from a device. Gives nothing if the person dismisses the run, or if the run is closed. */
+  async nextMessage({ signal }: Wait = {}): Promise<Message | undefined> {
+    return this.#connection.isClosed ? undefined : this.#inbox.next(signal);
+  }
+
+  /** Withdraws the run's cards, and ends it. It never throws. */
   async close(): Promise<void> {
-    this.#watching?.abort();
+    this.#closed.abort();
+    this.#inbox.dismiss();
     await this.#connection.close();
   }
 
-  #watch(): AbortController {
-    const watching = new AbortController();
-    const { signal } = watching;
-    const { client, report } = this.#connection;
-    client.watch(report, signal, {
-      stop: () => this.#connection.stop(),
-      report: () => client.call("run/report", { run: report, working: true }, signal).catch(() => {}),
-    });
-    return watching;
+  #addTurnEnd(failure: string | undefined, quiet: boolean): void {
+    const { steps } = this.#connection.reporter;
+    const result = this.signal.aborted ? "stopped" : failure ? "failed" : "finished";
+    this.#connection.isWorking = false;
+    steps.endRunning(result === "finished" ? "unknown" : "stopped");
+    steps.add({ kind: "turnEnd", result, reason: result === "stopped" ? "Stopped from a device." : failure, quiet });
   }
 }
 
@@ -123,14 +164,15 @@ export async function openRun(options: RunOptions): Promise<Run> {
     id: resumed ? `${resumed}:${crypto.randomUUID().slice(0, 8)}` : `sdk:${crypto.randomUUID()}`,
     session: resumed,
     agent,
+    title: options.title,
     cwd: resolve(cwd ?? "."),
     coverage:
       options.coverage ?? "Every call that this agent puts to the gate. What it does without asking is not seen.",
-    orders: ["stop"],
     control: { type: "gated", mode, unattended, replan },
   };
   const connection = new Connection(new Client(findHome(options.home)), report, cwd === undefined);
+  const inbox = new Inbox(connection, options.onMessage);
   await connection.sendReport(false, 0);
   if (mode !== undefined && connection.mode !== mode) await connection.setMode(mode);
-  return new Run(connection, confirm);
+  return new Run(connection, inbox, confirm);
 }

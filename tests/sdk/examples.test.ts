@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync, writeFileSync } from 
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { startModel } from "../agents/claude/model.ts";
+import { brief } from "../agents/opencode/runs.ts";
 import { paired } from "../support/paired.ts";
 import { root } from "../support/sandbox.ts";
 
@@ -32,7 +33,7 @@ test("the manual's whole agent runs", async () => {
 });
 
 test("the real Claude Agent SDK puts its calls, edits, questions and plans before the gate", async () => {
-  const { sandbox, phone } = await paired();
+  const { sandbox, phone, desktop } = await paired();
   await sandbox.sayso(["rules", "add", "deny", "--command", "git log"]);
   const model = await startModel(sandbox);
   const file = join(sandbox.project, "notes.txt");
@@ -68,4 +69,12 @@ test("the real Claude Agent SDK puts its calls, edits, questions and plans befor
   expect(readFileSync(file, "utf8")).toBe("two\n");
   expect(calls.question.result.text).toContain("SQLite");
   expect(plan.result.text).toContain("1. Go slowly");
+  const { steps } = await desktop.client.call("run/steps", { run: edit.run.id, limit: 100 });
+  expect(steps.map(brief).slice(0, 4)).toEqual([
+    "prompt Do the lot",
+    "call touch made succeeded by device",
+    "call touch unmade denied by device",
+    "call git log denied by rule",
+  ]);
+  expect(steps.map(brief).slice(-2)).toEqual(["words Done.", "turnEnd finished"]);
 });

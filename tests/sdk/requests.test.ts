@@ -106,7 +106,6 @@ test("a form gives typed values, a link says when it is done, and a turn gives t
   expect(
     await rig.answering(run.link({ server: "deploy", message: "Sign in", url: "https://example.com/" }), "done"),
   ).toBe(true);
-  expect(await rig.answering(run.reportTurn("All done."), "reply", { text: "Now the docs" })).toBe("Now the docs");
 });
 
 test("a session grant survives a resume, and ends with a fresh session", async () => {

@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import * as sdk from "../../dist/sdk.js";
+import { coverageOf } from "../agents/opencode/runs.ts";
 import { root } from "../support/sandbox.ts";
 import { command, useRig } from "./rig.ts";
 
@@ -21,8 +22,7 @@ test("every name, option and result of version 0.1.0 still works", async () => {
   );
   const run = await rig.open({ mode: "acceptEdits", unattended: false, replan: false, coverage: "Only some." });
   await run.startTurn("Try it all");
-  const { runs } = await rig.desktop.client.call("status", {});
-  expect(runs.find(({ id }) => id === run.id)).toMatchObject({ agent: "Own Agent", coverage: "Only some." });
+  expect(await coverageOf(rig.phone, run.id)).toBe("Only some.");
 
   for (const name of ["a", "b", "c"]) rig.save(name, "old\n");
   await run.noteRead("a", "b");
@@ -60,8 +60,7 @@ test("every name, option and result of version 0.1.0 still works", async () => {
   const approved = await rig.answering(run.proposePlan("1. Go", { path: "plan.md" }), "approve");
   expect(approved).toEqual({ status: "approved", plan: "1. Go", edited: false, mode: "default" });
   await run.endTurn();
-  const reported = run.reportTurn("It broke.", { failure: "No disk", replyable: false });
-  expect(await rig.answering(reported, "dismiss")).toBe(undefined);
+  expect(await run.reportTurn("It broke.", { failure: "No disk", replyable: false })).toBe(undefined);
 });
 
 test("a run that two programs resume is two runs, which share its mode, and closing one spares the other", async () => {

@@ -1,6 +1,8 @@
+import * as v from "valibot";
 import { pathsOf } from "../../../shared/place.ts";
-import { type Decision, isCall, type Request } from "../../../shared/request.ts";
+import { type Call, type Decision, isCall, type Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
+import { read } from "../payload.ts";
 import { replyTo } from "./mod/replies.ts";
 import { readTool } from "./mod/requests.ts";
 
@@ -10,9 +12,14 @@ interface GatedRun {
   noteRead(...paths: string[]): Promise<void>;
 }
 
+interface CallStep {
+  end(result: { exit?: number; output?: string; failed: boolean }): void;
+}
+
 // These repeat only as much of the Agent SDK's types as is used, so that Sayso does not depend on that package.
 interface Asking {
   signal: AbortSignal;
+  toolUseID?: string;
   agentID?: string;
   matchedAskRule?: { toolName: string };
 }
@@ -31,7 +38,7 @@ type HookOutput = { hookSpecificOutput?: { hookEventName: "PreToolUse"; permissi
 export function canUseTool(
   run: GatedRun,
 ): (tool: string, input: Record<string, unknown>, asking: Asking) => Promise<Permission> {
-  return async (tool, input, { signal, agentID, matchedAskRule }) => {
+  return async (tool, input, { signal, toolUseID, agentID, matchedAskRule }) => {
     const reading = readTool(tool, input);
     if ("problem" in reading) return { behavior: "deny", message: `Sayso cannot read this call. ${reading.problem}` };
     const forced = matchedAskRule && `Claude Code's own rule on ${matchedAskRule.toolName} asks for this.`;
@@ -39,7 +46,7 @@ export function canUseTool(
     // Claude Code has by now refused any write to a file that it has not read, and its reads need not have come here.
     if (request.kind === "edit") await run.noteRead(...request.changes.flatMap(pathsOf));
     const child = agentID ? { id: agentID, name: "subagent" } : undefined;
-    const decision = await run.decide(request, { signal, child });
+    const decision = await run.decide({ ...request, step: toolUseID }, { signal, child });
     if (decision.kind === "none") return { behavior: "deny", message: decision.reason };
     // Claude Code itself stays in default mode whatever the run's is, so that its calls keep coming here.
     const reply = replyTo(request, input, decision.kind === "approve" ? { ...decision, mode: "default" } : decision);
@@ -67,3 +74,47 @@ async function askAlways(event: object): Promise<HookOutput> {
 export const gateEveryCall: { PreToolUse: { hooks: (typeof askAlways)[] }[] } = {
   PreToolUse: [{ hooks: [askAlways] }],
 };
+
+const QueryMessage = v.object({
+  type: v.picklist(["assistant", "user"]),
+  parent_tool_use_id: v.nullish(v.string()),
+  message: v.object({ content: v.array(v.unknown()) }),
+});
+const Block = v.variant("type", [
+  v.object({ type: v.literal("text"), text: v.string() }),
+  v.object({ type: v.literal("tool_use"), id: v.string(), name: v.string(), input: v.unknown() }),
+  v.object({
+    type: v.literal("tool_result"),
+    tool_use_id: v.string(),
+    content: v.unknown(),
+    is_error: v.optional(v.boolean()),
+  }),
+]);
+
+/** Gives a function that takes each message of a query, and reports the words and calls in it as the run's steps. */
+export function stepReporter(run: {
+  say(text: string): void;
+  startCall(call: Call): CallStep;
+}): (message: unknown) => void {
+  const running = new Map<string, { step: CallStep; isCommand: boolean }>();
+  return (given) => {
+    const { type, message, parent_tool_use_id: parent } = read(QueryMessage, given) ?? {};
+    for (const block of message?.content.flatMap((each) => read(Block, each) ?? []) ?? []) {
+      if (block.type === "text") {
+        if (type === "assistant" && !parent) run.say(block.text);
+      } else if (block.type === "tool_use") {
+        const reading = readTool(block.name, block.input);
+        if (BOOKKEEPING.test(block.name) || "problem" in reading || !isCall(reading.request)) continue;
+        const step = run.startCall({ ...reading.request, step: block.id });
+        running.set(block.id, { step, isCommand: reading.request.kind === "command" });
+      } else {
+        const { step, isCommand } = running.get(block.tool_use_id) ?? {};
+        const failed = block.is_error === true;
+        const output = failed || isCommand ? read(v.string(), block.content) : undefined;
+        const exit = (failed && Number(/^Exit code (\d+)/.exec(output ?? "")?.[1])) || undefined;
+        step?.end({ exit, output, failed });
+        running.delete(block.tool_use_id);
+      }
+    }
+  };
+}
