@@ -7,10 +7,11 @@ import { Hono } from "hono";
 import { expect, test } from "vitest";
 import { withDatabase } from "../../desktop/daemon/database.ts";
 import { Table } from "../../desktop/daemon/table.ts";
+import { startSubscriber } from "../push/subscriber.ts";
 import { invite, openBrowser } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { startPushService } from "../support/push-service.ts";
-import { root } from "../support/sandbox.ts";
+import { root, until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { openWebKit } from "../support/webkit.ts";
 
@@ -110,4 +111,42 @@ test("a phone that cannot store a key is told so, and its pairing code still wor
   await phone.page.evaluate(() => delete globalThis.refusesKeys);
   await phone.tap("Pair");
   expect((await confirm(await phone.digits())).code).toBe(0);
+});
+
+test("where tags are ignored, a card's later notification takes the place of its earlier one", async () => {
+  const sandbox = scratch();
+  const { service, desktop, push, closeApp } = await startSubscriber(sandbox);
+  await closeApp();
+  // As on iOS: nothing is replaced, and closing does nothing to a notification that is still new.
+  await push.inWorker(() => {
+    self.showing = [];
+    self.registration.getNotifications = async ({ tag } = {}) => self.showing.filter((one) => !tag || one.tag === tag);
+    self.registration.showNotification = async (_title, options) => {
+      const one = { ...options, isNew: true };
+      one.close = () => {
+        if (!one.isNew) self.showing = self.showing.filter((other) => other !== one);
+      };
+      self.showing.push(one);
+    };
+  });
+  const showing = () => push.inWorker(() => self.showing.map(({ body, isNew }) => `${body}${isNew ? ", new" : ""}`));
+  const age = () => push.inWorker(() => self.showing.map((one) => delete one.isNew));
+  const read = service.pushes.length;
+  desktop.ask("echo once");
+  await expect.poll(showing).toEqual(["echo once, new"]);
+  const { text } = await until(() => service.pushes[read]);
+
+  await age();
+  await push.deliver(text);
+  await expect.poll(showing).toEqual(["echo once, new"]);
+  await push.deliver(text);
+  await expect.poll(showing).toEqual(["echo once, new", "echo once, new"]);
+
+  await age();
+  await push.inWorker(
+    (notification) =>
+      new Promise((waitUntil) => self.dispatchEvent(Object.assign(new PushEvent("push"), { notification, waitUntil }))),
+    JSON.parse(text).notification,
+  );
+  await expect.poll(showing).toEqual(["echo once, new"]);
 });
