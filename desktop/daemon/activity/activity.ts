@@ -106,6 +106,8 @@ export class Activity extends EventEmitter<{ change: [Run] }> {
     const { feed, runs, orders } = this.#needs;
     const { id } = run.report;
     const known = this.steps.find(id, report.id);
+    // An adapter that restarts may report a turn's end again, which must not end a later turn.
+    if (known?.kind === "turnEnd") return;
     // Reports travel on more than one connection, so a call's start can arrive after its end.
     if (isRunning(report) && known && "state" in known && !isRunning(known) && known.state !== "unknown") return;
     const cleaned = cleanStep(run, report, hideOutput);

@@ -68,7 +68,11 @@ export class Tasks {
   }
 
   /** Gives the new run's session. The message of anything that it throws says what to do. */
-  async start(offer: string, inWorktree: boolean, { text, photos }: Pick<NewTask, "text" | "photos">): Promise<string> {
+  async start(
+    offer: string,
+    inWorktree: boolean,
+    { order, text, photos }: Pick<NewTask, "order" | "text" | "photos">,
+  ): Promise<string> {
     const folder = this.#folders().find((offered) => idOf(offered) === offer);
     if (!folder) throw new Error("The desktop no longer offers that folder. At the desk, see: sayso folders");
     const agent = this.#agent(folder);
@@ -92,6 +96,7 @@ export class Tasks {
       const title = titleFrom(text) ?? "New task";
       const worktree = inWorktree ? await addWorktree(place, title) : undefined;
       const task = {
+        order,
         cwd: worktree?.cwd ?? place.cwd,
         offeredFolder: place.cwd,
         mode: folder.mode,
