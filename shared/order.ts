@@ -95,10 +95,12 @@ export const TaskMode = v.picklist(["plan", "default", "acceptEdits"]);
 /** What an agent is given to start a task. `title`, `text` and the photos come from a device, and are never flags. */
 export interface NewTask {
   /** Goes in the `order` of the first prompt's step, which then names the device. */
-  order: string;
+  order?: string;
   cwd: string;
   /** The folder that the desk offered. It differs from `cwd` when the task has a worktree of its own. */
   offeredFolder: string;
+  /** The main worktree of the folder's repository, or the folder itself if it is in none. */
+  project: string;
   mode: v.InferOutput<typeof TaskMode>;
   title: string;
   text: string;

@@ -55,7 +55,11 @@ export class OrderReceiver {
   /** The agent has a prompt. If a message carried it, that message is delivered and returned. */
   seen(text: string, id?: string): MessageOrder | undefined {
     const message = id ? this.#unseen.get(id) : this.unseen.find(({ expected }) => expected.trim() === text.trim());
-    if (message) this.settle(message.id, { state: "delivered" });
+    const seenId = message?.id ?? id;
+    if (!seenId) return undefined;
+    this.#unseen.delete(seenId);
+    // This also corrects a message that was given up on, or that was sent before a restart.
+    this.#sendResult(seenId, { state: "delivered" });
     return message;
   }
 

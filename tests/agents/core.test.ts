@@ -4,7 +4,7 @@ import { nodeRuleCheck } from "../../desktop/agents/core/node-rules.ts";
 import { AttachedRun } from "../../desktop/agents/core/run.ts";
 import { Client } from "../../desktop/client/client.ts";
 import { findHome } from "../../desktop/client/home.ts";
-import { Sandbox } from "../support/sandbox.ts";
+import { Sandbox, until } from "../support/sandbox.ts";
 import { startSayso } from "./sayso.ts";
 
 const command = (text) => ({ kind: "command", tool: "Bash", command: text });
@@ -75,16 +75,66 @@ test("a request that follows an ending at once is answered by the grant that the
   expect(await run.ask(command("make twice"))).toEqual({ kind: "allow" });
 });
 
-test("a reply counts as taken when the agent is prompted with it, and a run in bypass mode takes none", async () => {
+describe("orders", () => {
+  async function openWith(orders) {
+    const run = openRun({}, { orders });
+    run.turn.begin();
+    await sayso.run(({ id, state }) => id === run.report.id && state === "working");
+    return { run, give: (order) => sayso.order(run.report.id, order) };
+  }
+
+  test("a message is delivered only once its prompt is seen, and that step names it and has the user's text", async () => {
+    let given;
+    const message = (order) => {
+      order.expected = `Note: ${order.text}`;
+      given = order;
+    };
+    const { run, give } = await openWith({ message });
+    const sent = await give({ type: "message", text: "Go on" });
+    await until(() => given);
+    run.turn.prompted("Go on");
+    expect(run.orders.unseen).toHaveLength(1);
+    run.turn.prompted("Note: Go on");
+    const { id, state } = await sent.ended;
+    expect(state).toBe("delivered");
+    await expect
+      .poll(() => sayso.steps(run.report.id))
+      .toMatchObject([{ text: "Go on" }, { text: "Go on", order: id }]);
+  });
+
+  test("Stop is not held up by a message, and a handler that fails refuses its order", async () => {
+    let fail;
+    const { run, give } = await openWith({
+      message: () => new Promise((_resolve, reject) => (fail = reject)),
+      stop: () => run.turn.end({ result: "stopped" }),
+    });
+    const stuck = await give({ type: "message", text: "Stuck" });
+    await until(() => fail);
+    expect(await (await give({ type: "stop" })).ended).toMatchObject({ state: "delivered" });
+    fail(new Error("The agent is deaf."));
+    expect(await stuck.ended).toMatchObject({ state: "refused", reason: "The agent is deaf." });
+  });
+});
+
+test("a card has what came just before it, though no report has carried that yet", async () => {
   const run = openRun();
-  const reply = (text) => run.turn.prompted(text);
-  run.turn.end({ message: "First.", reply });
-  const card = await sayso.card("turn");
-  await sayso.phone.answer(card, "reply", { text: "Go on" });
-  expect(await sayso.phone.outcome(card)).toMatchObject({ action: "replied", by: "device", progress: "resumed" });
-  run.update({ control: { type: "attached", mode: "bypassPermissions" } });
-  run.turn.end({ message: "Second.", reply });
-  expect((await sayso.card("turn")).choices.map(({ kind }) => kind)).not.toContain("reply");
+  run.steps.words("I skipped the flaky test.");
+  run.raise(command("make commit"));
+  expect(JSON.stringify((await cardFor("make commit")).before)).toContain("I skipped the flaky test.");
+});
+
+test("steps that are taken while Sayso is down come after it, in order, the oldest as a gap", async () => {
+  const run = openRun();
+  await sayso.whileDown(() => {
+    for (let count = 1; count <= 80; count++) run.steps.words(`${count} `.padEnd(60_000, "word "));
+    run.turn.end({ result: "finished" });
+  });
+  await sayso.run(({ id, state }) => id === run.report.id && state === "finished");
+  const [gap, ...rest] = await sayso.steps(run.report.id);
+  const counts = rest.slice(0, -1).map(({ text }) => Number.parseInt(text, 10));
+  expect(gap.kind).toBe("gap");
+  expect(counts.length).toBeGreaterThan(50);
+  expect(counts).toEqual(counts.map((_, index) => 81 - counts.length + index));
 });
 
 test("rules are read from the disk, the strictest form of a call decides, and a broken file asks", async () => {

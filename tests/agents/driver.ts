@@ -56,6 +56,8 @@ export interface Steering {
   images(): string[];
   /** Leaves text unsent at the desk. The function that it gives fails unless the text is still there, and erases it. */
   typeDraft?(text: string): Promise<() => Promise<void>>;
+  /** Starts a new conversation at the desk, as `/clear` does. The session is about that one from then on. */
+  clear?(): Promise<void>;
 }
 
 /** A real agent at work against its mock model. One session serves many turns, one after another. */
@@ -99,8 +101,6 @@ export interface Driver {
     /** Whether it has child agents, and whether it tells a command's exit status. */
     children: boolean;
     exitStatuses: boolean;
-    /** Whether it can take a message only between turns. */
-    messagesWait?: boolean;
     /** How a photo reaches the model: with the message, or as a path for the model to read. */
     photos?: "attached" | "path";
     /** Its name for `sayso folders add --agent`, if it starts new tasks. They must reach the session's mock model. */

@@ -1,14 +1,29 @@
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
+import { until } from "../support/sandbox.ts";
 
 /** Sayso with a paired phone, as the tests of real agents need it. */
 export async function startSayso(sandbox) {
   const desktop = await startDesktop(sandbox);
   const phone = await pairPhone(desktop);
   const taken = new Set();
+  const runs = async () => (await desktop.client.call("status", {})).runs;
   return {
     desktop,
     phone,
+    runs,
+    /** Waits for a live run. `match` is its id, or a test. */
+    run(match) {
+      const fits = typeof match === "string" ? ({ id }) => id === match : match;
+      return until(async () => (await runs()).find(fits), `the run ${match}`);
+    },
+    steps: async (run) => (await desktop.client.call("run/steps", { run, limit: 200 })).steps,
+    /** Gives a run an order, and resolves once the desktop has it. `ended` resolves to its last status. */
+    async order(run, order) {
+      const ended = desktop.client.call("order/give", { run, order });
+      await Promise.race([ended, runs()]);
+      return { ended };
+    },
     /** Waits for a card of this kind, or of one of these kinds, that it has not given before. */
     async card(kind, fits = () => true) {
       const card = await phone.card(

@@ -4,6 +4,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
 import type { Phone } from "../support/phone.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { type Driver, FORM, LINK, type Session } from "./driver.ts";
+import { runScenarios } from "./run-scenarios.ts";
 import { startSayso } from "./sayso.ts";
 
 /** The one suite that every real agent passes. Its tests share one session, as a day's work would. */
@@ -232,5 +233,7 @@ export function scenarios(driver: Driver) {
         expect(await session.settings()).toEqual(settings);
       });
     });
+
+    runScenarios(driver, () => ({ sandbox, sayso, session }));
   });
 }

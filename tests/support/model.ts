@@ -17,7 +17,7 @@ export async function serveModel(sandbox, reply) {
 
 /**
  * A scripted model on loopback, for any API that streams server-sent events. The dialect has `read(body)`, which gives
- * the conversation as `{from: "user" | "tool" | "model", text}` entries, or nothing for a request on the side such as
+ * the conversation as `{from: "user" | "tool" | "model", text, images?}` entries, or nothing for a request on the side such as
  * for a title, and `write(moves)`, which gives the data of each event.
  *
  * `model.script(prompt, ...steps)` says how to go on once the user's newest message holds `prompt`: one step a request,
@@ -27,10 +27,12 @@ export async function serveModel(sandbox, reply) {
 export async function startScriptedModel(sandbox, dialect) {
   const scripts = new Map();
   let heard = [];
+  let newest = [];
   let calledAt = 0;
   let callMs = Number.NaN;
 
   async function nextStep(entries) {
+    newest = entries;
     if (calledAt) callMs = performance.now() - calledAt;
     calledAt = 0;
     for (let index = entries.length - 1; index >= 0; index--) {
@@ -65,6 +67,9 @@ export async function startScriptedModel(sandbox, dialect) {
     },
     /** The tool results and further user messages that have come since the newest script. */
     received: () => [...new Set(heard.map((entry) => entry.text))].join("\n"),
+    /** The user's messages in the newest request, and the base64 of its images. */
+    userTexts: () => newest.filter(({ from }) => from === "user").map(({ text }) => text),
+    images: () => newest.flatMap(({ images = [] }) => images),
     /** From the newest call going out to the next request coming in. */
     callMs: () => callMs,
   };

@@ -12,6 +12,7 @@ import { addHome, attachedHomes, findCodexHome, removeHome } from "./homes.ts";
 import { disableHook, hasRules, hookCommand, installHook, removeHook } from "./hook-install.ts";
 import { connectToServer, followServers } from "./servers.ts";
 import { TITLE } from "./settings.ts";
+import { startTask } from "./task.ts";
 
 const NO_AUTO_START = /^\s*(features\.)?daemon_auto_start\s*=\s*false/m;
 
@@ -97,6 +98,8 @@ export const agent: Agent = {
   },
 
   ruleAdded: async (home) => (await Promise.all(attachedHomes(home).map((each) => addHook(home, each)))).flat(),
+
+  startTask,
 
   diagnose: async (home) => (await Promise.all(attachedHomes(home).map((each) => checkServer(home, each)))).flat(),
 

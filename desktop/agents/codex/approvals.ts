@@ -105,7 +105,7 @@ export function commandPrompt(method: string, params: unknown, context: Context)
   };
 }
 
-function changeFrom({ path, kind, diff }: FileChange): Change {
+export function changeFrom({ path, kind, diff }: FileChange): Change {
   if (kind.type === "add") return { type: "write", path, content: diff };
   if (kind.type === "delete") return { type: "delete", path };
   if (!kind.move_path) return { type: "patch", path, diff };

@@ -13,7 +13,7 @@ const HANDSHAKE_MS = 10_000;
  */
 const clientInfo = { name: "codex_app_server_daemon", title: "Sayso", version };
 
-/** Streams that no card needs. */
+/** Streams that no card or step needs. */
 const unwantedNotifications = [
   "item/agentMessage/delta",
   "item/commandExecution/outputDelta",
@@ -22,7 +22,6 @@ const unwantedNotifications = [
   "item/reasoning/summaryPartAdded",
   "item/reasoning/summaryTextDelta",
   "item/reasoning/textDelta",
-  "thread/tokenUsage/updated",
   "turn/diff/updated",
 ];
 

@@ -1,14 +1,18 @@
 import * as v from "valibot";
 import { mustRead } from "../payload.ts";
+import { Activity } from "./activity.ts";
 import { reviewerDenial } from "./approvals.ts";
 import { type Message, RequestId } from "./connection.ts";
 import { Conversation } from "./conversation.ts";
 import { AnyItem, deskNotice, type Resumed, readItem, Settings, Status, Turn } from "./messages.ts";
+import { TASK_SOURCE } from "./methods.ts";
 import { type CodexRun, Requests } from "./requests.ts";
 import type { Thread } from "./thread.ts";
 
 /** Codex closes a thread only once every client has left it, so Sayso leaves an idle one until its next turn. */
 const IDLE_MS = 30_000;
+/** A task that a device started has no terminal to keep it open for its next message. */
+const TASK_IDLE_MS = 24 * 60 * 60_000;
 const UNSEEN_PROMPT_MS = 2000;
 
 /** Requests that a program answers, and no person. */
@@ -20,7 +24,10 @@ const Failure = v.object({ willRetry: v.boolean(), error: v.object({ message: v.
 
 interface Dependencies {
   run: CodexRun;
-  mainThread(): Thread | undefined;
+  /** The time of the run's last stored step, if it has one. */
+  reportedUntil: number | undefined;
+  /** The followers of the run's threads, this one among them. */
+  siblings(): Follower[];
   /** Resumes the thread, and hands the reply to `load`. */
   join(): Promise<void>;
   conversations(): Conversation[];
@@ -34,25 +41,41 @@ export class Follower {
   /** A child has none. */
   readonly conversation: Conversation | undefined;
   joined = false;
-  readonly #reportingErrors: Dependencies["reportingErrors"];
+  readonly #needs: Dependencies;
+  readonly #activity: Activity;
+  /** How many commands were running when Codex was last asked. */
+  #jobs = 0;
   readonly #requests: Requests;
   #idleTimer: NodeJS.Timeout | undefined;
 
-  constructor(thread: Thread, { run, mainThread, join, conversations, reportingErrors }: Dependencies) {
+  constructor(thread: Thread, needs: Dependencies) {
+    const { run, siblings, reportedUntil, conversations, reportingErrors } = needs;
     this.thread = thread;
     this.run = run;
-    this.#reportingErrors = reportingErrors;
-    this.#requests = new Requests(thread, run, mainThread);
-    this.conversation = thread.child ? undefined : new Conversation(thread, run, join, conversations);
+    this.#needs = needs;
+    this.#activity = new Activity(thread, run, reportedUntil, reportingErrors);
+    this.#requests = new Requests(thread, run, () => siblings().find((each) => !each.thread.child)?.thread);
+    this.conversation = thread.child ? undefined : new Conversation(thread, run, () => this.refresh(), conversations);
   }
 
-  load({ info, settings, turn }: Resumed): void {
+  load(resumed: Resumed): void {
+    const { info, settings, turns } = resumed;
+    const turn = turns.at(-1);
+    if (!this.joined) this.#activity.catchUp(resumed);
     this.joined = true;
     this.thread.setSettings(settings);
     // A thread turns active a moment before its turn starts, and until then its last turn is the one before.
     if (turn && (turn.status === "inProgress" || info.status.type !== "active")) this.#receiveTurn(turn);
     this.conversation?.update();
     this.#receiveStatus(info.status);
+  }
+
+  /** Reads the thread's settings again, unless it is at work, when Codex tells of every change. */
+  async refresh(): Promise<void> {
+    const { connection, info, settings, isWorking } = this.thread;
+    if (this.joined && isWorking) return;
+    if (settings.areAssumed) await connection.call("thread/section/move", { threadId: info.id, sectionId: null });
+    await this.#needs.join();
   }
 
   async receive({ id, method, params }: Message): Promise<void> {
@@ -76,15 +99,21 @@ export class Follower {
         this.thread.setSettings(mustRead(v.object({ threadSettings: Settings }), method, params).threadSettings);
         break;
       case "turn/started":
-      case "turn/completed":
-        this.#receiveTurn(mustRead(OfTurn, method, params).turn);
+      case "turn/completed": {
+        const { turn } = mustRead(OfTurn, method, params);
+        if (method === "turn/started" && turn.id !== this.thread.turn?.id) this.#activity.turnStarted(turn);
+        this.#activity.turnEnded(turn);
+        this.#receiveTurn(turn);
         break;
+      }
       case "item/started":
       case "item/completed": {
         const { turnId, item } = mustRead(OfItem, method, params);
         // A command that outlives its turn completes under that turn's id, but nothing starts under an old one.
         if (method === "item/started") this.thread.setTurn({ id: turnId, status: "inProgress" });
+        this.#needs.reportingErrors(() => this.#activity.item(item, method === "item/completed"));
         this.#receiveItem(turnId, item);
+        if (item.type === "commandExecution" && (this.#jobs > 0 || !this.thread.isWorking)) this.#countJobs();
         break;
       }
       default:
@@ -97,17 +126,43 @@ export class Follower {
     clearTimeout(this.#idleTimer);
     this.run.clearNotice(this.thread.info.id);
     this.#requests.end(reason);
+    this.#reportBackground();
   }
 
   #receiveTurn(turn: Turn): void {
     this.thread.setTurn(turn);
-    for (const item of turn.items) this.#reportingErrors(() => this.#receiveItem(turn.id, item));
+    for (const item of turn.items) this.#needs.reportingErrors(() => this.#receiveItem(turn.id, item));
+    this.#reportBackground();
     if (turn.status === "inProgress") return;
+    this.#countJobs();
     this.run.turn.modelResponded();
     this.#requests.end(turn.status === "interrupted" ? "The turn was stopped." : "The turn has ended.", turn.id);
   }
 
-  #receiveItem(turnId: string, unread: v.InferOutput<typeof AnyItem>): void {
+  /** Codex says nothing of a call that a stopped turn never began, or of a command that goes on after its turn. */
+  #countJobs(): void {
+    const { thread } = this;
+    const { turn, child } = thread;
+    this.#needs.reportingErrors(async () => {
+      const running = (await thread.runningCommands()).map(({ itemId }) => itemId);
+      this.#jobs = running.length;
+      this.#reportBackground();
+      if (thread.isWorking || thread.turn !== turn) return;
+      this.run.steps.endRunning(
+        turn?.status === "interrupted" ? "stopped" : "unknown",
+        (step) => step.kind === "call" && step.child === child && !running.includes(step.id),
+      );
+    });
+  }
+
+  #reportBackground(): void {
+    const counts = this.#needs
+      .siblings()
+      .map((each) => each.#jobs + (each.thread.child && each.thread.isWorking ? 1 : 0));
+    this.run.update({ background: counts.reduce((sum, count) => sum + count, 0) });
+  }
+
+  #receiveItem(turnId: string, unread: AnyItem): void {
     this.run.turn.modelResponded();
     const item = readItem(unread);
     if (!item) return;
@@ -123,7 +178,8 @@ export class Follower {
       this.run.notice(this.thread.info.id, { ...notice, child: this.thread.child }, UNSEEN_PROMPT_MS);
     }
     clearTimeout(this.#idleTimer);
-    if (status.type !== "active") this.#idleTimer = setTimeout(() => this.#leave(), IDLE_MS).unref();
+    const idleMs = this.thread.info.threadSource === TASK_SOURCE ? TASK_IDLE_MS : IDLE_MS;
+    if (status.type !== "active") this.#idleTimer = setTimeout(() => this.#leave(), idleMs).unref();
   }
 
   #receiveFailure({ willRetry, error }: v.InferOutput<typeof Failure>): void {

@@ -5,7 +5,7 @@ import type { Response } from "./methods.ts";
 
 export const Text = v.nullish(v.string());
 
-const FileChange = v.object({
+export const FileChange = v.object({
   path: v.string(),
   kind: v.object({ type: v.picklist(["add", "delete", "update"]), move_path: Text }),
   diff: v.string(),
@@ -46,11 +46,15 @@ export const Item = v.variant("type", [
 ]);
 export type Item = v.InferOutput<typeof Item>;
 export type ItemOf<Type extends Item["type"]> = Extract<Item, { type: Type }>;
+export type UserMessage = ItemOf<"userMessage">;
+
+export const textOf = ({ content }: UserMessage): string => content.flatMap(({ text }) => text ?? []).join("\n");
 
 export const AnyItem = v.looseObject({ type: v.string() });
+export type AnyItem = v.InferOutput<typeof AnyItem>;
 const itemTypes = new Set<string>(Item.options.map((option) => option.entries.type.literal));
 
-export function readItem(item: v.InferOutput<typeof AnyItem>): Item | undefined {
+export function readItem(item: AnyItem): Item | undefined {
   return itemTypes.has(item.type) ? mustRead(Item, `a ${item.type} item`, item) : undefined;
 }
 
@@ -59,6 +63,10 @@ export const Turn = v.object({
   status: v.picklist(["inProgress", "completed", "interrupted", "failed"]),
   items: v.array(AnyItem),
   error: v.nullish(v.object({ message: v.string() })),
+  /** In seconds. */
+  startedAt: v.nullish(v.number()),
+  completedAt: v.nullish(v.number()),
+  durationMs: v.nullish(v.number()),
 });
 export type Turn = v.InferOutput<typeof Turn>;
 
@@ -70,6 +78,11 @@ export const ThreadInfo = v.object({
   /** Shared by a thread and all its children. */
   sessionId: v.string(),
   parentThreadId: Text,
+  cwd: v.string(),
+  name: Text,
+  /** Its first message. */
+  preview: Text,
+  threadSource: Text,
   agentNickname: Text,
   agentRole: Text,
   ephemeral: v.boolean(),
@@ -88,22 +101,23 @@ const settings = {
 const Sandbox = v.object({ type: v.string() });
 
 export const Settings = v.object({ ...settings, sandboxPolicy: Sandbox, effort: Text });
-export type Settings = v.InferOutput<typeof Settings>;
+export type Settings = v.InferOutput<typeof Settings> & { areAssumed?: boolean };
 
-/** The reply to `thread/resume`, which has its own names for two of the settings. */
+/** The reply to `thread/resume`, which has its own names for two of the settings. Its last turns are given oldest first. */
 export const Resumed = v.pipe(
   v.object({
     ...settings,
     sandbox: Sandbox,
     reasoningEffort: Text,
     thread: ThreadInfo,
-    initialTurnsPage: v.object({ data: v.array(v.object({ ...Turn.entries, startedAt: v.nullish(v.number()) })) }),
+    initialTurnsPage: v.object({ data: v.array(Turn), nextCursor: Text }),
   }),
   v.transform(({ thread, initialTurnsPage, sandbox, reasoningEffort, ...rest }) => ({
     info: thread,
     // What comes between turns, such as word that a child has finished, is filed under a turn that never started.
-    turn: initialTurnsPage.data.find(({ startedAt, status }) => startedAt !== null || status === "inProgress"),
-    settings: { ...rest, sandboxPolicy: sandbox, effort: reasoningEffort } satisfies Settings,
+    turns: initialTurnsPage.data.filter(({ startedAt, status }) => startedAt || status === "inProgress").reverse(),
+    hasOlderTurns: !!initialTurnsPage.nextCursor,
+    settings: { ...rest, sandboxPolicy: sandbox, effort: reasoningEffort } as Settings,
   })),
 );
 export type Resumed = v.InferOutput<typeof Resumed>;

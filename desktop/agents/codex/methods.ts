@@ -1,7 +1,32 @@
+import { readFile } from "node:fs/promises";
 import * as v from "valibot";
 
 const threadId = v.string();
-const input = v.strictTuple([v.strictObject({ type: v.literal("text"), text: v.string() })]);
+const input = v.array(
+  v.variant("type", [
+    v.strictObject({ type: v.literal("text"), text: v.string() }),
+    v.strictObject({ type: v.literal("image"), url: v.pipe(v.string(), v.startsWith("data:image/jpeg;base64,")) }),
+  ]),
+);
+export type Input = v.InferInput<typeof input>;
+
+/** A message, as text and JPEG files. The files are sent whole, since Codex would not read them until later. */
+export async function inputOf(text: string, photos: string[] = []): Promise<Input> {
+  const images = await Promise.all(photos.map((path) => readFile(path, "base64")));
+  return [
+    ...images.map((image) => ({ type: "image", url: `data:image/jpeg;base64,${image}` }) as const),
+    ...(text ? [{ type: "text", text } as const] : []),
+  ];
+}
+
+/** Marks the threads that Sayso starts. */
+export const TASK_SOURCE = "sayso";
+
+const modeSettings = v.strictObject({
+  model: v.string(),
+  reasoning_effort: v.nullable(v.string()),
+  developer_instructions: v.null(),
+});
 
 /**
  * All that Sayso ever asks of Codex. The same socket takes a new approval policy or sandbox, writes files and starts
@@ -13,6 +38,7 @@ export const methods = {
     capabilities: v.strictObject({ experimentalApi: v.literal(true), optOutNotificationMethods: v.array(v.string()) }),
   }),
   "thread/loaded/list": v.strictObject({}),
+  "thread/read": v.strictObject({ threadId }),
   "thread/resume": v.strictObject({
     threadId,
     excludeTurns: v.literal(true),
@@ -21,6 +47,23 @@ export const methods = {
   "thread/unsubscribe": v.strictObject({ threadId }),
   "thread/backgroundTerminals/list": v.strictObject({ threadId }),
   "thread/backgroundTerminals/terminate": v.strictObject({ threadId, processId: v.string() }),
+  /** Moving a new thread to no section changes nothing, but makes Codex save it, so that it can be resumed. */
+  "thread/section/move": v.strictObject({ threadId, sectionId: v.null() }),
+  "thread/compact/start": v.strictObject({ threadId }),
+  "thread/settings/update": v.strictObject({
+    threadId,
+    collaborationMode: v.strictObject({ mode: v.literal("plan"), settings: modeSettings }),
+  }),
+  /** For a new task, in a folder and a mode that the desk has offered. It always has a sandbox, and asks a person. */
+  "thread/start": v.strictObject({
+    cwd: v.string(),
+    sandbox: v.picklist(["read-only", "workspace-write"]),
+    approvalPolicy: v.literal("on-request"),
+    approvalsReviewer: v.literal("user"),
+    threadSource: v.literal(TASK_SOURCE),
+  }),
+  "account/read": v.strictObject({}),
+  "config/read": v.strictObject({}),
   "hooks/list": v.strictObject({ cwds: v.array(v.string()) }),
   "thread/inject_items": v.strictObject({
     threadId,
@@ -36,19 +79,10 @@ export const methods = {
   "turn/interrupt": v.strictObject({ threadId, turnId: v.string() }),
   "turn/start": v.strictObject({
     threadId,
-    clientUserMessageId: v.string(),
+    clientUserMessageId: v.optional(v.string()),
     input,
-    /** Only to leave Plan mode, for an approved plan. */
-    collaborationMode: v.optional(
-      v.strictObject({
-        mode: v.literal("default"),
-        settings: v.strictObject({
-          model: v.string(),
-          reasoning_effort: v.nullable(v.string()),
-          developer_instructions: v.null(),
-        }),
-      }),
-    ),
+    /** Only to leave Plan mode for an approved plan, or to start a new task in it. */
+    collaborationMode: v.optional(v.strictObject({ mode: v.picklist(["default", "plan"]), settings: modeSettings })),
   }),
 } as const;
 

@@ -10,6 +10,7 @@ import type { RequestId } from "./connection.ts";
 import { elicitationPrompt } from "./elicitations.ts";
 import { type Context, deskNotice, type Item, type TerminalPrompt } from "./messages.ts";
 import { questionPrompt } from "./questions.ts";
+import { isRefusal } from "./steps.ts";
 import type { Thread } from "./thread.ts";
 
 const POLL_MS = 100;
@@ -48,7 +49,7 @@ function answerTakenBy(item: Item): Progress["taken"] {
   if (!("status" in item) || item.status === "inProgress") return undefined;
   if (item.type !== "mcpToolCall") return item.status === "declined" ? "denied" : "allowed";
   if (!item.error) return "allowed";
-  return /^user (rejected|cancelled) MCP tool call/.test(item.error.message) ? "denied" : undefined;
+  return isRefusal(item.error.message) ? "denied" : undefined;
 }
 
 /**
@@ -92,9 +93,9 @@ export class Requests {
       prompt = reader(method, params, thread.context);
     } finally {
       // A child may work in another folder than its run.
-      const { cwd } = thread.context.settings;
+      const { cwd } = thread.settings;
       const folder = isCall(prompt.request) && { cwd: prompt.request.cwd ?? cwd };
-      const request = { ...prompt.request, ...folder, child: thread.child };
+      const request = { ...prompt.request, ...folder, child: thread.child, step: prompt.itemId };
       const turnId = read(InTurn, params)?.turnId;
       // Codex counts its requests from 0 at each start, so outside a turn nothing tells this one from an earlier one.
       const cardId = thread.cardId(turnId ?? Math.random(), id, request);
@@ -146,7 +147,7 @@ export class Requests {
     if (stopsTurn(decision)) {
       // Stopping refuses the call too, and leaves the model no moment in which to try another.
       data.sent = decision;
-      await this.#run.stop();
+      await this.#run.stop().catch(() => {});
     }
     // A denial has no field for its reason, which must therefore be there before the model goes on.
     if (decision.kind === "deny" && decision.reason) await this.#giveReason(decision.reason, cardId).catch(() => {});

@@ -1,7 +1,7 @@
 import { agents } from "../../../shared/agents.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { RunReport } from "../../../shared/run.ts";
-import type { Settings } from "./messages.ts";
+import type { Settings, ThreadInfo } from "./messages.ts";
 
 export const TITLE = agents.codex.name;
 
@@ -26,16 +26,29 @@ const isReviewed = ({ approvalsReviewer }: Settings): boolean => (approvalsRevie
 /** The sandbox and the approval policy, in Codex's words. */
 export function describeLimits(settings: Settings): string {
   const { sandboxPolicy, approvalPolicy } = settings;
+  if (settings.areAssumed) return "permissions not known yet";
   const policy = typeof approvalPolicy === "string" ? approvalPolicy : "granular";
   const approvals = policy === "never" ? "never asks" : isReviewed(settings) ? "auto-review" : policy;
   return `${sandboxNames[sandboxPolicy.type] ?? sandboxPolicy.type}, ${approvals}`;
 }
 
-function nearestMode(settings: Settings): Mode {
-  if (isPlanning(settings)) return "plan";
+export function nearestMode(settings: Settings): Mode {
+  return isPlanning(settings) ? "plan" : limitsMode(settings);
+}
+
+/** The nearest mode to the sandbox and the approval policy, which Plan mode leaves as they are. */
+export function limitsMode(settings: Settings): Mode {
   if (!isSandboxed(settings)) return "bypassPermissions";
   if (isReviewed(settings)) return "auto";
   return settings.sandboxPolicy.type === "workspaceWrite" ? "acceptEdits" : "default";
+}
+
+/**
+ * Codex tells a session's settings only after its first turn. Until then they are taken to be its usual ones. Sayso
+ * reads the real ones before it sends a message, and refuses it if they are looser.
+ */
+export function assumedSettings({ cwd }: ThreadInfo): Settings {
+  return { cwd, model: "", approvalPolicy: "on-request", sandboxPolicy: { type: "workspaceWrite" }, areAssumed: true };
 }
 
 function coverageOf(settings: Settings): string {

@@ -2,17 +2,29 @@ import * as v from "valibot";
 import { digestOf } from "../digest.ts";
 import { mustRead } from "../payload.ts";
 import type { Connection } from "./connection.ts";
-import type { Context, Item, ItemOf, Resumed, Settings, ThreadInfo, Turn } from "./messages.ts";
+import type { Context, Item, Resumed, Settings, ThreadInfo, Turn, UserMessage } from "./messages.ts";
+import type { Input } from "./methods.ts";
 import { isPlanning } from "./settings.ts";
 
 /** Begins the id of each message that Sayso sends, which tells it from one typed at the desk. */
 const OWN_PREFIX = "sayso-";
+const ORDER_PREFIX = `${OWN_PREFIX}order-`;
 
 const Terminals = v.object({ data: v.array(v.object({ itemId: v.string(), processId: v.string() })) });
 
-export function isFromDesk({ clientId }: ItemOf<"userMessage">): boolean {
-  return !!clientId && !clientId.startsWith(OWN_PREFIX);
+const Started = v.object({ turn: v.object({ id: v.string() }) });
+
+export const runIdOf = (threadId: string): string => `codex:${threadId}`;
+
+/** Codex stores a message's id, so its order is still known when the message is met in its history after a restart. */
+export const clientIdOf = (order: string): string => ORDER_PREFIX + order;
+
+export function orderOf({ clientId }: UserMessage): string | undefined {
+  return clientId?.startsWith(ORDER_PREFIX) ? clientId.slice(ORDER_PREFIX.length) : undefined;
 }
+
+export const isFromSayso = ({ clientId }: UserMessage): boolean => !!clientId?.startsWith(OWN_PREFIX);
+export const isFromDesk = (message: UserMessage): boolean => !!message.clientId && !isFromSayso(message);
 
 /** One of Codex's conversations, a run's own or a child's: what is known of it, and what Sayso can do in it. */
 export class Thread {
@@ -20,13 +32,20 @@ export class Thread {
   readonly info: ThreadInfo;
   turn: Omit<Turn, "items"> | undefined;
   /** The turn that Sayso last stopped. */
-  stoppedTurnId: string | undefined;
+  stopped: { turnId: string; reason: string } | undefined;
+  /** The commands that Sayso has ended, until Codex says that they are over. */
+  readonly stoppedItemIds = new Set<string>();
+  readonly #waiters = new Set<() => void>();
   readonly #items = new Map<string, Item>();
   #settings: Settings;
   /** Plan mode has an effort of its own. This is the one to go back to, where it was seen. */
   #effort: Settings["effort"];
 
-  constructor(connection: Connection, { info, settings }: Resumed, firstEffort: Settings["effort"]) {
+  constructor(
+    connection: Connection,
+    { info, settings }: Pick<Resumed, "info" | "settings">,
+    firstEffort: Settings["effort"],
+  ) {
     this.connection = connection;
     this.info = info;
     this.#settings = settings;
@@ -34,7 +53,7 @@ export class Thread {
   }
 
   get runId(): string {
-    return `codex:${this.info.parentThreadId ? this.info.sessionId : this.info.id}`;
+    return runIdOf(this.info.parentThreadId ? this.info.sessionId : this.info.id);
   }
 
   get child(): string | undefined {
@@ -44,6 +63,10 @@ export class Thread {
 
   get isWorking(): boolean {
     return this.turn?.status === "inProgress";
+  }
+
+  get settings(): Settings {
+    return this.#settings;
   }
 
   get context(): Context {
@@ -58,6 +81,7 @@ export class Thread {
   setSettings(settings: Settings): void {
     this.#settings = settings;
     if (!isPlanning(settings)) this.#effort = settings.effort ?? null;
+    for (const check of this.#waiters) check();
   }
 
   /** A turn that has ended stays as it ended, since Codex's stored history can lag behind its notifications. */
@@ -65,24 +89,40 @@ export class Thread {
     if (id !== this.turn?.id) this.#items.clear();
     else if (!this.isWorking) return;
     this.turn = { id, status, error };
+    for (const check of this.#waiters) check();
+  }
+
+  /** Waits for a state of the settings or the turn, and says whether it came in time. */
+  until(isReached: () => boolean, timeoutMs?: number): Promise<boolean> {
+    return new Promise((resolve) => {
+      const end = (): void => {
+        this.#waiters.delete(check);
+        resolve(isReached());
+      };
+      const check = (): void => (isReached() ? end() : undefined);
+      this.#waiters.add(check);
+      if (timeoutMs) setTimeout(end, timeoutMs).unref();
+      check();
+    });
   }
 
   setItem(turnId: string, item: Item): void {
     if (turnId === this.turn?.id) this.#items.set(item.id, item);
   }
 
-  /** Sends the user's next message. It starts a turn, or joins the one that is running. */
-  async sendMessage(text: string, cardId: string, leavePlanMode = false): Promise<void> {
+  /** Sends the user's next message. It starts a turn, or joins the one that is running, and gives that turn's id. */
+  async sendMessage(input: Input, clientId: string, leavePlanMode = false): Promise<string> {
     const { model, effort } = this.#settings;
     const reasoning_effort = this.#effort === undefined ? (effort ?? null) : this.#effort;
-    await this.connection.call("turn/start", {
+    const reply = await this.connection.call("turn/start", {
       threadId: this.info.id,
-      clientUserMessageId: cardId,
-      input: [{ type: "text", text }],
+      clientUserMessageId: clientId,
+      input,
       collaborationMode: leavePlanMode
         ? { mode: "default", settings: { model, reasoning_effort, developer_instructions: null } }
         : undefined,
     });
+    return mustRead(Started, "turn/start", reply).turn.id;
   }
 
   /** Gives the model words to read next, and never starts a turn. Steering shows them in the terminal too. */
@@ -93,30 +133,36 @@ export class Thread {
         threadId,
         items: [{ type: "message", role: "user", content: [{ type: "input_text", text }] }],
       });
-    if (this.turn?.status !== "inProgress" || this.turn.id === this.stoppedTurnId) return void (await inject());
+    if (this.turn?.status !== "inProgress" || this.turn.id === this.stopped?.turnId) return void (await inject());
     const steering = { threadId, expectedTurnId: this.turn.id, clientUserMessageId: cardId };
     // The turn may have just ended.
     await this.connection.call("turn/steer", { ...steering, input: [{ type: "text", text }] }).catch(inject);
   }
 
   /** An interrupt leaves the turn's commands running in the background, so they are ended too. */
-  async stop(): Promise<void> {
+  async stop(reason: string): Promise<void> {
     if (this.turn?.status !== "inProgress") return;
-    const threadId = this.info.id;
-    this.stoppedTurnId = this.turn.id;
-    await this.connection.call("turn/interrupt", { threadId, turnId: this.turn.id });
-    for (const { itemId, processId } of await this.#runningCommands()) {
-      if (this.#items.has(itemId))
-        await this.connection.call("thread/backgroundTerminals/terminate", { threadId, processId });
+    const turnId = this.turn.id;
+    this.stopped = { turnId, reason };
+    await this.connection.call("turn/interrupt", { threadId: this.info.id, turnId });
+    await this.endJobs((itemId) => this.#items.has(itemId));
+  }
+
+  /** Ends the commands that are running, or those that `which` picks. */
+  async endJobs(which = (_itemId: string): boolean => true): Promise<void> {
+    for (const { itemId, processId } of await this.runningCommands()) {
+      if (!which(itemId)) continue;
+      this.stoppedItemIds.add(itemId);
+      await this.connection.call("thread/backgroundTerminals/terminate", { threadId: this.info.id, processId });
     }
   }
 
   /** Whether a command's process is alive. Codex sends no notification when one starts. */
   async isRunning(itemId: string): Promise<boolean> {
-    return (await this.#runningCommands()).some((command) => command.itemId === itemId);
+    return (await this.runningCommands()).some((command) => command.itemId === itemId);
   }
 
-  async #runningCommands(): Promise<v.InferOutput<typeof Terminals>["data"]> {
+  async runningCommands(): Promise<v.InferOutput<typeof Terminals>["data"]> {
     const method = "thread/backgroundTerminals/list";
     return mustRead(Terminals, method, await this.connection.call(method, { threadId: this.info.id })).data;
   }

@@ -2,18 +2,21 @@ import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import type { Client } from "../../client/client.ts";
 import { AttachedRun, reportUnreadable } from "../core/run.ts";
-import { mustRead, UnreadableError } from "../payload.ts";
+import { mustRead, read, UnreadableError } from "../payload.ts";
 import type { Connection, Message } from "./connection.ts";
 import { Follower } from "./follower.ts";
 import { Resumed, Status, ThreadInfo } from "./messages.ts";
+import { orderHandlers } from "./orders.ts";
+import { progressIn } from "./progress.ts";
 import type { CodexRun } from "./requests.ts";
-import { reportOf, TITLE } from "./settings.ts";
-import { Thread } from "./thread.ts";
+import { assumedSettings, reportOf, TITLE } from "./settings.ts";
+import { runIdOf, Thread } from "./thread.ts";
 
 /** A thread cannot be joined until its first turn is on the disk, which is a moment after it turns active. */
 const JOIN_DELAYS_MS = [20, 50, 100, 300, 1000, 3000];
 
 const OfThread = v.object({ threadId: v.string() });
+const WithThread = v.object({ thread: ThreadInfo });
 
 /** The threads of one Codex server. It joins each as it turns active, and gathers a thread's children under its run. */
 export class Threads {
@@ -36,14 +39,24 @@ export class Threads {
   async joinLoaded(): Promise<void> {
     const method = "thread/loaded/list";
     const { data } = mustRead(v.object({ data: v.array(v.string()) }), method, await this.#connection.call(method, {}));
-    for (const threadId of data) this.reportingErrors(() => this.#join(threadId));
+    for (const threadId of data) this.reportingErrors(() => this.#joinOrList(threadId));
   }
 
   receive(message: Message): void {
     const { id, method, params } = message;
     if (method === "thread/started") {
-      const { thread } = mustRead(v.object({ thread: ThreadInfo }), method, params);
+      const { thread } = mustRead(WithThread, method, params);
       this.#started.set(thread.id, thread);
+      // A thread that is resumed or forked can be joined at once.
+      if (!thread.ephemeral && !thread.parentThreadId) void this.reportingErrors(() => this.#joinOrList(thread.id));
+      return;
+    }
+    const progress = progressIn(message);
+    if (progress) {
+      const about = read(OfThread, params)?.threadId;
+      for (const { thread, run } of this.#followers.values()) {
+        if (!thread.child && (about ?? thread.info.id) === thread.info.id) run.update(progress);
+      }
       return;
     }
     const isStatus = method === "thread/status/changed";
@@ -92,22 +105,43 @@ export class Threads {
     }
   }
 
+  /** A session that has had no turn cannot be joined. It is listed all the same, so that it can be given a message. */
+  async #joinOrList(threadId: string): Promise<void> {
+    try {
+      await this.#join(threadId);
+    } catch (error) {
+      if (error instanceof UnreadableError) throw error;
+      const method = "thread/read";
+      const { thread: info } = mustRead(WithThread, method, await this.#connection.call(method, { threadId }));
+      const isNew = !info.ephemeral && !info.parentThreadId && info.status.type !== "notLoaded";
+      if (isNew && !this.#followers.has(threadId)) this.#follow({ info, settings: assumedSettings(info) }, 0);
+      if (isNew && info.status.type === "active") await this.#joinSoon(threadId);
+    }
+  }
+
   async #join(threadId: string): Promise<void> {
+    const reportedUntil = this.#followers.has(threadId) ? undefined : await this.#lastStepTime(threadId);
     const method = "thread/resume";
     const page = { limit: 3, itemsView: "full" } as const;
     const reply = await this.#connection.call(method, { threadId, excludeTurns: true, initialTurnsPage: page });
     const resumed = mustRead(Resumed, method, reply);
     if (!this.#connection.isOpen) return;
-    (this.#followers.get(threadId) ?? this.#follow(resumed)).load(resumed);
+    (this.#followers.get(threadId) ?? this.#follow(resumed, reportedUntil)).load(resumed);
   }
 
-  #follow(resumed: Resumed): Follower {
+  async #lastStepTime(threadId: string): Promise<number | undefined> {
+    const stored = await this.#client.call("run/steps", { run: runIdOf(threadId), limit: 1 }).catch(() => undefined);
+    return stored?.steps.at(-1)?.at;
+  }
+
+  #follow(resumed: Pick<Resumed, "info" | "settings">, reportedUntil: number | undefined): Follower {
     const { id } = resumed.info;
     const thread = new Thread(this.#connection, resumed, this.#started.get(id)?.reasoningEffort);
     const { runId } = thread;
     const follower = new Follower(thread, {
       run: this.#followersOf(runId)[0]?.run ?? this.#openRun(runId, resumed),
-      mainThread: () => this.#followersOf(runId).find((each) => !each.thread.child)?.thread,
+      reportedUntil,
+      siblings: () => this.#followersOf(runId),
       join: () => this.#join(id),
       conversations: () => [...this.#followers.values()].flatMap(({ conversation }) => conversation ?? []),
       reportingErrors: this.reportingErrors,
@@ -117,11 +151,11 @@ export class Threads {
   }
 
   /** A conversation lives in the server, not in a terminal, so it is one run however many terminals show it. */
-  #openRun(id: string, { settings }: Resumed): CodexRun {
-    const description = { id, agent: TITLE, agentHome: this.#codexHome, ...reportOf(settings) };
-    const stop = async (): Promise<void> =>
-      void (await Promise.allSettled(this.#followersOf(id).map(({ thread }) => thread.stop())));
-    return new AttachedRun(this.#client, description, { orders: { stop }, shutdown: this.#shutdown });
+  #openRun(id: string, { info, settings }: Pick<Resumed, "info" | "settings">): CodexRun {
+    const title = info.parentThreadId ? undefined : (info.name ?? undefined);
+    const description = { id, title, agent: TITLE, agentHome: this.#codexHome, ...reportOf(settings) };
+    const orders = orderHandlers(() => this.#followersOf(id));
+    return new AttachedRun(this.#client, description, { orders, shutdown: this.#shutdown });
   }
 
   #followersOf(runId: string): Follower[] {

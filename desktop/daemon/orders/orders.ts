@@ -143,9 +143,8 @@ export class Orders extends EventEmitter<{ change: [] }> {
   /** Takes an adapter's report of how an order ended. */
   settle(key: string, result: OrderResult): void {
     const order = this.#orders.get(key);
-    // A new task is settled here, once its session is known.
-    if (!order?.target || !this.#move(order, { reason: undefined, ...result })) return;
-    const run = this.#runs.find(order.target.run);
+    if (!order || !this.#move(order, { reason: undefined, ...result })) return;
+    const run = order.target && this.#runs.find(order.target.run);
     if (run && result.state === "refused" && order.order?.type === "stop") {
       run.stoppingTurn = undefined;
       this.#runs.changed(run);
@@ -207,12 +206,10 @@ export class Orders extends EventEmitter<{ change: [] }> {
     const message = order.order as Extract<RunOrder, { type: "message" }>;
     try {
       this.#move(order, { state: "handedOver" });
-      const result = await this.#tasks
-        .start(folder, worktree, { ...message, order: keyOf(order.device, order.id) })
-        .then(
-          (session) => ({ state: "delivered", session }) as const,
-          (error) => ({ state: "refused", reason: messageOf(error) }) as const,
-        );
+      const result = await this.#tasks.start(folder, worktree, message).then(
+        (session) => ({ state: "delivered", session }) as const,
+        (error) => ({ state: "refused", reason: messageOf(error) }) as const,
+      );
       this.#move(order, result);
     } catch {
       // The disk is full, which the database reports. The order is given up on at the next start.

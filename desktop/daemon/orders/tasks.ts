@@ -99,6 +99,7 @@ export class Tasks {
         order,
         cwd: worktree?.cwd ?? place.cwd,
         offeredFolder: place.cwd,
+        project: place.project,
         mode: folder.mode,
         title,
         text,

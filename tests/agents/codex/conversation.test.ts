@@ -1,93 +1,16 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { COMMAND_PROMPT, PLAN_PROMPT } from "./launch.ts";
 import { escalate, proposal } from "./model.ts";
 import { tappedCodex } from "./tapped.ts";
 
 const stage = tappedCodex();
 const receives = (text) => expect.poll(stage.model.received).toContain(text);
-const turnCard = (message) => stage.sayso.card("turn", ({ body }) => body.message === message);
+const { openDesk, shows } = stage;
 
-/** A further terminal, for one test. */
-async function openDesk(...words) {
-  const desk = await stage.open(...words);
-  onTestFinished(desk.terminal.close);
-  return desk;
-}
-
-describe("turns", () => {
-  test("a prompt typed at the desk settles the last turn's card", async () => {
-    await stage.desk.begin("First.");
-    const card = await turnCard("First.");
-    await stage.desk.finished();
-    await stage.desk.begin("Second.");
-    expect(await stage.phone.outcome(card)).toMatchObject({ action: "replied", by: "desk" });
-  });
-
-  test("a failed turn reaches the phone with its error, and a reply goes on from there", async () => {
-    await stage.desk.begin({ status: 400, error: "The quota is spent" });
-    const card = await stage.sayso.card("turn", ({ body }) => body.failure?.includes("The quota is spent"));
-    await stage.phone.answer(card, "reply", { text: "Try again" });
-    await receives("Try again");
-    await stage.desk.terminal.shows("› Try again");
-  });
-
-  test("a model that Codex keeps failing to reach raises a notice, until it answers", async () => {
-    let recover = () => {};
-    const recovered = new Promise((resolve) => (recover = resolve));
-    await stage.desk.begin(...Array(5).fill({ status: 500, error: "Down" }), () => recovered);
-    const card = await stage.sayso.card("notice");
-    expect(card.body.title).toContain("cannot reach its model");
-    recover("Back.");
-    expect(await stage.phone.outcome(card)).toMatchObject({ action: "withdrawn" });
-  });
-
-  test("a reply that looks like a shell command is only a message", async () => {
-    await stage.desk.begin("Anything else?");
-    await stage.phone.answer(await turnCard("Anything else?"), "reply", { text: "!touch replied.txt" });
-    await receives("!touch replied.txt");
-    await stage.desk.finished();
-    expect(stage.exists("replied.txt")).toBe(false);
-  });
-
-  test("a dismissed card stays dismissed when Sayso restarts, and a turn that ended meanwhile gets its card", async () => {
-    await stage.desk.begin("Dismiss me.");
-    const card = await turnCard("Dismiss me.");
-    await stage.phone.answer(card, "dismiss");
-    await stage.phone.outcome(card);
-    await stage.sayso.whileDown(() => {});
-    await expect.poll(async () => (await stage.sandbox.json("status")).runs).toMatchObject([{ agent: "Codex" }]);
-    expect((await stage.sandbox.json("status")).waiting).toEqual([]);
-    await stage.sayso.whileDown(async () => {
-      await stage.desk.begin("While you were out.");
-      await stage.desk.finished();
-    });
-    await turnCard("While you were out.");
-  });
-
-  test("Stop ends a turn that is at work", async () => {
-    await stage.desk.begin(() => new Promise(() => {}));
-    await stage.phone.stop(`codex:${stage.desk.threadId}`);
-    await turnCard("Stopped.");
-    await stage.desk.terminal.shows("Conversation interrupted");
-  });
-
-  test("Stop ends the command that the turn is running, and leaves one from an earlier turn", async () => {
-    const { threadId } = stage.desk;
-    const running = async () =>
-      (await stage.ask("thread/backgroundTerminals/list", { threadId })).data.map(({ command }) => command);
-    await stage.desk.begin({ tool: "exec_command", input: { cmd: "sleep 601", yield_time_ms: 100 } });
-    await stage.desk.finished();
-    await stage.desk.begin({ tool: "exec_command", input: { cmd: "sleep 602", yield_time_ms: 30_000 } });
-    await expect.poll(running).toHaveLength(2);
-    await stage.phone.stop(`codex:${threadId}`);
-    await turnCard("Stopped.");
-    await expect.poll(running).toEqual([expect.stringContaining("sleep 601")]);
-    await stage.ask("thread/backgroundTerminals/clean", { threadId });
-  });
-
+describe("sessions", () => {
   test("a card names the branch and the folder as they are when it is raised, in the middle of a turn too", async () => {
     const desk = await openDesk();
     const other = join(stage.sandbox.folder, "other");
@@ -182,38 +105,19 @@ describe("plans", () => {
   });
 });
 
-describe("with no sandbox", () => {
-  test("a turn takes no reply, and only the desk can start a plan", async () => {
-    const desk = await openDesk("--sandbox", "danger-full-access");
-    await desk.begin("All yours.");
-    const card = await turnCard("All yours.");
-    expect(card).toMatchObject({ run: { mode: "full access, on-request" }, choices: [{ kind: "dismiss" }] });
-    await desk.finished();
-    await desk.enterPlanMode();
-    await desk.begin(proposal("1. Do anything"));
-    const notice = await stage.sayso.card("notice", ({ body }) => body.message.includes("1. Do anything"));
-    expect(notice.choices).toMatchObject([{ kind: "dismiss" }]);
-  });
-
-  test("a reply is not sent if the desk took the sandbox away while its card was out", async () => {
-    const desk = await openDesk();
-    await desk.begin("Still safe.");
-    const card = await turnCard("Still safe.");
-    stage.tap.alter = (message) => (message.method === "thread/settings/updated" ? undefined : message);
-    await stage.ask("thread/settings/update", { threadId: desk.threadId, sandboxPolicy: { type: "dangerFullAccess" } });
-    await expect.poll(desk.settings).toMatchObject({ sandbox: { type: "dangerFullAccess" } });
-    await stage.phone.answer(card, "reply", { text: "Do as you like" });
-    expect(await stage.phone.outcome(card)).toMatchObject({ action: "withdrawn" });
-    expect((await turnCard("Still safe.")).choices).toMatchObject([{ kind: "dismiss" }]);
-    expect(stage.model.received()).toBe("");
-  });
+test("with no sandbox, only the desk can start a plan", async () => {
+  const desk = await openDesk("--sandbox", "danger-full-access");
+  await desk.enterPlanMode();
+  await desk.begin(proposal("1. Do anything"));
+  const notice = await stage.sayso.card("notice", ({ body }) => body.message.includes("1. Do anything"));
+  expect(notice.choices).toMatchObject([{ kind: "dismiss" }]);
 });
 
 test("under the untrusted policy an allowed command gets past the sandbox with no second prompt, as its card says", async () => {
   const desk = await openDesk();
   const touch = { tool: "exec_command", input: { cmd: "touch escaped.txt" } };
   await desk.begin(touch, "The sandbox held.");
-  await turnCard("The sandbox held.");
+  await shows({ detail: "The sandbox held." }, desk);
   expect(stage.exists("escaped.txt")).toBe(false);
   await desk.finished();
   await stage.ask("thread/settings/update", { threadId: desk.threadId, approvalPolicy: "untrusted" });
@@ -227,7 +131,7 @@ test("under the untrusted policy an allowed command gets past the sandbox with n
 test("a call that Codex's automatic reviewer refuses is logged as auto-denied", async () => {
   const desk = await openDesk("--approve-for-me");
   await desk.begin("Ready to review.");
-  await turnCard("Ready to review.");
+  await shows({ detail: "Ready to review." }, desk);
   await desk.finished();
   await desk.begin(escalate("touch reviewed.txt"));
   const denial = { line: "touch reviewed.txt", action: "denied", by: "mode" };
@@ -272,13 +176,11 @@ describe("with a newer model", () => {
     await desk.terminal.shows(COMMAND_PROMPT);
     await stage.phone.answer(card, "deny", { text: "Leave that to me" });
     expect(await stage.phone.outcome(card)).toMatchObject({ action: "denied", progress: "resumed" });
-    // The reply comes after the child's end is in its parent's history, as a person's would.
+    // The message comes after the child's end is in its parent's history, as a person's would.
     const page = { threadId: desk.threadId, excludeTurns: true, initialTurnsPage: { limit: 1, itemsView: "full" } };
     const history = async () => JSON.stringify((await stage.ask("thread/resume", page)).initialTurnsPage);
     await expect.poll(history).toContain("subagent-completed");
-    await stage.phone.answer(await stage.sayso.card("turn", ({ run }) => run.id === card.run.id), "reply", {
-      text: "And?",
-    });
+    await stage.message("And?", desk);
     await receives(`${card.run.child} was denied: Leave that to me`);
     expect(stage.exists("child.txt")).toBe(false);
   });
@@ -291,7 +193,7 @@ describe("with a newer model", () => {
     const card = await stage.sayso.card("command");
     await stage.phone.answer(card, "denyAndStop");
     expect(await stage.phone.outcome(card)).toMatchObject({ action: "denied", progress: "resumed" });
-    await turnCard("Stopped.");
+    await shows({ state: "stopped" }, desk);
     expect(stage.model.received()).not.toContain("rejected");
   });
 });

@@ -1,6 +1,6 @@
 import { type Driver, FORM, LINK } from "../driver.ts";
 import { COMMAND_PROMPT, installCodex, PLAN_PROMPT } from "./launch.ts";
-import { escalate, mcpCall, patch, proposal } from "./model.ts";
+import { escalate, exec, mcpCall, patch, proposal } from "./model.ts";
 
 const moves = {
   command: ({ command }) => escalate(command),
@@ -23,7 +23,15 @@ const moves = {
   }),
   plan: ({ plan }) => proposal(plan),
   turn: ({ message }) => message,
+  read: ({ path }) => exec(`cat ${path}`),
+  child({ task, words }, model) {
+    model.script(task, words);
+    return { namespace: "multi_agent_v1", tool: "spawn_agent", input: { message: task } };
+  },
+  hold: (move, model) => async () => stepFor(await move.until(), model),
 };
+
+const stepFor = (move, model) => moves[move.kind](move, model);
 
 export const driver: Driver = {
   title: "Codex",
@@ -31,12 +39,19 @@ export const driver: Driver = {
   takesReasons: true,
   stoppable: true,
   leavesSandbox: true,
+  runs: {
+    orders: ["message", "stop", "plan"],
+    children: true,
+    exitStatuses: true,
+    photos: "attached",
+    taskAgent: "codex",
+  },
 
   async launch(sandbox) {
     const { model, open } = await installCodex(sandbox);
     const attached = await sandbox.sayso(["attach", "codex"]);
     if (attached.code !== 0) throw new Error(attached.stderr);
-    const { terminal, begin, finished, enterPlanMode, settings } = await open();
+    const { terminal, begin, finished, enterPlanMode, settings, submit, typeDraft, clear } = await open();
     // Codex tells a second client a session's settings only once it has had a turn.
     await begin();
     await finished();
@@ -53,6 +68,14 @@ export const driver: Driver = {
       received: model.received,
       settings,
       callMs: model.callMs,
+      steering: {
+        script: (prompt, ...all) => model.script(prompt, ...all.map((move) => stepFor(move, model))),
+        submit,
+        userTexts: model.userTexts,
+        images: model.images,
+        typeDraft,
+        clear,
+      },
     };
   },
 };

@@ -21,6 +21,7 @@ approval_policy = "on-request"
 sandbox_mode = "read-only"
 check_for_update_on_startup = false
 suppress_unstable_features_warning = true
+tools.update_plan.enabled = true
 analytics.enabled = false
 feedback.enabled = false
 notice.model_migrations."gpt-5.5" = "gpt-6-sol"
@@ -80,7 +81,7 @@ export async function installCodex(sandbox) {
     // The first start copies Codex's 400 MB into its home. Its composer is drawn early, and drops keys until this is.
     await terminal.shows(STATUS_LINE, 90_000);
     const resumed = words[0] === "resume" ? words[1] : undefined;
-    const threadId = resumed ?? (await until(() => newThread().catch(() => {}), "Codex to begin a session", 90_000));
+    let threadId = resumed ?? (await until(() => newThread().catch(() => {}), "Codex to begin a session", 90_000));
     endUpdater(home);
 
     /** Pasted, since Codex takes an Enter that follows fast typing for part of a paste. */
@@ -92,8 +93,24 @@ export async function installCodex(sandbox) {
 
     return {
       terminal,
-      threadId,
+      get threadId() {
+        return threadId;
+      },
       submit,
+      async clear() {
+        await submit("/clear");
+        threadId = await until(newThread, "Codex to begin a new session");
+        await terminal.hides("Worked for");
+      },
+      async typeDraft(text) {
+        await terminal.type(`\u001b[200~${text}\u001b[201~`);
+        await terminal.shows(`› ${text}`);
+        return async () => {
+          await terminal.shows(`› ${text}`);
+          await terminal.press("C-u");
+          await terminal.shows(COMPOSER);
+        };
+      },
       /** Types a prompt that the model answers with these steps. Resolves to it once the model has it. */
       async begin(first = "Done.", ...steps) {
         const prompt = `Do task ${++turns}.`;

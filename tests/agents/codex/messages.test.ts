@@ -63,14 +63,27 @@ test("a malformed request is refused as unreadable or makes a sound card, and on
 });
 
 test.each(["approvalPolicy", "approvalsReviewer", "sandboxPolicy", "sandbox", "permissions", "config", "cwd"])(
-  "no message to Codex has room for %s",
+  "no message about a session has room for %s",
   (field) => {
-    for (const schema of Object.values(methods)) {
+    const { "thread/start": _, ...aboutSessions } = methods;
+    for (const schema of Object.values(aboutSessions)) {
       expect(schema.type).toBe("strict_object");
       expect(schema.entries).not.toHaveProperty(field);
     }
   },
 );
+
+test("a new task always has a sandbox and asks a person, and a running session can only be switched to plan", () => {
+  const start = { cwd: "/app", sandbox: "read-only", approvalPolicy: "on-request", approvalsReviewer: "user" };
+  const starts = (changes) => v.is(methods["thread/start"], { ...start, threadSource: "sayso", ...changes });
+  expect(starts({})).toBe(true);
+  const looser = [{ sandbox: "danger-full-access" }, { approvalPolicy: "never" }, { approvalsReviewer: "auto_review" }];
+  expect([...looser, { config: {} }].filter(starts)).toEqual([]);
+  const settings = { model: "any", reasoning_effort: null, developer_instructions: null };
+  const switches = (mode) =>
+    v.is(methods["thread/settings/update"], { threadId: "a", collaborationMode: { mode, settings } });
+  expect(["plan", "default"].filter(switches)).toEqual(["plan"]);
+});
 
 test("a command leaves the sandbox only where there is one", () => {
   const unsandboxed = { ...context, settings: { ...settings, sandboxPolicy: { type: "dangerFullAccess" } } };

@@ -7,6 +7,8 @@ export const escalate = (cmd) => ({
   input: { cmd, sandbox_permissions: "require_escalated", justification: "It has to write." },
 });
 
+export const exec = (cmd, more = {}) => ({ tool: "exec_command", input: { cmd, ...more } });
+
 export const patch = (...lines) => ({
   tool: "apply_patch",
   input: ["*** Begin Patch", ...lines, "*** End Patch", ""].join("\n"),
@@ -19,8 +21,9 @@ export const proposal = (plan) => `<proposed_plan>\n${plan}\n</proposed_plan>`;
 function entryOf({ type, role, content, output }) {
   const parts = content ?? output ?? "";
   const text = Array.isArray(parts) ? parts.map((part) => part.encrypted_content ?? part.text).join("\n") : parts;
+  const images = Array.isArray(parts) ? parts.flatMap(({ image_url }) => image_url?.split(",")[1] ?? []) : [];
   // A child's task comes as a message from its parent.
-  return { from: role === "user" || type === "agent_message" ? "user" : output ? "tool" : "model", text };
+  return { from: role === "user" || type === "agent_message" ? "user" : output ? "tool" : "model", text, images };
 }
 
 function itemOf(move) {

@@ -91,10 +91,10 @@ describe("commands", () => {
   test("Deny and stop closes the prompt, and its reason is there for the model's next turn", async () => {
     await stage.desk.begin(escalate("touch one.txt"), escalate("touch two.txt"));
     await stage.phone.answer(await stage.sayso.card("command"), "denyAndStop", { text: "Wrong branch" });
-    const rest = await stage.sayso.card("turn", ({ body }) => body.message === "Stopped.");
+    await stage.shows({ state: "stopped" });
     await stage.desk.terminal.hides(COMMAND_PROMPT);
     expect(stage.model.received()).toBe("");
-    await stage.phone.answer(rest, "reply", { text: "Go on" });
+    await stage.message("Go on");
     await receives("Wrong branch");
     await stage.phone.answer(await stage.sayso.card("command"), "deny");
   });

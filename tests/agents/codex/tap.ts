@@ -20,6 +20,10 @@ export async function startTap(sandbox) {
       for (const client of server.clients) for (const message of held) client.send(message);
     };
   };
+  /** Sends Sayso a message as if from Codex. */
+  tap.notify = (message) => {
+    for (const client of server.clients) client.send(JSON.stringify(message));
+  };
   mkdirSync(dirname(socketIn(tap.home)), { recursive: true });
   const http = createServer().listen(socketIn(tap.home));
   const server = new WebSocketServer({ server: http }).on("connection", (sayso) => {

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished } from "vitest";
 import { Sandbox } from "../../support/sandbox.ts";
 import { startSayso } from "../sayso.ts";
 import { installCodex } from "./launch.ts";
@@ -10,6 +10,10 @@ const METHODS = [
   "initialize",
   "initialized",
   "thread/loaded/list",
+  "thread/read",
+  "thread/section/move",
+  "thread/compact/start",
+  "thread/settings/update",
   "thread/resume",
   "thread/unsubscribe",
   "thread/backgroundTerminals/list",
@@ -27,7 +31,22 @@ const METHODS = [
  */
 export function tappedCodex(prepare = () => {}) {
   const sandbox = new Sandbox();
-  const stage = { sandbox, exists: (name) => existsSync(join(sandbox.project, name)) };
+  const stage = {
+    sandbox,
+    exists: (name) => existsSync(join(sandbox.project, name)),
+    runOf: (desk = stage.desk) => `codex:${desk.threadId}`,
+    /** Waits until a terminal's run looks like this. */
+    shows: (view, desk) => expect.poll(() => stage.sayso.run(stage.runOf(desk))).toMatchObject(view),
+    /** Gives a terminal's run an order, and waits until that has ended. */
+    order: async (order, desk) => (await stage.sayso.order(stage.runOf(desk), order)).ended,
+    message: (text, desk) => stage.order({ type: "message", text }, desk),
+    /** A further terminal, for one test. */
+    async openDesk(...words) {
+      const desk = await stage.open(...words);
+      onTestFinished(desk.terminal.close);
+      return desk;
+    },
+  };
 
   beforeAll(async () => {
     prepare(sandbox);
@@ -38,7 +57,7 @@ export function tappedCodex(prepare = () => {}) {
     stage.tap = await startTap(sandbox);
     await sandbox.sayso(["attach", "codex"], { env: { CODEX_HOME: stage.tap.home } });
     await stage.desk.begin("Ready.");
-    await stage.sayso.card("turn");
+    await stage.sayso.run(({ detail }) => detail === "Ready.");
     await stage.desk.finished();
   }, 240_000);
 

@@ -28,7 +28,7 @@ const agents = {
     const tap = await startTap(sandbox);
     await sandbox.sayso(["attach", "codex"], { env: { CODEX_HOME: tap.home } });
     await desk.begin("Ready.");
-    await sayso.card("turn");
+    await sayso.run(({ detail }) => detail === "Ready.");
     await desk.finished();
     const times = [];
     let askedAt;

@@ -1,0 +1,47 @@
+import * as v from "valibot";
+import type { RunReport } from "../../../shared/run.ts";
+import { mustRead } from "../payload.ts";
+import type { Message } from "./connection.ts";
+import { Text } from "./messages.ts";
+
+const Named = v.object({ threadName: Text });
+const Plan = v.object({ plan: v.array(v.object({ step: v.string(), status: v.string() })) });
+const Tokens = v.object({
+  tokenUsage: v.object({ last: v.object({ totalTokens: v.number() }), modelContextWindow: v.nullish(v.number()) }),
+});
+const Window = v.nullish(v.object({ usedPercent: v.number(), windowDurationMins: v.nullish(v.number()) }));
+const Limits = v.object({ rateLimits: v.object({ primary: Window, secondary: Window }) });
+
+function windowName(minutes: number | null | undefined): string {
+  if (!minutes) return "usage";
+  return minutes < 24 * 60 ? `${Math.round(minutes / 60)}-hour` : `${Math.round(minutes / (24 * 60))}-day`;
+}
+
+/** What a notification says of a run's title, to-do list, context or usage limit, if anything. */
+export function progressIn({ method, params }: Message): Partial<RunReport> | undefined {
+  switch (method) {
+    case "thread/name/updated":
+      return { title: mustRead(Named, method, params).threadName ?? undefined };
+    case "turn/plan/updated":
+      return {
+        todo: mustRead(Plan, method, params).plan.map(({ step, status }) => ({
+          text: step,
+          state: status === "completed" ? "done" : status === "inProgress" ? "active" : "pending",
+        })),
+      };
+    case "thread/tokenUsage/updated": {
+      const { last, modelContextWindow: size } = mustRead(Tokens, method, params).tokenUsage;
+      return size ? { context: Math.min(100, Math.round((100 * last.totalTokens) / size)) } : undefined;
+    }
+    case "account/rateLimits/updated": {
+      const { primary, secondary } = mustRead(Limits, method, params).rateLimits;
+      const fullest = (secondary?.usedPercent ?? -1) > (primary?.usedPercent ?? -1) ? secondary : primary;
+      if (!fullest) return undefined;
+      return {
+        usage: `${Math.round(fullest.usedPercent)}% of the ${windowName(fullest.windowDurationMins)} limit used`,
+      };
+    }
+    default:
+      return undefined;
+  }
+}

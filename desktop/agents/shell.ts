@@ -1,0 +1,6 @@
+/** A word as a POSIX shell must be given it. */
+export function quote(word: string): string {
+  return /^[\w@%+:,./-]+$/.test(word) ? word : alwaysQuoted(word);
+}
+
+export const alwaysQuoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;

@@ -1,0 +1,254 @@
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import sharp from "sharp";
+import { afterEach, beforeAll, describe, expect, test } from "vitest";
+import { until } from "../support/sandbox.ts";
+import type { Driver, Move } from "./driver.ts";
+
+/** A move at which the model waits. `release(move)` lets it go on. */
+function hold() {
+  const held = { isReached: false };
+  const released = new Promise<Move>((resolve) => (held.release = resolve));
+  held.move = {
+    kind: "hold",
+    until() {
+      held.isReached = true;
+      return released;
+    },
+  };
+  held.reached = () => until(() => held.isReached, "the model to be asked");
+  return held;
+}
+
+/** The scenarios of steps and orders. `stage` gives the suite's `sandbox`, `sayso` and `session`. */
+export function runScenarios(driver: Driver, stage) {
+  const can = (order) => driver.runs?.orders.includes(order) ?? false;
+  const inProject = (name) => join(stage().sandbox.project, name);
+  const steering = () => stage().session.steering;
+  const say = (message): Move => ({ kind: "turn", message });
+  const timesSeen = (text) => steering().userTexts().join("\n").split(text).length - 1;
+  const view = () => stage().sayso.run(runId);
+  const order = (given) => stage().sayso.order(runId, given);
+  let runId: string;
+
+  /** The run's steps from the prompt that holds this text. */
+  async function stepsFrom(text, id = runId) {
+    const steps = await stage().sayso.steps(id);
+    const start = steps.findLastIndex((step) => step.kind === "prompt" && step.text.includes(text));
+    return start < 0 ? [] : steps.slice(start);
+  }
+
+  async function turnEnded(text, id = runId) {
+    const find = async () => (await stepsFrom(text, id)).find(({ kind, child }) => kind === "turnEnd" && !child);
+    return until(find, `the end of the turn of "${text}"`);
+  }
+
+  /** Holds a message to what the person meant: the model has it word for word and once, and it is one step. */
+  async function arrives(sent, text) {
+    expect(await sent.ended).toMatchObject({ state: "delivered" });
+    await turnEnded(text);
+    await expect.poll(() => timesSeen(text)).toBe(1);
+    const prompts = (await stage().sayso.steps(runId)).filter((step) => step.kind === "prompt" && step.text === text);
+    expect(prompts).toMatchObject([{ order: expect.any(String) }]);
+  }
+
+  async function startTurn(prompt, ...moves) {
+    steering().script(prompt, ...moves);
+    await steering().submit(prompt);
+  }
+
+  describe.runIf(driver.runs)("steps and orders", () => {
+    beforeAll(async () => {
+      writeFileSync(inProject("readme.txt"), "A small project.\n");
+      await startTurn("Say that you are there.", say("I am here."));
+      const isIt = ({ agent, detail }) => agent === driver.title && detail === "I am here.";
+      runId = (await stage().sayso.run(isIt)).id;
+      await stage().session.finished();
+    }, 90_000);
+
+    afterEach(async ({ task }) => {
+      if (task.result.state === "fail") {
+        await stage().sayso.refuseAll();
+        if ((await view()).orders.includes("stop")) await order({ type: "stop" });
+      }
+      await stage().session.finished();
+    });
+
+    test("a task's steps come in order, with true exit statuses and who allowed each call", async () => {
+      const { sayso, session } = stage();
+      const path = inProject("sum.js");
+      writeFileSync(path, "// Adds.\nexports.sum = (a, b) => a - b;\n");
+      writeFileSync(
+        inProject("sum.test.js"),
+        `require("assert").equal(require("./sum.js").sum(1, 2), 3, "Wrong sum");\n`,
+      );
+      const runTests = { kind: "command", command: "node --test sum.test.js" } as const;
+      const edit = { kind: "edit", path, old: "exports.sum = (a, b) => a - b;", new: "exports.sum = (a, b) => a + b;" };
+      const child = driver.runs.children
+        ? [{ kind: "child", task: "Look over the change.", words: "It is fine." }]
+        : [];
+      const prompt = "Fix the sum.";
+      await startTurn(prompt, { kind: "read", path }, runTests, edit, runTests, ...child, say("The sum is fixed."));
+
+      await sayso.phone.answer(await sayso.card("command"), "allow");
+      const editCard = await sayso.card("edit");
+      expect(JSON.stringify(editCard.before)).toContain("failed");
+      expect((await view()).tests).toMatchObject({ result: "failed" });
+      await sayso.phone.answer(editCard, "allow");
+      await sayso.card("command");
+      await session.prompted();
+      await session.answerAtDesk(true);
+      await turnEnded(prompt);
+
+      const command = { kind: "call", type: "command", line: runTests.command };
+      const exit = (status) => driver.runs.exitStatuses && { exit: status };
+      const allowedBy = (by) => ({ decided: { action: "allowed", by } });
+      const ownSteps = async () => {
+        const steps = (await stepsFrom(prompt)).filter(({ child }) => !child);
+        return steps.slice(0, steps.findIndex(({ kind }) => kind === "turnEnd") + 1);
+      };
+      await expect.poll(ownSteps).toMatchObject([
+        { kind: "prompt", text: prompt, from: "desk" },
+        { kind: "call", type: "read", line: "sum.js", state: "succeeded" },
+        { ...command, state: "failed", ...exit(1), ...allowedBy("device"), excerpt: expect.any(String) },
+        {
+          kind: "call",
+          type: "edit",
+          line: "sum.js",
+          state: "succeeded",
+          added: 1,
+          removed: 1,
+          ...allowedBy("device"),
+        },
+        { ...command, state: "succeeded", ...exit(0), ...allowedBy("desk") },
+        ...child.map(() => ({ kind: "child", state: "succeeded" })),
+        { kind: "words", text: "The sum is fixed." },
+        { kind: "turnEnd", result: "finished" },
+      ]);
+      expect((await ownSteps())[1].decided).toBeUndefined();
+      await expect.poll(view).toMatchObject({ state: "finished", tests: { result: "passed" } });
+      expect(await sayso.desktop.client.call("inbox", {})).toEqual([]);
+    });
+
+    test("what a run does while Sayso is down is there after a restart, once and in order", async () => {
+      const held = hold();
+      const prompt = "Read on without Sayso.";
+      await startTurn(prompt, held.move, say("I read it meanwhile."));
+      await held.reached();
+      await until(async () => (await stepsFrom(prompt)).length, "the prompt's step");
+      await stage().sayso.whileDown(async () => {
+        held.release({ kind: "read", path: inProject("readme.txt") });
+        await stage().session.finished();
+      });
+      await turnEnded(prompt);
+      expect(await stepsFrom(prompt)).toMatchObject([
+        { kind: "prompt" },
+        { kind: "call", line: "readme.txt", state: "succeeded" },
+        { kind: "words", text: "I read it meanwhile." },
+        { kind: "turnEnd", result: "finished" },
+      ]);
+      await expect.poll(view).toMatchObject({ state: "finished", detail: "I read it meanwhile." });
+    });
+
+    test.runIf(can("stop"))("Stop ends a turn that is at work", async () => {
+      const held = hold();
+      await startTurn("Think for ever.", held.move);
+      await held.reached();
+      await expect.poll(view).toMatchObject({ state: "working" });
+      expect(await (await order({ type: "stop" })).ended).toMatchObject({ state: "delivered" });
+      expect(await turnEnded("Think for ever.")).toMatchObject({ result: "stopped" });
+      await expect.poll(view).toMatchObject({ state: "stopped" });
+    });
+
+    describe.runIf(can("message"))("a message reaches the model word for word, once", () => {
+      test("while the run is idle", async () => {
+        const text = 'Call it "naïve" 🙂, not <b>$HOME</b>\n\n  and keep `this` \\n as it is.';
+        await arrives(await order({ type: "message", text }), text);
+      });
+
+      test("while the run works", async () => {
+        const held = hold();
+        await startTurn("Take your time.", held.move);
+        await held.reached();
+        const sent = await order({ type: "message", text: "Use the other table." });
+        held.release({ kind: "read", path: inProject("readme.txt") });
+        await arrives(sent, "Use the other table.");
+      });
+
+      test("while a card waits, which it does not answer", async () => {
+        const { sayso } = stage();
+        await startTurn("Leave a mark.", { kind: "command", command: "echo ran >> mark.txt" });
+        const card = await sayso.card("command");
+        const sent = await order({ type: "message", text: "Yes, and then rest." });
+        expect(existsSync(inProject("mark.txt"))).toBe(false);
+        await sayso.phone.answer(card, "allow");
+        expect(await sayso.phone.outcome(card)).toMatchObject({ action: "allowed", by: "device" });
+        await arrives(sent, "Yes, and then rest.");
+        expect(readFileSync(inProject("mark.txt"), "utf8")).toBe("ran\n");
+      });
+
+      test("over a half-typed draft at the desk, which survives", async ({ skip }) => {
+        if (!steering().typeDraft) skip();
+        const checkDraft = await steering().typeDraft("half a thought");
+        await arrives(await order({ type: "message", text: "Mind the draft." }), "Mind the draft.");
+        await checkDraft();
+        expect(timesSeen("half a thought")).toBe(0);
+      });
+
+      test.each([
+        "!touch bang.txt",
+        "/clear the table",
+        "@private.txt is off limits",
+        "# Always use tabs",
+        "--help me",
+      ])("and %s runs and attaches nothing", async (text) => {
+        writeFileSync(inProject("private.txt"), "The private words.\n");
+        const files = readdirSync(inProject("."));
+        await arrives(await order({ type: "message", text }), text);
+        expect(timesSeen("The private words.")).toBe(0);
+        expect(timesSeen("Say that you are there.")).toBe(1);
+        expect((await stepsFrom(text)).filter(({ kind }) => kind === "call")).toEqual([]);
+        expect(readdirSync(inProject("."))).toEqual(files);
+      });
+
+      test.runIf(driver.runs?.photos)("with its photo, which leaves nothing in the project", async () => {
+        const create = { width: 320, height: 240, channels: 3, background: "teal" };
+        const photos = [(await sharp({ create }).jpeg().toBuffer()).toString("base64url")];
+        const files = readdirSync(inProject("."), { recursive: true });
+        const text = "Match this colour.";
+        const pathOfPhoto = () => /\/[^\s"'`]+\.jpg/.exec(steering().userTexts().join("\n"))[0];
+        const readPhoto = { kind: "hold", until: async () => ({ kind: "read", path: pathOfPhoto() }) };
+        steering().script(text, ...(driver.runs.photos === "path" ? [readPhoto] : []));
+        await arrives(await order({ type: "message", text, photos }), text);
+        const seen = steering().images();
+        expect(seen).toHaveLength(1);
+        expect(await sharp(Buffer.from(seen[0], "base64")).metadata()).toMatchObject({ width: 320, height: 240 });
+        expect(readdirSync(inProject("."), { recursive: true })).toEqual(files);
+      });
+
+      test("straight after the desk has cleared the conversation", async ({ skip }) => {
+        if (!steering().clear) skip();
+        const known = (await stage().sayso.runs()).map(({ id }) => id);
+        await steering().clear();
+        runId = (await stage().sayso.run(({ id }) => !known.includes(id))).id;
+        await arrives(await order({ type: "message", text: "Begin afresh." }), "Begin afresh.");
+        expect(timesSeen("Say that you are there.")).toBe(0);
+      });
+    });
+
+    test.runIf(can("plan"))("Switch to plan takes effect before the task is over", async () => {
+      const before = await stage().session.settings();
+      const [first, second] = [hold(), hold()];
+      await startTurn("Rewrite everything.", first.move, second.move);
+      await first.reached();
+      const sent = await order({ type: "plan" });
+      expect(await sent.ended).toMatchObject({ state: "delivered" });
+      first.release({ kind: "read", path: inProject("readme.txt") });
+      await second.reached();
+      await expect.poll(view).toMatchObject({ state: "planning", nearestMode: "plan" });
+      await expect.poll(() => stage().session.settings()).not.toEqual(before);
+      second.release(say("Here is what I would do."));
+      await expect.poll(view).toMatchObject({ state: "finished", nearestMode: "plan" });
+    });
+  });
+}
