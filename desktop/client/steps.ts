@@ -61,8 +61,11 @@ export class Steps {
     this.add({ ...options, kind: "call", id, call, state: "running" });
   }
 
+  /** Call it again once the name or the task is known. */
   childStarted(id: string, name: string, task?: string, options: StepOptions = {}): void {
-    this.add({ ...options, kind: "child", id, name, text: task, state: "running" });
+    const known = this.#running.get(id);
+    const text = task ?? (known?.kind === "child" ? known.text : undefined);
+    this.add({ ...options, kind: "child", id, name, text, state: "running" });
   }
 
   isRunning(id: string): boolean {

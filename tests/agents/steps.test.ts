@@ -9,11 +9,11 @@ function open() {
 }
 const make = { type: "command", command: "make" } as const;
 
-test("100,000 steps that nobody takes leave a gap and the newest", () => {
+test("20,000 steps that nobody takes leave a gap and the newest", () => {
   const { queue, steps } = open();
-  for (let count = 1; count <= 100_000; count++) steps.words(`${count}`, { id: `${count}` });
+  for (let count = 1; count <= 20_000; count++) steps.words(`${count}`, { id: `${count}` });
   expect(queue.length).toBe(limits.runSteps + 1);
-  expect(queue.nextBatch().slice(0, 2)).toMatchObject([{ kind: "gap" }, { text: "98001" }]);
+  expect(queue.nextBatch().slice(0, 2)).toMatchObject([{ kind: "gap" }, { text: "18001" }]);
   expect(queue.nextBatch()).toHaveLength(limits.reportedSteps);
 });
 

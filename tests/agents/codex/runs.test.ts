@@ -169,7 +169,10 @@ describe("orders", () => {
   test("Switch to plan tells the model in mid-turn, shows at the desk, and changes no other setting", async () => {
     const desk = await openDesk();
     let entries;
-    await desk.begin(forever, (given) => (entries = given) && "Planning.");
+    await desk.begin(forever, (given) => {
+      entries = given;
+      return "Planning.";
+    });
     const before = await desk.settings();
     await shows({ state: "working" }, desk);
     await order({ type: "plan" }, desk);
