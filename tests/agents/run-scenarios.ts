@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
@@ -49,7 +50,7 @@ export function runScenarios(driver: Driver, stage) {
     await turnEnded(text);
     await expect.poll(() => timesSeen(text)).toBe(1);
     const prompts = (await stage().sayso.steps(runId)).filter((step) => step.kind === "prompt" && step.text === text);
-    expect(prompts).toMatchObject([{ order: expect.any(String) }]);
+    expect(prompts).toMatchObject([{ from: "device", order: (await sent.ended).id }]);
   }
 
   async function startTurn(prompt, ...moves) {
@@ -250,5 +251,37 @@ export function runScenarios(driver: Driver, stage) {
       second.release(say("Here is what I would do."));
       await expect.poll(view).toMatchObject({ state: "finished", nearestMode: "plan" });
     });
+
+    test.runIf(driver.runs?.taskAgent).for([false, true])(
+      "a new task starts in the offered folder and mode, raises its card and survives a restart (worktree: %s)",
+      { timeout: 120_000 },
+      async (inWorktree) => {
+        const { sandbox, sayso } = stage();
+        const git = (...words) => execFileSync("git", words, { cwd: sandbox.project, env: sandbox.env }).toString();
+        if (inWorktree) {
+          git("init", "--quiet");
+          git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Begin", "--allow-empty");
+        }
+        await sandbox.sayso(["folders", "add", sandbox.project, "--agent", driver.runs.taskAgent]);
+        const folder = await sayso.phone.until(() => sayso.phone.link.desktop.folders?.[0]);
+        const file = inWorktree ? "apart.txt" : "task.txt";
+        const text = `--yolo is only a word. Write ${file}`;
+        steering().script(text, { kind: "command", command: `echo ran >> ${file}` }, say("It is written."));
+        const id = await sayso.phone.startTask(folder.id, { type: "message", text }, inWorktree);
+        const { session, ...status } = await sayso.phone.orderStatus(id);
+        expect(status).toMatchObject({ state: "delivered" });
+
+        const card = await sayso.card("command", ({ body }) => body.command.includes(file));
+        const run = await sayso.run((each) => each.session === session);
+        expect(card.run.id).toBe(run.id);
+        expect(run).toMatchObject({ nearestMode: "default", title: text, pickUp: expect.any(String) });
+        await sayso.whileDown(() => {});
+        await sayso.phone.answer(card, "allow");
+        expect(await turnEnded(text, run.id)).toMatchObject({ result: "finished" });
+        const worktrees = inWorktree ? git("worktree", "list", "--porcelain").match(/(?<=^worktree ).*/gm) : [];
+        expect(readFileSync(join(worktrees[1] ?? sandbox.project, file), "utf8")).toBe("ran\n");
+        expect(existsSync(inProject(file))).toBe(!inWorktree);
+      },
+    );
   });
 }

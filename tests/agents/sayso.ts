@@ -18,11 +18,12 @@ export async function startSayso(sandbox) {
       return until(async () => (await runs()).find(fits), `the run ${match}`);
     },
     steps: async (run) => (await desktop.client.call("run/steps", { run, limit: 200 })).steps,
-    /** Gives a run an order, and resolves once the desktop has it. `ended` resolves to its last status. */
+    /** Gives a run an order from the phone, and resolves once it has left the queue. `ended` is its last status. */
     async order(run, order) {
-      const ended = desktop.client.call("order/give", { run, order });
-      await Promise.race([ended, runs()]);
-      return { ended };
+      const { turn, nearestMode } = await this.run(run);
+      const id = await phone.order({ id: run, turn, nearestMode }, order);
+      await phone.orderStatus(id, ({ state }) => state !== "sending" && state !== "queued");
+      return { ended: phone.orderStatus(id) };
     },
     /** Waits for a card of this kind, or of one of these kinds, that it has not given before. */
     async card(kind, fits = () => true) {

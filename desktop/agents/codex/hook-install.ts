@@ -17,7 +17,6 @@ import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";
 import { read } from "../payload.ts";
-import { alwaysQuoted } from "../shell.ts";
 
 // Sayso's hook costs a process for each call, and Codex asks the user to trust it. So it is added to Codex's hooks.json
 // only once there is a Deny or Ask rule. Trusting it is left to the user, in Codex.
@@ -34,10 +33,12 @@ const HooksFile = v.pipe(
   v.looseObject({ hooks: v.optional(v.looseObject({ PreToolUse: v.optional(v.array(Group)) })) }),
 );
 
+const quote = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
 /** Codex's trust is tied to the command's text. The script keeps that the same when Node or Sayso moves. */
 const scriptIn = (home: Home): string => join(home.folder, "codex-hook.sh");
 
-export const hookCommand = (home: Home): string => `sh ${alwaysQuoted(scriptIn(home))}`;
+export const hookCommand = (home: Home): string => `sh ${quote(scriptIn(home))}`;
 
 interface Hooks {
   path: string;

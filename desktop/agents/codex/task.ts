@@ -3,9 +3,9 @@ import { join } from "node:path";
 import * as v from "valibot";
 import type { Home } from "../../../shared/home.ts";
 import type { NewTask, StartedTask } from "../../../shared/order.ts";
+import { quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { mustRead } from "../payload.ts";
-import { quote } from "../shell.ts";
 import { Connection } from "./connection.ts";
 import { attachedHomes, findCodexHome } from "./homes.ts";
 import { Text } from "./messages.ts";
@@ -63,8 +63,8 @@ export async function startTask(task: NewTask, home: Home): Promise<StartedTask>
       await connection.initialize();
       await checkReady(connection, task);
       const threadId = await startThread(connection, task);
-      const variable = codexHome === join(homedir(), ".codex") ? "" : `CODEX_HOME=${quote(codexHome)} `;
-      const pickUp = `cd ${quote(task.cwd)} && ${variable}codex resume ${quote(threadId)}`;
+      const variable = codexHome === join(homedir(), ".codex") ? "" : `CODEX_HOME=${quoteWords([codexHome])} `;
+      const pickUp = `cd ${quoteWords([task.cwd])} && ${variable}codex resume ${quoteWords([threadId])}`;
       return { session: runIdOf(threadId), pickUp };
     } finally {
       connection.close();

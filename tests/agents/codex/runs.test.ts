@@ -92,8 +92,12 @@ describe("steps", () => {
     });
     await shows({ detail: "Missed 4.", state: "finished" });
     const turn = (count) => [{ kind: "prompt" }, { text: `Missed ${count}.` }, { kind: "turnEnd" }];
-    const after = await steps();
-    expect(after).toMatchObject([...before, { kind: "gap" }, ...[2, 3, 4].flatMap(turn)]);
+    const after = (await steps()).map(({ at: _, ...step }) => step);
+    expect(after).toMatchObject([
+      ...before.map(({ at: _, ...step }) => step),
+      { kind: "gap" },
+      ...[2, 3, 4].flatMap(turn),
+    ]);
     await stage.sayso.whileDown(() => {});
     expect(await message("After.")).toMatchObject({ state: "delivered" });
     await expect.poll(steps).toMatchObject([...after, { text: "After." }, { kind: "words" }, { kind: "turnEnd" }]);

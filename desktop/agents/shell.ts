@@ -1,6 +1,0 @@
-/** A word as a POSIX shell must be given it. */
-export function quote(word: string): string {
-  return /^[\w@%+:,./-]+$/.test(word) ? word : alwaysQuoted(word);
-}
-
-export const alwaysQuoted = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
