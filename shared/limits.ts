@@ -33,6 +33,8 @@ export const limits = {
   epochMs: DAY,
   /** Settled lines that a device keeps for each desktop. */
   deviceHistory: 200,
+  /** Auto-denials are counted apart, so that a flood of them cannot push out what a person answered. */
+  deviceAutoDenials: 50,
   /** Settled lines that a device gets for one query. */
   historyPage: 50,
   /** Settled lines that the desktop keeps. */

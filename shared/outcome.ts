@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { limits } from "./limits.ts";
 import type { Decision } from "./request.ts";
 
 /** What became of a request, as one settled line. */
@@ -55,6 +56,12 @@ export const actions: Record<Decision["kind"], Outcome["action"]> = {
 
 export function isAutoDenial({ action, by }: Pick<Outcome, "action" | "by">): boolean {
   return action === "denied" && (by === "rule" || by === "mode" || by === "guardrail");
+}
+
+/** Those of these outcomes, the newest first, that a device keeps. */
+export function keptOnDevice(outcomes: Outcome[]): Outcome[] {
+  const room = { autoDenials: limits.deviceAutoDenials as number, others: limits.deviceHistory as number };
+  return outcomes.filter((outcome) => room[isAutoDenial(outcome) ? "autoDenials" : "others"]-- > 0);
 }
 
 /** The action and who decided it: "Allowed here", "Denied at the desk". `link` is the reader's own, on a device. */

@@ -49,6 +49,7 @@ export interface Daemon {
   history: History;
   runs: Runs;
   orders: Orders;
+  tasks: Tasks;
   activity: Activity;
   links: Links;
   /** Forgets what has expired, and starts new key epochs. */
@@ -157,6 +158,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     history,
     runs,
     orders,
+    tasks,
     activity,
     links,
     cleanUp,

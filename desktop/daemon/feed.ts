@@ -1,8 +1,8 @@
 import { randomInt } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Card } from "../../shared/card.ts";
-import { limits } from "../../shared/limits.ts";
 import { type Ranges, toRanges } from "../../shared/link/ranges.ts";
+import { keptOnDevice } from "../../shared/outcome.ts";
 import type { Database } from "./database.ts";
 import type { VersionedOutcome } from "./history.ts";
 import { Table } from "./table.ts";
@@ -91,8 +91,8 @@ export class Feed extends EventEmitter<FeedEvents> {
     this.outcomes.set(number, settled);
     this.emit("slotChanged", number);
     if (card) this.emit("cardSettled", card);
-    const [oldest] = this.outcomes.keys();
-    if (oldest !== undefined && this.outcomes.size > limits.deviceHistory) this.#removeOutcome(oldest);
+    const kept = new Set(keptOnDevice([...this.outcomes.values()].map(({ outcome }) => outcome).reverse()));
+    for (const [other, { outcome }] of this.outcomes) if (!kept.has(outcome)) this.#removeOutcome(other);
   }
 
   clearOutcomes(): void {

@@ -20,6 +20,8 @@ interface Row {
 
 const PRUNE_EVERY = 1000;
 const KEPT_REQUESTS = 2000;
+/** `isAutoDenial` as SQL. */
+const AUTO_DENIAL = "(outcome ->> '$.action' = 'denied' AND outcome ->> '$.by' IN ('rule', 'mode', 'guardrail'))";
 const read = ({ outcome, version }: Row): VersionedOutcome => ({ outcome: JSON.parse(outcome), version });
 
 export function maskOutcome(outcome: Outcome): Outcome {
@@ -89,8 +91,16 @@ export class History {
 
   /** The latest that devices are told of, the newest last. */
   published(): VersionedOutcome[] {
-    const sql = "SELECT * FROM history WHERE version > 0 ORDER BY version DESC LIMIT ?";
-    return this.#database.all<Row>(sql, limits.deviceHistory).map(read).reverse();
+    const latest = (kind: string, count: number): Row[] =>
+      this.#database.all<Row>(
+        `SELECT * FROM history WHERE version > 0 AND ${kind} ORDER BY version DESC LIMIT ?`,
+        count,
+      );
+    const rows = [
+      ...latest(AUTO_DENIAL, limits.deviceAutoDenials),
+      ...latest(`NOT ${AUTO_DENIAL}`, limits.deviceHistory),
+    ];
+    return rows.sort((a, b) => a.version - b.version).map(read);
   }
 
   /** The latest lines, the newest last. `run` is a run's id, or its session, which begins the id. */

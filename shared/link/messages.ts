@@ -14,9 +14,12 @@ export const PROTOCOL_VERSION = 2;
 /** How long a desktop sends a run's steps after a device last asked for them. */
 export const WATCH_MS = 60_000;
 
+/** The most orders that one message from a device names. */
+export const LISTED_ORDERS = 200;
+
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const Id = v.pipe(v.string(), v.maxLength(300));
-const Ids = v.pipe(v.array(Id), v.maxLength(200));
+const Ids = v.pipe(v.array(Id), v.maxLength(LISTED_ORDERS));
 /** Version 1 did not name itself. */
 const Protocol = v.optional(Count);
 const Blob = v.pipe(v.string(), v.maxLength(16_384));
@@ -98,13 +101,19 @@ export const Note = v.variant("type", [
   v.strictObject({ type: v.literal("subscribe"), subscription: v.nullable(Subscription) }),
   v.strictObject({ type: v.literal("arrived"), push: Id }),
   v.strictObject({ type: v.literal("removeGrant"), grant: Id }),
-  v.strictObject({ type: v.literal("stop"), run: Id, turn: Count }),
   v.strictObject({ type: v.literal("quiet"), quiet: Quiet }),
   /** It has followed the move with this number. */
   v.strictObject({ type: v.literal("moved"), number: Count }),
   v.strictObject({ type: v.literal("leave") }),
 ]);
 export type Note = v.InferOutput<typeof Note>;
+
+/**
+ * Names an order, with the device's time and the latest change that it had seen when it gave it. Those show whether
+ * the desktop may have had the order and forgotten it.
+ */
+const OrderRef = v.strictObject({ id: Id, at: Count, change: Count });
+export type OrderRef = v.InferOutput<typeof OrderRef>;
 
 export const DeviceMessage = v.variant("type", [
   /** `answer` is checked against its own schema later, so that a bad one gets a refusal that says why. */
@@ -118,18 +127,16 @@ export const DeviceMessage = v.variant("type", [
   }),
   /**
    * `sent` is checked against its own schema later. `after` names the device's earlier orders to the same run that the
-   * desktop had not confirmed. `at` and `change` show whether the desktop may have had the order and forgotten it.
+   * desktop had not confirmed.
    */
   v.strictObject({
     type: v.literal("order"),
-    id: Id,
-    at: Count,
-    change: Count,
-    after: Ids,
+    ...OrderRef.entries,
+    after: v.pipe(v.array(OrderRef), v.maxLength(LISTED_ORDERS)),
     sent: v.unknown(),
     proof: v.optional(Proof),
   }),
-  v.strictObject({ type: v.literal("takeBack"), id: Id }),
+  v.strictObject({ type: v.literal("takeBack"), ...OrderRef.entries }),
   /** Asks for a run's steps, from those that the device's copy lacks. With no `copy`, it asks for no more. */
   v.strictObject({
     type: v.literal("watch"),

@@ -29,16 +29,23 @@ function simulate(...words) {
 }
 
 test("people get what they meant, through a hostile relay, crashes, restored backups and a thief", () => {
-  const { status, stdout, stderr } = simulate("200");
+  const { status, stdout, stderr } = simulate("150");
   expect([status, stderr]).toEqual([0, ""]);
   const { schedules, ...counts } = JSON.parse(stdout);
-  expect(schedules).toBe(200);
+  expect(schedules).toBe(300);
   const kinds = ["allow", "grant", "deny", "denyAndStop", "denyAlways"];
-  for (const name of [...kinds, "allowed", "epochs", "lateAnswers", "restoredDesktops", "restoredDevices"]) {
+  const ofRuns = ["delivered", "refused", "takenBack", "unconfirmed", "tasks", "stepsSeen", "olderLoaded"];
+  for (const name of [...kinds, ...ofRuns, "allowed", "epochs", "lateAnswers", "restoredDesktops", "restoredDevices"]) {
     expect(counts[name], name).toBeGreaterThan(10);
   }
 });
 
 test.each(Object.keys(sabotages))("without %s, the simulation finds a broken promise", (name) => {
   expect(simulate("200", "0", name).stderr).toMatch(sabotages[name].breaks);
+});
+
+test("five runs for eight hours, watched for one, take under a quarter of the rows that Cloudflare writes for free", () => {
+  const { day } = JSON.parse(simulate("writes").stdout);
+  // A frame is a row and its key. The free plan writes 100,000 rows a day.
+  expect(2 * day).toBeLessThan(25_000);
 });

@@ -5,7 +5,7 @@ import { sign } from "../../shared/link/signature.ts";
 import { putFrame } from "../../shared/mailbox/http.ts";
 
 /** Signs and seals any message at all, as a paired device whose app has been tampered with could. */
-async function rawFrame(link, message) {
+export async function rawFrame(link, message) {
   const json = toJson(message);
   const signature = await sign(link.signingKey, signedPart(link.id, json));
   return seal(link.keyring, "toDesktop", Buffer.concat([signature, json]));
@@ -17,4 +17,9 @@ export async function sendRaw({ link }, message) {
 
 export async function answerMessage(card, answer, extra) {
   return { type: "answer", id: randomId(), card: card.number, hash: await cardHash(card), answer, ...extra };
+}
+
+export function orderMessage({ link }, order) {
+  const id = randomId();
+  return { type: "order", id, at: Date.now(), change: link.syncState.change, after: [], sent: { ...order, id } };
 }

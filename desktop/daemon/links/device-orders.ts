@@ -1,6 +1,6 @@
 import { limits } from "../../../shared/limits.ts";
 import { checkOrder } from "../../../shared/link/desktop.ts";
-import type { OrderMessage } from "../../../shared/link/messages.ts";
+import type { OrderMessage, OrderRef } from "../../../shared/link/messages.ts";
 import type { SentOrder } from "../../../shared/order.ts";
 import type { Orders } from "../orders/orders.ts";
 import type { Channel } from "./channel.ts";
@@ -41,7 +41,10 @@ export class DeviceOrders {
     if ("refusal" in checked) return this.refuse(channel, message.id, checked.refusal);
     if (checked.sent.order.type === "stop") {
       // A Stop waits for nothing. What it overtakes must not start the run again after it.
-      for (const id of message.after) this.#orders.refuse(id, senderOf(channel), OVERTAKEN);
+      for (const earlier of message.after) {
+        this.#endIfForgotten(channel, earlier);
+        this.#orders.refuse(earlier.id, senderOf(channel), OVERTAKEN);
+      }
     }
     const held = this.#held.get(channel) ?? new Map<string, Held>();
     this.#held.set(channel, held);
@@ -50,8 +53,9 @@ export class DeviceOrders {
     if (held.size > HELD_ORDERS) held.delete(message.id);
   }
 
-  takeBack(channel: Channel, id: string): void {
-    this.#orders.takeBack(id, senderOf(channel));
+  takeBack(channel: Channel, order: OrderRef): void {
+    this.#endIfForgotten(channel, order);
+    this.#orders.takeBack(order.id, senderOf(channel));
     this.#release(channel);
   }
 
@@ -66,13 +70,13 @@ export class DeviceOrders {
     this.#release(channel);
   }
 
-  /** Ends the queued orders of devices that have been removed, and those that a restore has brought back. */
+  /** Ends the queued orders of devices that have been removed, and the open ones that a restore has brought back. */
   voidStale(wasRestored = false): void {
-    for (const id of this.#orders.queuedLinks()) {
+    for (const id of this.#orders.openLinks()) {
       const channel = this.#devices.channels().find(({ link, closed }) => link.id === id && !closed);
-      if (!channel) this.#orders.endQueued(id, { state: "takenBack" });
+      if (!channel) this.#orders.endOpen(id, { state: "takenBack" });
       else if (wasRestored || channel.link.unconfirmed) {
-        this.#orders.endQueued(id, { state: "unconfirmed", reason: RESTORED });
+        this.#orders.endOpen(id, { state: "unconfirmed", reason: RESTORED });
       }
     }
   }
@@ -83,22 +87,22 @@ export class DeviceOrders {
 
   #release(channel: Channel): void {
     const held = this.#held.get(channel);
-    const isReady = ({ message }: Held): boolean => message.after.every((id) => this.#isKnown(channel, id));
+    const isReady = ({ message }: Held): boolean => message.after.every(({ id }) => this.#isKnown(channel, id));
     for (;;) {
       const next = [...(held?.values() ?? [])].find(isReady);
       if (!next) return;
       held?.delete(next.sent.id);
-      this.#add(channel, next);
+      this.#endIfForgotten(channel, next.message);
+      this.#orders.add(next.sent, senderOf(channel));
     }
   }
 
-  /** An order that the desktop may have applied and then forgotten is never applied. */
-  #add(channel: Channel, { sent, message }: Held): void {
+  /** An order that the desktop may have applied and then forgotten ends here, since nothing more can be said of it. */
+  #endIfForgotten(channel: Channel, { id, at, change }: OrderRef): void {
     const { unconfirmed, restoredChange = 0 } = channel.link;
-    const isRestored = unconfirmed || message.change < restoredChange;
-    const isTooOld = Math.abs(Date.now() - message.at) > limits.frameLifeMs;
-    if (isRestored || isTooOld) {
-      this.#orders.refuse(sent.id, senderOf(channel), isRestored ? RESTORED : TOO_OLD, "unconfirmed");
-    } else this.#orders.add(sent, senderOf(channel));
+    const isRestored = unconfirmed || change < restoredChange || change > channel.syncState.change;
+    if (isRestored || Math.abs(Date.now() - at) > limits.frameLifeMs) {
+      this.#orders.refuse(id, senderOf(channel), isRestored ? RESTORED : TOO_OLD, "unconfirmed");
+    }
   }
 }

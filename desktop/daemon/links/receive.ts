@@ -71,7 +71,7 @@ async function receiveAnswer(
 }
 
 async function receiveNote(
-  { devices, grants, orders, pusher }: ReceiverDependencies,
+  { devices, grants, pusher }: ReceiverDependencies,
   channel: Channel,
   note: Note,
 ): Promise<void> {
@@ -96,12 +96,6 @@ async function receiveNote(
     case "removeGrant":
       if (may !== "view") grants.remove(note.grant);
       return;
-    case "stop": {
-      const { run, turn } = note;
-      const sent = { to: "run", id: crypto.randomUUID(), run, turn, mode: "plan", order: { type: "stop" } };
-      const { change } = channel.syncState;
-      return orders.receive(channel, { type: "order", id: sent.id, at: Date.now(), change, after: [], sent });
-    }
     case "quiet":
       return devices.save(channel, { quiet: note.quiet }, true);
     case "moved":
@@ -174,7 +168,7 @@ export async function receiveMessage(
     case "order":
       return orders.receive(channel, message);
     case "takeBack":
-      return orders.takeBack(channel, message.id);
+      return orders.takeBack(channel, message);
     case "watch":
       return watchers.receive(channel, message);
     case "notes":

@@ -102,17 +102,14 @@ export class Orders extends EventEmitter<{ change: [] }> {
     return this.status(device, id) ?? statusOf(this.#save({ id, device, state: "takenBack", at: Date.now() }));
   }
 
-  /** The links whose devices have orders that have not been handed over. */
-  queuedLinks(): Set<string> {
-    return new Set(
-      this.#open().flatMap(({ state, device }) => (state === "queued" && device.link ? [device.link] : [])),
-    );
+  /** The links whose devices have orders that have not ended. */
+  openLinks(): Set<string> {
+    return new Set(this.#open().flatMap(({ device }) => device.link ?? []));
   }
 
-  /** Voids a device's orders, as far as they have not been handed over. */
-  endQueued(link: string, end: Pick<StoredOrder, "state" | "reason">): void {
-    for (const order of this.#open())
-      if (order.device.link === link && order.state === "queued") this.#move(order, end);
+  /** Ends each of a device's open orders that can still end in this way. */
+  endOpen(link: string, end: Pick<StoredOrder, "state" | "reason">): void {
+    for (const order of this.#open()) if (order.device.link === link) this.#move(order, end);
   }
 
   /**

@@ -8,6 +8,7 @@ import {
   cardHash,
   DesktopMessage,
   type DeviceMessage,
+  LISTED_ORDERS,
   type Note,
   PROTOCOL_VERSION,
   type Proof,
@@ -205,7 +206,7 @@ export async function noteFrames(store: DeviceStore, link: DeviceLink): Promise<
 }
 
 export async function syncFrame(store: DeviceStore, link: DeviceLink, visible: boolean): Promise<Outgoing> {
-  const open = link.orders.filter(isOpenOrder).slice(0, 200);
+  const open = link.orders.filter(isOpenOrder).slice(0, LISTED_ORDERS);
   const ids = (isSending: boolean): string[] =>
     open.filter(({ state }) => (state === "sending") === isSending).map(({ id }) => id);
   const orders = open.length > 0 ? { sending: ids(true), confirmed: ids(false) } : undefined;

@@ -6,7 +6,7 @@ import type { Outcome } from "../../outcome.ts";
 import type { GrantView, RunView } from "../../run.ts";
 import type { Bytes } from "../bytes.ts";
 import type { Keyring } from "../keyring.ts";
-import type { Note, SyncState } from "../messages.ts";
+import type { Note, OrderRef, SyncState } from "../messages.ts";
 
 /** An answer that this device gave. Its text is kept only inside the sealed frame, since it may be a secret. */
 export interface GivenAnswer {
@@ -34,7 +34,7 @@ export interface QueuedAnswer extends GivenAnswer, Receipt {
 }
 
 /** An order that this device gave, to a run or, for a new task, to a folder. */
-export interface GivenOrder extends Omit<OrderStatus, "state">, Receipt {
+export interface GivenOrder extends OrderRef, Pick<OrderStatus, "reason" | "session">, Receipt {
   run?: string;
   folder?: string;
   type: OrderType;

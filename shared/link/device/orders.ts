@@ -1,12 +1,15 @@
 import { messageProblem, needsPasskey, type SentOrder } from "../../order.ts";
 import { randomId } from "../bytes.ts";
+import { MAX_CONTENT_BYTES } from "../frame.ts";
 import { seal } from "../keyring.ts";
-import { orderChallenge } from "../messages.ts";
+import { LISTED_ORDERS, type OrderRef, orderChallenge } from "../messages.ts";
 import { type DeviceStore, NOT_PAIRED, type Prover, pairedLink, proofFor, signed, updateLink } from "./inbox.ts";
 import { canTakeBack, type GivenOrder, isOpenOrder, OPEN_ORDERS } from "./link.ts";
 
 /** An order that has no id yet. */
 export type NewOrder = SentOrder extends infer Sent ? (Sent extends unknown ? Omit<Sent, "id"> : never) : never;
+
+const refOf = ({ id, at, change }: GivenOrder): OrderRef => ({ id, at, change });
 
 function problemOf(orders: GivenOrder[], { order }: NewOrder): string | undefined {
   if (order.type !== "stop" && orders.filter(isOpenOrder).length >= OPEN_ORDERS) {
@@ -26,9 +29,11 @@ export async function queueOrder(store: DeviceStore, id: string, given: NewOrder
   const target: Pick<GivenOrder, "run" | "folder"> = sent.to === "run" ? { run: sent.run } : { folder: sent.folder };
   // The passkey may have taken a while.
   const { orders, syncState } = await pairedLink(store, id);
-  const after = orders.filter(({ state, run }) => state === "sending" && run === target.run).map((other) => other.id);
-  const made = { id: sent.id, at: Date.now() };
-  const content = await signed(store, id, { type: "order", ...made, change: syncState.change, after, sent, proof });
+  const unconfirmed = orders.filter(({ state, run }) => state === "sending" && run === target.run);
+  const after = unconfirmed.slice(0, LISTED_ORDERS).map(refOf);
+  const made = { id: sent.id, at: Date.now(), change: syncState.change };
+  const content = await signed(store, id, { type: "order", ...made, after, sent, proof });
+  if (content.length > MAX_CONTENT_BYTES) throw new Error("The message is too large. Shorten it, or remove a photo.");
   const message = order.type === "message" && { text: order.text, photos: order.photos?.length };
   const queued: GivenOrder = { ...made, ...target, type: order.type, ...message, state: "sending" };
   const stored = await updateLink(store, id, (latest) => ({
@@ -44,7 +49,9 @@ export async function queueOrder(store: DeviceStore, id: string, given: NewOrder
  * offline never sees the order. Only the order's status says whether it was in time.
  */
 export async function takeBack(store: DeviceStore, id: string, order: string): Promise<void> {
-  const content = await signed(store, id, { type: "takeBack", id: order });
+  const asked = (await pairedLink(store, id)).orders.find((given) => given.id === order);
+  if (!asked) return;
+  const content = await signed(store, id, { type: "takeBack", ...refOf(asked) });
   await updateLink(store, id, (link) => {
     const request = { takingBack: true, sent: false, frame: seal(link.keyring, "toDesktop", content) };
     const orders = link.orders.map((given) =>

@@ -1,7 +1,6 @@
 import type { Card, Choice } from "../../card.ts";
-import { limits } from "../../limits.ts";
 import type { OrderStatus } from "../../order.ts";
-import type { Outcome } from "../../outcome.ts";
+import { keptOnDevice, type Outcome } from "../../outcome.ts";
 import { epochOf } from "../frame.ts";
 import { eraseBefore, seal } from "../keyring.ts";
 import type { Content, DesktopMessage, Note, SyncState, UnreadableMessage } from "../messages.ts";
@@ -188,7 +187,7 @@ function prune(link: DeviceLink, arrived: Card[]): LinkChange {
   const added = arrived.filter(({ number }) => isOpen(number));
   const removed = link.cards.filter((number) => !isOpen(number));
   link.cards = [...new Set([...link.cards.filter(isOpen), ...added.map(({ number }) => number)])];
-  link.history = link.history.slice(0, limits.deviceHistory);
+  link.history = keptOnDevice(link.history);
   const held = new Set([...link.cards, ...link.history.map(({ number }) => number)]);
   for (const slot of link.versions.keys()) if (slot >= 0 && !held.has(slot)) link.versions.delete(slot);
   const isRefused = (card: number): boolean => link.refusals.some((refusal) => refusal.card === card);

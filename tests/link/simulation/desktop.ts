@@ -1,8 +1,10 @@
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { createDaemon } from "../../../desktop/daemon/daemon.ts";
 
+export const url = "http://127.0.0.1:1";
+
 /** One life of the real daemon, on a database that outlives it. It can die between steps, or at any write. */
-export function startLife({ home, database, relay, stateFile }) {
+export function startLife({ home, database, relay, stateFile, tasks }) {
   const life = { alive: true, dieIn: Number.POSITIVE_INFINITY };
   let depth = 0;
   const mortal =
@@ -31,8 +33,12 @@ export function startLife({ home, database, relay, stateFile }) {
     purgeSoon: () => {},
     on: () => {},
   };
-  const url = "http://127.0.0.1:1";
-  const options = { home, relay: { url, publicUrl: url, embedded: false }, appUrl: url, log: () => {} };
+  const start = async ({ text }) => {
+    if (life.alive) tasks.push(text);
+    return { session: text, pickUp: "" };
+  };
+  const agents = [{ name: "own", title: "Own Agent", start }];
+  const options = { home, agents, relay: { url, publicUrl: url, embedded: false }, appUrl: url, log: () => {} };
   const connect = ({ token }, listener) => relay.connect(token, "desktop", listener, () => life.alive);
   const marks = { identity: () => ({ state: `${stateFile}`, marks: "same" }), isRemoved: () => false };
   life.daemon = createDaemon(options, disk, connect, marks);

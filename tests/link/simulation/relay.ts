@@ -7,6 +7,8 @@ export class HostileRelay {
   /** Every frame that it ever carried. */
   archive = [];
   ends = [];
+  /** By link: how many frames it was asked to store or delete. */
+  writes = new Map();
   #stored = new Map();
 
   constructor(dice) {
@@ -26,7 +28,7 @@ export class HostileRelay {
   /** `isAlive` lets a crashed program's last words go nowhere. */
   connect(link, end, listener, isAlive = () => true) {
     const own = { link, end, listener, ready: false };
-    const works = () => own.ready && isAlive();
+    const works = () => own.ready && isAlive() && this.writes.set(link, (this.writes.get(link) ?? 0) + 1);
     this.ends.push(own);
     return {
       put: (key, version, frame) => {

@@ -1,5 +1,8 @@
-// Runs seeded schedules of the real daemon and device code over a hostile relay:
+// Runs seeded schedules of the real daemon and device code over a hostile relay. Each seed has one schedule of cards and
+// answers, and one of steps and orders:
 //   npm run simulate -- COUNT [FIRST_SEED] [SAFEGUARD_TO_REMOVE]
+// Or counts what a busy day asks the relay to write:
+//   npm run simulate -- writes
 import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -7,10 +10,12 @@ import { findHome } from "../../../desktop/client/home.ts";
 import { Database } from "../../../desktop/daemon/database.ts";
 import { diceFor } from "./dice.ts";
 import { calm, openings, raiseCards } from "./openings.ts";
+import { playRuns } from "./play-runs.ts";
 import { checkAlways, checkCaughtUp, checkSettled } from "./promises.ts";
 import { sabotages } from "./sabotage.ts";
 import { takeOverTime } from "./time.ts";
 import { makeKeys, World } from "./world.ts";
+import { countWrites } from "./writes.ts";
 
 const STEPS = 60;
 const weights = {
@@ -37,7 +42,7 @@ const weights = {
   forgeCard: 1,
 };
 
-async function play(world, seed, tally) {
+async function playCards(world, seed, tally) {
   const { dice, relay, time } = world;
   const memory = new Map();
   const check = () => checkAlways(world, memory);
@@ -84,10 +89,11 @@ async function play(world, seed, tally) {
   for (const { kind } of world.taps) tally[kind] = (tally[kind] ?? 0) + 1;
 }
 
-const [count = 1000, first = 0] = process.argv.slice(2, 4).map(Number);
+const isCounting = process.argv[2] === "writes";
+const [count = 1000, first = 0] = isCounting ? [1] : process.argv.slice(2, 4).map(Number);
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "sayso-")));
 const home = findHome(join(folder, "sayso"));
-mkdirSync(home.folder);
+for (const made of [home.folder, join(folder, "project")]) mkdirSync(made);
 const database = new Database(":memory:");
 const keys = await makeKeys();
 const time = takeOverTime();
@@ -101,8 +107,12 @@ const tally = {
   restoredDevices: 0,
 };
 const now = {};
-if (process.argv[4]) sabotages[process.argv[4]].apply(now);
-for (let seed = first; seed < first + count && !process.exitCode; seed++) {
+const sabotage = process.argv[4] && sabotages[process.argv[4]];
+sabotage?.apply(now);
+let plays = isCounting ? [countWrites] : [playCards, playRuns];
+if (sabotage) plays = [sabotage.ofRuns ? playRuns : playCards];
+const seeds = Array.from({ length: count }, (_, index) => first + index);
+for (const [seed, play] of seeds.flatMap((seed) => plays.map((play) => [seed, play]))) {
   time.clock.reset();
   time.clock.setSystemTime(Date.UTC(2027, 0));
   time.hold(true);
@@ -115,6 +125,7 @@ for (let seed = first; seed < first + count && !process.exitCode; seed++) {
       `Seed ${seed}: ${error.code === "ERR_ASSERTION" ? `a promise is broken: ${error.message}` : error.stack}`,
     );
     process.exitCode = 1;
+    break;
   }
 }
 rmSync(folder, { recursive: true });

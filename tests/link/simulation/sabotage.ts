@@ -1,9 +1,13 @@
 import { Feed } from "../../../desktop/daemon/feed.ts";
 import { Channel } from "../../../desktop/daemon/links/channel.ts";
+import { DeviceOrders } from "../../../desktop/daemon/links/device-orders.ts";
 import { MailboxSync } from "../../../desktop/daemon/links/mailbox-sync.ts";
+import { Watchers } from "../../../desktop/daemon/links/watchers.ts";
+import { Orders } from "../../../desktop/daemon/orders/orders.ts";
 import { Requests } from "../../../desktop/daemon/requests/requests.ts";
 import { RequestStore } from "../../../desktop/daemon/requests/store.ts";
 import { Table } from "../../../desktop/daemon/table.ts";
+import { Session } from "../../../shared/link/device/session.ts";
 import { Person } from "./person.ts";
 import { HostileRelay } from "./relay.ts";
 
@@ -39,9 +43,16 @@ function tamperWithResends(choose) {
   });
 }
 
+/** Changes each page of steps as a device receives it. */
+function tamperWithPages(change) {
+  wrap(Session.prototype, "listen", (listen, listener) =>
+    listen((event) => listener(event.type === "steps" ? { ...event, ...change(event) } : event)),
+  );
+}
+
 /**
  * Each takes one safeguard away, from outside the product, and says which promise must then break. `now.world` is the
- * world that is being played.
+ * world that is being played. With `ofRuns`, it shows in the schedules of steps and orders.
  */
 export const sabotages = {
   "naming the cards that a grant allows": {
@@ -114,5 +125,53 @@ export const sabotages = {
       wrap(Feed.prototype, "addOutcome", (add, { outcome, version }) =>
         add({ outcome: { ...outcome, progress: outcome.progress?.replace("released", "resumed") }, version }),
       ),
+  },
+  "waiting for a device's earlier orders": {
+    ofRuns: true,
+    breaks: /overtook an earlier order/,
+    apply: () =>
+      wrap(DeviceOrders.prototype, "receive", (receive, channel, message) =>
+        receive(channel, { ...message, after: [] }),
+      ),
+  },
+  "storing an order's state before it is handed over": {
+    ofRuns: true,
+    breaks: /was applied twice|was applied, and a phone says/,
+    apply: () => wrap(Table.prototype, "put", (put, id, record) => record.state === "handedOver" || put(id, record)),
+  },
+  "remembering a take-back that came before its order": {
+    ofRuns: true,
+    breaks: /was applied, and a phone says|an order never ended/,
+    apply: () =>
+      wrap(Orders.prototype, "takeBack", function (takeBack, id, device) {
+        return this.status(device, id) && takeBack(id, device);
+      }),
+  },
+  "doubting what came before a restore": {
+    ofRuns: true,
+    breaks: /was applied twice|was applied, and a phone says|has the wrong steps|steps are doubled/,
+    apply: () =>
+      wrap(Table.prototype, "put", (put, id, record) =>
+        put(id, record.keyring ? { ...record, restoredChange: 0 } : record),
+      ),
+  },
+  "noticing that a page of steps is missing": {
+    ofRuns: true,
+    breaks: /has the wrong steps/,
+    apply: () => tamperWithPages((message) => ({ page: { ...message.page, from: Math.min(message.page.from, 1) } })),
+  },
+  "the order of pages of steps": {
+    ofRuns: true,
+    breaks: /a finished step is running again/,
+    apply: () => {
+      let change = Number.MAX_SAFE_INTEGER / 2;
+      tamperWithPages(() => ({ change: Math.floor(change++) }));
+    },
+  },
+  "sending steps only to a device that watches": {
+    ofRuns: true,
+    breaks: /steps went to a phone that was not looking/,
+    apply: () =>
+      wrap(Watchers.prototype, "receive", (receive, channel, watch) => watch.copy && receive(channel, watch)),
   },
 };

@@ -5,7 +5,7 @@ import { newDeviceLink } from "../../../shared/link/device/link.ts";
 import { firstKeyring, open, seal } from "../../../shared/link/keyring.ts";
 import { cardHash, DesktopMessage, signedPart } from "../../../shared/link/messages.ts";
 import { makeSigningKey, sign } from "../../../shared/link/signature.ts";
-import { readHome, startLife, writeHome } from "./desktop.ts";
+import { readHome, startLife, url, writeHome } from "./desktop.ts";
 import { meaning, Person } from "./person.ts";
 import { HostileRelay } from "./relay.ts";
 
@@ -27,6 +27,8 @@ export class World {
   taps = [];
   /** Every card that the desktop raised, by number. */
   cards = new Map();
+  /** The message of every new task that was started. */
+  tasks = [];
   /** It stands for the identity of state.db, which a restore from a copy changes. */
   stateFile = 0;
   #backups = [];
@@ -39,7 +41,7 @@ export class World {
       const secrets = { id, token: id, peer: "", signingKey: publicKey, keyring };
       const times = { pairedAt: now, heardAt: now, heardEpoch: 0, epochsBegan: [now] };
       const rest = { name: id, may: "always", status: "paired", notes: 0, settledThrough: 0, push: { state: "off" } };
-      new Table(database, "links").put(id, { ...secrets, ...times, ...rest });
+      new Table(database, "links").put(id, { ...secrets, ...times, ...rest, appUrl: url, relayUrl: url });
       const link = newDeviceLink({ id, address: { id }, keyring, signingKey: privateKey }, "desktop");
       return new Person({ ...link, status: "paired" }, this.#connectDevice);
     });
@@ -170,7 +172,7 @@ export class World {
     };
   }
 
-  #backUpDevice(index) {
+  backUpDevice(index) {
     const backup = this.people[index].backUp();
     return () => {
       this.people[index].close();
@@ -226,7 +228,7 @@ export class World {
       if (shown) this.answerAtDesk(shown);
     },
     backUp: () =>
-      this.#backups.push(this.dice.below(2) === 0 ? this.#backUpDesktop() : this.#backUpDevice(this.dice.below(2))),
+      this.#backups.push(this.dice.below(2) === 0 ? this.#backUpDesktop() : this.backUpDevice(this.dice.below(2))),
     restore: () => this.dice.pick(this.#backups)?.(),
     deliver: () => this.relay.flying.length > 0 && this.relay.hand(this.relay.flying.shift()),
     admit: () => {
