@@ -3,6 +3,8 @@ import { randomBytes } from "node:crypto";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { withDatabase } from "../../desktop/daemon/database.ts";
+import { History } from "../../desktop/daemon/history.ts";
 import { fromBase64 } from "../../shared/link/bytes.ts";
 import { receive } from "../../shared/link/device/inbox.ts";
 import { orderChallenge } from "../../shared/link/messages.ts";
@@ -149,6 +151,8 @@ test("a flood of auto-denials leaves a person's answer on the device, and in the
   await phone.until(() => phone.link.history.some(({ line }) => line === "echo refused 210"));
   expect(phone.link.history.filter(({ by }) => by === "rule")).toHaveLength(50);
   expect(phone.link.history.map(({ line }) => line)).toContain("echo answered");
+  const afterRestart = withDatabase(desktop.home.state, (database) => new History(database).published());
+  expect(afterRestart.map(({ outcome }) => outcome.line)).toContain("echo answered");
   const { outcomes } = await viewer.query({ type: "history", search: { text: "answered" } });
   const { request } = await viewer.query({ type: "pastRequest", number: outcomes[0].number });
   expect(request.body.command).toBe("echo answered");
@@ -157,9 +161,6 @@ test("a flood of auto-denials leaves a person's answer on the device, and in the
 test("a passkey device needs its passkey, for that very order, for all but Stop and Switch to plan", async () => {
   const guarded = await pairPhone(desktop, { name: "Guarded" });
   const prove = await addPasskey(desktop, guarded);
-  // The restart has brought the history back from the disk.
-  const late = await pairPhone(desktop, { name: "Late" });
-  await late.until(() => late.link.history.some(({ line }) => line === "echo answered"));
   const agent = await workingRun();
   await expect(guarded.order(agent.seen, message("no passkey"))).rejects.toThrow("passkey");
   const target = { to: "run", run: agent.id, turn: 1, mode: "default" };

@@ -48,6 +48,8 @@ export class Session {
   /** What has been put on this connection, so that a flush sends only what is new. */
   #sent = new Set<string>();
   readonly #listeners = new Set<(event: SessionEvent) => void>();
+  /** What was pending at the last flush, on any connection. */
+  #awaited = new Set<string>();
   #sentEpoch?: number;
   /** The queries that wait for a reply, by id. */
   readonly #queries = new Map<string, (reply: { reply?: unknown; problem?: string }) => void>();
@@ -230,11 +232,17 @@ export class Session {
     if (!this.#sent.has(lastNote)) for (const outgoing of await noteFrames(this.#store, link)) this.#put(outgoing);
     this.#sent = new Set([lastNote, ...pending.map(nameOf)]);
 
-    if (link.outbox.length + link.notes.length === 0 && !link.orders.some(isOpenOrder) && link.status === "paired") {
+    const isDone =
+      link.outbox.length + link.notes.length === 0 && !link.orders.some(isOpenOrder) && link.status === "paired";
+    // An order can stay open for hours, and the long waits that it leads to are not for what is queued later.
+    const hasNew = [...this.#sent].some((name) => !this.#awaited.has(name));
+    this.#awaited = new Set(this.#sent);
+    if (isDone || hasNew) {
       clearTimeout(this.#resendTimer);
       this.#resendTimer = undefined;
       this.#resendMs = FIRST_RESEND_MS;
-    } else if (this.#desktopOnline && !this.#closed) {
+    }
+    if (!isDone && this.#desktopOnline && !this.#closed) {
       // The relay may lie about its receipt: only a sealed message from the desktop ends the repeats.
       this.#resendTimer ??= setTimeout(() => {
         this.#resendMs = Math.min(this.#resendMs * 2, LAST_RESEND_MS);

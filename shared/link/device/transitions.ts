@@ -11,6 +11,7 @@ import {
   type DeviceLink,
   type GivenAnswer,
   type GivenOrder,
+  isOpenOrder,
   type LinkChange,
   newDeviceLink,
   pendingAnswers,
@@ -25,6 +26,8 @@ export type Received = DesktopMessage | { type: "unreadable"; message: Unreadabl
 
 /** The length of the lists of refusals, skipped messages, removals and delivered orders. */
 const LIST_LENGTH = 20;
+/** An order that was not delivered keeps its text until the person dismisses it, or there are more than this. */
+const FAILED_ORDERS = 100;
 
 const refusing = new Set<Choice["kind"] | Outcome["action"]>([
   ...(["deny", "denyAndStop", "denyAlways", "reject", "cancel", "decline"] as const),
@@ -89,7 +92,9 @@ function receiveOrders(link: DeviceLink, statuses: OrderStatus[]): void {
     if (order.takingBack && state === "queued") return moved;
     return { ...moved, takingBack: undefined, frame: undefined, problem: undefined };
   });
-  const dropped = orders.filter(({ state }) => state === "delivered").slice(0, -LIST_LENGTH);
+  const delivered = orders.filter(({ state }) => state === "delivered");
+  const failed = orders.filter((order) => !isOpenOrder(order) && order.state !== "delivered");
+  const dropped = [...delivered.slice(0, -LIST_LENGTH), ...failed.slice(0, -FAILED_ORDERS)];
   link.orders = orders.filter((order) => !dropped.includes(order));
 }
 

@@ -103,6 +103,24 @@ const openings = [
     await calm(steering, check, [0]);
   },
 
+  async function aPageIsLostAndThenAllAreReplayed(steering, check) {
+    const [adapter] = steering.adapters;
+    const [person] = steering.world.people;
+    adapter.startCall();
+    await calm(steering, check, [0]);
+    steering.look(person, adapter.id);
+    await calm(steering, check, [0]);
+    adapter.startCall();
+    await calm(steering, check, [0, 250]);
+    adapter.endCall(adapter.steps[1]);
+    await calm(steering, check, [0, 250], () => true);
+    adapter.startCall();
+    await calm(steering, check, [0, 250, 0]);
+    const exits = (steps) => steps.map(({ exit }) => exit);
+    assert.deepEqual(exits(person.steps(adapter.id)), exits(adapter.steps), "a phone has the wrong steps");
+    await replayAll(steering, check);
+  },
+
   async function aPhoneIsOfflineForAWholeTask(steering, check) {
     const { world, adapters } = steering;
     const [adapter] = adapters;

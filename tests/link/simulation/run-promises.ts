@@ -35,6 +35,8 @@ function checkOrders(steering) {
 function checkCopy(steering, person, run, before) {
   const steps = person.steps(run);
   const names = steps.map(nameOf);
+  const hasShrunk = (steps.at(-1)?.number ?? 0) < (before.at(-1)?.number ?? 0);
+  assert(steering.wasRestored || !hasShrunk, "steps have gone");
   assert.equal(new Set(names).size, names.length, "steps are doubled");
   for (const [index, step] of steps.entries()) {
     assert.equal(step.number, steps[0].number + index, "a step is missing");

@@ -162,7 +162,7 @@ export const sabotages = {
   },
   "the order of pages of steps": {
     ofRuns: true,
-    breaks: /a finished step is running again/,
+    breaks: /a finished step is running again|steps have gone/,
     apply: () => {
       let change = Number.MAX_SAFE_INTEGER / 2;
       tamperWithPages(() => ({ change: Math.floor(change++) }));

@@ -61,6 +61,8 @@ export class Steering {
   moves = {
     adapter: () => this.#adapter().step(),
     work: () => {
+      // This lets the last page go, so that many are on their way.
+      this.world.time.clock.tick(250);
       const adapter = this.#adapter();
       for (let left = 1 + this.dice.below(3); left > 0; left--) {
         const call = this.dice.pick([undefined, ...adapter.steps.filter(({ state }) => state === "running")]);
