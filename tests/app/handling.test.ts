@@ -160,7 +160,8 @@ test("an installed app that is left on an outcome comes back at the start of its
   await page.addInitScript(() => Object.defineProperty(navigator, "standalone", { value: true }));
   await page.goto(shared.phone.appUrl);
   const asking = shared.ask("make elsewhere");
-  await page.getByText("Run a command").waitFor();
+  // A card that closes while the app is still catching up leads to the inbox, and not to its outcome.
+  await page.getByRole("button", { name: "Allow once", disabled: false }).waitFor();
   await asking.settle({ type: "desk" });
   await page.getByText("No longer waiting").waitFor();
   await setHidden(page, true);
