@@ -5,6 +5,7 @@ import { installedVersion } from "../version.ts";
 import { checkProgram, checkSettings } from "./obstacles.ts";
 import { installPlugin, isAttached, pluginFolder, pluginState, removePlugin } from "./plugin.ts";
 import { processesWithoutMod, removeOldFolders, reportProcessesWithoutMod, WHY_OFF } from "./processes.ts";
+import { startTask } from "./tasks.ts";
 
 const faults = {
   absent: "is missing",
@@ -53,6 +54,8 @@ export const agent: Agent = {
     removePlugin();
     return "Claude Code is detached.";
   },
+
+  startTask,
 
   diagnose: async (home) => [await checkProgram(home), checkPlugin(home), ...checkSettings(), ...checkProcesses(home)],
 

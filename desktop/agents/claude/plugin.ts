@@ -57,7 +57,6 @@ function commandHooks(): Record<string, unknown[]> {
     SessionStart: hook(announce, "clear|resume|fork"),
     Notification: hook(announce, "elicitation_complete|worker_permission_prompt"),
     Interrupt: hook(announce),
-    StopFailure: hook(announce),
     PermissionDenied: hook(announce),
     // A mod that loads has made this folder by now. Making it here means that the message is shown once.
     UserPromptSubmit: hook(

@@ -150,6 +150,8 @@ export class AttachedRun<Data = undefined> {
   denied(call: Call, by: Params<"run/denied">["by"], reason: string): void {
     const firstInARow = !this.#deniedLastCall;
     this.#deniedLastCall = true;
+    // Steps are numbered as they arrive, so the denial must not overtake those before it.
+    if (call.step) this.#sendReport();
     this.#reporter.inOrder(() => this.#client.call("run/denied", { run: this.report, call, by, reason, firstInARow }));
   }
 

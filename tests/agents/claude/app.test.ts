@@ -117,14 +117,6 @@ test("Done on a link lets its server go on", async () => {
   expect(await heard(call)).toBe('{"action":"accept"}');
 });
 
-test("a reply arrives as the user's own message", async () => {
-  await raise("turn", "The tests pass now.");
-  await phone.shows("The tests pass now.");
-  await phone.page.getByLabel("Reply").fill("Now tidy the changelog");
-  await phone.tap("Send");
-  await expect.poll(() => model.userTexts().at(-1)).toBe("Now tidy the changelog");
-});
-
 test("a plan's feedback, and then its edited text, reach the model", async () => {
   await claude.enter("plan");
   const [first, second] = [model.plan("# Cache\n\n1. Add Redis."), model.plan("# Cache\n\n1. Add a map.")];

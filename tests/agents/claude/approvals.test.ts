@@ -1,4 +1,4 @@
-import { existsSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
 import { readText } from "../../../desktop/agents/file.ts";
@@ -54,7 +54,7 @@ describe.each(setups)("$name", ({ words }) => {
     ];
     await claude.begin(model.call("Read", { file_path: notebook }), ...asked.map(([call]) => call));
     for (const [call, parts] of asked) {
-      const card = await phone.card(({ body }) => body.kind !== "turn");
+      const card = await phone.card();
       for (const part of parts) expect(JSON.stringify(card.body)).toContain(part);
       await phone.answer(card, "deny", { text: `No ${call.tool}` });
       expect(await phone.outcome(card)).toMatchObject(resumed("denied"));
@@ -120,20 +120,17 @@ describe.each(setups)("$name", ({ words }) => {
     expect((await model.result(call)).text).toContain("use the wiki");
   });
 
-  test("a new prompt at the desk visibly withdraws the cards before it", async () => {
+  test("Escape at a prompt is a denial at the desk, and stops the turn", async () => {
     const { claude, phone, bash } = stage;
-    await claude.begin("All finished.");
-    const turn = await stage.card("turn", ({ body }) => body.message === "All finished.");
-    await claude.begin(bash("touch dropped"));
-    expect(await phone.outcome(turn)).toMatchObject({ action: "replied", by: "desk" });
+    const prompt = await claude.begin(bash("touch dropped"));
     const card = await stage.card("command");
     await claude.answer(PROMPT, "Escape");
-    await claude.idle();
-    await claude.begin("Something else.");
+    await stage.runIs({ state: "stopped", detail: "Stopped at the desk." });
+    expect((await stage.steps(prompt))[1]).toMatchObject({ line: "touch dropped", state: "denied" });
     expect(await phone.outcome(card)).toMatchObject({ action: "denied", by: "desk" });
   });
 
-  test("Deny and stop ends a turn that would ask forty times, and a reply then starts the next", async () => {
+  test("Deny and stop ends a turn that would ask forty times, and a message then starts the next", async () => {
     const { claude, phone, model, bash } = stage;
     const calls = Array.from({ length: 40 }, (_, index) => bash(`touch many-${index}`));
     await claude.begin(calls.slice(0, 3), ...calls.slice(3));
@@ -141,30 +138,31 @@ describe.each(setups)("$name", ({ words }) => {
     const card = await stage.card("command");
     await phone.answer(card, "denyAndStop", { text: "Enough of this" });
     expect(await phone.outcome(card)).toMatchObject(resumed("denied"));
-    const turn = await stage.stopped();
-    await expect.poll(() => phone.cards).toEqual([turn]);
+    await stage.stopped();
+    await expect.poll(() => phone.cards).toEqual([]);
     expect(model.requests).toHaveLength(requests);
 
     model.script("Write the notes", "Written.");
-    await phone.answer(turn, "reply", { text: "Write the notes" });
+    await stage.order({ type: "message", text: "Write the notes" });
     await claude.shows("Written.");
     expect(model.userTexts().at(-1)).toBe("Write the notes");
     expect(JSON.stringify(model.requests.at(-1).messages)).toContain("Enough of this");
-    await stage.card("turn", ({ body }) => body.message === "Written.");
+    await stage.finished("Written.");
   });
 
   describe("Stop ends the turn", () => {
     const endless = () => stage.bash(`echo $$ > pid; while test -e ${stage.write("pid", "")}; do sleep 0.05; done`);
 
-    async function stopWhileItRuns() {
+    async function stopWhileItRuns(ready = () => {}) {
       const card = await stage.card("command");
       await stage.phone.answer(card, "allow");
       const pid = Number(await until(() => stage.read("pid")));
+      await ready();
       await stage.phone.stop(card.run.id);
       await stage.stopped();
-      await stage.phone.until(() => ["finished", "stopped"].includes(stage.phone.link.runs[0]?.state));
       await expect.poll(() => readText(`/proc/${pid}/cmdline`)).toBeFalsy();
       expect(await stage.claude.screen()).not.toContain("Went on.");
+      await expect.poll(async () => (await stage.steps()).find(({ kind }) => kind === "call").state).toBe("stopped");
     }
 
     test("and the command that it was running, and the model is told", async () => {
@@ -174,6 +172,13 @@ describe.each(setups)("$name", ({ words }) => {
       await expect.poll(() => filesHolding(transcripts, "It is no longer running.")).not.toEqual([]);
       await stage.claude.begin("Understood.");
       expect(stage.model.userTexts().join()).toContain("It is no longer running.");
+    });
+
+    test("and a command that the finished turn left in the background", async () => {
+      const call = endless();
+      call.input.run_in_background = true;
+      await stage.claude.begin(call, "Left it running.", "Went on.");
+      await stopWhileItRuns(() => stage.runIs({ detail: "1 background job running · Left it running." }));
     });
 
     test("of a child, and its command", async () => {
@@ -241,43 +246,17 @@ describe.each(setups)("$name", ({ words }) => {
     }
   });
 
-  test.each([
-    [429, "rate_limit_error", "Usage limit reached"],
-    [500, "api_error", "API error"],
-  ])("a turn that ends in a %i reaches the phone", async (status, type, failure) => {
-    await stage.claude.begin({ status, error: { type, message: `The mock says ${status}` } });
-    const card = await stage.card("turn", ({ body }) => body.message.includes(`The mock says ${status}`));
-    expect(card.body.failure).toBe(failure);
-    expect(card.choices.map(({ kind }) => kind)).toContain("reply");
-  });
-
-  test("a turn that ends with no message still reaches the phone", async () => {
-    await stage.claude.begin(stage.bash("echo quiet"), ...Array(5).fill(" "));
-    await stage.card("turn", ({ body }) => body.message === "The turn ended with no message.");
-  });
-
-  test("a reply is never a slash or shell command", async () => {
-    const { claude, phone, model } = stage;
-    await claude.begin("Anything else?");
-    await phone.answer(await stage.card("turn", ({ body }) => body.message === "Anything else?"), "reply", {
-      text: "!touch replied",
-    });
-    await expect.poll(() => model.userTexts().at(-1)).toContain("!touch replied");
-    await claude.idle();
-    expect(existsSync(join(stage.sandbox.project, "replied"))).toBe(false);
-  });
-
   test("/clear ends the run and begins another, whose prompts reach the phone", async () => {
     const { claude, phone, bash } = stage;
     await claude.begin("Before.");
-    const turn = await stage.card("turn", ({ body }) => body.message === "Before.");
+    const before = await stage.finished("Before.");
     await claude.submit("/clear");
-    expect(await phone.outcome(turn)).toMatchObject({ action: "withdrawn" });
-    await phone.until(() => phone.link.runs.some(({ id }) => id !== turn.run.id));
+    await phone.until(() => phone.link.runs.some(({ id }) => id !== before.id));
     await claude.idle();
     await claude.begin(bash("touch cleared"));
     const card = await stage.card("command");
-    expect(card.run.id).not.toBe(turn.run.id);
+    const { run } = await stage.desktop.client.call("run/steps", { run: before.id, limit: 1 });
+    expect(run).toMatchObject({ state: "ended", continuedAs: card.run.id });
     await phone.answer(card, "allow");
     expect(await phone.outcome(card)).toMatchObject(resumed("allowed"));
   });

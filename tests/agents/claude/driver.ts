@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startMcpServer } from "../../support/mcp-server.ts";
-import { type Driver, FORM, LINK, type Step } from "../driver.ts";
-import { attachClaude, startClaude, withServer } from "./launch.ts";
+import { type Driver, FORM, LINK, type Move, type Step } from "../driver.ts";
+import { allowTasks, attachClaude, startClaude, withServer } from "./launch.ts";
 import { startModel } from "./model.ts";
 
 const PROMPT = "Do you want to proceed?";
@@ -35,19 +35,43 @@ function stepsFor(model, step: Step) {
   }
 }
 
+/** The model's steps for one move of a longer turn. */
+function stepsOfMove(model, move: Move) {
+  switch (move.kind) {
+    case "read":
+      return [model.call("Read", { file_path: move.path })];
+    case "edit":
+      return stepsFor(model, move).slice(1);
+    case "child":
+      model.script(move.task, move.words);
+      return [model.call("Agent", { description: "Helper", prompt: move.task })];
+    case "hold":
+      return [async () => stepsOfMove(model, await move.until())];
+    default:
+      return stepsFor(model, move);
+  }
+}
+
 /** `words` are further arguments for `claude`. */
 export const driverWith = (words): Driver => ({
   title: "Claude Code",
-  cards: ["command", "edit", "tool", "question", "form", "link", "plan", "turn"],
+  cards: ["command", "edit", "tool", "question", "form", "link", "plan"],
   takesReasons: true,
-  takesReplies: true,
   stoppable: true,
   leavesSandbox: false,
+  runs: {
+    orders: ["message", "stop", "plan", "compact", "freshContext"],
+    children: true,
+    exitStatuses: true,
+    photos: "path",
+    taskAgent: "claude",
+  },
 
   async launch(sandbox) {
     const model = await startModel(sandbox);
     const mcp = await startMcpServer(sandbox);
     await attachClaude(sandbox);
+    allowTasks(sandbox, model, words);
     const claude = await startClaude(sandbox, model, { words: [...withServer(mcp), ...words] });
     const files = [
       join(sandbox.env.CLAUDE_CONFIG_DIR, "settings.json"),
@@ -75,6 +99,14 @@ export const driverWith = (words): Driver => ({
         files: files.filter(existsSync).map((file) => readFileSync(file, "utf8")),
       }),
       callMs: () => call.result.at - call.sentAt,
+      steering: {
+        script: (prompt, ...moves) => model.script(prompt, ...moves.flatMap((move) => stepsOfMove(model, move))),
+        submit: claude.submit,
+        userTexts: model.userTexts,
+        images: model.images,
+        typeDraft: claude.typeDraft,
+        clear: () => claude.submit("/clear"),
+      },
     };
   },
 });

@@ -1,9 +1,9 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readText } from "../../../desktop/agents/file.ts";
-import { until } from "../../support/sandbox.ts";
+import { testBin, until } from "../../support/sandbox.ts";
 import { startTerminal } from "../../support/terminal.ts";
 
 /** Claude Code ignores keys for 600 ms after a dialog appears, and shows no sign of when that is over. */
@@ -24,11 +24,13 @@ const modeOn = (screen) => Object.keys(footers).find((mode) => screen.split("─
 const composerOn = (screen) => screen.split(/─+/).at(-2) ?? "";
 
 /** Claude Code keeps a record of each session. */
-function isIdle(sandbox) {
+function sessionRecords(sandbox) {
   const folder = join(sandbox.env.CLAUDE_CONFIG_DIR, "sessions");
-  const records = readdirSync(folder).filter((name) => name.endsWith(".json"));
-  return !records.some((name) => /"status":"(busy|waiting)"/.test(readText(join(folder, name)) ?? ""));
+  return readdirSync(folder).flatMap((name) => (name.endsWith(".json") ? join(folder, name) : []));
 }
+
+const isIdle = (sandbox) =>
+  !sessionRecords(sandbox).some((file) => /"status":"(busy|waiting)"/.test(readText(file) ?? ""));
 
 /** Skips Claude Code's first-run dialogs in a sandbox. */
 export function onboard(sandbox, model) {
@@ -39,6 +41,23 @@ export function onboard(sandbox, model) {
     projects: { [sandbox.project]: { hasTrustDialogAccepted: true } },
   };
   writeFileSync(join(sandbox.env.CLAUDE_CONFIG_DIR, ".claude.json"), JSON.stringify(state));
+}
+
+/** Lets the daemon start background sessions that reach the mock model. `words` are added to each one's arguments. */
+export function allowTasks(sandbox, model, words = []) {
+  writeFileSync(join(sandbox.env.CLAUDE_CONFIG_DIR, "settings.json"), JSON.stringify({ env: model.env }));
+  const added = words.map((word) => `'${word}'`).join(" ");
+  const script = `#!/bin/sh\n[ "$1" = --bg ] && set -- "$@" ${added}\nexec "${join(testBin, "claude")}" "$@"\n`;
+  writeFileSync(join(sandbox.bin, "claude"), script, { mode: 0o755 });
+  // The service that keeps background sessions belongs to one CLAUDE_CONFIG_DIR, here the sandbox's.
+  sandbox.defer(async () => {
+    const folder = sandbox.env.CLAUDE_CONFIG_DIR;
+    if (!existsSync(join(folder, "daemon.lock"))) return;
+    const records = [join(folder, "daemon.lock"), ...sessionRecords(sandbox)].map((file) => readText(file) ?? "");
+    const pids = records.flatMap((text) => /"pid":\s*(\d+)/.exec(text)?.[1] ?? []);
+    await sandbox.spawn("claude", ["daemon", "stop", "--any"]).exited;
+    await until(() => pids.every((pid) => !readText(`/proc/${pid}/cmdline`)), "the background sessions to end");
+  });
 }
 
 export async function attachClaude(sandbox) {
@@ -91,6 +110,16 @@ export async function startClaude(sandbox, model, { mode = "default", words = []
       // Until this is drawn, the screen looks as it does when the turn is over.
       await until(async () => !composerOn(await terminal.screen()).includes(prompt), "the prompt to leave its box");
       return prompt;
+    },
+    /** Leaves text unsent. The function that it gives checks that the text is still there, and erases it. */
+    typeDraft: async (text) => {
+      await terminal.type(text);
+      await terminal.shows(text);
+      return async () => {
+        await until(async () => composerOn(await terminal.screen()).includes(text), "the draft to be in its box");
+        await terminal.press("C-u");
+        await terminal.hides(text);
+      };
     },
     /** Waits for a dialog, and presses keys in it. */
     answer: async (pattern, ...keys) => {

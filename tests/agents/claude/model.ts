@@ -9,7 +9,7 @@ const textOf = (holder) =>
 
 function stream(response, model, blocks) {
   const send = (type, fields) => response.write(`event: ${type}\ndata: ${JSON.stringify({ type, ...fields })}\n\n`);
-  const usage = { input_tokens: 1, output_tokens: 1 };
+  const usage = { input_tokens: 20_000, output_tokens: 1 };
   response.writeHead(200, { "content-type": "text/event-stream" });
   send("message_start", {
     message: { id: `msg_${crypto.randomUUID()}`, role: "assistant", model, content: [], usage },
@@ -104,6 +104,12 @@ export async function startModel(sandbox) {
       };
       return [write, model.call("ExitPlanMode", {})];
     },
+    /** The base64 of each image in the newest request. */
+    images: () =>
+      (model.requests.at(-1)?.messages ?? [])
+        .flatMap(blocksOf)
+        .flatMap((block) => [block, ...blocksOf(block)])
+        .flatMap((block) => (block.type === "image" ? block.source.data : [])),
     /** The text blocks that the user has sent in the newest request. */
     userTexts: () =>
       (model.requests.at(-1)?.messages ?? [])

@@ -102,16 +102,16 @@ describe.each([
     const calls = ["d", "e", "f"].flatMap((name) => [bash(`touch ${name}`), bash(`mkdir ${name}${name}`)]);
     await claude.begin(...calls, "Denied apart.");
     await model.result(calls.at(-1));
-    await stage.card("turn", ({ body }) => body.message === "Denied apart.");
+    await stage.finished("Denied apart.");
     await phone.until(() => phone.link.history.some(({ line }) => line.includes("mkdir ff")));
     expect(JSON.stringify(phone.cards)).not.toMatch(/mkdir (dd|ee|ff)/);
     await claude.idle();
   });
 
-  testIn(mode === "bypassPermissions")("a turn card takes no reply", async () => {
+  testIn(mode === "bypassPermissions")("a message is refused", async () => {
     await stage.claude.begin("Over to you.");
-    const card = await stage.card("turn", ({ body }) => body.message === "Over to you.");
-    expect(card.choices.map(({ kind }) => kind)).toEqual(["dismiss"]);
+    expect((await stage.finished("Over to you.")).orders).not.toContain("message");
+    expect(await stage.order({ type: "message", text: "Go on" })).toMatchObject({ state: "refused" });
   });
 
   test("both kinds of rule hold with the daemon down", async () => {

@@ -62,14 +62,14 @@ describe.each(setups)("$name", ({ words }) => {
 });
 
 test("one conversation in two terminals is two runs, and quitting one leaves the other's card", async () => {
-  const { launch, phone, bash, card } = await setStage(scratch());
+  const { launch, phone, bash, card, finished } = await setStage(scratch());
   const first = await launch();
   await first.begin("Begun.");
-  const turn = await card("turn");
-  const second = await launch({ words: ["--resume", conversationOf(turn)] });
+  const run = await finished("Begun.");
+  const second = await launch({ words: ["--resume", conversationOf({ run })] });
   await second.begin(bash("touch second"));
   const waiting = await card("command");
-  expect([conversationOf(waiting), waiting.run.id === turn.run.id]).toEqual([conversationOf(turn), false]);
+  expect([conversationOf(waiting), waiting.run.id === run.id]).toEqual([conversationOf({ run }), false]);
   process.kill(first.pid, "SIGTERM");
   await first.exited();
   await phone.answer(waiting, "allow");
@@ -77,7 +77,7 @@ test("one conversation in two terminals is two runs, and quitting one leaves the
 });
 
 test("a card names the branch and worktree that the run has moved to in mid-turn", async () => {
-  const { launch, sandbox, phone, model, bash, card } = await setStage(scratch());
+  const { launch, sandbox, phone, model, bash, finished } = await setStage(scratch());
   const git = (...words) =>
     execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...words], {
       env: sandbox.env,
@@ -95,5 +95,5 @@ test("a card names the branch and worktree that the run has moved to in mid-turn
   expect(two.run.branch).toContain("side");
   expect(JSON.stringify(two.body)).toContain(join("worktrees", "side"));
   await phone.answer(two, "deny");
-  expect((await card("turn")).run.branch).toBe(two.run.branch);
+  expect((await finished("Moved.")).branch).toBe(two.run.branch);
 });

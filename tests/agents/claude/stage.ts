@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll } from "vitest";
+import { afterAll, beforeAll, expect } from "vitest";
 import { startDesktop } from "../../support/desktop.ts";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { pairPhone } from "../../support/phone.ts";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Sandbox, until } from "../../support/sandbox.ts";
 import { attachClaude, startClaude, withServer } from "./launch.ts";
 import { startModel } from "./model.ts";
 
@@ -20,6 +20,12 @@ export async function setStage(sandbox) {
   const [phone] = await Promise.all([pairPhone(desktop), attachClaude(sandbox)]);
   const read = (name) =>
     existsSync(join(sandbox.project, name)) ? readFileSync(join(sandbox.project, name), "utf8") : "";
+  const newest = () => until(async () => (await desktop.client.call("status", {})).runs[0], "a run");
+  /** Waits until the newest run is in this state, as the phone sees it, and gives it. */
+  async function runIs(wanted) {
+    await expect.poll(() => phone.link.runs[0], { timeout: 30_000 }).toMatchObject(wanted);
+    return phone.link.runs[0];
+  }
   return {
     sandbox,
     desktop,
@@ -36,11 +42,19 @@ export async function setStage(sandbox) {
     },
     /** Waits for an open card of this kind. */
     card: (kind, fits = () => true) => phone.card((card) => card.body.kind === kind && fits(card)),
-    /** Waits for the card of a turn that Sayso has stopped. */
-    stopped: () => phone.card(({ body }) => body.kind === "turn" && body.message.startsWith("Stopped")),
-    /** Waits until the newest run is in this state, as the phone sees it. */
-    runIs: (wanted) =>
-      phone.until(() => Object.entries(wanted).every(([name, value]) => phone.link.runs[0]?.[name] === value)),
+    runIs,
+    /** Waits until Sayso has stopped the turn. */
+    stopped: () => runIs({ state: "stopped", detail: "Stopped from Sayso." }),
+    /** Waits until a turn has ended with these words. */
+    finished: (words) => runIs({ state: "finished", detail: words }),
+    /** Gives the newest run an order from the desk, and resolves to how it ended. */
+    order: async (order) => desktop.client.call("order/give", { run: (await newest()).id, order }),
+    /** The newest run's steps since the prompt that holds this text. */
+    steps: async (prompt = "") => {
+      const { steps } = await desktop.client.call("run/steps", { run: (await newest()).id, limit: 200 });
+      const first = steps.findLastIndex(({ kind, text }) => kind === "prompt" && text.includes(prompt));
+      return first < 0 ? [] : steps.slice(first);
+    },
   };
 }
 

@@ -5,7 +5,8 @@ import { attachClaude, startClaude } from "../../agents/claude/launch.ts";
 import { startModel } from "../../agents/claude/model.ts";
 import { startSayso } from "../../agents/sayso.ts";
 import { startPushService } from "../../support/push-service.ts";
-import { installAllowingMod } from "../floors/mod.ts";
+import { until } from "../../support/sandbox.ts";
+import { installAllowingMod, installEmptyMod } from "../floors/mod.ts";
 import { startWrappedClaude } from "../hapi/claude.ts";
 import { startHub } from "../hapi/hub.ts";
 import { commandOf, family, residentMib } from "../processes.ts";
@@ -16,6 +17,8 @@ import { allowAll } from "../sayso.ts";
 
 /** Long enough for a collector to give back what the last turn took. */
 const SETTLE_MS = 10_000;
+/** Time for a turn with no call to end. HAPI takes the terminal over for a message, so the screen does not tell. */
+const TURN_END_MS = 1000;
 
 /** A push and a flagged card each load more into the daemon, which its memory should count. */
 async function useAsPeopleDo(sandbox, desktop, phone) {
@@ -35,15 +38,24 @@ const subjects = {
     allowAll(sandbox, phone);
     await useAsPeopleDo(sandbox, desktop, phone);
     await attachClaude(sandbox);
-    return { claude: await startClaude(sandbox, model), server: desktop.daemon.child.pid };
+    const claude = await startClaude(sandbox, model);
+    const run = await phone.run(({ agent }) => agent === "Claude Code");
+    const send = (text) => phone.order(run.id, { type: "message", text });
+    return { claude, server: desktop.daemon.child.pid, send };
   },
   async hapi(sandbox, model, installed) {
     const hub = await startHub(sandbox, installed);
     await hub.approveAll();
-    return { claude: await startWrappedClaude(sandbox, model, hub), server: hub.pid };
+    const claude = await startWrappedClaude(sandbox, model, hub);
+    const { id } = await until(async () => (await hub.call("/api/sessions")).sessions[0], "HAPI's session");
+    return { claude, server: hub.pid, send: (text) => hub.call(`/api/sessions/${id}/messages`, { text }) };
   },
   async floor(sandbox, model) {
     installAllowingMod(sandbox);
+    return { claude: await startClaude(sandbox, model) };
+  },
+  async empty(sandbox, model) {
+    installEmptyMod(sandbox);
     return { claude: await startClaude(sandbox, model) };
   },
   bare: async (sandbox, model) => ({ claude: await startClaude(sandbox, model) }),
@@ -81,6 +93,21 @@ const unasked = turnOf(15, ({ model, sandbox }, number) => {
   return model.call("Read", { file_path: path });
 });
 
+/** From a scripted phone's Send, with the run idle, to the model having the message. */
+async function message(subject) {
+  const text = `Message number ${++subject.made}.`;
+  let arrivedAt: number;
+  subject.model.script(text, () => {
+    arrivedAt = performance.now();
+    return "Got it.";
+  });
+  const sentAt = performance.now();
+  await subject.send(text);
+  await until(() => arrivedAt, "the model to have the message");
+  await sleep(TURN_END_MS);
+  return arrivedAt - sentAt;
+}
+
 /** Warms every subject up with one turn, and then gives each one's median call. */
 async function medianCall(turns, started, turn) {
   await byTurns(1, started, turn);
@@ -107,18 +134,23 @@ export async function measure(report, { hapi, quick }) {
     report.beside("Desktop memory, the agent's excluded", "MiB", serving, goals.atMost(80));
     const wrapping = eachOf(served, (subject) => residentMib(...wrappersOf(subject)));
     report.beside("Memory of further processes for each run", "MiB", wrapping, goals.atMost(0));
+
+    const sendMs = await medianCall(quick ? 3 : 9, served, message);
+    report.beside("Claude Code: Send, to the model having the message", "ms", sendMs, goals.shareOfHapi(2));
   });
 
-  await withSubjects(["sayso", "hapi", "bare"], hapi, async (started) => {
+  await withSubjects(["sayso", "hapi", "empty", "bare"], hapi, async (started) => {
     const { hapi: wrapped, ...direct } = started;
-    const { bare, ...ms } = await medianCall(quick ? 1 : 10, direct, unasked);
+    const { bare, empty, ...ms } = await medianCall(quick ? 1 : 10, direct, unasked);
     // Each call under HAPI takes so much longer that one turn is enough to tell.
     if (wrapped) ms.hapi = median(await unasked(wrapped));
-    report.beside(
-      "Added to a call that needs no approval",
+    const added = eachOf({ ...ms, floor: empty }, (time) => time - bare);
+    report.beside("Added to a call that needs no approval, its step included", "ms", added);
+    report.alone(
+      "The same, beyond what the same hooks add when empty",
       "ms",
-      eachOf(ms, (time) => time - bare),
-      goals.under(4),
+      { sayso: ms.sayso - empty },
+      goals.under(2),
     );
     report.alone("Claude Code: a call that needs no approval, in all", "ms", { sayso: ms.sayso, floor: bare });
 

@@ -49,7 +49,22 @@ export type PermissionResult = { decision?: PermissionReply };
 
 export type TurnStart = { turnId: string; agentId?: string; text: string };
 export type TurnEnd = { agentId?: string; answer: string; reason: string };
-export type TurnFailure = { agent_id?: string; error: string; error_details?: string; last_assistant_message?: string };
+
+/** One row of a conversation. `door` says what kind it is. */
+export interface Row {
+  door: string;
+  uuid: string;
+  agentId?: string;
+  origin: { model?: string };
+  message: { content: { type: string; text?: string }[] };
+}
+
+export interface Measures {
+  context: { percent?: number };
+  rateLimits: { kind: string; percentUsed: number }[];
+}
+
+export type PromptEvent = { text: string; isMeta?: true; origin: { kind: string; name?: string } };
 
 export type ElicitationReply = { action: "accept" | "decline"; content?: Input };
 
@@ -57,8 +72,7 @@ export type ElicitationReply = { action: "accept" | "decline"; content?: Input }
 export interface Announcements {
   SessionStart: { session_id: string };
   Interrupt: { source: string };
-  StopFailure: TurnFailure;
-  PermissionDenied: { tool_name: string; tool_input: unknown; reason: string };
+  PermissionDenied: { tool_use_id: string; tool_name: string; tool_input: unknown; reason: string };
   Notification: { message: string; notification_type: string };
 }
 
@@ -71,7 +85,11 @@ type Events = { [Name in keyof Announcements as `classic.${Name}`]: [Announcemen
   "session.state": [{ status: string; waitingFor?: string }, unknown];
   "session.end": [{ reason: string }, unknown];
   "state.set": [{ value: string }, unknown];
-  "prompt.submit": [{ text: string; origin: { kind: string } }, unknown];
+  "session.append": [Row, unknown];
+  "session.compact": [{ agentId?: string }, { skip?: string }];
+  "session.measure": [Measures, unknown];
+  "command.run": [unknown, unknown];
+  "prompt.submit": [PromptEvent, { drop?: string }];
   "turn.start": [TurnStart, unknown];
   "turn.complete": [TurnEnd, unknown];
   "tool.call": [ToolEvent, ToolResult];
@@ -104,10 +122,12 @@ export interface Dollar {
     ): Promise<{ result?: { answers?: Record<string, string>; afkTimeoutMs?: number } }>;
   };
   clock: { sleep(milliseconds: number, options: { signal?: AbortSignal }): Promise<void> };
+  command: { run(command: { command: "clear" }): Promise<{ text?: string }> };
   fs: {
     list(path: string): Promise<{ name: string }[]>;
     read(path: string): Promise<string>;
     remove(path: string): Promise<void>;
+    stat(path: string, options: { resolve: true }): Promise<{ realPath?: string }>;
     write(path: string, text: string): Promise<void>;
   };
   http: {
@@ -122,9 +142,10 @@ export interface Dollar {
     hookEnv(): Promise<{ CLAUDE_PID: string; CLAUDE_PLUGIN_DATA: string }>;
     run(words: string[], init: { timeoutMs: number }): Promise<{ stdout: string }>;
   };
-  prompt: { submit(prompt: { text: string; asUser: true }): Promise<{ drop?: string }> };
+  prompt: { submit(prompt: { text: string; asUser: true; wait: false }): Promise<{ drop?: string }> };
   session: {
     append(row: { message: { type: "user"; content: { type: "text"; text: string }[] } }): Promise<unknown>;
+    compact(): Promise<{ skip?: string }>;
     id(): Promise<string>;
     root(): Promise<string>;
     messages(range: { last: number; agentId?: string }): Promise<{ role: string; text: string }[]>;

@@ -57,7 +57,13 @@ async function requestFor(session: Session, event: PermissionEvent, call: OpenCa
   const onlyChildPlans = event.permission_mode === "plan" && session.mode !== "plan";
   if (onlyChildPlans && ["command", "edit"].includes(request.kind)) return notice("This child agent is in plan mode");
   if (isCall(request))
-    return { ...request, ...asker, cwd: event.cwd, forced: call?.askRule?.reason ?? whyForced(call?.check, event) };
+    return {
+      ...request,
+      ...asker,
+      step: call?.id,
+      cwd: event.cwd,
+      forced: call?.askRule?.reason ?? whyForced(call?.check, event),
+    };
   if (request.kind === "plan") return { ...request, ...asker, before: session.modeBeforePlan };
   return { ...request, ...asker, says: await lastWords(session, event.agent_id) };
 }
@@ -78,6 +84,8 @@ export async function approve(
   if (call) call.onEnd = async () => {};
   const [theirs, request] = await Promise.all([others, requestFor(session, event, call), host.reportFolder(run)]);
   if (theirs) return theirs;
+  // Under an organization's settings, a mod cannot spare a call its prompt, and can only answer it.
+  if (call && (await session.orders.allowsRead({ ...call, input: event.tool_input }))) return { behavior: "allow" };
   // Claude Code shows no dialog while this hook waits for a child agent, a run with no terminal, or a mod's ask.
   const holdsBack = event.agent_id !== undefined || !host.isInteractive || call?.check?.plugin !== undefined;
   if ((holdsBack && !(await mayHoldBack(session))) || call?.end || hook.signal.aborted) {
@@ -97,7 +105,7 @@ export async function approve(
     if (ending.type === "desk") return prompt.answeredAtDesk(ending.action);
     prompt.settle(ending);
     if (ending.type === "resumed" && reply?.behavior === "deny" && stopsTurn(prompt.decision)) {
-      await turns.stop(reply.message);
+      await turns.stop({ note: reply.message });
     }
   };
   if (call) call.onEnd = settle;

@@ -5,8 +5,11 @@ import type { Check, Input, Next, PermissionEvent, ToolEvent, ToolResult } from 
 export type CallEnd =
   { type: "ran"; input: Input } | { type: "refused"; text: string } | { type: "aborted" } | { type: "unseen" };
 
+export const argumentsOf = ({ tool, tool_use_id, agentId, ...input }: ToolEvent): Input => input;
+
 /** A tool call, from when the model makes it until it has a result. */
 export class OpenCall {
+  readonly id: string;
   readonly tool: string;
   readonly agentId: string | undefined;
   /** The arguments as the mod last saw them. A hook may have rewritten them. */
@@ -17,6 +20,10 @@ export class OpenCall {
   askRule?: Objection;
   sawPreToolUse = false;
   wasAutoDenied = false;
+  /** Whether Claude Code cut the call short, as it does on Escape. */
+  wasAborted = false;
+  /** Set if a form was filled in during the call, whose result may then repeat what the person typed. */
+  mayHoldAnswer = false;
   /** Why the call's prompt has no card, if Sayso chose to raise none. */
   whyNoCard?: string;
   /** Set once the call has a card. Claude Code gets the result of a refused call only after this has finished. */
@@ -24,7 +31,8 @@ export class OpenCall {
   end?: CallEnd;
   #resolve = (_result: ToolResult): void => {};
 
-  constructor({ tool, agentId }: ToolEvent, input: unknown) {
+  constructor({ tool, tool_use_id, agentId }: ToolEvent, input: unknown) {
+    this.id = tool_use_id;
     this.tool = tool;
     this.agentId = agentId;
     this.input = input;
@@ -44,6 +52,7 @@ export class OpenCall {
       await this.finish(text === undefined ? { type: "unseen" } : { type: "refused", text });
       return result;
     } finally {
+      this.wasAborted = signal.aborted;
       abort();
       signal.removeEventListener("abort", abort);
     }

@@ -22,6 +22,7 @@ export function signedIn(message: string): void {
 /** Raises a card for an MCP server's form or link, and gives the reply. With none, Claude Code opens its own dialog. */
 export async function elicit(session: Session, event: Input, hook: HookCall): Promise<ElicitationReply | undefined> {
   const { engine, host, run, terminal } = session;
+  for (const call of session.calls.values()) call.mayHoldAnswer ||= call.tool.startsWith("mcp__");
   const reading = readElicitation(event);
   if ("problem" in reading) return void run.unreadable(reading.problem);
   // A hook of the user's may answer it, and a mod cannot see whether one has.

@@ -34,10 +34,12 @@ export function engineOf($: Dollar): Engine {
   return {
     agent: { list: () => $.agent.list(), call: (call, options) => $.agent.call(call, options) },
     clock: { sleep: (milliseconds, options) => $.clock.sleep(milliseconds, options) },
+    command: { run: (command) => $.command.run(command) },
     fs: {
       list: (path) => $.fs.list(path),
       read: (path) => $.fs.read(path),
       remove: (path) => $.fs.remove(path),
+      stat: (path, options) => $.fs.stat(path, options),
       write: (path, text) => $.fs.write(path, text),
     },
     http: {
@@ -50,6 +52,7 @@ export function engineOf($: Dollar): Engine {
     prompt: { submit: (prompt) => $.prompt.submit(prompt) },
     session: {
       append: (row) => $.session.append(row),
+      compact: () => $.session.compact(),
       id: () => $.session.id(),
       root: () => $.session.root(),
       messages: (range) => $.session.messages(range),

@@ -1,6 +1,7 @@
 import type { AttachedRun } from "../../core/run.ts";
 import { Daemon } from "./daemon.ts";
 import type { Engine } from "./engine.ts";
+import { agentHome } from "./installed.js";
 
 /** Claude Code gives a mod no way to its standard error. Only Linux lets another process write there. */
 const PRINT = '{ echo "$1" >> /proc/$PPID/fd/2 || echo "$1" > /dev/tty; } 2> /dev/null';
@@ -13,6 +14,7 @@ export class Host {
   readonly isInteractive: boolean;
   /** Whether Claude Code has anyone of its own to ask: the person at the terminal, or the program that started it. */
   isAttended: boolean;
+  #pid: string | undefined;
   #commandLine: Promise<string> | undefined;
 
   constructor(engine: Engine, isInteractive: boolean) {
@@ -31,6 +33,14 @@ export class Host {
   /** Call it before a card is raised. `/cd` and worktrees move a session, with no event to say so. */
   async reportFolder(run: AttachedRun): Promise<void> {
     run.update({ cwd: await this.engine.inBackground(this.engine.session.root) });
+  }
+
+  /** The name that the user has given the session. Only Claude Code's record of its process has it in every set-up. */
+  async sessionName(): Promise<string | undefined> {
+    const { fs, inBackground, process } = this.engine;
+    this.#pid ??= (await inBackground(process.hookEnv)).CLAUDE_PID;
+    const record = JSON.parse(await inBackground(() => fs.read(`${agentHome}/sessions/${this.#pid}.json`)));
+    return typeof record.name === "string" && record.nameSource !== "derived" ? record.name : undefined;
   }
 
   /** Runs `job` after a while, whatever has become of the hook that asked. */

@@ -1,5 +1,6 @@
-import type { Announcements, HookCall, HookGroup, Input, On, PermissionEvent } from "./api.ts";
+import type { Announcements, HookCall, HookGroup, Input, On, PermissionEvent, ToolResult } from "./api.ts";
 import { approve } from "./approvals.ts";
+import { argumentsOf, OpenCall } from "./calls.ts";
 import { elicit, signedIn } from "./elicitations.ts";
 import { engineOf } from "./engine.ts";
 import { Forwarding } from "./forwarding.ts";
@@ -8,8 +9,8 @@ import { Rules } from "./rules.ts";
 import { Session } from "./session.ts";
 import { isDeskQuestion } from "./waiting.ts";
 
-/** Where a prompt comes from when the user wrote it. The rest are notices from tasks, timers and other agents. */
-const USER_ORIGINS = ["composer", "bridge", "sdk"];
+/** Time for Claude Code to record a session's new name. */
+const RENAME_MS = 300;
 
 const OWN_HOOK =
   "A PermissionRequest hook in Claude Code's settings handles this call. Under an organization's settings, " +
@@ -20,12 +21,13 @@ let rules: Rules | undefined;
 let forwarding: Forwarding | undefined;
 let session: Session | undefined;
 let opening: Promise<Session> | undefined;
+let previousRun: string | undefined;
 let getsClassicEvents = false;
 
 /** The session, which is opened again after `/clear`, `/resume` or `/branch` has ended it. */
 async function currentSession(id?: string): Promise<Session | undefined> {
   if (!host || session) return session;
-  opening ??= Session.open(host, id).finally(() => {
+  opening ??= Session.open(host, id, previousRun).finally(() => {
     opening = undefined;
   });
   session = await opening;
@@ -41,9 +43,12 @@ async function stopForwarding(): Promise<void> {
 const announced: { [Name in keyof Announcements]: (event: Announcements[Name]) => unknown } = {
   SessionStart: ({ session_id }) => currentSession(session_id),
   Interrupt: ({ source }) => source === "user" && session?.turns.interrupted(),
-  StopFailure: (event) => session?.turns.failed(event),
-  PermissionDenied: ({ tool_name: tool, tool_input: input, reason }) =>
-    session?.autoDenied({ tool, input, wasAutoDenied: false }, "mode", `Auto mode: ${reason}`),
+  PermissionDenied: ({ tool_use_id: id, tool_name: tool, tool_input: input, reason }) =>
+    session?.autoDenied(
+      session.calls.get(id) ?? { id, tool, input, wasAutoDenied: false },
+      "mode",
+      `Auto mode: ${reason}`,
+    ),
   Notification: ({ notification_type, message }) => {
     if (notification_type === "elicitation_complete") signedIn(message);
     if (notification_type === "worker_permission_prompt") session?.terminal.teammateAsks();
@@ -91,15 +96,15 @@ function followSession(on: On): void {
     host = new Host(engineOf($), event.isInteractive);
     rules = new Rules(host.engine);
     // The folder cannot be made where Claude Code's settings are read-only. All else still works there.
-    [forwarding] = await Promise.all([
-      Forwarding.start(host, handleForwarded).catch(() => undefined),
-      currentSession(),
-    ]);
+    forwarding = await Forwarding.start(host, handleForwarded).catch(() => undefined);
     await forwarding?.turn(!getsClassicEvents);
+    // A message may start a turn as soon as the session is open, so its prompts must be able to reach the mod by then.
+    await currentSession();
     return next(event);
   });
   on("session.end", async (_, event, next) => {
-    const ended = session?.run.end("The session ended.");
+    const ended = session?.end();
+    previousRun = session?.run.report.id ?? previousRun;
     session = undefined;
     forwarding?.expectEvent();
     await Promise.all([ended, ["clear", "resume"].includes(event.reason) || forwarding?.stop()]);
@@ -114,38 +119,67 @@ function followSession(on: On): void {
     session?.terminal.changed(event.waitingFor);
     return next(event);
   });
+  on("session.measure", (_, event, next) => {
+    session?.measured(event);
+    return next(event);
+  });
+  on("command.run", { command: "rename" }, (_, event, next) =>
+    next(event).finally(() => host?.later(RENAME_MS, () => session?.refresh())),
+  );
   on("classic.SessionStart", (_, event, next) => announce("SessionStart", event, next));
   on("classic.Notification", (_, event, next) => announce("Notification", event, next));
 }
 
 function followTurns(on: On): void {
   on("prompt.submit", async (_, event, next) => {
-    const { kind } = event.origin;
     const current = await currentSession();
-    if (USER_ORIGINS.includes(kind)) current?.run.turn.prompted(event.text, { atDesk: kind === "composer" });
+    current?.prompted(event);
+    const result = await next(event);
+    if (result.drop !== undefined && event.origin.kind === "composer") {
+      current?.run.steps.note(`Claude Code did not take that prompt: ${result.drop}`);
+    }
+    return result;
+  });
+  on("session.append", { door: ["response", "note", "queue"] }, (_, event, next) => {
+    session?.turns.appended(event);
     return next(event);
   });
+  on("session.compact", { trigger: ["manual", "auto"] }, async (_, event, next) => {
+    const result = await next(event);
+    if (result.skip === undefined && !event.agentId) session?.turns.compacted();
+    return result;
+  });
   on("turn.start", async (_, event, next) => {
-    (await currentSession())?.turns.started(event);
+    const current = await currentSession();
+    if (event.agentId) current?.activity.childStarted(event.agentId, event);
+    else current?.turns.started(event);
     return next(event);
   });
   on("turn.complete", (_, event, next) => {
     forwarding?.expectEvent();
-    session?.turns.ended(event).catch(() => {});
+    if (event.agentId) session?.activity.childEnded(event.agentId, event);
+    else session?.turns.ended(event);
+    session?.refresh();
     return next(event);
   });
   on("classic.Interrupt", (_, event, next) => announce("Interrupt", event, next));
-  on("classic.StopFailure", (_, event, next) => announce("StopFailure", event, next));
 }
 
-/** Sayso's own calls, which stop a task or ask at the desk, are not judged. */
+/** Sayso's own calls, which carry out an order or ask at the desk, are neither judged nor reported. */
 function followCalls(on: On): void {
   on("tool.call", async (_, event, next) => {
     const current = await currentSession();
     if (!current || !rules || next.origin.plugin === "sayso") return next(event);
-    const result = await rules.onCall(current, event, next);
-    current.turns.callEnded(result);
-    return result;
+    const call = new OpenCall(event, argumentsOf(event));
+    let result: ToolResult = { isError: true };
+    current.activity.callStarted(call);
+    try {
+      result = await rules.onCall(current, call, event, next);
+      return result;
+    } finally {
+      current.activity.callEnded(call, result, current.run.turn.wasStopped);
+      current.turns.callEnded(result);
+    }
   });
   on("classic.PreToolUse", async (_, event, next) => {
     await stopForwarding();

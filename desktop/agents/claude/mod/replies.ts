@@ -11,8 +11,10 @@ function answerText({ multiple }: Question, reply: Reply | undefined): string {
   return parts.map((part) => (multiple && part.includes(",") ? JSON.stringify(part) : part)).join(", ");
 }
 
+export const DENIED = "The user denied this";
+
 export function denial(reason?: string): Extract<PermissionReply, { behavior: "deny" }> {
-  return { behavior: "deny", message: reason ? `The user denied this: ${reason}` : "The user denied this." };
+  return { behavior: "deny", message: reason ? `${DENIED}: ${reason}` : `${DENIED}.` };
 }
 
 /**

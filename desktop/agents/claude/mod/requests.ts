@@ -175,11 +175,15 @@ function isSafetyCheck(reason: string, { tool_name, permission_suggestions }: Pe
   return !permission_suggestions?.length && !/can't be checked before it runs/.test(reason);
 }
 
+/** Whether something other than the mode or the tool's own check has decided. */
+export const namesItsCause = ({ rule, hook, setting, plugin, ceiling }: Check): boolean =>
+  Boolean(rule || hook || setting || plugin || ceiling);
+
 /** Why no rule or grant of Sayso's may answer a prompt, if none may. */
 export function whyForced(check: Check | undefined, event: PermissionEvent): string | undefined {
   if (check?.rule) return `Claude Code's own rule ${check.rule} asks for this.`;
   const reason = check?.reason ?? "Claude Code asks for this whatever is allowed.";
-  const isNamed = !check || check.hook || check.setting || check.plugin || check.ceiling;
+  const isNamed = !check || namesItsCause(check);
   const modeAllowsTheRest = event.permission_mode === "bypassPermissions" || event.permission_mode === "auto";
   return isNamed || modeAllowsTheRest || isSafetyCheck(reason, event) ? reason : undefined;
 }

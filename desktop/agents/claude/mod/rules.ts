@@ -1,14 +1,12 @@
 import { isCall } from "../../../../shared/request.ts";
 import { messageOf } from "../../../../shared/text.ts";
 import { type Objection, RuleCheck, type RuleSource } from "../../core/rules.ts";
-import type { Check, CheckEvent, Input, Next, PreToolResult, ToolEvent, ToolResult } from "./api.ts";
-import { OpenCall } from "./calls.ts";
+import type { Check, CheckEvent, Next, PreToolResult, ToolEvent, ToolResult } from "./api.ts";
+import { argumentsOf, OpenCall } from "./calls.ts";
 import type { Engine } from "./engine.ts";
 import { home } from "./installed.js";
 import { callIn, readTool } from "./requests.ts";
 import type { Session } from "./session.ts";
-
-const argumentsOf = ({ tool, tool_use_id, agentId, ...input }: ToolEvent): Input => input;
 
 function ruleSource({ fs, session, vcs }: Engine): RuleSource {
   const isMissing = (error: unknown): boolean => messageOf(error).endsWith("ENOENT");
@@ -38,7 +36,8 @@ function ruleSource({ fs, session, vcs }: Engine): RuleSource {
 
 /**
  * Applies the user's Deny and Ask rules. Hooks and other mods can rewrite a call, so it is judged at each step: as the
- * model made it, as Claude Code checks it, and as it runs. Nothing here ever allows a call.
+ * model made it, as Claude Code checks it, and as it runs. The only call allowed here is the read of a photo
+ * that the user has sent.
  */
 export class Rules {
   readonly #rules: RuleCheck;
@@ -48,8 +47,12 @@ export class Rules {
   }
 
   /** `tool.call`: follows the call to its result, unless a rule denies it. */
-  async onCall(session: Session, event: ToolEvent, next: Next<ToolEvent, ToolResult>): Promise<ToolResult> {
-    const call = new OpenCall(event, argumentsOf(event));
+  async onCall(
+    session: Session,
+    call: OpenCall,
+    event: ToolEvent,
+    next: Next<ToolEvent, ToolResult>,
+  ): Promise<ToolResult> {
     await this.#rules.refresh();
     const deny = this.#judge(session, call, call.input);
     if (deny) return { deny };
@@ -94,6 +97,7 @@ export class Rules {
     if (deny) call.check = { decision: "deny", reason: deny };
     else if (call.askRule && !asksPerson)
       call.check = { decision: "ask", reason: call.askRule.reason, plugin: "sayso" };
+    else if (check.decision === "ask" && (await session.orders.allowsRead(call))) return { decision: "allow" };
     return call.check;
   }
 

@@ -1,52 +1,63 @@
-import * as v from "valibot";
-import type { MaybeEnding } from "../../core/prompt.ts";
 import type { AttachedRun } from "../../core/run.ts";
-import type { TurnSummary } from "../../core/turn.ts";
-import type { ToolResult, TurnEnd, TurnFailure, TurnStart } from "./api.ts";
+import type { TurnEnding } from "../../core/turn.ts";
+import type { Activity } from "./activity.ts";
+import type { Row, ToolResult, TurnEnd, TurnStart } from "./api.ts";
 import type { Host } from "./host.ts";
+import { commandResult } from "./results.ts";
 
 /** Claude Code says who interrupted a turn only just after it has aborted it. */
 const INTERRUPT_WAIT = { tries: 60, pauseMs: 20 };
 
-const Backgrounded = v.object({ backgroundedByTurnAbort: v.literal(true), backgroundTaskId: v.string() });
+const STOPPED: TurnEnding = { result: "stopped", reason: "Stopped from Sayso." };
 
-const failures: Record<string, string> = {
-  rate_limit: "Usage limit reached",
-  billing_error: "Billing problem",
-  authentication_failed: "Sign-in needed",
-  overloaded: "The API is overloaded",
-};
-
-/** Claude Code has turns for the conversation and for each child agent. The run works while any of them does. */
+/** Follows the conversation's turns, and stops them. A child agent's turn is one step, which `Activity` reports. */
 export class Turns {
   readonly #host: Host;
   readonly #run: AttachedRun;
-  readonly #children = new Set<string>();
-  #stoppedChildren: string[] = [];
-  #interrupted = false;
-  #count = 0;
+  readonly #activity: Activity;
   #turnId: string | undefined;
+  /** The children and background commands that the last Stop ended. */
+  #stoppedTasks: string[] = [];
+  /** Set for a turn that only brings the news of those, and is ended at once and not reported. */
+  #followsStop = false;
+  #interrupted = false;
+  /** Whether the conversation holds Claude Code's note that the user has interrupted this turn. */
+  #hasInterruptNote = false;
+  /** The last thing that Claude Code said in the model's place, as it does for an API error. */
+  #ownWords: string | undefined;
 
-  constructor(host: Host, run: AttachedRun) {
+  constructor(host: Host, run: AttachedRun, activity: Activity) {
     this.#host = host;
     this.#run = run;
+    this.#activity = activity;
   }
 
-  get #isWorking(): boolean {
-    return this.#turnId !== undefined || this.#children.size > 0;
-  }
-
-  started({ turnId, agentId, text }: TurnStart): void {
+  started({ turnId, text }: TurnStart): void {
     const { turn } = this.#run;
-    // The news that a child was stopped starts a turn, in which the model could carry on where that child left off.
-    const followsStop = turn.wasStopped && this.#stoppedChildren.some((id) => text.includes(id));
-    turn.begin();
-    if (agentId) return void this.#children.add(agentId);
     this.#turnId = turnId;
-    this.#count += 1;
-    this.#interrupted = false;
-    turn.wasStopped = followsStop;
-    if (followsStop) void this.stop();
+    this.#interrupted = this.#hasInterruptNote = false;
+    this.#ownWords = undefined;
+    // The news that a task was stopped starts a turn, in which the model could carry on where that task left off.
+    this.#followsStop = turn.wasStopped && this.#stoppedTasks.some((id) => text.includes(`<task-id>${id}<`));
+    if (this.#followsStop) void this.stop();
+    else turn.begin();
+  }
+
+  /** Takes a row that Claude Code adds to the conversation or to a child's. */
+  appended({ door, message, origin, uuid, agentId }: Row): void {
+    const { steps } = this.#run;
+    const text = message.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
+    const isModels = door === "response" && origin.model !== "<synthetic>";
+    if (door === "queue") this.#activity.queued(text);
+    if (isModels) steps.words(text, { id: uuid, child: this.#activity.childName(agentId) });
+    if (isModels || agentId) return;
+    if (door === "response") this.#ownWords = text;
+    if (door === "note" && text.startsWith("[Request interrupted by user")) this.#hasInterruptNote = true;
+  }
+
+  compacted(): void {
+    this.#run.steps.note("The context was compacted.");
+    this.#run.update({ context: undefined });
   }
 
   /** The user has ended the turn, with No or Escape. */
@@ -62,66 +73,60 @@ export class Turns {
     return this.#interrupted;
   }
 
-  async ended(event: TurnEnd): Promise<void> {
-    if (event.agentId) this.#children.delete(event.agentId);
-    else this.#turnId = undefined;
-    if (this.#isWorking) return;
-    this.#run.turn.end();
-    // A child's report starts another turn.
-    if (event.agentId) return;
-    const count = this.#count;
-    const [summary] = await Promise.all([this.#summaryOf(event), this.#host.reportFolder(this.#run)]);
-    if (summary && count === this.#count && (this.#host.isInteractive || summary.failure)) this.#report(summary);
+  ended(event: TurnEnd): void {
+    this.#turnId = undefined;
+    if (!this.#followsStop) this.#run.turn.end(this.#endingOf(event));
   }
 
-  failed({ agent_id, error, error_details, last_assistant_message }: TurnFailure): void {
-    const message = last_assistant_message ?? error_details ?? error;
-    if (!agent_id) this.#report({ message, failure: failures[error] ?? "API error" });
-  }
-
-  /** Ends the turn and every child agent. That erases the results of open calls, so `note` is for the model to keep. */
-  async stop(note?: string): Promise<void> {
-    if (!this.#isWorking) return;
-    this.#stoppedChildren = [...(this.#run.turn.wasStopped ? this.#stoppedChildren : []), ...this.#children];
-    this.#run.turn.wasStopped = true;
+  /**
+   * Ends the turn, every child agent and the background commands in `jobs`. That erases the results of open calls, so
+   * `note` is for the model to keep.
+   */
+  async stop({ note, jobs = [] }: { note?: string; jobs?: string[] } = {}): Promise<void> {
+    const { engine } = this.#host;
+    const { turn } = this.#run;
+    const children = this.#activity.childIds;
+    const isAtRest = !this.#turnId;
+    if (isAtRest && children.length + jobs.length === 0) return;
+    this.#stoppedTasks = [...(turn.wasStopped ? this.#stoppedTasks.slice(-100) : []), ...children, ...jobs];
+    turn.wasStopped = true;
     // Any of these may have ended by itself meanwhile.
-    await this.#host.engine.inBackground(() =>
+    await engine.inBackground(() =>
       Promise.allSettled([
-        this.#turnId && this.#host.engine.turn.abort({ turnId: this.#turnId }),
-        ...[...this.#children].map((id) => this.#endTask(id)),
+        this.#turnId && engine.turn.abort({ turnId: this.#turnId }),
+        ...children.map((id) => this.#endTask(id)),
+        ...jobs.map((id) => this.#endJob(id)),
         note && this.#tellModel(note),
       ]),
     );
+    if (isAtRest && !turn.isWorking) turn.end(STOPPED);
   }
 
   /** Unlike Escape, a mod's stop moves a running command to the background, where it would go on. */
-  callEnded({ result }: ToolResult): void {
-    if (!this.#run.turn.wasStopped || !v.is(Backgrounded, result)) return;
-    const note = `The user stopped the command with the ID ${result.backgroundTaskId}. It is no longer running.`;
-    const end = async (): Promise<void> => {
-      const { deny, isError } = await this.#endTask(result.backgroundTaskId);
-      if (deny === undefined && !isError) await this.#tellModel(note);
-    };
-    this.#host.engine.inBackground(end).catch(() => {});
+  callEnded(result: ToolResult): void {
+    if (!this.#run.turn.wasStopped) return;
+    const { backgroundedByTurnAbort, backgroundTaskId: id } = commandResult(result) ?? {};
+    if (backgroundedByTurnAbort && id) this.#host.engine.inBackground(() => this.#endJob(id)).catch(() => {});
   }
 
-  /** An API error gets none here, since it has an event of its own. */
-  async #summaryOf({ answer, reason }: TurnEnd): Promise<TurnSummary | undefined> {
-    if (reason === "error") return undefined;
-    if (reason === "refusal") return { message: answer, failure: "The model refused" };
-    if (reason === "answer" && answer) return { message: answer };
-    if (this.#run.turn.wasStopped) return { message: "Stopped. What should Claude Code do instead?" };
-    if (reason === "answer" && !(await this.wasInterrupted())) return { message: "The turn ended with no message." };
-    return undefined;
+  #endingOf({ answer, reason }: TurnEnd): TurnEnding {
+    if (reason === "refusal") return { result: "failed", reason: "The model refused." };
+    if (reason === "error") {
+      const said = this.#ownWords ?? "API error";
+      return { result: "failed", reason: said.includes("(429)") ? `Usage limit reached. ${said}` : said };
+    }
+    if (this.#run.turn.wasStopped && (reason === "aborted" || !answer)) return STOPPED;
+    if (reason === "aborted" || this.#hasInterruptNote) return { result: "stopped", reason: "Stopped at the desk." };
+    // A child's report will start another turn, and a script's user is not waiting for a push.
+    return { result: "finished", quiet: this.#activity.childIds.length > 0 || !this.#host.isInteractive };
   }
 
-  #report(summary: TurnSummary): void {
-    const reply = async (text: string): Promise<MaybeEnding> => {
-      const { drop } = await this.#host.engine.prompt.submit({ text, asUser: true });
-      if (drop !== undefined) return { type: "withdrawn", reason: drop };
-      this.#run.turn.prompted(text, { atDesk: false });
-    };
-    this.#run.turn.end({ ...summary, reply: this.#host.isInteractive ? reply : undefined });
+  async #endJob(id: string): Promise<void> {
+    const { deny, isError } = await this.#endTask(id);
+    // Claude Code finds fault only with a task that is no longer running.
+    if (deny === undefined) this.#activity.jobStopped(id);
+    if (deny !== undefined || isError) return;
+    await this.#tellModel(`The user stopped the command with the ID ${id}. It is no longer running.`);
   }
 
   #endTask(id: string): Promise<ToolResult> {

@@ -1,0 +1,37 @@
+import * as v from "valibot";
+import type { TodoItem } from "../../../../shared/step.ts";
+import { read } from "../../payload.ts";
+import type { ToolResult } from "./api.ts";
+import type { OpenCall } from "./calls.ts";
+
+/** The list rides on every message about the run. */
+const MOST_ITEMS = 100;
+const LONGEST_TEXT = 300;
+
+const Text = v.optional(v.string());
+const Created = v.object({ task: v.object({ id: v.string(), subject: v.string() }) });
+const Update = v.object({ taskId: v.string(), subject: Text, status: Text });
+const WholeList = v.object({ todos: v.array(v.object({ content: v.string(), status: v.string() })) });
+
+const states: Record<string, TodoItem["state"]> = { in_progress: "active", completed: "done" };
+
+export const isTodoTool = (tool: string): boolean => ["TaskCreate", "TaskUpdate", "TodoWrite"].includes(tool);
+
+/** The agent's to-do list, as its calls have built it. */
+export class TodoList {
+  #items = new Map<string, { subject: string; status?: string }>();
+
+  /** Gives the list after a call that has succeeded. */
+  after({ input }: OpenCall, { result }: ToolResult): TodoItem[] {
+    const [created, update, whole] = [read(Created, result), read(Update, input), read(WholeList, input)];
+    if (created) this.#items.set(created.task.id, created.task);
+    const item = update && this.#items.get(update.taskId);
+    if (item) Object.assign(item, { subject: update.subject ?? item.subject, status: update.status ?? item.status });
+    if (update?.status === "deleted") this.#items.delete(update.taskId);
+    if (whole) this.#items = new Map(whole.todos.map(({ content, status }) => [content, { subject: content, status }]));
+    return [...this.#items.values()].slice(-MOST_ITEMS).map(({ subject, status = "" }) => ({
+      text: subject.slice(0, LONGEST_TEXT),
+      state: states[status] ?? "pending",
+    }));
+  }
+}
