@@ -1,5 +1,6 @@
 import type { Call } from "../../shared/request.ts";
 import { oneLine } from "../../shared/text.ts";
+import { changes } from "./files/accesses.ts";
 import { DiskView } from "./files/view.ts";
 import { isRed, type RaisedFlag } from "./flags/flag.ts";
 import { type Offers, offersOn } from "./grants/offers.ts";
@@ -24,13 +25,14 @@ function flagsOf(operations: Operation[]): RaisedFlag[] {
   return [...flags.filter(isRed), ...flags.filter((flag) => !isRed(flag))];
 }
 
-function commandsOf({ part, folders }: Operation): ParsedCommand[] {
+function commandsOf({ part, folders, accesses }: Operation): ParsedCommand[] {
   return (part?.launches ?? []).map(({ program, words, operands, options, allKnown }, index) => ({
     program,
     words: words.map(({ text }) => text),
     operands: operands.map(({ text }) => text),
     options: options.map(({ name, value }) => ({ name, value: value?.text })),
     isExact: allKnown && !part?.environment.length && !part?.values.length,
+    writesFiles: accesses.some(changes),
     folder: folders?.[index],
     span: part?.span ?? [0, 0],
   }));

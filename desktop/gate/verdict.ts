@@ -34,6 +34,8 @@ export interface ParsedCommand {
   options: { name: string; value?: string }[];
   /** Whether the words are just what the program will get: none has an expansion or a glob, and no variable is set for it. */
   isExact: boolean;
+  /** Whether its part is known to change a file, as by a redirection. */
+  writesFiles: boolean;
   /** The real folder that it runs in. There is none if that cannot be known, or is on another machine. */
   folder?: string;
   /** Where its part stands in the command. */

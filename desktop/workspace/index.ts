@@ -3,7 +3,7 @@ export { fileChanges, listChanges, markCredentials } from "./changes.ts";
 export { type CountedFlag, countDeletes, explainFlags, stampDeletes } from "./deletes.ts";
 export { diffText } from "./diff.ts";
 export { disk, diskWithin, stampFiles, type WorkspaceDisk, withoutBlockingOnGit } from "./disk.ts";
-export { attempt, fingerprintOf } from "./files.ts";
+export { attempt, fingerprintOf, statOf } from "./files.ts";
 export { git, splitNames } from "./git.ts";
 export { locate } from "./locate.ts";
 export { fingerprintsAfter, previewEdit } from "./preview.ts";

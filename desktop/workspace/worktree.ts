@@ -25,6 +25,11 @@ export async function addWorktree({ cwd, workspace, project }: Place, title: str
       `${workspace} is not a repository with a commit, so it can have no worktree. Start the task without one.`,
     );
   }
+  if ((await git(workspace, ["ls-files", "-z", "--", ":(exclude,attr:!filter)"], { patterns: true })) !== "") {
+    throw new Error(
+      "Some of this repository's files need a filter, such as Git LFS, which Sayso does not run. Start the task without a worktree.",
+    );
+  }
   const name = nameFor(title);
   const [path, branch] = [`${project}.worktrees/${name}`, `task/${name}`];
   const added = await git(workspace, ["worktree", "add", "--no-checkout", "-b", branch, "--", path, "HEAD"]);

@@ -174,6 +174,9 @@ test("a commit of credentials is red, gets no grant, and asks even where a grant
     { colour: "red", label: "Commits credentials", detail: expect.stringContaining(".env.local") },
   ]);
   expect(choices.filter(({ grant }) => grant)).toEqual([]);
+  for (const unknown of ["git add .env* && git commit -m Work", "git add -N . && git commit -am Work"]) {
+    expect((await card(unknown, grants)).flags.map(({ label }) => label)).toContain("May commit credentials");
+  }
 });
 
 test("a card goes out of date when what it said has changed", async () => {
@@ -222,6 +225,10 @@ test.each([
   ['git add "$FILES" && git commit -m Work', /known only when it runs/],
   ["git switch main && git push", /git switch runs first/],
   ["git -c push.default=matching push", /settings of its own/],
+  ["echo more >> a.txt && git commit -am Work", /echo runs first/],
+  ["echo 'rm -r src' > a.txt && bash a.txt", /echo runs first/],
+  ["npm -C src run deploy", /other packages/],
+  ["yarn workspace site run deploy", /other packages/],
   ["./format && git commit -am Work", /as things stand now: .*format runs first/],
 ])("the card for %s says what it cannot know", async (command, detail) => {
   expect((await repository().card(command)).consequences.at(-1).detail).toMatch(detail);

@@ -127,7 +127,11 @@ test("a repository whose settings name programs runs none of them, and one that 
   execFileSync("cp", [program, join(sandbox.project, ".git/hooks/post-checkout")]);
   writeFiles(sandbox.project, { "a.txt": "new\n" });
   expect((await diff(sandbox.project, "a.txt")).hunks).toHaveLength(1);
-  await addWorktree(locate(sandbox.project, { folder: sandbox.env.SAYSO_HOME }), "Task");
+  const place = locate(sandbox.project, { folder: sandbox.env.SAYSO_HOME });
+  await expect(addWorktree(place, "Task")).rejects.toThrow("need a filter");
+  // The last commit still names the filter.
+  writeFiles(sandbox.project, { ".gitattributes": "" });
+  await addWorktree(place, "Task");
   expect(existsSync(mark)).toBe(false);
   git(sandbox, "config", "core.worktree", sandbox.home);
   expect((await list(sandbox.project)).problem).toMatch(/another folder/);

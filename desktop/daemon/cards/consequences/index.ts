@@ -2,8 +2,16 @@ import { lstatSync } from "node:fs";
 import type { Flag } from "../../../../shared/card.ts";
 import type { Consequence } from "../../../../shared/changes.ts";
 import type { Place } from "../../../../shared/place.ts";
-import type { ParsedCommand, RaisedFlag } from "../../../gate/index.ts";
-import { attempt, fingerprintOf, GitError, git, type WorkspaceDisk } from "../../../workspace/index.ts";
+import { isCredentialsFile, type ParsedCommand, type RaisedFlag } from "../../../gate/index.ts";
+import {
+  attempt,
+  fingerprintOf,
+  GitError,
+  git,
+  statOf,
+  statusOf,
+  type WorkspaceDisk,
+} from "../../../workspace/index.ts";
 import { commitConsequence } from "./commit.ts";
 import { discards } from "./discard.ts";
 import { type GitCommand, UnknownEffectError, wordsOf } from "./git-command.ts";
@@ -46,6 +54,21 @@ async function gitCommand(parsed: ParsedCommand): Promise<GitCommand> {
   return { subcommand, words, folder, root };
 }
 
+/** `runsFirst` names a command that may change the consequence before it comes about. */
+function withCaveat(consequence: Consequence, runsFirst: string | undefined): Consequence {
+  if (!runsFirst) return consequence;
+  const caveat = `That is as things stand now: ${runsFirst} runs first, and may change it.`;
+  return { ...consequence, detail: consequence.detail ? `${consequence.detail} ${caveat}` : caveat };
+}
+
+function mayChangeScripts(command: ParsedCommand): boolean {
+  const name = nameOf(command);
+  return (
+    command.writesFiles ||
+    (command.program === "git" && !READERS.test(name) && !/^git (add|commit|push|fetch)$/.test(name))
+  );
+}
+
 /** `before` are the commands that run ahead of this one in the same call. */
 async function gitConsequences(
   parsed: ParsedCommand,
@@ -57,7 +80,7 @@ async function gitConsequences(
     const found = await Promise.all(before.filter((other) => nameOf(other) === name).map(gitCommand));
     return found.filter((other) => other.root === root);
   };
-  const others = before.map(nameOf).filter((name) => !READERS.test(name));
+  const others = before.filter((other) => other.writesFiles || !READERS.test(nameOf(other))).map(nameOf);
   let list: Consequence[];
   let unforeseen = others;
   if (subcommand === "commit") {
@@ -71,11 +94,7 @@ async function gitConsequences(
   } else {
     list = (await discards[subcommand]?.(command)) ?? [];
   }
-  const caveat = unforeseen[0] && `That is as things stand now: ${unforeseen[0]} runs first, and may change it.`;
-  return {
-    root,
-    list: list.map((each) => ({ ...each, detail: [each.detail, caveat].filter(Boolean).join(" ") || undefined })),
-  };
+  return { root, list: list.map((each) => withCaveat(each, unforeseen[0])) };
 }
 
 export const isCommit = (command: ParsedCommand): boolean => nameOf(command) === "git commit";
@@ -84,6 +103,18 @@ function credentialsFlag({ files = [] }: Consequence): Flag[] {
   const paths = files.filter(({ credentials, status }) => credentials && status !== "deleted").map(({ path }) => path);
   const detail = `It would commit ${paths.slice(0, 5).join(", ")}, which can hold secrets.`;
   return paths.length > 0 ? [{ kind: "credentials", colour: "red", label: "Commits credentials", detail }] : [];
+}
+
+/** For a commit whose files cannot be known: it may take any file that differs from the last commit. */
+async function possibleCredentials(folder: string): Promise<Flag[]> {
+  const flag = (detail: string): Flag[] => [
+    { kind: "credentials", colour: "red", label: "May commit credentials", detail },
+  ];
+  if ((await git(folder, ["rev-parse", "--git-dir"])) === undefined && !statOf(`${folder}/.git`)) return [];
+  const entries = await statusOf(folder).catch(() => undefined);
+  if (!entries) return flag("Git did not say which files have changed.");
+  const paths = entries.map(({ path }) => path).filter(isCredentialsFile);
+  return paths.length > 0 ? flag(`It could take ${paths.slice(0, 5).join(", ")}, which can hold secrets.`) : [];
 }
 
 export async function consequencesOf(
@@ -104,7 +135,9 @@ export async function consequencesOf(
       if (isKnownGit)
         list.push({ title: `What ${nameOf(command)} would do is not shown`, detail: "The call has too many parts." });
     } else if (!isKnownGit) {
-      list.push(...[(await scriptConsequence(disk, command, place, flagsOf)) ?? []].flat());
+      const script = await scriptConsequence(disk, command, place, flagsOf);
+      const changer = commands.slice(0, index).find(mayChangeScripts);
+      if (script) list.push(withCaveat(script, changer && nameOf(changer)));
     } else {
       // Git's output has no bound that suits the daemon's own thread.
       disk.budget.spendAll();
@@ -124,6 +157,7 @@ export async function consequencesOf(
       } catch (error) {
         if (!(error instanceof UnknownEffectError || error instanceof GitError)) throw error;
         list.push({ title: `What ${nameOf(command)} would do cannot be known`, detail: error.message });
+        if (isCommit(command)) flags.push(...(await possibleCredentials(command.folder ?? place.cwd)));
       }
     }
   }

@@ -17,6 +17,7 @@ const OWN_COMMANDS: Record<string, string[]> = {
   bun: ["install", "add", "remove", "update", "x", "publish", "link", "test", "build"],
 };
 const OTHER_PACKAGES = /^(-w|--workspaces?|-r|--recursive|-F|--filter|--prefix|--cwd)$/;
+const ELSEWHERE = "The command picks other packages to run it in.";
 
 /** A script, and how to find it in the text of its file. */
 interface Script {
@@ -34,14 +35,13 @@ function packageScript(
   folder: string,
 ): Script | Consequence | undefined {
   const [first = "", second] = operands;
+  if (/^workspaces?$/.test(first)) return { title: "The script cannot be shown", detail: ELSEWHERE };
   const isRun = first === "run" || first === "run-script";
   const isShorthand = program === "npm" ? NPM_SHORTHANDS.includes(first) : !OWN_COMMANDS[program]?.includes(first);
   const name = isRun ? second : isShorthand && first;
   if (!name) return undefined;
-  if (options.some((option) => OTHER_PACKAGES.test(option.name))) {
-    return isRun
-      ? { title: `The script “${name}” cannot be shown`, detail: "The command picks other packages to run it in." }
-      : undefined;
+  if (options.some((option) => OTHER_PACKAGES.test(option.name) || (program === "npm" && option.name === "-C"))) {
+    return isRun ? { title: `The script “${name}” cannot be shown`, detail: ELSEWHERE } : undefined;
   }
   let home = folder;
   while (!disk.kind(`${home}/package.json`) && parentOf(home) !== home) home = parentOf(home);
