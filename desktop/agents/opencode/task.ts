@@ -104,7 +104,7 @@ async function beginSession(server: Server, task: NewTask): Promise<string> {
     throw new SaysoError(`opencode's ${agent} agent cannot run in ${task.mode} mode. At the desk, run: sayso doctor`);
   }
   const { id } = await server.createSession({ title: task.title, agent });
-  await server.sendMessage({ sessionID: id, agent }, { text: task.text, photos: task.photos, sayso: {} });
+  await server.sendMessage({ sessionID: id, agent }, { text: task.text, photos: task.photos, sayso: { order: task.order } });
   return id;
 }
 
@@ -130,7 +130,8 @@ export async function startTask(task: NewTask, home: Home): Promise<StartedTask>
     const server = new Server(httpTransport(origin, password, deadline));
     const id = await beginSession(server, task);
     await waitFor(() => server.hasMessage(id));
-    const attach = quoteWords(["opencode", "attach", origin, "--dir", task.cwd, "--session", id]);
+    // The full terminal UI does not show a prompt that was raised before it attached, and the minimal one does.
+    const attach = quoteWords(["opencode", "attach", origin, "--mini", "--dir", task.cwd, "--session", id]);
     const reopen = quoteWords(["opencode", task.cwd, "--session", id]);
     const pickUp = `OPENCODE_SERVER_PASSWORD=$(cat ${quoteWords([passwordFile])}) ${attach} || ${reopen}`;
     return { session: `opencode:${id}`, pickUp };
