@@ -101,6 +101,8 @@ export interface Driver {
     /** Whether it has child agents, and whether it tells a command's exit status. */
     children: boolean;
     exitStatuses: boolean;
+    /** Set if it does not even tell whether a command failed. */
+    hidesResults?: boolean;
     /** How a photo reaches the model: with the message, or as a path for the model to read. */
     photos?: "attached" | "path";
     /** Its name for `sayso folders add --agent`, if it starts new tasks. They must reach the session's mock model. */

@@ -93,8 +93,9 @@ export function runScenarios(driver: Driver, stage) {
 
       await sayso.phone.answer(await sayso.card("command"), "allow");
       const editCard = await sayso.card("edit");
-      expect(JSON.stringify(editCard.before)).toContain("failed");
-      expect((await view()).tests).toMatchObject({ result: "failed" });
+      const { hidesResults } = driver.runs;
+      if (!hidesResults) expect(JSON.stringify(editCard.before)).toContain("failed");
+      expect((await view()).tests?.result).toBe(hidesResults ? undefined : "failed");
       await sayso.phone.answer(editCard, "allow");
       await sayso.card("command");
       await session.prompted();
@@ -103,6 +104,7 @@ export function runScenarios(driver: Driver, stage) {
 
       const command = { kind: "call", type: "command", line: runTests.command };
       const exit = (status) => driver.runs.exitStatuses && { exit: status };
+      const result = (told) => (hidesResults ? { state: "unknown" } : told);
       const allowedBy = (by) => ({ decided: { action: "allowed", by } });
       const ownSteps = async () => {
         const steps = (await stepsFrom(prompt)).filter(({ child }) => !child);
@@ -111,7 +113,7 @@ export function runScenarios(driver: Driver, stage) {
       await expect.poll(ownSteps).toMatchObject([
         { kind: "prompt", text: prompt, from: "desk" },
         { kind: "call", type: "read", line: "sum.js", state: "succeeded" },
-        { ...command, state: "failed", ...exit(1), ...allowedBy("device"), excerpt: expect.any(String) },
+        { ...command, ...result({ state: "failed", excerpt: expect.any(String) }), ...exit(1), ...allowedBy("device") },
         {
           kind: "call",
           type: "edit",
@@ -121,13 +123,14 @@ export function runScenarios(driver: Driver, stage) {
           removed: 1,
           ...allowedBy("device"),
         },
-        { ...command, state: "succeeded", ...exit(0), ...allowedBy("desk") },
+        { ...command, ...result({ state: "succeeded" }), ...exit(0), ...allowedBy("desk") },
         ...child.map(() => ({ kind: "child", state: "succeeded" })),
         { kind: "words", text: "The sum is fixed." },
         { kind: "turnEnd", result: "finished" },
       ]);
       expect((await ownSteps())[1].decided).toBeUndefined();
-      await expect.poll(view).toMatchObject({ state: "finished", tests: { result: "passed" } });
+      await expect.poll(view).toMatchObject({ state: "finished" });
+      expect((await view()).tests?.result).toBe(hidesResults ? undefined : "passed");
       expect(await sayso.desktop.client.call("inbox", {})).toEqual([]);
     });
 

@@ -4,7 +4,6 @@ import type { CallSummary } from "../../../shared/step.ts";
 import { type CallEnd, type Steps, summarize } from "../../client/steps.ts";
 import { read } from "../payload.ts";
 import { detailsOf, type Subagent, type ToolCall } from "./messages.ts";
-import type { Dialect } from "./prompt.ts";
 
 const Command = v.object({ command: v.string(), cwd: v.optional(v.string()), workdir: v.optional(v.string()) });
 
@@ -46,11 +45,11 @@ function summaryOf({ kind, title, name, rawInput, content, locations }: ToolCall
 }
 
 /** A command that "completed" may still have failed. What any other call gives back may be a file or a person's answer. */
-function endOf(call: ToolCall, dialect: Dialect): CallEnd {
+function endOf(call: ToolCall): CallEnd {
   const output = detailsOf(call) || undefined;
   const hasFailed = call.status === "failed";
   if (call.kind !== "execute") return hasFailed ? { state: "failed", output } : { state: "succeeded" };
-  const exit = read(Exit, call) ?? (hasFailed ? undefined : dialect.exitStatus?.(call));
+  const exit = read(Exit, call);
   const state = hasFailed || exit ? "failed" : exit === 0 ? "succeeded" : "unknown";
   return { state, exit, output };
 }
@@ -58,15 +57,13 @@ function endOf(call: ToolCall, dialect: Dialect): CallEnd {
 /** Turns a session's updates, and its subagents', into steps. */
 export class Activity {
   readonly #steps: Steps;
-  readonly #dialect: Dialect;
   /** The words that have come since the last step, by the name of the subagent that says them. */
   readonly #words = new Map<string | undefined, string>();
   /** The step of each call and subagent in this turn. An agent may use an id again in the next. */
   readonly #stepIds = new Map<string, string>();
 
-  constructor(steps: Steps, dialect: Dialect) {
+  constructor(steps: Steps) {
     this.#steps = steps;
-    this.#dialect = dialect;
   }
 
   stepOf(toolCallId = ""): string | undefined {
@@ -88,7 +85,7 @@ export class Activity {
     const id = this.#openStep(call.toolCallId);
     if (!id) return;
     this.#steps.callStarted(id, summaryOf(call), { child });
-    if (call.status === "completed" || call.status === "failed") this.#steps.ended(id, endOf(call, this.#dialect));
+    if (call.status === "completed" || call.status === "failed") this.#steps.ended(id, endOf(call));
   }
 
   /** An agent reports a call that it was not allowed to make as failed, or not at all. */

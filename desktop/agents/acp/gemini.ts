@@ -143,11 +143,6 @@ export function geminiDialect(words: string[], sessionFolder: string): Dialect {
 
   return {
     switchesModeAtOnce: true,
-    // It gives a command's output or, if there was none, a line on why it failed. So only a silent one has a status.
-    exitStatus(call) {
-      const text = detailsOf(call);
-      return text ? Number(/^Command exited with code: (\d+)$/.exec(text)?.[1]) || undefined : 0;
-    },
     announcedMode: (text) => /^\[MODE_UPDATE\] (\w+)$/.exec(text)?.[1],
     request: (permission, { cwd, readCall }) =>
       requestFor(permission, cwd, whyForced(permission.toolCall.title ?? "")) ??

@@ -40,8 +40,6 @@ export interface Dialect {
   /** Whether an update with the rest of this call is still to come. */
   isIncomplete?(asked: ToolCall, announced: ToolCall | undefined): boolean;
   callCompleted?(call: ToolCall): void;
-  /** The exit status of a command that has completed, if its text gives that away. */
-  exitStatus?(call: ToolCall): number | undefined;
   /** Whether a change of mode holds for the turn that is under way. */
   switchesModeAtOnce?: boolean;
   /** The mode that a piece of chat text announces, if it is such an announcement. */

@@ -60,7 +60,7 @@ export class Session {
   #modeBeforePlanOrder: string | undefined;
 
   constructor(client: Caller, peers: Peers, options: SessionOptions) {
-    const { run, sessionId, dialect, modes } = options;
+    const { run, sessionId, modes } = options;
     this.cwd = run.cwd;
     this.#peers = peers;
     this.#options = options;
@@ -74,7 +74,7 @@ export class Session {
       ...(this.#modes.available.includes("plan") && { plan: () => this.#switchToPlan() }),
     };
     this.run = new AttachedRun(client, description, { orders });
-    this.activity = new Activity(this.run.steps, dialect);
+    this.activity = new Activity(this.run.steps);
     this.turns = new Turns(this.run, this.activity, peers, sessionId);
   }
 

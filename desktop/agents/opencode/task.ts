@@ -104,7 +104,10 @@ async function beginSession(server: Server, task: NewTask): Promise<string> {
     throw new SaysoError(`opencode's ${agent} agent cannot run in ${task.mode} mode. At the desk, run: sayso doctor`);
   }
   const { id } = await server.createSession({ title: task.title, agent });
-  await server.sendMessage({ sessionID: id, agent }, { text: task.text, photos: task.photos, sayso: { order: task.order } });
+  await server.sendMessage(
+    { sessionID: id, agent },
+    { text: task.text, photos: task.photos, sayso: { order: task.order } },
+  );
   return id;
 }
 

@@ -34,6 +34,7 @@ export const driver: Driver = {
     orders: ["message", "stop", "plan"],
     children: false,
     exitStatuses: false,
+    hidesResults: true,
     messagesWait: true,
     photos: "attached",
   },

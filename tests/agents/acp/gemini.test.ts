@@ -148,15 +148,14 @@ test("an API error shows the run as failed", async () => {
   await expect.poll(run).toMatchObject({ state: "failed", detail: expect.stringContaining("No credit is left") });
 });
 
-test("a command shows as a success only if Gemini CLI gives its exit status away", async () => {
-  const ended = gemini.turn(...["touch a; exit 3", "touch b", "touch c; echo FAIL; exit 1"].map((line) => shell(line)));
-  for (let count = 0; count < 3; count++) await sayso.phone.answer(await sayso.card("command"), "allow");
+test("a failed command, which Gemini CLI reports as completed, never shows as a success", async () => {
+  const ended = gemini.turn(shell("touch a; exit 3"), shell("touch b; echo FAIL; exit 1"));
+  for (let count = 0; count < 2; count++) await sayso.phone.answer(await sayso.card("command"), "allow");
   await ended;
   const steps = await watchRun(sayso.desktop).ended("Done.");
   expect(steps.filter(({ kind }) => kind === "call").map(brief)).toEqual([
-    "call touch a; exit 3 failed 3 by device",
-    "call touch b succeeded 0 by device",
-    "call touch c; echo FAIL; exit 1 unknown by device",
+    "call touch a; exit 3 unknown by device",
+    "call touch b; echo FAIL; exit 1 unknown by device",
   ]);
 });
 

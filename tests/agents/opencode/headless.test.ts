@@ -5,6 +5,7 @@ import { scratch } from "../../support/scratch.ts";
 import { startEditor } from "../acp/editor.ts";
 import { startSayso } from "../sayso.ts";
 import { bash, configFolder, configureOpencode, env } from "./launch.ts";
+import { brief, watchRun } from "./runs.ts";
 
 test("an attached opencode behind sayso acp raises each card once, with the command's own folder, and obeys the rules", async () => {
   const sandbox = scratch();
@@ -26,6 +27,26 @@ test("an attached opencode behind sayso acp raises each card once, with the comm
   expect(model.received()).toContain("One is enough");
   expect(existsSync(join(sandbox.project, "docs", "here.txt"))).toBe(true);
   expect((await desktop.client.call("status", {})).runs).toHaveLength(1);
+
+  const run = watchRun(desktop);
+  model.script(
+    "/help me",
+    bash("echo broken; exit 4"),
+    async () => {
+      await run.order({ type: "plan" });
+      return { tool: "write", input: { filePath: join(sandbox.project, "late.txt"), content: "late\n" } };
+    },
+    "Planning.",
+  );
+  expect(await run.order({ type: "message", text: "/help me" })).toMatchObject({ state: "delivered" });
+  await phone.answer(await card("command"), "allow");
+  expect((await run.ended("Planning.")).map(brief).slice(0, 3)).toEqual([
+    "prompt /help me",
+    "call echo broken; exit 4 failed 4 by device",
+    "note Switched to plan mode.",
+  ]);
+  expect(await run.view()).toMatchObject({ state: "finished", nearestMode: "plan" });
+  expect(existsSync(join(sandbox.project, "late.txt"))).toBe(false);
 
   await sandbox.sayso(["rules", "add", "ask", "--tool", "Glob"]);
   model.script("Search", { tool: "glob", input: { pattern: "*" } });

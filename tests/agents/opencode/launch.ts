@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync
 import { join } from "node:path";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { startScriptedModel } from "../../support/model.ts";
-import { until } from "../../support/sandbox.ts";
+import { testBin, until } from "../../support/sandbox.ts";
 import { killGroup, startTerminal } from "../../support/terminal.ts";
 
 const speakers = { user: "user", tool: "tool", assistant: "model" };
@@ -97,9 +97,13 @@ export const planning = (plan) => [
 export async function startOpencode(sandbox, settings, attachFlags = []) {
   const mcp = await startMcpServer(sandbox);
   const model = await configureOpencode(sandbox, { mcp: { tiny: { type: "remote", url: mcp.url } }, ...settings });
+  // A new task's opencode is started by Sayso, which does not have these variables.
+  const variables = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  const script = `#!/bin/sh\n${variables.join(" ")} exec "${join(testBin, "opencode")}" "$@"\n`;
+  writeFileSync(join(sandbox.bin, "opencode"), script, { mode: 0o755 });
   const attached = await sandbox.sayso(["attach", "opencode", ...attachFlags]);
   if (attached.code !== 0) throw new Error(attached.stderr);
-  const terminal = await startTerminal(sandbox, "opencode", [], { env });
+  const terminal = await startTerminal(sandbox, "opencode");
   await terminal.shows(/Build.*Scripted/, 110_000);
   let turns = 0;
   return {

@@ -298,3 +298,17 @@ test("Switch to plan refuses the edit that a subagent was about to make", async 
   expect(existsSync(inProject("late.txt"))).toBe(false);
   expect((await run().view()).nearestMode).toBe("plan");
 });
+
+test("Compact and Fresh context keep plan mode, and the terminal follows the new session", async () => {
+  const before = await run().view();
+  expect(await run().order({ type: "compact" })).toMatchObject({ state: "delivered" });
+  expect((await run().ended("compacted")).map(brief)).toEqual(["note The context was compacted.", "turnEnd finished"]);
+  expect(await run().order({ type: "freshContext" })).toMatchObject({ state: "delivered" });
+  await expect.poll(async () => (await sayso.runs()).map(({ id }) => id === before.id)).toEqual([false]);
+  opencode.model.script("Begin afresh", "A clean slate.");
+  expect(await run().order({ type: "message", text: "Begin afresh" })).toMatchObject({ state: "delivered" });
+  await run().ended("A clean slate.");
+  await opencode.terminal.shows("A clean slate.");
+  expect(opencode.model.userTexts()).toHaveLength(1);
+  expect([(await run().view()).nearestMode, await opencode.agent()]).toEqual(["plan", "Plan"]);
+});
