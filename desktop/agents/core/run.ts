@@ -68,9 +68,7 @@ export class AttachedRun<Data = undefined> {
     this.turn = new Turn({
       steps: this.steps,
       orders: this.orders,
-      report: this.report,
       update: (changes) => this.update(changes),
-      raise: (request, given) => this.#raise(request, given),
       notice: (key, notice, delayMs) => this.notice(key, notice, delayMs),
       clearNotice: (key) => this.clearNotice(key),
     });
