@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { Home } from "../../../shared/home.ts";
 import { TaskMode } from "../../../shared/order.ts";
+import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import type { Config } from "../../gate/config.ts";
@@ -19,6 +20,12 @@ function readFolders(home: Home): Folder[] {
   const read = readConfig(home);
   if ("problem" in read) throw new SaysoError(`${read.problem}\nNo folder is offered until you fix ${home.config}`);
   return read.config.folders;
+}
+
+/** A running daemon reads config.json only when it is asked something, and only then tells its devices. */
+async function saveFolders(home: Home, folders: Folder[]): Promise<void> {
+  saveSetting(home, "folders", folders);
+  await new Client(home).call("status", {}).catch(() => {});
 }
 
 /** With none named, it is the one agent that is attached. */
@@ -49,18 +56,18 @@ async function add(typed: string, { agent, mode }: { agent?: string; mode: Folde
   const others = readFolders(home).filter(
     (folder) => configPath(folder.path) !== configPath(path) || folder.agent !== name,
   );
-  saveSetting(home, "folders", [...others, { path, agent: name, mode }]);
+  await saveFolders(home, [...others, { path, agent: name, mode }]);
   say(`Your devices can now start ${title} in ${path}, in ${mode} mode.`);
 }
 
-function remove(typed: string): void {
+async function remove(typed: string): Promise<void> {
   const home = findHome();
   const path = configPath(typed.startsWith("~") ? typed : resolve(typed));
   const folders = readFolders(home);
   const others = folders.filter((folder) => configPath(folder.path) !== path);
   if (others.length === folders.length)
     throw new SaysoError(`${path} is not offered. See those that are with: sayso folders`);
-  saveSetting(home, "folders", others);
+  await saveFolders(home, others);
   say(`Your devices can no longer start a task in ${path}. Tasks that have started go on.`);
 }
 
