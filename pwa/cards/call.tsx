@@ -9,7 +9,6 @@ import { shown } from "../parts/visible.tsx";
 import { waiting } from "../state/desktops.ts";
 import { hasDraft, useDraft } from "../state/drafts.ts";
 import { CallBody } from "./call-body.tsx";
-import { ConsequencePanel } from "./consequences.tsx";
 import type { Answering, CardProps } from "./frame.tsx";
 import { AnswerButton, BackButton, Frame } from "./frame.tsx";
 
@@ -110,7 +109,7 @@ function OtherDenials({ answering, text }: { answering: Answering; text: string 
 
 /** A command, an edit or a tool's call; and a notice, which can at most be denied or dismissed. */
 export function CallCard({ answering, body }: Props): VNode {
-  const { key, card, link, choice } = answering;
+  const { key, card, choice } = answering;
   const [reason, setReason] = useDraft(key, "reason", "");
   const [stage, setStage] = useState<"deny" | "grant" | "allGrants" | undefined>(reason ? "deny" : undefined);
   const back = <BackButton onPress={() => setStage(undefined)} />;
@@ -167,9 +166,6 @@ export function CallCard({ answering, body }: Props): VNode {
   return (
     <Frame answering={answering} title={titleOf(body)} stage={stage} footer={footer}>
       <CallBody card={card} body={body} />
-      {card.consequences?.map((consequence) => (
-        <ConsequencePanel link={link} run={card.run.id} consequence={consequence} />
-      ))}
       <Quote label="The agent says" text={card.says} />
     </Frame>
   );

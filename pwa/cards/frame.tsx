@@ -15,6 +15,7 @@ import { offlineReason } from "../state/connection.ts";
 import { lacksPasskey, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
 import { inbox, isWide } from "../state/navigation.ts";
 import { cardRoute, otherNotifiedCard, previousCard, stayOnCard, visit } from "../state/open-card.ts";
+import { ConsequencePanel } from "./consequences.tsx";
 import { JustBefore, RunLink, runTitle } from "./context.tsx";
 
 const PreviousCardLine = lazy(async () => (await import("../inbox/status.tsx")).PreviousCardLine);
@@ -108,6 +109,8 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
   const offline = offlineReason(link);
   const other = otherNotifiedCard.value;
   const hasFields = card.body.kind === "question" || card.body.kind === "form";
+  // A few words from the agent stay on the first screen. Many must not push what the command would do out of sight.
+  const isBrief = /^.{0,160}$/.test(card.before?.words ?? "");
   const notices: [title: string, text: string | undefined][] = [
     ["Your answer was refused", refusal?.reason],
     [`${name} has a problem`, problem],
@@ -130,7 +133,11 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
             ),
         )}
         {may === "view" ? <fieldset disabled={hasFields}>{children}</fieldset> : children}
-        <JustBefore card={card} />
+        {isBrief && <JustBefore card={card} />}
+        {card.consequences?.map((consequence) => (
+          <ConsequencePanel link={link} run={card.run.id} consequence={consequence} />
+        ))}
+        {!isBrief && <JustBefore card={card} />}
         {card.asked !== card.run.title && <Quote label="You asked" text={card.asked} />}
       </div>
       <footer class="footer">

@@ -8,14 +8,21 @@ import { tour } from "./tour.ts";
 const GAP = 36;
 const CORNER = 40;
 
+const phone = { screen: "phone", viewport: { width: 390, height: 844 }, deviceScaleFactor: 1.5 };
+const tablet = { screen: "tablet", viewport: { width: 1100, height: 720 }, deviceScaleFactor: 1.5 };
+
 /** Each picture is a row of screens from the tour, each in its theme. */
 const pictures = {
   "phone.png": {
-    options: { screen: "phone", viewport: { width: 390, height: 720 }, deviceScaleFactor: 1.5 },
+    options: phone,
     screens: { inbox: "light", command: "dark", edit: "light", plan: "dark" },
   },
+  "runs.png": {
+    options: phone,
+    screens: { runs: "light", activity: "dark", changes: "light", commit: "dark" },
+  },
   "tablet.png": {
-    options: { screen: "tablet", viewport: { width: 1100, height: 720 }, deviceScaleFactor: 1.5 },
+    options: tablet,
     screens: { question: "light" },
   },
 };
@@ -33,17 +40,24 @@ async function framed(screenshot) {
   return { input: await sharp(screenshot).composite(layers).toBuffer(), width, height };
 }
 
-const folder = join(root, "docs", "images");
-mkdirSync(folder, { recursive: true });
-for (const [file, { options, screens }] of Object.entries(pictures)) {
+/** Takes, in one tour, the screens of every picture that has these options. */
+async function takeScreens(options) {
+  const themes = Object.assign({}, ...Object.values(pictures).map((each) => each.options === options && each.screens));
   const sandbox = new Sandbox();
   const taken = {};
   await tour(sandbox, options, async (name, page) => {
-    if (!screens[name]) return;
-    await page.emulateMedia({ colorScheme: screens[name] });
+    if (!themes[name]) return;
+    await page.emulateMedia({ colorScheme: themes[name] });
     taken[name] = await framed(await page.screenshot({ animations: "disabled" }));
   }).finally(() => sandbox.close());
+  return taken;
+}
 
+const folder = join(root, "docs", "images");
+mkdirSync(folder, { recursive: true });
+const tours = { phone: await takeScreens(phone), tablet: await takeScreens(tablet) };
+for (const [file, { options, screens }] of Object.entries(pictures)) {
+  const taken = tours[options.screen];
   const row = Object.keys(screens).map((name) => taken[name]);
   const { width, height } = row[0];
   await sharp({ create: { width: row.length * (width + GAP) - GAP, height, channels: 4, background: "#0000" } })
