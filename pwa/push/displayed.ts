@@ -15,8 +15,8 @@ export type Subject =
   | { kind: "cards"; link: string; through: number }
   /** Something that needs no answer, such as a test. `number` is the card whose outcome it gives. */
   | { kind: "info"; link?: string; number?: number }
-  /** A turn that has ended. `turn` is missing when the notification tells of several runs. */
-  | { kind: "run"; link: string; turn?: EndedTurn }
+  /** A turn that has ended. `turn` is missing for several runs, and `order` is a typed reply that is on its way. */
+  | { kind: "run"; link: string; turn?: EndedTurn; order?: string }
   /** An answer that did not win. It stays until the app is opened. */
   | { kind: "late"; link: string; number: number };
 

@@ -21,6 +21,7 @@ import {
   forTest,
   forUnknown,
 } from "./content.ts";
+import { followReplies } from "./replies.ts";
 import { forTurn, forTurns } from "./run-content.ts";
 import { recipientFor, show } from "./show.ts";
 
@@ -126,6 +127,7 @@ async function followUp(
     await show(content, isDeclarative);
   }
   await closeStale(self.registration);
+  if (!isDeclarative) await followReplies(parcel.link);
 }
 
 /** The person may have tapped it by now, or answered in the app. */

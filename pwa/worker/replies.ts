@@ -3,13 +3,15 @@ import { queueOrder } from "../../shared/link/device/orders.ts";
 import { viewSlots } from "../../shared/link/slots.ts";
 import { messageOf } from "../../shared/text.ts";
 import { sleep } from "../async.ts";
-import type { EndedTurn } from "../push/displayed.ts";
+import { type EndedTurn, withNotificationLock } from "../push/displayed.ts";
 import { fetchCards } from "../store/fetch.ts";
 import { store } from "../store/links.ts";
 import { POLL_DELAYS_MS, retryWhenOnline, sendQueued } from "./answers.ts";
 import { forUnpaired, mayStartWork } from "./content.ts";
 import { forReply } from "./run-content.ts";
 import { recipientFor, show } from "./show.ts";
+
+declare const self: ServiceWorkerGlobalScope;
 
 async function orderOf(link: string, id: string): Promise<GivenOrder | undefined> {
   return (await store.link(link))?.orders.find((order) => order.id === id);
@@ -22,6 +24,13 @@ async function awaitEnd(id: string, orderId: string): Promise<void> {
     if (!link || !order || !isOpenOrder(order)) return;
     await fetchCards(link, [viewSlots.orders]).catch(console.warn);
   }
+}
+
+/** There is nothing to say about a reply that the agent has. */
+async function showStatus(id: string, turn: EndedTurn, orderId: string): Promise<void> {
+  const [recipient, order] = [await recipientFor(id), await orderOf(id, orderId)];
+  if (!recipient || !order || order.state === "delivered" || order.state === "takenBack") return;
+  await show(forReply(recipient, turn, order));
 }
 
 /** Sends what was typed into a finished run's notification, as a message like any other. */
@@ -41,6 +50,21 @@ export async function replyToTurn(id: string, turn: EndedTurn, text: string): Pr
     () => awaitEnd(id, orderId),
     () => retryWhenOnline(id),
   );
-  const order = await orderOf(id, orderId);
-  if (order && order.state !== "delivered" && order.state !== "takenBack") await show(forReply(recipient, turn, order));
+  await showStatus(id, turn, orderId);
+}
+
+/** Brings up to date the notifications of replies that were on their way. Call it once the outbox has been sent. */
+export async function followReplies(id: string): Promise<void> {
+  const showing = await withNotificationLock(() => self.registration.getNotifications());
+  for (const { kind, link, turn, order } of showing.map(({ data }) => data ?? {})) {
+    if (kind !== "run" || link !== id || !order) continue;
+    await awaitEnd(id, order);
+    // By now the run may have a newer notification under the same tag.
+    const isShowing = await withNotificationLock(async () => {
+      const same = (await self.registration.getNotifications()).find(({ data }) => data?.order === order);
+      same?.close();
+      return Boolean(same);
+    });
+    if (isShowing) await showStatus(id, turn, order);
+  }
 }

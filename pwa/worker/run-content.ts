@@ -9,8 +9,8 @@ import { type Content, mayStartWork, type Recipient, summaryLine, titled } from 
 const HIDDEN = "An agent has ended its turn.";
 
 /** A run has one notification at a time. */
-function aboutRun({ link }: Recipient, turn: EndedTurn): Pick<Content, "tag" | "subject"> {
-  return { tag: `${link.id}/run/${turn.id}`, subject: { kind: "run", link: link.id, turn } };
+function aboutRun({ link }: Recipient, turn: EndedTurn, order?: string): Pick<Content, "tag" | "subject"> {
+  return { tag: `${link.id}/run/${turn.id}`, subject: { kind: "run", link: link.id, turn, order } };
 }
 
 export function forTurn(recipient: Recipient, { title, place, line }: Headline, turn: EndedTurn): Content {
@@ -33,7 +33,7 @@ export function forTurns(recipient: Recipient, headlines: Headline[], count: num
   };
 }
 
-type Reply = Pick<GivenOrder, "state" | "text" | "reason" | "sent" | "problem">;
+type Reply = Pick<GivenOrder, "state" | "text" | "reason" | "sent" | "problem"> & { id?: string };
 
 function replyWords({ desktop, settings }: Recipient, { state, reason, sent, problem }: Reply): [string, string] {
   const name = settings.hideDetails ? "the desktop" : oneLine(desktop, 48);
@@ -48,10 +48,11 @@ function replyWords({ desktop, settings }: Recipient, { state, reason, sent, pro
 /** For a typed reply that the agent is not known to have. One that has failed makes a sound. */
 export function forReply(recipient: Recipient, turn: EndedTurn, reply: Reply): Content {
   const [title, status] = replyWords(recipient, reply);
+  const hasFailed = reply.state === "refused" || reply.state === "unconfirmed";
   return {
-    ...aboutRun(recipient, turn),
+    ...aboutRun(recipient, turn, hasFailed ? undefined : reply.id),
     title: titled(recipient, title),
     body: recipient.settings.hideDetails ? status : `${status}\n${reply.text}`,
-    isQuiet: reply.state !== "refused" && reply.state !== "unconfirmed",
+    isQuiet: !hasFailed,
   };
 }

@@ -4,6 +4,7 @@ import { syncSubscription } from "../push/subscription.ts";
 import { readLinks, store } from "../store/links.ts";
 import { deliver, sendQueued } from "./answers.ts";
 import { onPush } from "./push.ts";
+import { followReplies } from "./replies.ts";
 import { onTap } from "./tap.ts";
 
 declare const self: ServiceWorkerGlobalScope;
@@ -22,6 +23,7 @@ async function sendOutbox(id: string): Promise<void> {
   const outbox = (await store.link(id))?.outbox ?? [];
   const numbers = outbox.map(({ card }) => card);
   await deliver(id, numbers);
+  await followReplies(id);
 }
 
 self.addEventListener("push", (event) => event.waitUntil(onPush(event)));

@@ -4,6 +4,7 @@ import { expect, test } from "vitest";
 import { filesHolding } from "../support/files.ts";
 import { goTo, receipt, sharedPair, storedText, waitingAt } from "./paired.ts";
 import * as requests from "./requests.ts";
+import { liveRun } from "./work.ts";
 
 const shared = sharedPair({ timezoneId: "Europe/Berlin" });
 const planning = () => shared.desktop.run({ control: { type: "attached", mode: "plan" } });
@@ -52,20 +53,22 @@ test("Allow more… saves the grant that it showed, and Remove brings the asking
 
 test("removing a grant says what else still allows its calls", async () => {
   const { ask, phone, desktop } = shared;
-  const run = desktop.run();
+  const { run, end } = await liveRun(desktop, "Check the types");
   for (const [command, scope, pick] of [
     ["npm run check", "Always allow in", /^Exactly/],
     ["npm run check -- --all", "Allow for this session", /^Every/],
   ]) {
     const asking = ask(command, run);
     await phone.tap("Allow more…");
+    await phone.page.getByRole("button", { name: /other grants…/ }).click();
     await phone.page.getByRole("group", { name: scope }).getByRole("button", { name: pick }).first().click();
     await asking.resume();
   }
   await goTo(phone, "Grants");
-  const row = phone.page.getByRole("listitem").filter({ has: phone.page.locator(".code", { hasText: /^Exactly/ }) });
+  const row = phone.page.getByRole("listitem").filter({ has: phone.page.locator(".mono", { hasText: /^Exactly/ }) });
   await row.getByRole("button", { name: "Remove" }).click();
   await expect.poll(() => row.innerText()).toMatch(/will still run without asking.*Every npm run check/s);
+  await end();
 });
 
 test("a 10 KB command can be read whole, and its risky tail is flagged on the first screen", async () => {

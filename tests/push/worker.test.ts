@@ -35,7 +35,7 @@ afterEach(async () => {
 afterAll(() => sandbox.close());
 
 function ask(request) {
-  asked.push(desktop.ask(request));
+  asked.push(desktop.ask(request, desktop.run({ title: "Fix the cart" })));
   return asked.at(-1);
 }
 
@@ -84,7 +84,7 @@ test("with the app closed and the relay down, a push raises a notification and t
   const asking = ask("npm run build && echo purple-walrus");
   const notification = await push.notification(/purple-walrus/);
   expect(notification).toMatchObject({
-    title: "project · checkout-page",
+    title: expect.stringMatching(/^Fix the cart.* · project · checkout-page$/),
     body: "npm run build && echo purple-walrus",
     buttons: ["Deny"],
   });
@@ -372,6 +372,7 @@ test("a reply typed into a notification reaches its run once, after an outage to
   await relay.start();
   await push.sync(notification.data.link);
   await expect.poll(() => live.got).toEqual([{ type: "message", text: "Yes, open it", photos: [] }]);
+  await expect.poll(titles).not.toContain("Not sent yet");
 
   await until(async () => (await live.shown()).some(({ order }) => order));
   await live.report({ working: true });
