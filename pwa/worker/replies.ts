@@ -46,10 +46,13 @@ export async function replyToTurn(id: string, turn: EndedTurn, text: string): Pr
   } catch (error) {
     return show(forReply(recipient, turn, { state: "refused", text, reason: messageOf(error) }));
   }
-  await sendQueued(id).then(
-    () => awaitEnd(id, orderId),
-    () => retryWhenOnline(id),
-  );
+  try {
+    await sendQueued(id);
+  } catch {
+    await showStatus(id, turn, orderId);
+    return retryWhenOnline(id);
+  }
+  await awaitEnd(id, orderId);
   await showStatus(id, turn, orderId);
 }
 

@@ -38,7 +38,7 @@ test("real Web Push wakes Firefox with the page closed, and the app then shows t
     const notifications = await (await navigator.serviceWorker.ready).getNotifications();
     return notifications.map(({ title, body, data }) => ({ title, body, data }));
   });
-  expect(showing).toMatchObject([{ title: "project", body: "echo sent-by-real-push" }]);
+  expect(showing).toMatchObject([{ title: "New session · project", body: "echo sent-by-real-push" }]);
 
   await relay.start();
   await firefox.allow(desktop);
