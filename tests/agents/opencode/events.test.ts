@@ -255,6 +255,22 @@ test.each([
   expect((await card(["plan", "notice"])).body).toMatchObject(body);
 });
 
+test.each([
+  ["can be approved back into the agent that the desk left", asking, "plan"],
+  [
+    "cannot be approved into a looser agent than the desk left",
+    [...asking, rule("bash", "deny", "git push *")],
+    "notice",
+  ],
+])("after a device's Switch to plan, the plan %s", async (_name, rules, kind) => {
+  const { instance, card, sandbox } = await withSayso();
+  writeFileSync(join(sandbox.project, "plan.md"), "1. Build it");
+  (await instance.open("s")).planOrder = { at: Date.now(), rules };
+  instance.calls.set("call", { tool: "plan_exit", args: {} });
+  await instance.handle(planExit);
+  expect((await card(["plan", "notice"])).body.kind).toBe(kind);
+});
+
 test("an agent's mode is as loose as its rules are", () => {
   const modes = [asking, [...stock, rule("bash", "ask")], stock, [rule("*", "allow")]].map(
     (rules) => modeOf("build", rules).mode,
