@@ -266,6 +266,7 @@ export function runScenarios(driver: Driver, stage) {
           git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Begin", "--allow-empty");
         }
         await sandbox.sayso(["folders", "add", sandbox.project, "--agent", driver.runs.taskAgent]);
+        await sayso.phone.caughtUp();
         const folder = await sayso.phone.until(() => sayso.phone.link.desktop.folders?.[0]);
         const file = inWorktree ? "apart.txt" : "task.txt";
         const text = `--yolo is only a word. Write ${file}`;

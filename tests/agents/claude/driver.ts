@@ -102,7 +102,7 @@ export const driverWith = (words): Driver => ({
       steering: {
         script: (prompt, ...moves) => model.script(prompt, ...moves.flatMap((move) => stepsOfMove(model, move))),
         submit: claude.submit,
-        userTexts: model.userTexts,
+        userTexts: model.allTexts,
         images: model.images,
         typeDraft: claude.typeDraft,
         clear: () => claude.submit("/clear"),

@@ -110,6 +110,12 @@ export async function startModel(sandbox) {
         .flatMap(blocksOf)
         .flatMap((block) => [block, ...blocksOf(block)])
         .flatMap((block) => (block.type === "image" ? block.source.data : [])),
+    /** All that the newest request tells the model. A message in mid-turn is not a text block of the user's. */
+    allTexts: () =>
+      (model.requests.at(-1)?.messages ?? [])
+        .filter(({ role }) => role !== "assistant")
+        .flatMap(blocksOf)
+        .map((block) => block.text ?? textOf(block)),
     /** The text blocks that the user has sent in the newest request. */
     userTexts: () =>
       (model.requests.at(-1)?.messages ?? [])

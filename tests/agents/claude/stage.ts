@@ -23,7 +23,10 @@ export async function setStage(sandbox) {
   const newest = () => until(async () => (await desktop.client.call("status", {})).runs[0], "a run");
   /** Waits until the newest run is in this state, as the phone sees it, and gives it. */
   async function runIs(wanted) {
-    await expect.poll(() => phone.link.runs[0], { timeout: 30_000 }).toMatchObject(wanted);
+    await expect.poll(newest).toMatchObject(wanted);
+    // A phone that nobody is looking at is told of small changes only now and then.
+    await phone.caughtUp();
+    await expect.poll(() => phone.link.runs[0]).toMatchObject(wanted);
     return phone.link.runs[0];
   }
   return {
