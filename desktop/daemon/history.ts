@@ -47,8 +47,11 @@ export class History {
     if (++this.#sincePruning < PRUNE_EVERY) return;
     this.#sincePruning = 0;
     // Each kind has its own limit, so that calls which never asked cannot push out what a person answered.
-    for (const kind of ["request IS NULL", "request IS NOT NULL"]) this.#prune("history", kind, limits.desktopHistory);
-    this.#prune("history_requests", "true", KEPT_REQUESTS);
+    for (const kind of ["request IS NULL", "request IS NOT NULL"]) {
+      this.#prune("history_requests", `number IN (SELECT number FROM history WHERE ${kind})`, KEPT_REQUESTS);
+      this.#prune("history", kind, limits.desktopHistory);
+    }
+    this.#database.run("DELETE FROM history_requests WHERE number NOT IN (SELECT number FROM history)");
   }
 
   /** Keeps the whole request that a line is about. */

@@ -1,12 +1,12 @@
 import { rules } from "@secretlint/secretlint-rule-preset-recommend";
 import type { SecretLintRuleContext, SecretLintSourceCode } from "@secretlint/types";
 
-const MASK = "[masked]";
+export const MASK = "[masked]";
 
 /** One rule reads key files from the disk, and the other lets a comment in the text turn the rest off. */
 const SKIPPED_RULES = ["@secretlint/secretlint-rule-gcp", "@secretlint/secretlint-rule-filter-comments"];
 
-const SECRET_NAME = String.raw`[\w.-]{0,40}(?:token|secret|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key)`;
+const SECRET_NAME = String.raw`[\w.-]{0,40}(?:token|secret(?:[_-]?key(?:[_-]?base)?)?|passw(?:or)?d|api[_-]?key|access[_-]?key|private[_-]?key)`;
 
 /** Shapes that secretlint has no rule for. The part to mask is the last group, or the whole match. */
 const moreShapes = [
@@ -17,10 +17,13 @@ const moreShapes = [
   /\s(?:-u|--user)[ =]?["']?[^\s:"']{1,100}:(?!\d+\b)([^\s"'$]{4,})/dg,
   // A value counts only if it is quoted or has a digit, so that code such as `token = readToken()` stays readable.
   new RegExp(
-    String.raw`\b${SECRET_NAME}["']?\s?[:=]\s?(?:["']([^\s"'$]{8,})["']|((?=[^\s"'(&]{0,200}\d)[\w.~+/=@!#%^*-]{8,}))`,
+    String.raw`\b${SECRET_NAME}["']?[ \t]{0,20}[:=][ \t]{0,20}(?:["']([^\s"'$]{8,})["']|((?=[^\s"'(&]{0,200}\d)[\w.~+/=@!#%^*-]{8,}))`,
     "dgi",
   ),
   new RegExp(String.raw`--${SECRET_NAME}[ =]["']?([^\s"'$-][^\s"']{5,})`, "dgi"),
+  // A variable in capitals is no code, so any value counts.
+  /\b[A-Z_]{0,40}(?:TOKEN|SECRET|PASSWORD|PASSWD|_PWD|API_KEY|SECRET_KEY)=([^\s"'$`(]{6,})/dg,
+  /\b(?:mysql\w{0,5}|mariadb)\s[^\n|;&]{0,200}?(?<=\s)-p["']?([^\s"'$]{4,})/dg,
   // Output may be cut in the middle of a key, so either end of the block is enough.
   /-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----([\s\S]*?)(?:-----END|$)/dg,
   /^((?:[\w+/=]{1,80}\r?\n)+)-----END [A-Z ]{0,20}PRIVATE KEY/dg,
@@ -41,8 +44,16 @@ const scanners = rules
   .filter(({ meta }) => !SKIPPED_RULES.includes(meta.id))
   .map((rule) => rule.create(context, { enableIDScanRule: true }));
 
-function secretRanges(content: string): Range[] {
+/** A shorter answer would be found in every other word. */
+const SHORTEST_ANSWER = 4;
+
+/** `answers` are the secret answers that a run was given. */
+function secretRanges(content: string, answers: readonly string[]): Range[] {
   found = [];
+  for (const answer of answers.filter(({ length }) => length >= SHORTEST_ANSWER)) {
+    for (let at = content.indexOf(answer); at >= 0; at = content.indexOf(answer, at + 1))
+      found.push([at, at + answer.length]);
+  }
   for (const scanner of scanners) scanner.file?.({ content, filePath: "", ext: "" } as SecretLintSourceCode);
   for (const shape of moreShapes) {
     for (const { indices = [] } of content.matchAll(shape)) found.push(indices.findLast(Boolean) as Range);
@@ -51,10 +62,10 @@ function secretRanges(content: string): Range[] {
 }
 
 /** The text with every known shape of token, key or password masked. */
-export function maskSecrets(text: string): string {
+export function maskSecrets(text: string, answers: readonly string[] = []): string {
   let masked = "";
   let done = 0;
-  for (const [start, end] of secretRanges(text)) {
+  for (const [start, end] of secretRanges(text, answers)) {
     if (start >= done) masked += text.slice(done, start) + MASK;
     done = Math.max(done, end);
   }
@@ -62,13 +73,16 @@ export function maskSecrets(text: string): string {
 }
 
 /** Masks each string in a JSON value. */
-export function maskValue<T>(value: T): T {
-  return JSON.parse(JSON.stringify(value, (_key, part) => (typeof part === "string" ? maskSecrets(part) : part)));
+export function maskValue<T>(value: T, answers?: readonly string[]): T {
+  return JSON.parse(
+    JSON.stringify(value, (_key, part) => (typeof part === "string" ? maskSecrets(part, answers) : part)),
+  );
 }
 
 /** Whether any string in a JSON value holds a secret. A list of words counts as the line that they make. */
-export function hasSecret(value: unknown): boolean {
-  if (typeof value === "string") return secretRanges(value).length > 0;
-  if (Array.isArray(value) && value.every((part) => typeof part === "string")) return hasSecret(value.join(" "));
-  return typeof value === "object" && value !== null && Object.values(value).some(hasSecret);
+export function hasSecret(value: unknown, answers: readonly string[] = []): boolean {
+  if (typeof value === "string") return secretRanges(value, answers).length > 0;
+  if (Array.isArray(value) && value.every((part) => typeof part === "string"))
+    return hasSecret(value.join(" "), answers);
+  return typeof value === "object" && value !== null && Object.values(value).some((part) => hasSecret(part, answers));
 }

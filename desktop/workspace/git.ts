@@ -72,7 +72,15 @@ const argumentsFor = (folder: string, words: string[]): string[] => [
   ...words,
 ];
 
+export class GitError extends Error {
+  constructor() {
+    super("Git failed, took too long, or had too much to say.");
+  }
+}
+
 export interface GitOptions {
+  /** Throw `GitError` if git is stopped for being slow. */
+  mustFinish?: boolean;
   input?: string;
   /** With more output than this, git is stopped and there is no result. */
   maxBytes?: number;
@@ -82,7 +90,7 @@ export interface GitOptions {
 }
 
 function run(folder: string, words: string[], settings: Settings, options: GitOptions): Promise<string | undefined> {
-  return new Promise((resolve) => {
+  return new Promise((resolve, reject) => {
     const child = execFile(
       "git",
       argumentsFor(folder, words),
@@ -92,7 +100,8 @@ function run(folder: string, words: string[], settings: Settings, options: GitOp
         maxBuffer: options.maxBytes ?? limits.maxBuffer,
         env: environment(settings),
       },
-      (error, output) => resolve(error ? undefined : output),
+      (error, output) =>
+        error?.killed && options.mustFinish ? reject(new GitError()) : resolve(error ? undefined : output),
     );
     // Git may end without reading its input.
     child.stdin?.on("error", () => {}).end(options.input);

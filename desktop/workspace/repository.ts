@@ -1,15 +1,9 @@
 import { lstat, readlink } from "node:fs/promises";
 import type { ChangedFile, Commit } from "../../shared/changes.ts";
 import { attempt, readRegularFile } from "./files.ts";
-import { git, splitNames } from "./git.ts";
+import { GitError, git, splitNames } from "./git.ts";
 
 // Questions about a repository, answered by git. Each throws `GitError` if git fails or is slow.
-
-export class GitError extends Error {
-  constructor() {
-    super("Git failed, took too long, or had too much to say.");
-  }
-}
 
 const TIMEOUT_MS = 10_000;
 /** A new file's lines are counted only if it is this small, and only until this much has been read in all. */
@@ -29,9 +23,14 @@ export async function mustGit(...[folder, words, options]: Parameters<typeof git
   return output;
 }
 
+/** For a question whose answer may be "there is none". A slow git throws, so that it is never taken for that answer. */
+export async function lookUp(folder: string, words: string[]): Promise<string | undefined> {
+  return (await git(folder, words, { timeoutMs: TIMEOUT_MS, mustFinish: true }))?.replace(/\n$/, "");
+}
+
 /** The commit that a name stands for, if it stands for one. */
-export async function commitOf(folder: string, name: string): Promise<string | undefined> {
-  return (await git(folder, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]))?.trim();
+export function commitOf(folder: string, name: string): Promise<string | undefined> {
+  return lookUp(folder, ["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]);
 }
 
 /** The last commit or, before the first, the empty tree. */

@@ -16,6 +16,24 @@ test("a command's token is on its card, and in nothing that is kept", async () =
   await expect.poll(() => filesHolding(sandbox.folder, token)).toEqual([]);
 });
 
+const key = `-----BEGIN PRIVATE KEY-----\n${token}\n-----END PRIVATE KEY-----\n`;
+
+test.each([
+  ["an argument named as a secret", { kind: "tool", tool: "mcp__db__connect", input: { password: token } }],
+  ["a key in an edit", { kind: "edit", tool: "Write", changes: [{ type: "write", path: "notes.txt", content: key }] }],
+])("%s is on its card, and not in the history", async (_, request) => {
+  const { desktop, phone } = await paired();
+  const asking = desktop.ask(request);
+  const card = await phone.card();
+  expect(JSON.stringify(card.body)).toContain(token);
+  await phone.answer(card, "allow");
+  await asking.resume();
+  await phone.outcome(card);
+  const past = await phone.query({ type: "pastRequest", number: card.number });
+  expect(past.request.body.kind).toBe(request.kind);
+  expect(JSON.stringify(past)).not.toContain(token);
+});
+
 test("sayso log names the agent and the run, and --clear erases it all", async () => {
   const { sandbox, desktop, phone } = await paired();
   const asking = desktop.ask("make private-target");

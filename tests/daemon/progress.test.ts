@@ -12,6 +12,8 @@ test.each([
   ["npm test; echo done", true, "unknown"],
   ["npm test &", true, "unknown"],
   ['git commit -m "run npm test"', true, undefined],
+  ["pytest --collect-only -q", true, undefined],
+  ['git commit -m "Fix it\n\nnpm test passes"', true, undefined],
   ["npm install jest", true, undefined],
 ])("%s, with success %s, shows the tests as %s", (command, succeeded, result) => {
   expect(testResult(command, succeeded)).toBe(result);

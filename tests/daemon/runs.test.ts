@@ -102,6 +102,41 @@ test("no token, credentials file or secret answer is kept from a step", async ()
     await expect.poll(() => filesHolding(sandbox.folder, secret)).toEqual([]);
 });
 
+test("a secret answer that the agent puts in a command is in no history or grant", async () => {
+  const run = scriptedRun(desktop);
+  const question = desktop.ask(
+    { kind: "question", questions: [{ id: "pin", text: "PIN?", options: [], secret: true }] },
+    run.run,
+  );
+  await run.answer("send", { replies: [{ id: "pin", picked: [], text: "damson-tart" }] });
+  await question.resume();
+  for (const request of [
+    "./login admin damson-tart",
+    { kind: "tool", tool: "login", input: { password: "medlar-pie" } },
+  ]) {
+    const asking = desktop.ask(request, run.run);
+    expect(JSON.stringify((await run.card()).choices)).not.toContain("damson");
+    await run.answer("allow");
+    await asking.resume();
+  }
+  for (const secret of ["damson-tart", "medlar-pie"])
+    await expect.poll(() => filesHolding(sandbox.folder, secret)).toEqual([]);
+});
+
+test("switching a gated run to plan and approving leaves its next task in the desk's mode", async () => {
+  writeFileSync(desktop.home.config, '{ "mode": "plan" }');
+  const run = scriptedRun(desktop, { control: { type: "gated" } });
+  await run.report({ working: true });
+  for (const isSwitched of [false, true]) {
+    if (isSwitched) expect((await run.give({ type: "plan" })).state).toBe("delivered");
+    const asking = desktop.ask({ kind: "plan", plan: "1. Go" }, run.run);
+    await run.answer("approve");
+    await asking.resume();
+    expect((await run.view()).mode).toBe("default");
+  }
+  expect((await run.report({ working: false })).mode).toBe("plan");
+});
+
 test("only a run's last 2,000 steps are kept", async () => {
   const run = scriptedRun(desktop, { asked: "Loop" });
   for (let sent = 0; sent < 2100; sent += 50)

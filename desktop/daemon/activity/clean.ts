@@ -14,10 +14,7 @@ const MARGIN = 2000;
 
 type CleanStep = Step extends infer Each ? (Each extends Step ? Omit<Each, "number" | "decided"> : never) : never;
 
-function mask(run: Run, text: string): string {
-  const withoutAnswers = (run.secrets ?? []).reduce((rest, secret) => rest.replaceAll(secret, "[masked]"), text);
-  return maskSecrets(withoutAnswers);
-}
+const mask = (run: Run, text: string): string => maskSecrets(text, run.secrets);
 
 function start(run: Run, text: string, length: number): string {
   const clean = mask(run, stripVTControlCharacters(text.slice(0, length + MARGIN)));

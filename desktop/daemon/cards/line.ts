@@ -9,7 +9,8 @@ const MAX_PATHS = 20;
 const MAX_ARGUMENTS = 12;
 const VALUE_LENGTH = 60;
 /** A line goes into notifications and the history, where a secret must not. */
-const secretName = /pass(word|wd|phrase)|secret|token|credential|authorization|cookie|(api|private|access)[-_ ]?key/i;
+export const secretName =
+  /pass(word|wd|phrase)|secret|token|credential|authorization|cookie|(api|private|access)[-_ ]?key/i;
 
 function shortValue(name: string, value: unknown): string {
   if (secretName.test(name)) return "•••";
@@ -56,8 +57,6 @@ function summary(request: Request, place: Place): string {
     case "form":
     case "link":
       return `${request.server}: ${request.message}`;
-    case "turn":
-      return request.failure ?? (firstLine(request.message) || "The turn has ended");
     case "notice":
       return request.title;
   }

@@ -184,7 +184,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
   #applyHere(order: StoredOrder): void {
     const run = order.target && this.#runs.find(order.target.run);
     if (!run?.gated || order.order?.type !== "plan" || !this.#handOver(order, run, "")) return;
-    this.#runs.setMode(run, "plan");
+    this.#runs.switchToPlan(run);
     this.#move(order, { state: "delivered" });
   }
 

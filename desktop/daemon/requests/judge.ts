@@ -58,7 +58,9 @@ export class Judge {
     const assessed = await this.#upToDate(asked, withGrants, (situation) => assess(situation, isRenewal));
     if ("final" in assessed) return assessed;
     // A grant or a rule is kept for good, so none is offered that would keep a token.
-    const choices = assessed.draft.choices.filter(({ grant, rules }) => !hasSecret(grant?.covering ?? rules));
+    const choices = assessed.draft.choices.filter(
+      ({ grant, rules }) => !hasSecret(grant?.covering ?? rules, asked.run.secrets),
+    );
     return { draft: { ...assessed.draft, choices } };
   }
 

@@ -1,4 +1,3 @@
-import type { PastRequest } from "../../../shared/history.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Outcome } from "../../../shared/outcome.ts";
 import type { RunReport } from "../../../shared/run.ts";
@@ -11,15 +10,15 @@ import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import { type History, maskOutcome } from "../history.ts";
 import type { Runs } from "../runs/runs.ts";
-import { maskValue } from "../secrets.ts";
+import { maskSecrets } from "../secrets.ts";
 import { Table } from "../table.ts";
 import { secretsIn } from "./decision.ts";
 import type { RunRequest } from "./judge.ts";
+import { pastRequest } from "./past-request.ts";
 import { sentenceFor } from "./reasons.ts";
 import { type AcceptedAnswer, cardOf, type OutcomeFacts, type RequestState, type Transition } from "./state.ts";
 
 const REASON_LENGTH = 300;
-const PAST_REQUEST_BYTES = 64 * 1024;
 
 /** A request that the daemon is dealing with. */
 export interface OpenRequest extends RunRequest {
@@ -44,26 +43,13 @@ type Subject = Omit<Outcome, keyof OutcomeFacts | "at">;
 
 function subjectOf({ run, request }: RunRequest, number: number, line: string): Subject {
   const { id, agent } = run.report;
-  return { number, run: id, agent, title: run.progress.title, project: run.place.name, kind: kindOf(request), line };
+  const names = { agent, title: run.progress.title, project: run.place.name };
+  return { number, run: id, ...names, kind: kindOf(request), line: maskSecrets(line, run.secrets) };
 }
 
 function outcomeOf(subject: Subject, { action, by, device, progress, reason }: OutcomeFacts): Outcome {
   const sentence = reason && oneLine(sentenceFor(reason), REASON_LENGTH);
   return maskOutcome({ ...subject, at: Date.now(), action, by, device, progress, reason: sentence });
-}
-
-/** What the history keeps of a request. It keeps nothing of a credentials file's content. */
-function pastRequest({ body, flags, says, asked }: PastRequest): PastRequest {
-  const hidesFiles = body.kind === "edit" && flags.some(({ kind }) => kind === "credentials");
-  const detail = "The history does not keep a change to credentials.";
-  const kept = hidesFiles
-    ? { ...body, arguments: [], files: body.files.map((file) => ({ ...file, hunks: [], detail })) }
-    : body;
-  if (!isLargerThan({ kept, flags, says }, PAST_REQUEST_BYTES)) return maskValue({ body: kept, flags, says, asked });
-  return {
-    body: { kind: "notice", title: "Too large to keep", message: "The history keeps only requests of up to 64 KiB." },
-    flags: [],
-  };
 }
 
 /** Stores each transition of a request, and only then tells the devices. One that cannot be stored throws. */
@@ -107,7 +93,7 @@ export class RequestStore {
     this.#database.write(() => {
       this.#write(open, state, number);
       if (settled) this.#history.put(settled, open.id, state.name === "abandoned" ? state : undefined);
-      if (!cardOf(state)) this.#history.putRequest(number, pastRequest(card.content));
+      if (!cardOf(state)) this.#history.putRequest(number, pastRequest(card.content, open.run.secrets));
       this.#grants.use(usedGrants);
     });
     open.state = state;
@@ -139,7 +125,7 @@ export class RequestStore {
           folder: request.cwd ?? run.place.cwd,
           arguments: [],
         };
-        this.#history.putRequest(outcome.number, pastRequest({ body, flags: [] }));
+        this.#history.putRequest(outcome.number, pastRequest({ body, flags: [] }, run.secrets));
       }
       this.#grants.use(usedGrants);
     });

@@ -10,12 +10,15 @@ export interface GatedMode {
   before?: Mode;
   /** Where the global default is plan mode: the mode that an approval has led to, for the task in hand. */
   lifted?: Mode;
+  /** A device has switched it to plan mode. That leaves its own mode as the desk set it. */
+  switchedToPlan?: boolean;
   replan?: boolean;
   /** Whether the task in hand had its plan approved. */
   approved?: boolean;
 }
 
-export function wantedMode({ own, lifted }: GatedMode, fallback: Mode): Mode {
+export function wantedMode({ own, lifted, switchedToPlan }: GatedMode, fallback: Mode): Mode {
+  if (switchedToPlan) return "plan";
   return own ?? (fallback === "plan" && lifted ? lifted : fallback);
 }
 
@@ -30,7 +33,12 @@ export function inTask(state: GatedMode, fallback: Mode): GatedMode {
 
 export function withMode(state: GatedMode, mode: Mode, fallback: Mode): GatedMode {
   const now = modeNow(state, fallback);
-  const next = { ...state, own: mode, before: mode === "plan" && now !== "plan" ? now : state.before };
+  const next = {
+    ...state,
+    own: mode,
+    switchedToPlan: undefined,
+    before: mode === "plan" && now !== "plan" ? now : state.before,
+  };
   return state.cap ? inTask({ ...next, cap: now }, fallback) : next;
 }
 
@@ -42,6 +50,7 @@ export function afterTask(state: GatedMode, fallback: Mode): GatedMode {
 /** Approving a plan is the one loosening that applies at once, since it starts the work. */
 export function afterApproval(state: GatedMode, mode: Mode, fallback: Mode): GatedMode {
   if (modeNow(state, fallback) !== "plan") return { ...state, approved: true };
+  if (state.switchedToPlan) return { ...state, switchedToPlan: undefined, lifted: mode, cap: mode, approved: true };
   return { ...state, own: state.own === "plan" ? mode : state.own, lifted: mode, cap: mode, approved: true };
 }
 

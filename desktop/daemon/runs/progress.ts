@@ -23,6 +23,9 @@ const TEST_COMMAND = new RegExp(
   String.raw`(?:^|&&|[;\n])\s*(?:\w+=\S* )*${RUNNERS}(?:${TEST_PROGRAMS.join("|")})(?=[\s;|&]|$)`,
 );
 
+const RUNS_NO_TEST =
+  /(?:^|\s)(?:--version|--help|-h|--collect-only|--co|--?list\S*|--no-run|--dry-run|--showConfig)(?=\s|$)/;
+
 export function titleFrom(text: string | undefined): string | undefined {
   const line = firstLine(text ?? "").trim();
   return line && !NO_TASK.test(line) ? oneLine(maskSecrets(line.slice(0, 1000)), TITLE_LENGTH) : undefined;
@@ -37,7 +40,9 @@ export function testResult(command: string, succeeded: boolean): NonNullable<Run
     .slice(match.index + match[0].length)
     .replace(/\d?>&\d|&>/g, "")
     .trim();
-  if (before.includes("||") || before.includes("<<") || /[|;&\n]/.test(after.replaceAll("&&", ""))) return "unknown";
+  const isText = before.includes("<<") || /["']/.test(before.replace(/"[^"]*"|'[^']*'/g, ""));
+  if (isText || RUNS_NO_TEST.test(after)) return undefined;
+  if (before.includes("||") || /[|;&\n]/.test(after.replaceAll("&&", ""))) return "unknown";
   if (succeeded) return "passed";
   const isAlone = !after.includes("&&") && /^(?:\s*cd [^&;|]+(?:&&)?)*$/.test(before);
   return isAlone ? "failed" : "unknown";

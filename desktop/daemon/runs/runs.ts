@@ -167,6 +167,7 @@ export class Runs extends EventEmitter<RunEvents> {
     if (run.gated) this.#setGated(run, afterTask(run.gated, this.#fallback));
     if (!lastTurn && !run.progress.working) return;
     const wasStopped = run.stoppingTurn === run.progress.turn;
+    run.stoppingTurn = undefined;
     run.running.clear();
     this.#setProgress(run, { working: false, lastTurn: lastTurn ?? { result: wasStopped ? "stopped" : "finished" } });
     this.emit("turnEnd", run);
@@ -175,6 +176,11 @@ export class Runs extends EventEmitter<RunEvents> {
   setMode(run: Run, mode: Mode): void {
     if (!run.gated) throw new Error(`${run.report.agent} has its own mode, which Sayso leaves alone. Change it there.`);
     this.#setGated(run, withMode(run.gated, mode, this.#fallback));
+  }
+
+  /** For a device's order to a gated run. */
+  switchToPlan(run: Run): void {
+    if (run.gated) this.#setGated(run, { ...run.gated, switchedToPlan: true });
   }
 
   /** Records that a device switches the run to plan mode, so that approving the plan can loosen nothing. */

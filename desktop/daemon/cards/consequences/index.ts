@@ -8,6 +8,7 @@ import {
   fingerprintOf,
   GitError,
   git,
+  lookUp,
   statOf,
   statusOf,
   type WorkspaceDisk,
@@ -46,7 +47,7 @@ async function gitCommand(parsed: ParsedCommand): Promise<GitCommand> {
     folder,
     operands: [subcommand = ""],
   } = parsed;
-  const root = folder && (await git(folder, ["rev-parse", "--show-toplevel"]))?.replace(/\n$/, "");
+  const root = folder && (await lookUp(folder, ["rev-parse", "--show-toplevel"]));
   if (!folder || !root)
     throw new UnknownEffectError(
       folder ? "Its folder is not a repository yet." : "Its folder is known only when it runs.",

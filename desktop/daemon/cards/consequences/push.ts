@@ -1,6 +1,6 @@
 import type { Consequence } from "../../../../shared/changes.ts";
 import { counted } from "../../../../shared/text.ts";
-import { commitOf, commitsIn, git } from "../../../workspace/index.ts";
+import { commitOf, commitsIn, lookUp } from "../../../workspace/index.ts";
 import { isAmend } from "./commit.ts";
 import { type GitCommand, LISTED_COMMITS, readOptions, UnknownEffectError } from "./git-command.ts";
 
@@ -103,15 +103,15 @@ export async function pushConsequences(push: GitCommand, commitsBefore: GitComma
     has,
     operands: [named, ...refspecs],
   } = readOptions(push, PUSH_OPTIONS);
-  const setting: Setting = async (name) => (await git(folder, ["config", "--get", name]))?.trim();
-  const branch = (await git(folder, ["symbolic-ref", "--quiet", "HEAD"]))?.trim().replace("refs/heads/", "");
+  const setting: Setting = (name) => lookUp(folder, ["config", "--get", name]);
+  const branch = (await lookUp(folder, ["symbolic-ref", "--quiet", "HEAD"]))?.replace("refs/heads/", "");
   const remote =
     named ??
     (await setting(`branch.${branch}.pushRemote`)) ??
     (await setting("remote.pushDefault")) ??
     (await setting(`branch.${branch}.remote`)) ??
     "origin";
-  const urls = (await git(folder, ["remote", "get-url", "--push", "--all", "--", remote]))?.trim().split("\n");
+  const urls = (await lookUp(folder, ["remote", "get-url", "--push", "--all", "--", remote]))?.split("\n");
   if (!urls)
     throw new UnknownEffectError(
       `${shownAddress(remote)} is no remote of this repository, so what it has is not known.`,
