@@ -21,7 +21,6 @@ const textTaken: Partial<Record<Choice["kind"], "optional" | "required">> = {
   denyAlways: "optional",
   reject: "optional",
   edit: "required",
-  reply: "required",
 };
 
 function textBytes({ text, replies, entries }: Answer): number {

@@ -79,13 +79,12 @@ export const Body = v.variant("kind", [
     schema: v.optional(v.unknown()),
   }),
   v.object({ kind: v.literal("link"), server: v.string(), message: v.string(), url: v.string() }),
-  v.object({ kind: v.literal("turn"), message: v.string(), failure: Text }),
   v.object({ kind: v.literal("notice"), title: v.string(), message: v.string() }),
 ]);
 export type Body = v.InferOutput<typeof Body>;
 
 /**
- * The denials and `reject` may carry text; `edit` and `reply` must. `send` carries a question's replies or a form's
+ * The denials and `reject` may carry text; `edit` must. `send` carries a question's replies or a form's
  * entries. No other choice carries anything.
  */
 export const Choice = v.object({
@@ -103,7 +102,6 @@ export const Choice = v.object({
     "send",
     "done",
     "decline",
-    "reply",
     "dismiss",
   ]),
   /** For `grant` and `denyAlways`: how long it lasts, and exactly what it covers. */

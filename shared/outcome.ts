@@ -12,6 +12,7 @@ export const Outcome = v.object({
   agent: v.optional(v.string()),
   title: v.optional(v.string()),
   project: v.string(),
+  /** The kind `turn` and the action `replied` are only in lines that version 1 stored. */
   kind: v.picklist(["command", "edit", "tool", "plan", "question", "form", "link", "turn", "notice"]),
   line: v.string(),
   action: v.picklist([
@@ -49,7 +50,6 @@ export const actions: Record<Decision["kind"], Outcome["action"]> = {
   answers: "answered",
   accept: "answered",
   decline: "declined",
-  reply: "replied",
   dismiss: "dismissed",
   none: "withdrawn",
 };

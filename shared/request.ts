@@ -83,7 +83,6 @@ export const Prompt = v.variant("kind", [
   /** `schema` is the JSON schema of an MCP elicitation, as it came. */
   v.object({ kind: v.literal("form"), ...asker, server: v.string(), message: v.string(), schema: v.unknown() }),
   v.object({ kind: v.literal("link"), ...asker, server: v.string(), message: v.string(), url: v.string() }),
-  v.object({ kind: v.literal("turn"), ...asker, message: v.string(), failure: Text, replyable: v.boolean() }),
   v.object({
     kind: v.literal("notice"),
     ...asker,
@@ -117,8 +116,6 @@ export const Decision = v.variant("kind", [
   /** A form's values. For a link, none: the person is done. */
   v.object({ kind: v.literal("accept"), values: v.record(v.string(), FieldValue) }),
   v.object({ kind: v.literal("decline") }),
-  /** The user's next message. It never begins like a slash or shell command. */
-  v.object({ kind: v.literal("reply"), text: v.string() }),
   v.object({ kind: v.literal("dismiss") }),
   /** Sayso has no answer to give: the agent's own prompt stays up, and where it has none the call is denied. */
   v.object({ kind: v.literal("none"), reason: v.string() }),

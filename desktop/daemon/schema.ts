@@ -27,6 +27,8 @@ export const migrations: string[] = [
   ALTER TABLE history ADD COLUMN abandoned TEXT;
   INSERT INTO settings SELECT 'unmaskedHistory', 'true' WHERE EXISTS (SELECT * FROM history);
   UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');
+  DELETE FROM answers WHERE id IN (SELECT id FROM requests WHERE record ->> '$.request.kind' = 'turn');
+  DELETE FROM requests WHERE record ->> '$.request.kind' = 'turn';
   UPDATE requests SET record = json_remove(
     json_set(record, '$.card', json_patch('{}', json_object(
       'content', record -> '$.raised.blank',

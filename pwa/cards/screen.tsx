@@ -13,7 +13,6 @@ const PlanCard = lazy(async () => (await import("./plan.tsx")).PlanCard);
 const QuestionCard = lazy(async () => (await import("./question.tsx")).QuestionCard);
 const FormCard = lazy(async () => (await import("./form.tsx")).FormCard);
 const LinkCard = lazy(async () => (await import("./link.tsx")).LinkCard);
-const TurnCard = lazy(async () => (await import("./turn.tsx")).TurnCard);
 
 function OpenCard({ entry }: { entry: WaitingCard }): VNode | null {
   const { key, card } = entry;
@@ -49,8 +48,6 @@ function OpenCard({ entry }: { entry: WaitingCard }): VNode | null {
       return <FormCard answering={answering} body={body} />;
     case "link":
       return <LinkCard answering={answering} body={body} />;
-    case "turn":
-      return <TurnCard answering={answering} body={body} />;
   }
 }
 

@@ -25,8 +25,6 @@ function summary(body: Body): string | undefined {
       return `A form from ${body.server}`;
     case "link":
       return `A page to open for ${body.server}`;
-    case "turn":
-      return body.failure ? undefined : "Finished its turn";
     case "notice":
       return "Needs you at the desk";
   }

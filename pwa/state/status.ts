@@ -56,7 +56,6 @@ export const choiceNames: Record<Choice["kind"], string> = {
   send: "Answer",
   done: "Done",
   decline: "Decline",
-  reply: "Reply",
   dismiss: "Dismiss",
 };
 

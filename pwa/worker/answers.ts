@@ -72,7 +72,7 @@ export async function showNewLateAnswers(before: DeviceLink): Promise<void> {
 
 /** A button press that queued no answer. */
 interface FailedPress {
-  choice: Button;
+  choice: Exclude<Button, "reply">;
   reason: string;
 }
 
@@ -122,7 +122,7 @@ export async function answerCard(id: string, number: number, event: Notification
     if (!card) throw new Error("The request has not reached this device.");
     await queue(recipient, card, event);
   } catch (error) {
-    return showStatus(id, number, { choice: event.action as Button, reason: messageOf(error) });
+    return showStatus(id, number, { choice: event.action as FailedPress["choice"], reason: messageOf(error) });
   }
   try {
     await deliver(id, [number]);

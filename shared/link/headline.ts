@@ -4,7 +4,6 @@ import type { Headline } from "./push.ts";
 
 /** A list row shows a card's kind by an icon. A notification has only words. */
 function lead({ body }: Card): string {
-  if (body.kind === "turn") return body.failure ? "Stopped: " : "Finished: ";
   return body.kind === "edit" ? "Edit " : "";
 }
 

@@ -244,13 +244,8 @@ test("a link that is not a web page cannot be opened", async () => {
   expect(await phone.button("Open").count()).toBe(0);
 });
 
-test("a finished turn takes a reply, and a notice is dismissed", async () => {
+test("a notice is dismissed", async () => {
   const { ask, phone } = shared;
-  const turn = ask(requests.turn);
-  await phone.page.getByRole("cell", { name: "212 pass" }).waitFor();
-  await phone.page.getByLabel("Reply").fill("Now run the rest.");
-  await phone.tap("Send");
-  expect(await turn.resume()).toEqual({ kind: "reply", text: "Now run the rest." });
   const notice = ask(requests.notice);
   await phone.shows("Trust this folder?");
   await phone.tap("Dismiss");

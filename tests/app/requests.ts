@@ -64,13 +64,6 @@ export const link = {
   url: "https://auth.example.com/authorize?client_id=tracker&redirect_uri=http%3A%2F%2Flocalhost%3A8123%2Fcallback",
 };
 
-export const turn = {
-  kind: "turn",
-  replyable: true,
-  message:
-    "The invoice test is **fixed**. It compared dates in local time.\n\n| suite | result |\n|---|---|\n| unit | 212 pass |\n| end to end | not run |\n\nTo check:\n\n```sh\nnpm test -- invoice\n```",
-};
-
 export const tool = {
   kind: "tool",
   tool: "mcp__tracker__create_issue",

@@ -94,7 +94,6 @@ test.each([
   ["question", "4 questions", (page) => page.locator("h1.prose").innerText(), "Which checks should block a merge?"],
   ["form", "A form from", (page) => page.getByLabel("Title").inputValue(), "Flaky test"],
   ["link", "A page to open", (page) => page.locator(".host").innerText(), "auth.example.com"],
-  ["turn", "Finished its turn", (page) => page.getByRole("cell").nth(1).innerText(), "212 pass"],
   ["notice", "Needs you at the desk", (page) => page.locator("h1.prose").innerText(), "Trust this folder?"],
 ])("version 1's %s card opens, with any draft", async (_, row, read, expected) => {
   await openRow(row);

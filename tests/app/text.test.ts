@@ -47,7 +47,6 @@ const kinds = {
     message: text("message"),
     url: `https://a.example/${text("url")}`,
   }),
-  turn: (text) => ({ ...requests.turn, message: text("message"), failure: text("failure") }),
   notice: (text) => ({ kind: "notice", title: text("title"), message: text("message") }),
 };
 

@@ -139,13 +139,6 @@ test("a form is checked field by field, and keeps its defaults", async () => {
   expect((await decision()).values).toEqual({ name: "Ada", count: 3, size: "large", sure: true, extras: ["tea"] });
 });
 
-test("a finished turn takes a reply", async () => {
-  const { terminal, decision } = await openInbox([{ kind: "turn", message: "All done", replyable: true }]);
-  await choose(terminal, "Reply");
-  await reply(terminal, "Your next message", "Now the docs");
-  expect(await decision()).toEqual({ kind: "reply", text: "Now the docs" });
-});
-
 test.each([
   [{ kind: "tool", tool: "mcp__db__drop", server: "db", input: { table: "users" } }, "│ users", "Allow once", "allow"],
   [
@@ -174,7 +167,6 @@ test("escapes and bidi characters in every field of an agent's stay visible text
     { kind: "plan", plan: bad, leadsTo: bad },
     { kind: "question", questions: [{ id: bad, text: bad, header: bad, options: [{ label: bad, preview: bad }] }] },
     { kind: "link", server: bad, message: bad, url: bad },
-    { kind: "turn", message: bad, failure: bad, replyable: true },
     { kind: "notice", title: bad, message: bad },
   ];
   for (const request of requests) desktop.ask({ ...request, says: bad, child: bad }, run);

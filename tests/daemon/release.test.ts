@@ -223,18 +223,6 @@ test("a request too large for a card gets one that says so and offers only Deny,
   expect(await asking.resume()).toEqual({ kind: "allow" });
 });
 
-test("a reply never begins like a command, and a run in bypass mode takes none", async () => {
-  const { desktop, phone } = await paired();
-  const turn = { kind: "turn", message: "Done.", replyable: true };
-  for (const text of ["/permissions", " \u200b!rm -rf ."]) {
-    const asking = desktop.ask(turn);
-    await phone.answer(await phone.card(), "reply", { text });
-    expect(await asking.resume()).toEqual({ kind: "reply", text: `Message: ${text}` });
-  }
-  desktop.ask(turn, inMode(desktop, "bypassPermissions"));
-  expect((await phone.card()).choices.map(({ kind }) => kind)).toEqual(["dismiss"]);
-});
-
 test("a secret reaches the agent and is in no file, log or history, before or after", async () => {
   const { sandbox, desktop, phone } = await paired();
   const asking = desktop.ask(secretQuestion);

@@ -15,6 +15,9 @@ test.each(readdirSync(stored))("%s opens whole: devices, grants, history, runs a
   state.exec(readFileSync(join(stored, file), "utf8").replaceAll("$SANDBOX", sandbox.folder));
   // Otherwise the run would in time be old enough to be forgotten.
   state.exec(`UPDATE runs SET record = json_set(record, '$.at', ${Date.now()})`);
+  // A card for a finished turn, which has since become a state of its run.
+  state.exec(`INSERT INTO requests SELECT id - 1, json_set(record, '$.id', 'turn', '$.request.kind', 'turn')
+    FROM requests WHERE ${file === "state-1.sql"}`);
   state.close();
   writeFileSync(join(sandbox.project, "notes.txt"), "one\n");
   const desktop = await startDesktop(sandbox);
@@ -29,7 +32,8 @@ test.each(readdirSync(stored))("%s opens whole: devices, grants, history, runs a
 
   const request = { kind: "command", tool: "Bash", command: "npm run build" };
   const waiting = desktop.client.call("ask", { id: "waiting", run: desktop.run({ id: "second" }), request });
-  const [card] = await desktop.client.call("inbox", {});
+  const [card, ...others] = await desktop.client.call("inbox", {});
+  expect(others).toEqual([]);
   await desktop.client.call("inbox/answer", { card: card.id, answer: { choice: "allow" } });
   expect((await waiting).decision).toEqual({ kind: "allow" });
 });

@@ -8,7 +8,7 @@ import type { Reply } from "../../../shared/question.ts";
 import { shellLine } from "../shell-line.ts";
 import { say } from "../terminal/output.ts";
 import { askText, confirm, type MenuItem, pick } from "../terminal/prompts.ts";
-import { fillIn, needsText, replyTo } from "./values.ts";
+import { fillIn, replyTo } from "./values.ts";
 
 /** The plan as the user's editor saved it, or nothing if the editor failed. */
 function editPlan(plan: string): string | undefined {
@@ -40,7 +40,6 @@ const labels: Record<Choice["kind"], string> = {
   send: "Answer",
   done: "Done",
   decline: "Decline",
-  reply: "Reply",
   dismiss: "Dismiss",
 };
 
@@ -66,8 +65,6 @@ async function partsOf(
       return optional("A reason, for the agent (optional):");
     case "reject":
       return optional("What should change? (optional)");
-    case "reply":
-      return { text: await askText("Your next message:", { problem: needsText, signal }) };
     case "edit": {
       const text = body.kind === "plan" ? editPlan(body.plan) : undefined;
       if (text?.trim())

@@ -62,8 +62,6 @@ function bodyLines(body: Body): string[] {
         /^https?:/i.test(body.url) && host ? `Open this yourself. It leads to ${host}` : "Not a web address";
       return [...section(`${body.server} asks`, body.message), ...section(title, body.url, "cyan")];
     }
-    case "turn":
-      return [...section("The turn failed", body.failure, "red"), ...section("Its last message", body.message)];
     case "notice":
       return section(body.title, body.message);
   }

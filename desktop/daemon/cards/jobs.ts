@@ -76,7 +76,7 @@ function finalOf({ verdict, by, reason, grants }: Verdict): FinalVerdict | undef
 }
 
 function promptVerdict({ gated, mode, request }: Situation): FinalVerdict | undefined {
-  if (!gated || mode !== "dontAsk" || request.kind === "turn" || request.kind === "notice") return undefined;
+  if (!gated || mode !== "dontAsk" || request.kind === "notice") return undefined;
   return { verdict: "deny", by: "mode", reason: "The run is in dontAsk mode, which never waits.", grants: [] };
 }
 

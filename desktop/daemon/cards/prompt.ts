@@ -11,7 +11,7 @@ import { fieldsOf } from "./fields.ts";
 import { lineOf } from "./line.ts";
 
 type Plan = Extract<Prompt, { kind: "plan" }>;
-type Content = Pick<Draft, "body" | "choices" | "mode" | "hint">;
+type Content = Pick<Draft, "body" | "choices" | "mode">;
 
 /** What a prompt's card depends on, besides the prompt. */
 export interface PromptContext {
@@ -39,8 +39,7 @@ function modeAfter(plan: Plan, { mode, modeBeforePlan, modeBeforePlanOrder: earl
 }
 
 export function promptTerms(prompt: Prompt, context: PromptContext): string {
-  if (prompt.kind === "plan") return modeAfter(prompt, context);
-  return prompt.kind === "turn" && context.mode === "bypassPermissions" ? "bypass" : "";
+  return prompt.kind === "plan" ? modeAfter(prompt, context) : "";
 }
 
 export function promptSnapshot(disk: WorkspaceDisk, prompt: Prompt, context: PromptContext): Snapshot {
@@ -68,7 +67,7 @@ function planContent(disk: WorkspaceDisk, prompt: Plan, context: PromptContext, 
   return { body: { kind: "plan", plan, changes, leadsTo }, choices: kinds.map(choice), mode };
 }
 
-function contentOf(prompt: Exclude<Prompt, Plan>, context: PromptContext): Content {
+function contentOf(prompt: Exclude<Prompt, Plan>): Content {
   const sendable = [choice("send"), choice("decline")];
   switch (prompt.kind) {
     case "question":
@@ -88,12 +87,6 @@ function contentOf(prompt: Exclude<Prompt, Plan>, context: PromptContext): Conte
       const { server, message, url } = prompt;
       return { body: { kind: "link", server, message, url }, choices: [choice("done"), choice("decline")] };
     }
-    case "turn": {
-      const body: Body = { kind: "turn", message: prompt.message, failure: prompt.failure };
-      if (!prompt.replyable) return { body, choices: [choice("dismiss")] };
-      if (context.mode !== "bypassPermissions") return { body, choices: [choice("reply"), choice("dismiss")] };
-      return { body, choices: [choice("dismiss")], hint: "A run in bypass mode takes replies only at the desk." };
-    }
     case "notice":
       return { body: notice(prompt.title, prompt.message), choices: [choice(prompt.deniable ? "deny" : "dismiss")] };
   }
@@ -101,7 +94,7 @@ function contentOf(prompt: Exclude<Prompt, Plan>, context: PromptContext): Conte
 
 export function draftPrompt(disk: WorkspaceDisk, prompt: Prompt, context: PromptContext, isRenewal: boolean): Draft {
   const snapshot = promptSnapshot(disk, prompt, context);
-  const content = prompt.kind === "plan" ? planContent(disk, prompt, context, isRenewal) : contentOf(prompt, context);
+  const content = prompt.kind === "plan" ? planContent(disk, prompt, context, isRenewal) : contentOf(prompt);
   const line = lineOf(content.body.kind === "plan" ? { kind: "plan", plan: content.body.plan } : prompt, context.place);
   return { snapshot, line, ...content, flags: [] };
 }

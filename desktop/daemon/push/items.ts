@@ -11,12 +11,12 @@ import type { PushItem } from "./timing.ts";
 const TURN_NEWS_MS = 60 * 60_000;
 
 export function cardItem(card: Card): PushItem {
-  const { number, raisedAt, run, body } = card;
+  const { number, raisedAt, run } = card;
   return {
     number,
     raisedAt,
     run: run.id,
-    kind: body.kind === "turn" ? "finished" : "card",
+    kind: "card",
     card,
     headline: () => headlineOf(card),
   };

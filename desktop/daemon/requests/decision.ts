@@ -14,12 +14,7 @@ import type { AcceptedAnswer, Lasting } from "./state.ts";
 function refusalOf({ kind }: Request, reason?: string, stop?: boolean): Decision {
   if (kind === "question" || kind === "form" || kind === "link") return { kind: "decline" };
   if (kind === "plan") return { kind: "cancel" };
-  return kind === "turn" ? { kind: "dismiss" } : { kind: "deny", reason, stop };
-}
-
-/** Agents read a message that begins with "/" or "!" as a command, which could change the mode or run a shell. */
-function asMessage(text: string): string {
-  return /^[\s\p{C}]*[/!]/u.test(text) ? `Message: ${text}` : text;
+  return { kind: "deny", reason, stop };
 }
 
 /** The desktop writes the decision. From the answer it takes only text and values that were checked against the card. */
@@ -50,8 +45,6 @@ function decisionOf(request: Request, body: Body, mode: Mode, { kind }: DesktopC
         return { kind: "answers", replies: body.questions.flatMap(({ id }) => byId.get(id) ?? []) };
       }
       return { kind: "accept", values: Object.fromEntries(answer.entries?.map((e) => [e.name, e.value]) ?? []) };
-    case "reply":
-      return { kind: "reply", text: asMessage(text ?? "") };
     case "dismiss":
       return { kind: "dismiss" };
   }
@@ -59,7 +52,7 @@ function decisionOf(request: Request, body: Body, mode: Mode, { kind }: DesktopC
 
 /** Whether the decision lets something go ahead, and so must be checked again before it is released. */
 export function goesAhead({ kind }: Decision): boolean {
-  return kind === "allow" || kind === "approve" || kind === "reply";
+  return kind === "allow" || kind === "approve";
 }
 
 /** The secret values in a decision. */

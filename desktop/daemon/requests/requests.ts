@@ -197,9 +197,9 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     if (state.name === "waiting") {
       this.#waiting.set(state.card.content.number, Object.assign(open, { state, hadCard: true }));
     }
-    if (state.name === "waiting" && request.kind !== "turn" && !(request.kind === "notice" && request.passing)) {
+    if (state.name === "waiting" && !(request.kind === "notice" && request.passing)) {
       const { number, line, raisedAt } = state.card.content;
-      run.blockedBy.set(number, { line: maskSecrets(line), at: raisedAt, isCode: "tool" in request });
+      run.blockedBy.set(number, { line: maskSecrets(line, run.secrets), at: raisedAt, isCode: "tool" in request });
     }
     if (state.name === "released" && state.answer.lasting) this.#needs.lasting.markUnconfirmed(open.id, run);
     else this.#needs.lasting.forget(open.id);

@@ -84,8 +84,9 @@ test.each(Object.keys(agents))("%s writes exactly what each edit's card shows", 
   const shown = new Map();
   async function allowEach() {
     for (;;) {
-      const card = await phone.until(() => phone.cards.find(({ id }) => !shown.has(id)), 200_000);
-      if (card.body.kind === "turn") return;
+      const hasFinished = () => phone.link.runs.some(({ state }) => state === "finished");
+      const card = await phone.until(() => phone.cards.find(({ id }) => !shown.has(id)) ?? hasFinished(), 200_000);
+      if (card === true) return;
       expect(card.body.kind).toBe("edit");
       shown.set(card.id, card.body.files[0]);
       await phone.answer(card, "allow");

@@ -44,12 +44,6 @@ export const cards = {
   "A question card": roundTrip("question", () => requests.question, "send", yesToAll),
   "A form card": roundTrip("form", () => requests.form({ title: { type: "string" } }), "send", entries),
   "A link card": roundTrip("link", () => requests.link, "done"),
-  "A turn card": roundTrip(
-    "turn",
-    () => requests.turn,
-    "reply",
-    () => ({ text: "Go on." }),
-  ),
   "A notice card, to the phone": roundTrip("notice", () => requests.notice),
   "An edit card of 0.1 or 1 MB": roundTrip(
     "edit",

@@ -51,7 +51,6 @@ export function replyTo(request: Request, input: Input, decision: Decision): Per
     case "cancel":
       return { behavior: "deny", message: "The user cancelled the plan. Stay in plan mode, and start nothing." };
     case "accept":
-    case "reply":
     case "dismiss":
     case "none":
       return undefined;
