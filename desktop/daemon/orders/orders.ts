@@ -140,8 +140,9 @@ export class Orders extends EventEmitter<{ change: [] }> {
   /** Takes an adapter's report of how an order ended. */
   settle(key: string, result: OrderResult): void {
     const order = this.#orders.get(key);
-    if (!order || !this.#move(order, { reason: undefined, ...result })) return;
-    const run = order.target && this.#runs.find(order.target.run);
+    // A new task's order has no target. It is settled once its session is known.
+    if (!order?.target || !this.#move(order, { reason: undefined, ...result })) return;
+    const run = this.#runs.find(order.target.run);
     if (run && result.state === "refused" && order.order?.type === "stop") {
       run.stoppingTurn = undefined;
       this.#runs.changed(run);
@@ -200,7 +201,10 @@ export class Orders extends EventEmitter<{ change: [] }> {
   }
 
   async #startTask(order: StoredOrder, { folder, worktree }: Extract<SentOrder, { to: "folder" }>): Promise<void> {
-    const message = order.order as Extract<RunOrder, { type: "message" }>;
+    const message = {
+      ...(order.order as Extract<RunOrder, { type: "message" }>),
+      order: keyOf(order.device, order.id),
+    };
     try {
       this.#move(order, { state: "handedOver" });
       const result = await this.#tasks.start(folder, worktree, message).then(
