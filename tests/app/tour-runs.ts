@@ -64,7 +64,7 @@ export async function tourRuns({ sandbox, desktop, phone, at, open }) {
   await at("commit", "Would commit 3 files");
   await page.locator("summary", { hasText: "src/invoice.ts" }).click();
   await at("commit-diff", "return round(due);");
-  await open("Fix the flaky invoice test");
+  await page.getByRole("main").getByRole("link", { name: "Fix the flaky invoice test" }).click();
   await at("activity", "I'll round last.");
   await page.getByRole("tab", { name: "Changes" }).click();
   await page.locator("summary", { hasText: "src/invoice.ts" }).click();
@@ -86,7 +86,7 @@ export async function tourRuns({ sandbox, desktop, phone, at, open }) {
   await phone.tap("Until morning");
   await phone.button("Unmute").scrollIntoViewIfNeeded();
   await at("quiet", "Snoozed until");
-  await phone.tap("End snooze");
+  await page.getByRole("main").getByRole("button", { name: "End snooze" }).click();
   await phone.tap("Turn off notifications");
   await phone.shows("Notifications are off");
 
