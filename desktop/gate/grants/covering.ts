@@ -1,6 +1,7 @@
 import type { Scope } from "../../../shared/mode.ts";
 import { shownPath } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
+import { quoteWords } from "../../../shared/text.ts";
 import type { Config } from "../config.ts";
 import type { DiskView } from "../files/view.ts";
 import { lacksProgram } from "../flags/commands.ts";
@@ -8,7 +9,6 @@ import { isRed, type PartFlag } from "../flags/flag.ts";
 import type { Operation } from "../operations.ts";
 import { coversTool } from "../rules/rule.ts";
 import { ownLaunches } from "../shell/part.ts";
-import { quoteWords } from "../shell/word.ts";
 import { prefixOf } from "./family.ts";
 import { type Covering, type Grant, includes, type Permission, permissionsOf } from "./permission.ts";
 

@@ -1,3 +1,4 @@
+import { quoteWords } from "../../../shared/text.ts";
 import { familyless } from "../programs/literal.ts";
 import { familyGroups, folderOptions, minorOptions, subcommandDepth } from "../programs/syntax.ts";
 import { wrappers } from "../programs/wrappers.ts";
@@ -5,7 +6,7 @@ import { isListed, optionsAmong, rowFor } from "../shell/invocation.ts";
 import { ownLaunches, type Part } from "../shell/part.ts";
 import { patternTable } from "../shell/pattern.ts";
 import type { Launch } from "../shell/unwrap.ts";
-import { quoteWords, type Word } from "../shell/word.ts";
+import type { Word } from "../shell/word.ts";
 import { harmlessDeletes } from "./permission.ts";
 
 const LONGEST_FAMILY = 12;

@@ -1,7 +1,6 @@
 import type { Scope } from "../../../shared/mode.ts";
 import { isWhole, isWithin, type Place, shownPath } from "../../../shared/place.ts";
-import { oneLine } from "../../../shared/text.ts";
-import { quoteWords } from "../shell/word.ts";
+import { oneLine, quoteWords } from "../../../shared/text.ts";
 
 /**
  * One thing that a grant allows, or that a call needs. Paths are real. One inside the workspace is relative to it, so

@@ -1,5 +1,6 @@
 import { isWithin } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
+import { quoteWords } from "../../../shared/text.ts";
 import { ownCommands } from "../programs/git.ts";
 import { impliedOptions, subcommandDepth } from "../programs/syntax.ts";
 import { type Invocation, invocationOf, namesIn } from "../shell/invocation.ts";
@@ -8,7 +9,7 @@ import { fit, patternTable } from "../shell/pattern.ts";
 import { readCommand } from "../shell/script.ts";
 import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
 import { ANY_RUN } from "../shell/wildcard.ts";
-import { plain, quoteWords, type Word } from "../shell/word.ts";
+import { plain, type Word } from "../shell/word.ts";
 import { type CommandRule, lookupOf, type RuleLookup } from "./lookup.ts";
 import { describeRule, type Rule } from "./rule.ts";
 

@@ -1,3 +1,4 @@
+import { quoteWords } from "../../../shared/text.ts";
 import { readers } from "../programs/baseline.ts";
 import { fileUsages } from "../programs/files.ts";
 import { harmlessGitSetting, notLiteral } from "../programs/literal.ts";
@@ -6,7 +7,7 @@ import { subcommandDepth } from "../programs/syntax.ts";
 import { ownCommands, type Wrapper, wrappers } from "../programs/wrappers.ts";
 import { type Invocation, invocationOf, isListed, type Option, optionsAmong, rowFor } from "./invocation.ts";
 import { canShift, patternTable } from "./pattern.ts";
-import { quoteWords, type Word } from "./word.ts";
+import type { Word } from "./word.ts";
 
 const DEEPEST_WRAPPER = 12;
 

@@ -154,9 +154,3 @@ export function readAssignment({ name, value, text }: Assignment, lookUp: LookUp
   const word = value.type === "Word" && wordFrom(value, value.parts, lookUp);
   return word ? { text: `${name}=${word.text}`, known: word.known } : { text, known: false };
 }
-
-/** Words as one line of shell that reads back as the same words. */
-export function quoteWords(words: readonly string[]): string {
-  const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return words.map(quote).join(" ");
-}
