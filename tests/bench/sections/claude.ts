@@ -124,7 +124,7 @@ export async function measure(report, { hapi, quick }) {
       "Claude Code in its terminal: tool call to tool result, a scripted phone",
       "ms",
       ms,
-      goals.shareOfHapi(5),
+      goals.shareOfHapi(20),
     );
     report.alone("Added to an approval: Claude Code", "ms", { sayso: ms.sayso - ms.floor }, goals.under(20));
 

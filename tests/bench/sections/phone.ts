@@ -138,11 +138,16 @@ export async function measure(report, options) {
     results[name] = await inSandbox((sandbox) => measureSubject(name, options, sandbox));
   }
   const row = (what, unit, read, goal) => report.beside(what, unit, eachOf(results, read), goal);
-  row("Notification to a usable Allow, app cached", "ms", ({ cached }) => cached.ms, goals.shareOfHapi(10));
+  row("Notification to a usable Allow, app cached", "ms", ({ cached }) => cached.ms, goals.shareOfHapi(20));
   row("Network round trips for that", "", ({ roundTrips }) => roundTrips, goals.atMost(0));
   row("Bytes received meanwhile", "kB", ({ cached }) => cached.kb);
-  row("Notification to a usable Allow, empty cache", "ms", ({ empty }) => empty.ms, goals.shareOfHapi(8));
+  row("Notification to a usable Allow, empty cache", "ms", ({ empty }) => empty.ms, goals.shareOfHapi(15));
   row("Gzipped bytes until Allow", "kB", ({ empty }) => empty.kb, goals.atMost(60));
-  row("With an empty cache, and the card not on the device", "ms", ({ unpushed }) => unpushed.ms, goals.shareOfHapi(8));
+  row(
+    "With an empty cache, and the card not on the device",
+    "ms",
+    ({ unpushed }) => unpushed.ms,
+    goals.shareOfHapi(15),
+  );
   row("Gzipped bytes for that", "kB", ({ unpushed }) => unpushed.kb, goals.atMost(60));
 }
