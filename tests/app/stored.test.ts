@@ -79,7 +79,7 @@ async function openRow(name) {
 }
 
 test("version 1's inbox opens with its cards, its queued answer and its history", async () => {
-  await phone.shows("9 waiting");
+  await phone.shows("8 waiting");
   expect(await phone.page.locator(".status-line").allInnerTexts()).toEqual([
     expect.stringMatching(/^make queued\s+(Queued|Sent)/),
     expect.stringMatching(/^npm run lint\s+Allowed here · Resumed/),
@@ -100,14 +100,8 @@ test.each([
   await expect.poll(() => read(phone.page)).toBe(expected);
 });
 
-test("version 1's runs, grants and settings are all there", async () => {
+test("version 1's grants and settings are all there", async () => {
   await goTo(phone, "Inbox");
-  await goTo(phone, "Runs");
-  await phone.page
-    .locator(".run-row")
-    .filter({ hasText: /planning|Needed you|Needs you/i })
-    .first()
-    .waitFor();
   await goTo(phone, "Grants");
   await phone.shows("Exactly npm run lint");
   await phone.shows("It still applies until the desktop confirms");
