@@ -57,6 +57,8 @@ export function runMethods({
     "run/report": async ({ run: report, working, atDesk, steps }) => {
       const run = runs.receive(report);
       if (atDesk) run.deskUsedAt = Date.now();
+      // A turn's start clears the last words, so it comes before its own steps, but after an earlier turn's end.
+      if (working && !steps?.some(({ kind }) => kind === "turnEnd")) runs.beginTurn(run);
       await activity.receive(run, steps);
       if (working) runs.beginTurn(run);
       else if (working === false) runs.endTurn(run);

@@ -116,6 +116,16 @@ describe("orders", () => {
   });
 });
 
+test("words that are reported along with their turn's start are still its last words", async () => {
+  const run = openRun();
+  run.steps.words("Quick words.");
+  run.turn.begin();
+  await sayso.run(({ id, state }) => id === run.report.id && state === "working");
+  run.turn.end({ result: "finished" });
+  const finished = await sayso.run(({ id, state }) => id === run.report.id && state === "finished");
+  expect(finished.detail).toBe("Quick words.");
+});
+
 test("a card has what came just before it, though no report has carried that yet", async () => {
   const run = openRun();
   run.steps.words("I skipped the flaky test.");
