@@ -39,12 +39,11 @@ export class DeviceOrders {
     // The device may have been removed while its order was being checked.
     if (channel.closed) return;
     if ("refusal" in checked) return this.refuse(channel, message.id, checked.refusal);
-    if (checked.sent.order.type === "stop") {
+    for (const earlier of message.after) {
+      // The device may since have been told how a forgotten order ended, and then it never sends that order again.
+      this.#endIfForgotten(channel, earlier);
       // A Stop waits for nothing. What it overtakes must not start the run again after it.
-      for (const earlier of message.after) {
-        this.#endIfForgotten(channel, earlier);
-        this.#orders.refuse(earlier.id, senderOf(channel), OVERTAKEN);
-      }
+      if (checked.sent.order.type === "stop") this.#orders.refuse(earlier.id, senderOf(channel), OVERTAKEN);
     }
     const held = this.#held.get(channel) ?? new Map<string, Held>();
     this.#held.set(channel, held);

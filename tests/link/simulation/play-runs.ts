@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { fromJson } from "../../../shared/link/bytes.ts";
+import { isOpenOrder } from "../../../shared/link/device/link.ts";
 import { hasOlder } from "../../../shared/link/device/steps.ts";
 import { open } from "../../../shared/link/keyring.ts";
 import { DesktopMessage, WATCH_MS } from "../../../shared/link/messages.ts";
@@ -90,6 +91,18 @@ const openings = [
     for (const end of steering.world.relay.ends) if (!end.ready) steering.world.relay.admit(end);
     await replayAll(steering, check);
     await calm(steering, check, [0]);
+  },
+
+  async function anOrderFollowsOneThatARestoreHasLost(steering, check) {
+    const { relay } = steering.world;
+    const restore = steering.backUpDesktop();
+    await give(steering, "message");
+    const second = await give(steering, "message");
+    await calm(steering, check, [0, 250], ({ key }) => key === second.id);
+    restore();
+    for (const end of relay.ends) if (!end.ready) relay.admit(end);
+    await calm(steering, check, [0, 250, 250]);
+    assert(!steering.world.people[0].link.orders.some(isOpenOrder), "an order never ended");
   },
 
   async function theDaemonDiesAfterHandingAnOrderOver(steering, check) {

@@ -62,9 +62,12 @@ export function checkRunsAlways(steering, memory) {
 
 /** What must hold once the faults have stopped, and each person has scrolled to the top of the run on their screen. */
 export function checkRunsSettled({ world, adapters, screens, wasRestored }) {
-  const { activity, runs } = world.life.daemon;
+  const { activity, orders, runs } = world.life.daemon;
   for (const person of world.people) {
-    assert(!person.link.orders.some(isOpenOrder), "an order never ended");
+    for (const { id, type, state } of person.link.orders.filter(isOpenOrder)) {
+      const atDesktop = orders.status({ link: person.link.id }, id)?.state;
+      assert.fail(`an order never ended: a ${type} is ${state} on the phone, and ${atDesktop} at the desktop`);
+    }
     const statesOf = (views) => views.map(({ id, state, turn }) => `${id} ${state} ${turn}`).sort();
     assert.deepEqual(statesOf([...person.link.runs, ...person.link.endedRuns]), statesOf(runs.views("live")));
     const { run } = screens.get(person);
