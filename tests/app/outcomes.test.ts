@@ -157,9 +157,10 @@ test("with no network a killed app reopens on its card and draft, and the queued
   const { relay, desktop, phone } = await withOwnRelay();
   const asking = desktop.ask("make all");
   await phone.tap("Deny");
-  const draft = '"reason":"Half a thought"}';
+  // The history keeps the reason too, so a draft is told by the card's time before it.
+  const draft = /"raisedAt":\d+\},"reason":"Half a thought"/;
   await phone.page.getByLabel("Reason").fill("Half a thought");
-  await expect.poll(() => storedText(phone.page)).toContain(draft);
+  await expect.poll(() => storedText(phone.page)).toMatch(draft);
   await phone.cached();
   await relay.stop();
 
@@ -183,7 +184,7 @@ test("with no network a killed app reopens on its card and draft, and the queued
   await relay.start();
   expect(await asking.resume()).toMatchObject({ kind: "deny", reason: "Half a thought" });
   await phone.shows("Agent told");
-  await expect.poll(() => storedText(phone.page)).not.toContain(draft);
+  await expect.poll(() => storedText(phone.page)).not.toMatch(draft);
 });
 
 test("a desktop's problem shows on the phone until it is fixed", async () => {
