@@ -93,10 +93,15 @@ export function Activity(props: RunProps): VNode {
     drawEarlier();
     if (!hasUndrawn) loading.run(() => loadOlder(link.id, run.id));
   };
+  const mayShowEarlier = hasUndrawn || (hasEarlier && isCurrent(link) && !loading.isBusy && !loading.problem);
   const onScroll = (): void => {
-    const mayLoad = hasUndrawn || (isCurrent(link) && !loading.problem);
-    if (hasEarlier && mayLoad && !isAtEnd && (scroller.current?.scrollTop ?? 0) < NEAR_TOP_PX) showEarlier();
+    if (mayShowEarlier && !isAtEnd && (scroller.current?.scrollTop ?? 0) < NEAR_TOP_PX) showEarlier();
   };
+  // A list that is too short to scroll fills itself.
+  useEffect(() => {
+    const box = scroller.current;
+    if (mayShowEarlier && box && box.scrollHeight <= box.clientHeight) showEarlier();
+  }, [mayShowEarlier, drawn.length]);
 
   const orders = ordersToShow(props, known);
   const newestOrder = link.orders.findLast((order) => order.run === run.id)?.id;

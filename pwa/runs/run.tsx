@@ -94,10 +94,10 @@ function Tabs({ run, tab, onPick }: { run: RunView; tab: Tab; onPick(tab: Tab): 
 
 /** A run that is replaced while it is open, as by a fresh context, hands its screen and its draft to the new one. */
 function useSuccessor({ link, run }: RunProps): void {
-  const wasLive = useRef(run.state !== "ended").current;
+  const wasReplaced = useRef(run.continuedAs !== undefined).current;
   const next = findRun(link, run.continuedAs)?.id;
   useEffect(() => {
-    if (!wasLive || !next) return;
+    if (wasReplaced || !next) return;
     moveDraft(draftKey(link.id, run.id), draftKey(link.id, next));
     go(runRoute(link, next));
   }, [next]);
