@@ -114,3 +114,14 @@ export interface Driver {
    */
   launch(sandbox: Sandbox): Promise<Session>;
 }
+
+/** What the model must do to see a message's photo: nothing, or read the path that the message gives. */
+export function movesToSeePhoto({ runs }: Driver, steering: Steering): Move[] {
+  const newestPath = () =>
+    steering
+      .userTexts()
+      .join("\n")
+      .match(/\/[^\s"'`]+\.jpg/g)
+      .at(-1);
+  return runs.photos === "path" ? [{ kind: "hold", until: async () => ({ kind: "read", path: newestPath() }) }] : [];
+}

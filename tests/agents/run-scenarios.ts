@@ -4,7 +4,8 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { afterEach, beforeAll, describe, expect, test } from "vitest";
 import { until } from "../support/sandbox.ts";
-import type { Driver, Move } from "./driver.ts";
+import { workFromTheApp } from "./app-scenario.ts";
+import { type Driver, type Move, movesToSeePhoto } from "./driver.ts";
 
 /** A move at which the model waits. `release(move)` lets it go on. */
 function hold() {
@@ -220,9 +221,7 @@ export function runScenarios(driver: Driver, stage) {
         const photos = [(await sharp({ create }).jpeg().toBuffer()).toString("base64url")];
         const files = readdirSync(inProject("."), { recursive: true });
         const text = "Match this colour.";
-        const pathOfPhoto = () => /\/[^\s"'`]+\.jpg/.exec(steering().userTexts().join("\n"))[0];
-        const readPhoto = { kind: "hold", until: async () => ({ kind: "read", path: pathOfPhoto() }) };
-        steering().script(text, ...(driver.runs.photos === "path" ? [readPhoto] : []));
+        steering().script(text, ...movesToSeePhoto(driver, steering()));
         await arrives(await order({ type: "message", text, photos }), text);
         const seen = steering().images();
         expect(seen).toHaveLength(1);
@@ -238,6 +237,10 @@ export function runScenarios(driver: Driver, stage) {
         await arrives(await order({ type: "message", text: "Begin afresh." }), "Begin afresh.");
         expect(timesSeen("Say that you are there.")).toBe(0);
       });
+    });
+
+    test.runIf(can("message"))("in Chromium, a task is sent with a photo, allowed call by call, and read", async () => {
+      await workFromTheApp(driver, stage(), (await view()).title);
     });
 
     test.runIf(can("plan"))("Switch to plan takes effect before the task is over", async () => {
