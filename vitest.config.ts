@@ -20,8 +20,7 @@ export default defineConfig(({ mode }) => ({
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
-    // Many tests only wait, for an agent or a heartbeat, so one worker more than there are cores keeps them all busy.
-    maxWorkers: Math.min(availableParallelism() + 1, 6),
+    maxWorkers: Math.min(availableParallelism(), 6),
     sequence: { sequencer: LongestFirst },
   },
 }));
