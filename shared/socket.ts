@@ -74,7 +74,12 @@ export const methods = {
   /** Every order ends with this. Repeats are harmless. */
   "order/settle": v.object({ id: v.string(), result: OrderResult }),
   /** Gives a run an order from the desk, and waits until it has ended. */
-  "order/give": v.object({ run: Id, order: Order }),
+  "order/give": v.object({
+    run: Id,
+    order: Order,
+    /** For a new task's first message: the `order` of that task, whose device the step then names. */
+    task: v.optional(v.string()),
+  }),
   /** A run's last steps. `run` is its id or its session. */
   "run/steps": v.object({ run: Id, limit: v.number() }),
   "run/end": v.object({ id: Id }),

@@ -106,9 +106,9 @@ export function runMethods({
       orders.settle(id, result);
       return {};
     },
-    "order/give": async ({ run: id, order }, signal) => {
+    "order/give": async ({ run: id, order, task }, signal) => {
       const { id: run, turn, nearestMode: mode } = runs.view(mustFind(id));
-      let status = orders.add({ to: "run", id: randomId(), run, turn, mode, order }, DESK);
+      let status = orders.add({ to: "run", id: randomId(), run, turn, mode, order }, DESK, task);
       while (status.state === "queued" || status.state === "handedOver") {
         await once(orders, "change", { signal });
         status = orders.status(DESK, status.id) ?? status;

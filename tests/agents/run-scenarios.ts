@@ -285,6 +285,7 @@ export function runScenarios(driver: Driver, stage) {
         await sayso.whileDown(() => {});
         await sayso.phone.answer(card, "allow");
         expect(await turnEnded(text, run.id)).toMatchObject({ result: "finished" });
+        expect((await stepsFrom(text, run.id))[0]).toMatchObject({ from: "device", order: id });
         const worktrees = inWorktree ? git("worktree", "list", "--porcelain").match(/(?<=^worktree ).*/gm) : [];
         expect(readFileSync(join(worktrees[1] ?? sandbox.project, file), "utf8")).toBe("ran\n");
         expect(existsSync(inProject(file))).toBe(!inWorktree);

@@ -73,7 +73,7 @@ export async function startTask(task: NewTask, home: Home): Promise<StartedTask>
     const photos = task.photos.map((path) => readFileSync(path, "base64url"));
     const order = { type: "message", text: task.text, photos } as const;
     const { state, reason } = await client
-      .call("order/give", { run: run.id, order }, AbortSignal.timeout(WAIT_MS))
+      .call("order/give", { run: run.id, order, task: task.order }, AbortSignal.timeout(WAIT_MS))
       .catch(() => {
         throw new SaysoError(
           `Claude Code did not take the message. At the desk, run claude in ${task.offeredFolder} to see what it waits for.`,

@@ -67,17 +67,18 @@ export class Orders extends EventEmitter<{ change: [] }> {
 
   /** For the step of a prompt that an order carried. `key` is the id that the adapter was given. */
   senderOf(key: string): { from: "device" | "desk"; order: string; device?: string; photos?: number } | undefined {
-    const { id, device, photos } = this.#orders.get(key) ?? {};
+    const { id, device, photos, task } = this.#orders.get(key) ?? {};
+    if (task) return this.senderOf(task);
     if (!id || !device) return undefined;
     return device.link ? { from: "device", order: id, device: device.name, photos } : { from: "desk", order: id };
   }
 
   /** Takes an order whose signature has been checked. A repeat gets the status of the first. */
-  add(sent: SentOrder, device: Device): OrderStatus {
+  add(sent: SentOrder, device: Device, task?: string): OrderStatus {
     const known = this.status(device, sent.id);
     if (known) return known;
     const target = sent.to === "run" ? { run: sent.run, turn: sent.turn, mode: sent.mode } : undefined;
-    const stored: StoredOrder = { id: sent.id, device, target, state: "queued", at: Date.now() };
+    const stored: StoredOrder = { id: sent.id, device, target, task, state: "queued", at: Date.now() };
     try {
       stored.order = this.#accept(sent);
       if (stored.order.type === "message") stored.photos = stored.order.photos.length || undefined;

@@ -25,6 +25,8 @@ export interface StoredOrder extends OrderStatus {
   photos?: number;
   /** The adapter that it was handed to. No other may be given it. */
   listener?: string;
+  /** The key of the order for a new task, if this one carries that task's first message. */
+  task?: string;
 }
 
 const whyNotNow: Record<OrderType, string> = {
