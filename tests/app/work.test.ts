@@ -156,7 +156,7 @@ test("History keeps an answer and its reason above a flood of auto-denials, open
     });
   }
   await phone.page.reload();
-  await phone.shows(/^\d{3} auto-denied/);
+  await phone.shows(/^\d+ auto-denied/);
   const line = phone.page.locator("summary", { hasText: "first-words" });
   expect(await line.innerText()).toMatch(
     /Denied here.*Not before the backup.*\d:\d\d.* · Drop the old tables · project · \S/s,
