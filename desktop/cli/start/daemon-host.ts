@@ -4,6 +4,7 @@ import type { NewTask } from "../../../shared/order.ts";
 import { type RunningDaemon, startDaemon } from "../../daemon/index.ts";
 import { loadAgents } from "../agents.ts";
 import { keepAwake } from "./awake.ts";
+import { exitIfHomeIsLost } from "./watch-files.ts";
 
 export interface StartContext {
   home: Home;
@@ -22,6 +23,7 @@ export class DaemonHost {
   readonly #context: StartContext;
   readonly #onBusy: (busy: boolean) => void;
   readonly #problems = new Map<string, string | undefined>();
+  #stopWatching?: () => void;
 
   constructor(context: StartContext) {
     this.#context = context;
@@ -35,6 +37,8 @@ export class DaemonHost {
     );
     await this.close();
     this.running = await startDaemon({ agents, home, version, relay, appUrl, log, onBusy: this.#onBusy });
+    // Each start makes a new socket, so the watch starts again with it.
+    this.#stopWatching = exitIfHomeIsLost(home);
     for (const [cause, problem] of this.#problems) this.running.problems.set(cause, problem);
   }
 
@@ -56,6 +60,7 @@ export class DaemonHost {
   async close(): Promise<void> {
     const { running } = this;
     this.running = undefined;
+    this.#stopWatching?.();
     await running?.close();
   }
 }

@@ -10,7 +10,7 @@ import { installed } from "../installed.ts";
 import { withSpinner } from "../terminal/output.ts";
 import { DaemonHost, type Relay, type StartContext } from "./daemon-host.ts";
 import { openTunnel } from "./tunnel.ts";
-import { exitIfHomeIsLost, watchForUpgrade } from "./watch-files.ts";
+import { watchForUpgrade } from "./watch-files.ts";
 
 function portError(error: NodeJS.ErrnoException, port: number): Error {
   if (error.code === "EADDRINUSE") {
@@ -77,7 +77,6 @@ export async function serve(settings: Settings, context: StartContext): Promise<
   if (tunnel) relay = await throughTunnel(tunnel, relay, settings, daemon, context);
   await daemon.start(relay, settings.appUrl);
   defer(() => daemon.close());
-  defer(exitIfHomeIsLost(home));
   // Settings that Sayso could not start with are not remembered.
   saveSettings(home, settings);
   watchForUpgrade((problem) => daemon.setProblem("upgrade", problem));
