@@ -14,6 +14,7 @@ import { runIdOf, Thread } from "./thread.ts";
 
 /** A thread cannot be joined until its first turn is on the disk, which is a moment after it turns active. */
 const JOIN_DELAYS_MS = [20, 50, 100, 300, 1000, 3000];
+const TURN_END_DELAYS_MS = [50, 300, 1000];
 
 const OfThread = v.object({ threadId: v.string() });
 const WithThread = v.object({ thread: ThreadInfo });
@@ -115,18 +116,35 @@ export class Threads {
       const { thread: info } = mustRead(WithThread, method, await this.#connection.call(method, { threadId }));
       const isNew = !info.ephemeral && !info.parentThreadId && info.status.type !== "notLoaded";
       if (isNew && !this.#followers.has(threadId)) this.#follow({ info, settings: assumedSettings(info) }, 0);
-      if (isNew && info.status.type === "active") await this.#joinSoon(threadId);
+      // Its first turn may have begun since the join failed, and even ended. The preview is that turn's prompt.
+      if (isNew && (info.status.type === "active" || info.preview)) await this.#joinSoon(threadId);
     }
   }
 
   async #join(threadId: string): Promise<void> {
     const reportedUntil = this.#followers.has(threadId) ? undefined : await this.#lastStepTime(threadId);
+    let resumed = await this.#resume(threadId);
+    for (const delay of TURN_END_DELAYS_MS) {
+      if (!this.#lacksTurnEnd(resumed)) break;
+      await sleep(delay, undefined, { ref: false });
+      resumed = await this.#resume(threadId);
+    }
+    if (!this.#connection.isOpen) return;
+    (this.#followers.get(threadId) ?? this.#follow(resumed, reportedUntil)).load(resumed);
+  }
+
+  async #resume(threadId: string): Promise<Resumed> {
     const method = "thread/resume";
     const page = { limit: 3, itemsView: "full" } as const;
     const reply = await this.#connection.call(method, { threadId, excludeTurns: true, initialTurnsPage: page });
-    const resumed = mustRead(Resumed, method, reply);
-    if (!this.#connection.isOpen) return;
-    (this.#followers.get(threadId) ?? this.#follow(resumed, reportedUntil)).load(resumed);
+    return mustRead(Resumed, method, reply);
+  }
+
+  /** Codex calls a turn interrupted until its end is on the disk. For one that a crash cut short, that is for ever. */
+  #lacksTurnEnd({ info, turns }: Resumed): boolean {
+    const turn = turns.at(-1);
+    const isKnown = turn?.id === this.#followers.get(info.id)?.thread.turn?.id;
+    return !isKnown && info.status.type !== "active" && turn?.status === "interrupted" && !turn.completedAt;
   }
 
   async #lastStepTime(threadId: string): Promise<number | undefined> {

@@ -15,6 +15,22 @@ const runningCommands = async () =>
   );
 
 describe("steps", () => {
+  test("a turn that ends just as Sayso joins is not shown as stopped", async () => {
+    await stage.sayso.whileDown(async () => {
+      await stage.desk.begin("Just in time.");
+      await stage.desk.finished();
+      // This is what Codex replies until the turn's end is on the disk.
+      stage.tap.alter = (message) => {
+        const turn = message.result?.initialTurnsPage?.data[0];
+        if (!turn) return message;
+        Object.assign(turn, { status: "interrupted", completedAt: null });
+        stage.tap.alter = (later) => later;
+        return message;
+      };
+    });
+    await shows({ state: "finished", detail: "Just in time." });
+  });
+
   test("a single search or read is shown as one, and a command that does more stays a command", async () => {
     await stage.desk.begin(
       exec("grep -r nothing ."),
