@@ -216,9 +216,10 @@ test("a burst is gathered into few notifications, and the badge counts every car
     navigator.setAppBadge = async (count) => Object.assign(self, { badge: count });
   });
   for (let step = 0; step < 12; step++) ask(`make part${step}`);
-  await push.notification(/12 requests waiting/);
+  await expect.poll(() => push.inWorker(() => self.badge)).toBe(12);
+  // The last card may miss the push that gathers the others, and then has a notification of its own.
+  await push.notification(/1[12] requests waiting/);
   expect((await titles()).length).toBeLessThanOrEqual(3);
-  expect(await push.inWorker(() => self.badge)).toBe(12);
 
   for (const asking of asked.splice(0)) await withdraw(asking);
   ask("make last");
