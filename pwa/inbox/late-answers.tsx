@@ -1,4 +1,5 @@
 import type { VNode } from "preact";
+import { choiceNames } from "../../shared/choice-names.ts";
 import { dismissLateAnswer } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink, LateAnswer } from "../../shared/link/device/link.ts";
 import { describeOutcome } from "../../shared/outcome.ts";
@@ -6,7 +7,6 @@ import { GuardedButton } from "../parts/button.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { pairedLinks, reportStoreProblem } from "../state/desktops.ts";
-import { choiceNames } from "../state/status.ts";
 import { store } from "../store/links.ts";
 
 function LateAnswerNotice({ link, late }: { link: DeviceLink; late: LateAnswer }): VNode {

@@ -1,4 +1,4 @@
-import type { Choice } from "../../shared/card.ts";
+import { choiceNames } from "../../shared/choice-names.ts";
 import { answersByCard, type DeviceLink, type QueuedAnswer } from "../../shared/link/device/link.ts";
 import { describeOutcome, isAutoDenial, type Outcome } from "../../shared/outcome.ts";
 import { counted } from "../../shared/text.ts";
@@ -41,23 +41,6 @@ export function outcomeStatus(link: string, outcome: Outcome): CardStatus {
     line: outcome.line,
   };
 }
-
-/** Each choice as its button names it. */
-export const choiceNames: Record<Choice["kind"], string> = {
-  allow: "Allow once",
-  grant: "Allow more",
-  deny: "Deny",
-  denyAndStop: "Deny and stop",
-  denyAlways: "Always deny",
-  approve: "Approve",
-  edit: "Approve with edits",
-  reject: "Reject",
-  cancel: "Cancel",
-  send: "Answer",
-  done: "Done",
-  decline: "Decline",
-  dismiss: "Dismiss",
-};
 
 /** An answer is Sent only once the relay has stored it, and stays Queued while its desktop is known to be away. */
 function queuedStatus(link: DeviceLink, { choice, line, also, sent, problem }: QueuedAnswer): CardStatus {

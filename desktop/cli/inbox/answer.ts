@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Answer } from "../../../shared/answer.ts";
 import type { Card, Choice } from "../../../shared/card.ts";
+import { choiceNames } from "../../../shared/choice-names.ts";
 import type { Reply } from "../../../shared/question.ts";
 import { shellLine } from "../shell-line.ts";
 import { say } from "../terminal/output.ts";
@@ -27,21 +28,8 @@ function editPlan(plan: string): string | undefined {
   }
 }
 
-const labels: Record<Choice["kind"], string> = {
-  allow: "Allow once",
-  grant: "Allow",
-  deny: "Deny",
-  denyAndStop: "Deny and stop",
-  denyAlways: "Always deny",
-  approve: "Approve",
-  edit: "Edit",
-  reject: "Reject",
-  cancel: "Cancel",
-  send: "Answer",
-  done: "Done",
-  decline: "Decline",
-  dismiss: "Dismiss",
-};
+/** At the desk, a grant's scope follows its label, and Edit opens an editor first. */
+const labels = { ...choiceNames, grant: "Allow", edit: "Edit" };
 
 function menuItemFor(choice: Choice): MenuItem<Choice> {
   const { kind, scope, covers } = choice;
