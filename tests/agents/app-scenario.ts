@@ -8,7 +8,7 @@ import { openBrowser } from "../support/browser.ts";
 import { type Driver, movesToSeePhoto } from "./driver.ts";
 
 /** A photo as a 12-megapixel camera saves it, with the place where it was taken. */
-function cameraPhoto() {
+export function cameraPhoto() {
   const create = { width: 4000, height: 3000, channels: 3, background: "teal" };
   const located = { IFD3: { GPSLatitudeRef: "N", GPSLatitude: "51/1 30/1 0/1" } };
   return sharp({ create }).withExif(located).jpeg().toBuffer();

@@ -6,6 +6,7 @@ import { linesOf, openRun } from "../../app/runs/screen.ts";
 import { openBrowser } from "../../support/browser.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { startTerminal } from "../../support/terminal.ts";
+import { cameraPhoto } from "../app-scenario.ts";
 import { startSayso } from "../sayso.ts";
 import { installCodex } from "./launch.ts";
 import { escalate, exec } from "./model.ts";
@@ -71,9 +72,7 @@ test("in Chromium, a task is started, allowed, read, sent a photo, and picked up
     .poll(async () => (await linesOf(page, "[data-row]")).join("\n"))
     .toMatch(/Mend the fence.*echo broken; exit 3.*touch fence\.txt.*The fence stands\./s);
 
-  const create = { width: 4000, height: 3000, channels: 3, background: "teal" };
-  const located = { IFD3: { GPSLatitudeRef: "N", GPSLatitude: "51/1 30/1 0/1" } };
-  const buffer = await sharp({ create }).withExif(located).jpeg().toBuffer();
+  const buffer = await cameraPhoto();
   await page.locator("input[type=file]").setInputFiles({ name: "fence.jpg", mimeType: "image/jpeg", buffer });
   await page.locator(".composer img").waitFor();
   await page.getByRole("textbox", { name: "Message" }).fill("Paint it this colour");

@@ -4,6 +4,7 @@ import { isOpenOrder } from "../../../shared/link/device/link.ts";
 import { hasOlder } from "../../../shared/link/device/steps.ts";
 import { open } from "../../../shared/link/keyring.ts";
 import { DesktopMessage, WATCH_MS } from "../../../shared/link/messages.ts";
+import { playRandomMoves } from "./random-moves.ts";
 import { checkRunsAlways, checkRunsSettled } from "./run-promises.ts";
 import { Steering } from "./steering.ts";
 
@@ -167,7 +168,7 @@ async function checkNothingFlowsUnwatched(steering, check) {
 
 /** One schedule of steps and orders. */
 export async function playRuns(world, seed, tally) {
-  const { dice, relay, time } = world;
+  const { dice, relay } = world;
   const steering = new Steering(world);
   const memory = new Map();
   const check = () => checkRunsAlways(steering, memory);
@@ -175,20 +176,7 @@ export async function playRuns(world, seed, tally) {
   await calm(steering, check, [0, 250]);
   for (const person of world.people) steering.look(person, dice.pick(steering.adapters).id);
   await openings[seed % (3 * openings.length)]?.(steering, check);
-  for (let step = 0; step < STEPS; step++) {
-    const move = dice.weigh(weights);
-    (move === "fault" ? dice.pick(Object.values(relay.faults)) : (steering.moves[move] ?? world.moves[move]))();
-    await time.compute(dice.pick([0, 1, 2, 4, Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY]));
-    if (!world.life.alive) world.restart();
-    check();
-  }
-
-  world.life.dieIn = Number.POSITIVE_INFINITY;
-  await time.compute();
-  world.moves.comeOnline();
-  for (const end of relay.ends) relay.cut(end);
-  relay.flying.length = 0;
-  for (const end of relay.ends) relay.admit(end);
+  await playRandomMoves(world, { steps: STEPS, weights, moves: steering.moves, check });
   for (const person of world.people) {
     if (!steering.screens.has(person)) steering.look(person, dice.pick(steering.adapters).id);
   }

@@ -12,6 +12,7 @@ import { diceFor } from "./dice.ts";
 import { calm, openings, raiseCards } from "./openings.ts";
 import { playRuns } from "./play-runs.ts";
 import { checkAlways, checkCaughtUp, checkSettled } from "./promises.ts";
+import { playRandomMoves } from "./random-moves.ts";
 import { sabotages } from "./sabotage.ts";
 import { takeOverTime } from "./time.ts";
 import { makeKeys, World } from "./world.ts";
@@ -43,27 +44,13 @@ const weights = {
 };
 
 async function playCards(world, seed, tally) {
-  const { dice, relay, time } = world;
+  const { dice, relay } = world;
   const memory = new Map();
   const check = () => checkAlways(world, memory);
   for (const end of relay.ends) relay.admit(end);
   // A third of the schedules begin with a script.
   await (openings[seed % (3 * openings.length)] ?? raiseCards)(world, check);
-  for (let step = 0; step < STEPS; step++) {
-    const move = dice.weigh(weights);
-    (move === "fault" ? dice.pick(Object.values(relay.faults)) : world.moves[move])();
-    await time.compute(dice.pick([0, 1, 2, 4, Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY]));
-    if (!world.life.alive) world.restart();
-    check();
-  }
-
-  // The faults stop. Every end connects afresh, as it does when its line comes back.
-  world.life.dieIn = Number.POSITIVE_INFINITY;
-  await time.compute();
-  world.moves.comeOnline();
-  for (const end of relay.ends) relay.cut(end);
-  relay.flying.length = 0;
-  for (const end of relay.ends) relay.admit(end);
+  await playRandomMoves(world, { steps: STEPS, weights, check });
   // Half a minute is long enough for a restored desktop to withdraw the cards that nobody waits for.
   await calm(world, check, [0, 30, 500, 2100, 31_000, 500]);
   checkCaughtUp(world);
