@@ -67,7 +67,6 @@ export function keptOnDevice(outcomes: Outcome[]): Outcome[] {
 /** The action and who decided it: "Allowed here", "Denied at the desk". `link` is the reader's own, on a device. */
 export function describeOutcome(outcome: Pick<Outcome, "action" | "by" | "device">, link?: string): string {
   const action = outcome.action.charAt(0).toUpperCase() + outcome.action.slice(1);
-  if (isAutoDenial(outcome)) return `Auto-denied · ${outcome.by}`;
   switch (outcome.by) {
     case "device":
       return outcome.device?.link === link ? `${action} here` : `${action} on ${outcome.device?.name}`;
@@ -77,9 +76,9 @@ export function describeOutcome(outcome: Pick<Outcome, "action" | "by" | "device
     case "grant":
     case "mode":
     case "guardrail":
-      return `${action} · ${outcome.by}`;
+      return `${isAutoDenial(outcome) ? "Auto-denied" : action} by ${outcome.by === "mode" ? "the run's" : "a"} ${outcome.by}`;
     case "unknown":
-      return `${action} · the agent does not say by whom`;
+      return `${action} (the agent does not say by whom)`;
     case "run":
       return action;
   }

@@ -80,8 +80,17 @@ export function firstLine(text: string): string {
   return line.replace(/^#+\s+/, "").replace(/`([^`]+)`|(?<!\S)\*\*(\p{L}[^*/]*)\*\*(?![^\s.,:;!?])/gu, "$1$2");
 }
 
-/** Words as one line of shell that reads back as the same words. */
+const inQuotes = (word: string): string => `'${word.replaceAll("'", "'\\''")}'`;
+
+/** One argument for a POSIX shell. To zsh, `=name` is the path of a program. */
+export function quoteWord(word: string): string {
+  return /^(?!=)[\p{L}\p{N}_@%+=:,./-]+$/u.test(word) ? word : inQuotes(word);
+}
+
+/** In a program's place, a shell would read these as its own syntax. */
+const shellSyntax = /=|^(case|coproc|do|done|elif|else|esac|fi|for|function|if|in|select|then|time|until|while)$/;
+
+/** The line that a POSIX shell would read as exactly these words. */
 export function quoteWords(words: readonly string[]): string {
-  const quote = (word: string): string => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  return words.map(quote).join(" ");
+  return words.map((word, at) => (at === 0 && shellSyntax.test(word) ? inQuotes(word) : quoteWord(word))).join(" ");
 }

@@ -51,7 +51,9 @@ export async function offerPlanReturns(home: Home, agent: Agent, signal?: AbortS
   const read = readConfig(home);
   if ("problem" in read || read.config.planReturns) return;
   say("\nWhen you approve a plan on a device, the run moves to default mode, where each edit asks.");
-  if (await confirm("Return to the mode that it had before the plan instead? Never to bypass.", false, signal)) {
+  if (
+    await confirm("Return to the mode that it had before the plan instead (unless that was bypass)?", false, signal)
+  ) {
     saveSetting(home, "planReturns", true);
   }
 }

@@ -1,11 +1,12 @@
 import { existsSync } from "node:fs";
 import type { DeviceView } from "../../shared/device.ts";
+import { mayFollow } from "../../shared/link/move.ts";
 import type { Params, Results, Status } from "../../shared/socket.ts";
+import { quoteWords } from "../../shared/text.ts";
 import { NoDaemonError, NotRespondingError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
 import type { StoppedMethod } from "../daemon/links/stopped.ts";
 import { callDaemon } from "./daemon.ts";
-import { describeMove } from "./moves.ts";
 import { ago, printTable, say } from "./terminal/output.ts";
 import { confirm } from "./terminal/prompts.ts";
 
@@ -31,7 +32,9 @@ export async function askWhichToKeep(unconfirmed: DeviceView[]): Promise<void> {
       : callOrUseState("devices/remove", { name, grants: true }));
     say(isKept ? `Kept ${name}.` : `Removed ${name} and its grants.`);
   }
-  say("Devices paired since the backup must pair again. Grants removed since are back: see them with sayso grants");
+  say(
+    "Devices paired since the backup must pair again. Grants that you removed since then are back. To see them, run: sayso grants",
+  );
 }
 
 export function describePush({ push }: DeviceView): string {
@@ -46,16 +49,25 @@ export function describePush({ push }: DeviceView): string {
   return `${states[push.state]}${push.problem ? ` (${push.problem})` : ""}${arrival}`;
 }
 
+const abilities: Record<DeviceView["may"], string> = {
+  view: "only view",
+  once: "answer once",
+  session: "answer, and allow for a session",
+  always: "answer, and allow always",
+};
+
 export function printDeviceTable(devices: DeviceView[]): void {
   if (devices.length === 0) {
     say("No device is paired. To pair one, run: sayso pair");
     return;
   }
   printTable(
-    ["DEVICE", "MAY", "SEEN", "GRANTS", "PUSH"],
+    ["DEVICE", "CAN", "LAST SEEN", "GRANTS", "NOTIFICATIONS"],
     devices.map((device) => [
       device.name,
-      device.unconfirmed ? "nothing yet" : device.may + (device.passkey ? ", with a passkey" : ""),
+      device.unconfirmed
+        ? "do nothing until you keep it"
+        : abilities[device.may] + (device.passkey ? ", with a passkey" : ""),
       device.online ? "online" : ago(device.heardAt),
       String(device.grants),
       describePush(device),
@@ -71,4 +83,21 @@ export function printDevices(status: Status): void {
   for (const move of status.devices.map((device) => describeMove(device, status))) {
     if (move) say(`${move.text}\n${move.fix}`);
   }
+}
+
+/** Says so if a device still looks for this desktop at an earlier address, and what to do. */
+export function describeMove(device: DeviceView, { appUrl, relay }: Status): { text: string; fix: string } | undefined {
+  const { name } = device;
+  if (device.moveCode) {
+    const how = device.push.state === "on" ? "It follows when a notification reaches it. Or run" : "Run";
+    const text = `${name} has not yet followed Sayso to its new address, ${relay.url}`;
+    return { text, fix: `${how} \`sayso devices address\`, and scan the code in the app.` };
+  }
+  if (device.relayUrl === relay.url && mayFollow(device.appUrl, appUrl)) return undefined;
+  const [then, now] = device.appUrl === appUrl ? [device.relayUrl, relay.url] : [device.appUrl, appUrl];
+  const removal = quoteWords(["sayso", "devices", "remove", name]);
+  return {
+    text: `${name} was paired at another address, ${then}, and Sayso is now at ${now}`,
+    fix: `Run \`sayso pair\` to pair it at the new address, and then: ${removal}`,
+  };
 }

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
+import { quoteWords } from "../../shared/text.ts";
 import { SaysoError } from "../client/error.ts";
 import type { Settings } from "../daemon/settings.ts";
-import { shellLine } from "./shell-line.ts";
 
 export const DEFAULT_PORT = 7297;
 
@@ -39,7 +39,7 @@ export const HOW_TO_MAKE_KEY = "Make one with: openssl rand -hex 24";
 /** The command line with which another desktop uses a relay. */
 export function commandToJoin(relay: string, key?: string, appUrl = relay): string {
   const words = ["sayso", "start", "--relay", relay, ...(appUrl === relay ? [] : ["--app-url", appUrl])];
-  return `${key ? `SAYSO_RELAY_KEY=${shellLine([key])} ` : ""}${shellLine(words)}`;
+  return `${key ? `SAYSO_RELAY_KEY=${quoteWords([key])} ` : ""}${quoteWords(words)}`;
 }
 
 export function newOperatorKey(): string {

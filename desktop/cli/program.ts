@@ -28,7 +28,7 @@ function explain(error: unknown): string {
 
 async function programFor(first: string | undefined): Promise<Command> {
   const program = new Command("sayso")
-    .description("Answer your coding agent's approvals, plans and questions from your phone.")
+    .description("See, answer and steer your coding agents from your phone.")
     .version(version)
     .helpCommand(false)
     .showHelpAfterError("For the usage and examples, add --help.")

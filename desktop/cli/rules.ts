@@ -22,7 +22,7 @@ interface Target {
 function savedRules(home: Home): Rule[] {
   const read = readConfig(home);
   if ("config" in read) return read.config.rules;
-  throw new SaysoError(`${read.problem}\nNothing is allowed unasked until you fix ${home.config}`);
+  throw new SaysoError(`${read.problem}\nEvery call asks until you fix ${home.config}`);
 }
 
 function projectOf(folder: string | true, home: Home): string {
@@ -49,7 +49,7 @@ export function listRules(json?: boolean): void {
       project ?? "all",
       command ?? `tool ${tool}`,
     ]);
-    printTable(["#", "RULE", "PROJECT", "ON"], rows);
+    printTable(["#", "RULE", "PROJECT", "APPLIES TO"], rows);
   }
   say(`\nRules are kept in ${home.config}`);
   if (grants.length === 0) return;
@@ -77,7 +77,7 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
   const prefix = action === "allow" && rule.command ? readPrefix(rule.command) : undefined;
   const notLiteral = prefix?.notLiteral ?? prefix?.grantOnly;
   if (notLiteral && !prefix?.runsInput) {
-    say(`It will allow nothing: the command ${notLiteral}, and an Allow rule covers only literal commands.`);
+    say(`It will allow nothing: the command ${notLiteral}, and no Allow rule covers such a command.`);
   }
   if (action !== "allow") {
     const unhooked = allAgents.filter(({ hookBeforeEveryCall }) => !hookBeforeEveryCall).map(({ name }) => name);
@@ -85,7 +85,7 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
   }
   const isSameCall = (other: Rule): boolean => other.command === rule.command && other.tool === rule.tool;
   const stricter = others.find((other) => isSameCall(other) && actions.indexOf(other.action) > actions.indexOf(action));
-  if (stricter) say(`This beats it: ${sentence(stricter)}.`);
+  if (stricter) say(`This stricter rule wins over it: ${sentence(stricter)}.`);
 }
 
 function chosen(which: string[], { command, tool, project }: Target, home: Home): Rule[] {
@@ -106,7 +106,7 @@ function chosen(which: string[], { command, tool, project }: Target, home: Home)
   const found = everywhere.length ? everywhere : named.filter((rule) => rule.project === folder);
   if (found.length === 0) throw new SaysoError("There is no such rule. See the list with: sayso rules");
   if (new Set(found.map(({ action }) => action)).size > 1) {
-    throw new SaysoError("Several rules are on that. Say which: allow, ask or deny.");
+    throw new SaysoError("Several rules match that. Say which one: allow, ask or deny.");
   }
   return found;
 }

@@ -1,11 +1,18 @@
 import type { Call } from "../../shared/request.ts";
 import { oneLine } from "../../shared/text.ts";
+import {
+  type Evaluation,
+  needsRuleOrGrant,
+  startEvaluation,
+  strictest,
+  verdictFor,
+  withoutAsking,
+} from "./evaluate.ts";
 import { changes } from "./files/accesses.ts";
 import { DiskView } from "./files/view.ts";
 import { isRed, type RaisedFlag } from "./flags/flag.ts";
 import { type Offers, offersOn } from "./grants/offers.ts";
 import { type Operation, operationsOf } from "./operations.ts";
-import { type Evaluation, needsRuleOrGrant, neverWaiting, startEvaluation, stepFor, strictest } from "./steps.ts";
 import type { Context, ParsedCommand, Verdict } from "./verdict.ts";
 
 const MOST_FLAGS_OF_A_KIND = 8;
@@ -47,28 +54,31 @@ function makesOf(operations: Operation[], view: DiskView): string[] {
 
 function verdictOn(operations: Operation[], evaluation: Evaluation): Verdict {
   const { context } = evaluation;
-  const steps = operations.map((operation) => stepFor(operation, evaluation));
+  const verdicts = operations.map((operation) => verdictFor(operation, evaluation));
   // Of several parts that ask, a flagged one gives the reason.
-  const flagged = steps.filter((_, index) => operations[index]?.flags.length);
-  let worst = strictest([...flagged, ...steps]);
+  const flagged = verdicts.filter((_, index) => operations[index]?.flags.length);
+  let worst = strictest([...flagged, ...verdicts]);
   if (needsRuleOrGrant(worst, evaluation)) {
     worst = { verdict: "ask", by: "mode", reason: "No rule or grant covers it." };
-    if (context.gated && context.mode === "dontAsk") worst = neverWaiting(worst);
+    if (context.gated && context.mode === "dontAsk") worst = withoutAsking(worst);
   }
   const { verdict, by, reason } = worst;
-  const text = operations[steps.indexOf(worst)]?.part?.text;
+  const text = operations[verdicts.indexOf(worst)]?.part?.text;
   const flags = flagsOf(operations);
   const deskOnly = flags.some(({ kind }) => kind === "gate")
-    ? "This touches the gate, so only the desk can allow it."
-    : steps.some(({ planned }) => planned) && "The run is in plan mode, so only the desk can allow this.";
+    ? "This could change what Sayso or an agent allows, so you can allow it only at the desk."
+    : verdicts.some(({ forbiddenInPlan }) => forbiddenInPlan) &&
+      "The run is in plan mode, so you can allow this only at the desk.";
   return {
     verdict,
     by,
     reason:
-      text && steps.length > 1 && (verdict !== "allow" || by !== "mode") ? `${oneLine(text, 80)}: ${reason}` : reason,
+      text && verdicts.length > 1 && (verdict !== "allow" || by !== "mode")
+        ? `${oneLine(text, 80)}: ${reason}`
+        : reason,
     flags,
-    grants: verdict === "allow" ? [...new Set(steps.flatMap(({ grants }) => grants ?? []))] : [],
-    parts: steps.flatMap(({ verdict, by, reason }, index) => {
+    grants: verdict === "allow" ? [...new Set(verdicts.flatMap(({ grants }) => grants ?? []))] : [],
+    parts: verdicts.flatMap(({ verdict, by, reason }, index) => {
       const part = operations[index]?.part;
       return part ? { text: part.text, verdict, by, reason } : [];
     }),

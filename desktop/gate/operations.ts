@@ -14,17 +14,17 @@ import { lockFiles } from "./programs/files.ts";
 import { networkClients } from "./programs/literal.ts";
 import { commandsIn } from "./rules/check.ts";
 import type { Part } from "./shell/part.ts";
-import { patternTable } from "./shell/pattern.ts";
+import { anyPattern } from "./shell/pattern.ts";
 import { readCommand } from "./shell/script.ts";
 import { plain, type Word } from "./shell/word.ts";
 
 /** One thing to judge: a part of a command, or the whole of any other call. */
 export interface Operation {
-  /** Its column in the table of modes. */
+  /** Its column in the table of modes in docs/rules.md. */
   column: "read" | "edit" | "command" | "tool";
   flags: PartFlag[];
   accesses: FileAccess[];
-  /** What grants must permit for it, besides its amber flags. With none, only one for the exact command or the tool does. */
+  /** What grants must permit for it, besides its amber flags. If this is missing, only a grant for the exact command or the tool covers it. */
   needs?: Permission[];
   part?: Part;
   /** The real folder that each of the part's launches runs in, where that is known. */
@@ -34,13 +34,11 @@ export interface Operation {
   network?: boolean;
 }
 
-const listedClients = patternTable(networkClients.map((key) => [key, true] as const));
+const isListedClient = anyPattern(networkClients);
 
 function isNetworkClient({ launches }: Part): boolean {
   const isAddress = /^(--?[\w-]+=)?[a-z][\w+]*:\/\/(?!(localhost|127\.0\.0\.1)(:\d+)?(\/|$))/i;
-  return launches.some(
-    (launch) => listedClients(launch).length || launch.words.some(({ text }) => isAddress.test(text)),
-  );
+  return launches.some((launch) => isListedClient(launch) || launch.words.some(({ text }) => isAddress.test(text)));
 }
 
 /** The permissions for these paths inside the workspace. Those outside it are what their flags need. */
@@ -115,7 +113,7 @@ function operationsOfCommand(command: string, foreignShell: boolean | undefined,
   const others = new OtherParts(parts);
   return parts.map((part) => {
     const operation = operationOfPart(part, view, others);
-    others.pass(part);
+    others.noteJudged(part);
     return operation;
   });
 }

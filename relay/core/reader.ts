@@ -9,7 +9,7 @@ export const WINDOW_BYTES: number = 1024 * 1024;
 /** A desktop is gone after two lost heartbeats. A browser slows a hidden page's timers to one a minute. */
 const silenceMs = { desktop: 2.5 * HEARTBEAT_MS, device: 150_000 };
 
-/** All that a reader must saveState while its Durable Object hibernates. */
+/** All of a reader that must be saved while its Durable Object hibernates. */
 export interface ReaderState {
   end: End;
   /** The last frame that was sent. */

@@ -27,7 +27,7 @@ test("Always deny saves a rule, and the next such call shows as auto-denied", as
   await phone.deny("", "Always deny");
   await first.resume();
   expect(await ask("terraform apply").released).toMatchObject({ unasked: true, decision: { kind: "deny" } });
-  await phone.shows("Auto-denied · rule");
+  await phone.shows("Auto-denied by a rule");
 });
 
 test("Allow more… saves the grant that it showed, and Remove brings the asking back", async () => {

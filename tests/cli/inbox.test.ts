@@ -77,7 +77,7 @@ test("a card that the phone answers first takes the desk's question down", async
   const { terminal, cards, decision } = await openInbox(["make"]);
   await asks(terminal, "Your answer");
   await phone.answer(cards[0], "deny");
-  await terminal.shows("Settled meanwhile: Denied on Phone.");
+  await terminal.shows("This card is no longer waiting: Denied on Phone.");
   expect(await decision()).toMatchObject({ kind: "deny" });
   expect(await terminal.exited()).toBe(0);
 });

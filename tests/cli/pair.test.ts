@@ -54,7 +54,7 @@ describe("sayso pair", () => {
     expect(await terminal.shows("tap Create passkey on Browser")).not.toContain("Paired with");
     await phone.tap("Create passkey");
     expect(await terminal.exited()).toBe(0);
-    expect((await sandbox.sayso(["devices"])).stdout).toContain("always, with a passkey");
+    expect((await sandbox.sayso(["devices"])).stdout).toContain("allow always, with a passkey");
   });
 
   test("with --passkey says at once that an app at an IP address can make none", async () => {
@@ -124,7 +124,7 @@ describe("sayso devices", () => {
 
     await grantOnce(desktop, await pairPhone(desktop, { name: "Old" }));
     expect((await sandbox.sayso(["devices", "remove", "Odl"])).stderr).toContain("The devices are: “Old”");
-    expect((await sandbox.sayso(["devices", "remove", "Old"])).stdout).toContain("It leaves 1 grant");
+    expect((await sandbox.sayso(["devices", "remove", "Old"])).stdout).toContain("It made 1 grant");
     expect(await sandbox.json("grants")).toHaveLength(1);
   });
 

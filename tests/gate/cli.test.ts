@@ -40,7 +40,7 @@ test.each([
   const folder = join(sandbox.home, "moved");
   const words = ["check", "--json", "--command", `touch ${folder}/${file}`];
   const { stdout } = await sandbox.sayso(words, { env: { [variable]: folder } });
-  expect(JSON.parse(stdout).deskOnly).toContain("touches the gate");
+  expect(JSON.parse(stdout).deskOnly).toContain("only at the desk");
 });
 
 test("rules that are added at the same moment are all kept", async () => {

@@ -53,7 +53,7 @@ describe.each([
   [inRule('{"action": "deny", "command": "git\\u00a0push"}'), /line 3: "command" has an invisible character/],
   [inRule('{"action": "deny", "tool": "git push"}'), /line 3: "tool" names a command/],
   [inRule('{"action": "deny", "tool": "Bash(git push)"}'), /line 3: "tool" must be a tool's name/],
-  [inRule('{"action": "deny", "command": "a", "project": "app"}'), /line 3: "project" must be the whole path/],
+  [inRule('{"action": "deny", "command": "a", "project": "app"}'), /line 3: "project" must be the absolute path/],
   [Buffer.from(`\uFEFF${clean}`, "utf16le").toString(), /Save the file as UTF-8/],
 ])("%j", (text, problem) => {
   test("is refused by its line, and no edit touches it", () => {

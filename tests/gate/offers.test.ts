@@ -19,7 +19,7 @@ test("a command's grants lead with its family, and all commands is for the desk"
     "always: Every npm test",
     "session: Exactly npm test -- a, in project",
     "always: Exactly npm test -- a, in project",
-    "desk: All literal commands that are not flagged",
+    "desk: All plain commands that are not flagged",
   ]);
 });
 

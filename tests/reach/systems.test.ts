@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { shellLine } from "../../desktop/cli/shell-line.ts";
+import { quoteWords } from "../../shared/text.ts";
 import { agree, choose, pairOnTerminal, saysoOnTerminal } from "../cli/desk.ts";
 import { pretendPlatform, standIn } from "../cli/stand-in.ts";
 import { freePort } from "../support/sandbox.ts";
@@ -11,7 +11,7 @@ test("zsh and bash read a printed line as exactly its words", async () => {
   const sandbox = scratch();
   const words = ["printf", "%s\\n", "=ls", "a=b", "~", "#1", "it's", "a b", "*", "%1", "^a", "https://a.example/?b=c"];
   for (const shell of ["zsh", "bash"]) {
-    const { stdout } = await sandbox.spawn(shell, ["-c", shellLine(words)]).exited;
+    const { stdout } = await sandbox.spawn(shell, ["-c", quoteWords(words)]).exited;
     expect(stdout.trimEnd().split("\n")).toEqual(words.slice(2));
   }
 });

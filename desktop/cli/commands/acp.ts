@@ -5,7 +5,7 @@ import { withExamples } from "../usage.ts";
 
 export function define(command: Command): void {
   withExamples(command, { "sayso acp -- gemini --acp": "Gemini CLI", "sayso acp -- opencode acp": "opencode" })
-    .summary("stand between an editor and an ACP agent")
+    .summary("bring the prompts of an ACP agent in an editor to your devices")
     .description(
       "Give an editor this command in place of the agent's own. The agent's requests then show in the editor and on " +
         "your devices, and the first answer wins. All else passes through unchanged.",

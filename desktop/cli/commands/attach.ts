@@ -16,9 +16,9 @@ export function define(command: Command): void {
     )
     .argument("<agent>", agentNames.join(", "))
     .option("--plan-returns", "for claude: approving a plan returns to the mode from before it, never to bypass")
-    .option("--no-plan-returns", "approving a plan leads to default mode, as it does unless you say otherwise")
+    .option("--no-plan-returns", "approving a plan leads to default mode (the default)")
     .option("--ask", "for opencode: change its settings so that it asks before commands, edits and fetches")
-    .option("--no-ask", "leave its settings as they are, without the question")
+    .option("--no-ask", "leave opencode's settings as they are, and do not offer to change them")
     .action(async (name: string, { planReturns, ask }: { planReturns?: boolean; ask?: boolean }) => {
       const home = findHome();
       const agent = await loadAgent(name);

@@ -21,7 +21,8 @@ async function remove(words: string[], options: { grants?: boolean }): Promise<v
   const withGrants = offer ? await confirm(`Remove its ${theirs} too?`, true) : options.grants === true;
   await callOrUseState("devices/remove", { name, grants: withGrants });
   say(`Removed ${name}${withGrants && grants > 0 ? ` and its ${theirs}` : ""}. It can answer nothing more.`);
-  if (!withGrants && grants > 0) say(`It leaves ${theirs}. To see and remove grants, run: sayso grants`);
+  if (!withGrants && grants > 0)
+    say(`It made ${theirs}, which you have kept. To see and remove grants, run: sayso grants`);
 }
 
 async function keep(words: string[]): Promise<void> {

@@ -40,7 +40,7 @@ async function chooseAgent(home: Home, typed: string | undefined): Promise<{ nam
       `Say which agent starts there, with --agent ${attached.map(({ name }) => name).join(" or --agent ")}`,
     );
   if (only) return only;
-  if (wanted && able.length === 0) throw new SaysoError(`Sayso has no means to start ${wanted.title}.`);
+  if (wanted && able.length === 0) throw new SaysoError(`Sayso cannot start ${wanted.title}.`);
   const name = wanted ? able[0]?.name : "AGENT";
   throw new SaysoError(
     `${wanted ? `${wanted.title} is not` : "No agent is"} attached, so a task's cards would reach no device. Run: sayso attach ${name}`,

@@ -26,7 +26,7 @@ function printGrants(grants: GrantView[]): void {
 export function define(command: Command): void {
   command
     .summary("list and remove what answers have allowed for later")
-    .description("Lists the grants: what “Allow more…” has allowed for a session, or for good in a project.")
+    .description("Lists the grants: what “Allow more…” has allowed for a session, or always in a project.")
     .option("--json", "print the list as JSON")
     .action(async ({ json }: { json?: boolean }) => (json ? printJson : printGrants)(await callDaemon("grants", {})));
   const removing = command

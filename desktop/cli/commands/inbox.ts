@@ -19,7 +19,7 @@ async function checkOpen(card: Card, client: Client): Promise<void> {
   if (!status || status.waiting.some(({ id }) => id === card.id)) return;
   const outcomes = await client.call("log", { limit: 100, run: card.run.id });
   const outcome = outcomes.find(({ number }) => number === card.number);
-  throw new SaysoError(`Settled meanwhile${outcome ? `: ${describeOutcome(outcome, "")}` : ""}.`);
+  throw new SaysoError(`This card is no longer waiting${outcome ? `: ${describeOutcome(outcome, "")}` : ""}.`);
 }
 
 /** Resolves to false if the person leaves the card waiting. */
@@ -71,8 +71,8 @@ export function define(command: Command): void {
   command
     .summary("answer waiting cards at the desk")
     .description(
-      "Shows each waiting card in full, and takes your answer. It has the choices that no device is offered. Off a " +
-        "terminal it only prints the cards.",
+      "Shows each waiting card in full, and takes your answer. It also has the choices that devices do not get. " +
+        "Without a terminal, it only prints the cards.",
     )
     .option("--json", "print the cards as JSON")
     .action(inbox);

@@ -5,7 +5,7 @@ import { runStateNames } from "../../../shared/run.ts";
 import { counted, oneLine } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { callDaemon } from "../daemon.ts";
-import { stepText } from "../steps.ts";
+import { stepText } from "../runs.ts";
 import { heading, paint, printJson, say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 

@@ -73,9 +73,9 @@ async function forAll(wanted: Mode | undefined, { yes, json }: Options): Promise
 
 export function define(command: Command): void {
   command
-    .summary("show or set the mode of runs that Sayso gates itself")
+    .summary("show or set the mode of runs made with the SDK")
     .description(
-      "Shows or sets the mode of gated runs: those made with the SDK. A stricter mode applies at once, and a looser " +
+      "Shows or sets the mode of runs made with the SDK. A stricter mode applies at once, and a looser " +
         "one from the next task. An attached agent has its own mode, which Sayso leaves alone.",
     )
     .argument("[mode]", modes.join(", "), oneOf(modes))
@@ -87,7 +87,7 @@ export function define(command: Command): void {
     );
   withExamples(command, {
     "sayso mode": "",
-    "sayso mode acceptEdits": "the default for gated runs",
+    "sayso mode acceptEdits": "the default for new SDK runs",
     "sayso mode plan --run ID": "one run, with an id from the list",
   });
 }

@@ -73,7 +73,7 @@ export function define(command: Command): void {
     .description("Shows a link, a QR code and a code. The device then shows six digits, which you type here.")
     .option(
       "--may <scope>",
-      `the widest answer that it may give: ${accessLevels.join(", ")}`,
+      "view (it cannot answer), once (it makes no grant), session, or always (how long its grants may last)",
       oneOf(accessLevels),
       "always",
     )

@@ -15,7 +15,7 @@ export function define(command: Command): void {
   const load = (): Promise<typeof import("../rules.ts")> => import("../rules.ts");
   command
     .summary("list, add and remove Allow, Ask and Deny rules")
-    .description("Lists the rules in config.json, and the lasting grants. Deny beats Ask, and Ask beats Allow.")
+    .description("Lists the rules in config.json, and the lasting grants. Deny wins over Ask, and Ask wins over Allow.")
     .option("--json", "print the list as JSON")
     .action(async ({ json }) => (await load()).listRules(json));
   const adding = withTarget(command.command("add"))

@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import spawn from "cross-spawn";
+import { quoteWords } from "../../../shared/text.ts";
 import { ExitError, exit, statusFor } from "../exit.ts";
 import { ScriptRun, scriptStatuses, timeoutOption } from "../script.ts";
-import { shellLine } from "../shell-line.ts";
 import { withExamples } from "../usage.ts";
 
 /** Starts the words as they are, with no shell, so what runs is what the card showed. */
@@ -17,7 +17,7 @@ async function launch([program = "", ...words]: string[]): Promise<{ exited: Pro
   process.on("SIGINT", () => process.stderr.isTTY || child.kill("SIGINT"));
   await once(child, "spawn").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ENOENT") throw new ExitError(`${program} cannot be run (${error.code}).`, exit.cannotRun);
-    const hint = /\s/.test(program) ? ` For a shell's line, run: sayso run -- sh -c ${shellLine([program])}` : "";
+    const hint = /\s/.test(program) ? ` To run a line of shell, use: sayso run -- sh -c ${quoteWords([program])}` : "";
     throw new ExitError(`${program}: no such program.${hint}`, exit.notFound);
   });
   return { exited };
@@ -26,7 +26,7 @@ async function launch([program = "", ...words]: string[]): Promise<{ exited: Pro
 async function run(words: string[], { timeout }: { timeout?: number }): Promise<void> {
   const script = new ScriptRun("sayso run", "This one command reaches Sayso. What it goes on to do does not.");
   try {
-    const request = { kind: "command", tool: "Bash", command: shellLine(words) } as const;
+    const request = { kind: "command", tool: "Bash", command: quoteWords(words) } as const;
     const { exited } = await script.ask(request, { wanted: "allow", timeout }, () => launch(words));
     process.exitCode = await script.working(exited);
   } finally {
@@ -46,6 +46,6 @@ export function define(command: Command): void {
   withExamples(command, {
     "sayso run -- terraform apply -auto-approve": "",
     "sayso run --timeout 10m -- sh -c 'make && make deploy'":
-      "a shell's line; with no answer in ten minutes, nothing runs",
+      "several commands; if no answer comes in ten minutes, nothing runs",
   });
 }

@@ -30,7 +30,7 @@ export function define(command: Command): void {
     .option("--app-url <url>", "where the app is served, when someone else runs the relay", address)
     .addOption(
       command
-        .createOption("--local", "forget the four above: only a browser on this computer")
+        .createOption("--local", "forget any tunnel, address or relay, and serve only this computer")
         .conflicts(["tunnel", "publicUrl", "relay", "appUrl"]),
     )
     .option("--guide", "go through the first start's steps again")

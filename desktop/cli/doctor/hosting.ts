@@ -8,8 +8,7 @@ import { countdown } from "../deploy/countdown.ts";
 import { hasService } from "../service/index.ts";
 import { hasCommand } from "../start/command.ts";
 import { findTunnel, tunnelNamed } from "../start/tunnel-programs.ts";
-
-const bad = (text: string, fix: string): Finding => ({ ok: false, text, fix });
+import { bad, good } from "./finding.ts";
 
 async function checkSettings(
   { tunnel, relay, publicUrl, temporary, lapsed }: Settings,
@@ -29,7 +28,7 @@ async function checkSettings(
     );
   }
   // A running daemon lists the lapse among its own problems.
-  if (lapsed && !status) findings.push(bad(lapsed, "Do that, and run `sayso doctor` again."));
+  if (lapsed && !status) findings.push(bad(lapsed));
   if (relay && status && status.relay.url !== (publicUrl ?? relay)) {
     const restart = hasService() ? "Run: sayso service install" : "Stop Sayso, and run: sayso start";
     findings.push(bad(`Sayso is set to use ${relay}, but is still running at ${status.relay.url}.`, restart));
@@ -37,32 +36,23 @@ async function checkSettings(
   return findings;
 }
 
-/** These still work, so they are not failures. */
-function leftBehind({ devices, appUrl }: Status): Finding[] {
+/** Devices whose app came from an earlier quick tunnel. They still work, so they are not failures. */
+function devicesWithoutUpdates({ devices, appUrl }: Status): Finding[] {
   const move = "To move it, run `sayso pair` at an address that lasts, and install the app from that link.";
   return devices
     .filter((device) => isQuickTunnel(device.appUrl) && device.appUrl !== appUrl && !device.moveCode)
-    .map(({ name }) => ({
-      ok: true,
-      text: `${name} has followed Sayso from a quick tunnel, and its app gets no updates. ${move}`,
-    }));
+    .map(({ name }) => good(`${name} has followed Sayso from a quick tunnel, and its app gets no updates. ${move}`));
 }
 
 /** How phones reach this desktop, and how Sayso is installed on it. */
 export async function checkHosting(home: Home, status: Status | undefined): Promise<Finding[]> {
-  const findings = status ? leftBehind(status) : [];
+  const findings = status ? devicesWithoutUpdates(status) : [];
   if (!(await hasCommand())) {
-    findings.push({
-      ok: true,
-      text: "There is no sayso command on the PATH. To install it, run: npm start -- --guide",
-    });
+    findings.push(good("There is no sayso command on the PATH. To install it, run: npm start -- --guide"));
   }
   try {
     return [...(await checkSettings(readSettings(home), status)), ...findings];
   } catch (error) {
-    return [
-      bad(`Sayso's settings cannot be read: ${messageOf(error)}`, "Do that, and run `sayso doctor` again."),
-      ...findings,
-    ];
+    return [bad(`Sayso's settings cannot be read: ${messageOf(error)}`), ...findings];
   }
 }

@@ -2,28 +2,24 @@ import { version } from "../../../package.json";
 import type { DeviceView } from "../../../shared/device.ts";
 import type { Home } from "../../../shared/home.ts";
 import type { Status } from "../../../shared/socket.ts";
-import { messageOf } from "../../../shared/text.ts";
+import { messageOf, quoteWords } from "../../../shared/text.ts";
 import type { Agent, Finding } from "../../agents/agent.ts";
 import { Client } from "../../client/client.ts";
 import { NotRespondingError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import { loadAgents, windowsProblem } from "../agents.ts";
 import { readConfig } from "../config.ts";
-import { describePush } from "../devices.ts";
-import { describeMove } from "../moves.ts";
-import { shellLine } from "../shell-line.ts";
+import { describeMove, describePush } from "../devices.ts";
 import { ago } from "../terminal/output.ts";
+import { bad, good } from "./finding.ts";
 import { checkHosting } from "./hosting.ts";
 import { checkApp, checkRelay } from "./network.ts";
-
-const good = (text: string): Finding => ({ ok: true, text });
-const bad = (text: string, fix: string): Finding => ({ ok: false, text, fix });
 
 function checkDaemon(home: Home, status: Status | undefined): Finding[] {
   const read = readConfig(home);
   const broken = "problem" in read ? read.problem : undefined;
   const config = broken
-    ? bad(`${broken} Until it is fixed, nothing is allowed unasked.`, `Edit ${home.config}`)
+    ? bad(`${broken} Until it is fixed, every call asks.`, `Edit ${home.config}`)
     : good("config.json is valid.");
   if (!status) return [bad("Sayso is not running.", "Run `sayso start`, or `sayso service install`."), config];
   const restart = "Stop it and run `sayso start` again; for a service, run `sayso service install`.";
@@ -32,9 +28,7 @@ function checkDaemon(home: Home, status: Status | undefined): Finding[] {
       ? good(`Sayso ${version} is running, as process ${status.pid}.`)
       : bad(`Sayso ${status.version} is running, but ${version} is installed.`, restart),
     config,
-    ...status.problems
-      .filter((problem) => !broken || !problem.includes("config.json"))
-      .map((problem) => bad(problem, "Do that, and run `sayso doctor` again.")),
+    ...status.problems.filter((problem) => !broken || !problem.includes("config.json")).map((problem) => bad(problem)),
     ...status.unreadable.map(({ agent, problem, at }) =>
       bad(
         `Sayso could not read a message from ${agent}, ${ago(at)}: ${problem}`,
@@ -46,7 +40,7 @@ function checkDaemon(home: Home, status: Status | undefined): Finding[] {
 
 function checkDevice(device: DeviceView, status: Status): Finding {
   const { name, push } = device;
-  const test = shellLine(["sayso", "devices", "test", name]);
+  const test = quoteWords(["sayso", "devices", "test", name]);
   const move = describeMove(device, status);
   if (move) return bad(move.text, move.fix);
   const text = `${name}: ${device.online ? "online" : `seen ${ago(device.heardAt)}`}. Push: ${describePush(device)}.`;

@@ -10,11 +10,12 @@ import type { Client } from "../../client/client.ts";
 import { proxyAgent } from "../../daemon/proxy.ts";
 import { installed } from "../installed.ts";
 import { checkHealth, download, TIMEOUT_MS } from "../web.ts";
+import { bad, good } from "./finding.ts";
 
 /** A valid id that belongs to no mailbox. The socket is closed before anything is sent on it. */
 const NO_MAILBOX = "A".repeat(43);
 
-interface Step {
+interface Check {
   /** Throws the cause. */
   attempt(): Promise<unknown>;
   failure: string;
@@ -35,10 +36,10 @@ async function checkMailboxes(client: Client, problem: string | undefined): Prom
   if (problem) throw new Error(problem);
 }
 
-/** Connects to the relay as a device would, and stops at the first step that fails. */
+/** Connects to the relay as a device would, and stops at the first check that fails. */
 export async function checkRelay({ relay, appUrl }: Status, client: Client): Promise<Finding[]> {
   const name = `The ${relay.embedded ? "built-in " : ""}relay at ${relay.url}`;
-  const steps: Step[] = [
+  const checks: Check[] = [
     {
       attempt: () => checkHealth(relay.url),
       failure: "cannot be used",
@@ -55,15 +56,15 @@ export async function checkRelay({ relay, appUrl }: Status, client: Client): Pro
       fix: "Start Sayso again, with the relay's operator key in SAYSO_RELAY_KEY, and with this shell's proxy settings.",
     },
   ];
-  for (const { attempt, failure, fix } of steps) {
+  for (const { attempt, failure, fix } of checks) {
     try {
       await attempt();
     } catch (error) {
-      return [{ ok: false, text: `${name} ${failure}: ${messageOf(error)}`, fix }];
+      return [bad(`${name} ${failure}: ${messageOf(error)}`, fix)];
     }
   }
   const local = " Only a browser on this computer can reach it. For a phone, run: sayso start --guide";
-  return [{ ok: true, text: `${name} is up.${isLoopback(appUrl) || isLoopback(relay.url) ? local : ""}` }];
+  return [good(`${name} is up.${isLoopback(appUrl) || isLoopback(relay.url) ? local : ""}`)];
 }
 
 /** A host reads files such as _headers, and does not serve them. */
@@ -85,22 +86,18 @@ export async function checkApp({ appUrl, relay }: Status): Promise<Finding[]> {
     same = await Promise.all(files.map(isServed));
   } catch (error) {
     const fix = "Check that the tunnel, proxy or host behind that address is up, and that its certificate is good.";
-    return [{ ok: false, text: `The app at ${appUrl} cannot be fetched: ${messageOf(error)}.`, fix }];
+    return [bad(`The app at ${appUrl} cannot be fetched: ${messageOf(error)}.`, fix)];
   }
   const differing = files.filter((_, at) => !same[at]);
   if (differing.length === 0) {
-    return [{ ok: true, text: `The app at ${appUrl} is, byte for byte, the one that this install built.` }];
+    return [good(`The app at ${appUrl} is, byte for byte, the one that this install built.`)];
   }
   const renew = relay.embedded ? "start Sayso again" : "run `sayso deploy` again, or upgrade the relay";
-  return [
-    {
-      ok: false,
-      text:
-        `The app at ${appUrl} is not the one that this install built: ` +
-        `${differing.length} of ${counted(files.length, "file")}, such as ${differing[0]}.`,
-      fix:
-        `After an upgrade, ${renew}; on your own host, upload ${installed.app} again. ` +
-        "If you changed nothing, something is altering the app: remove the devices that use it.",
-    },
-  ];
+  const text =
+    `The app at ${appUrl} is not the one that this install built. It differs in ` +
+    `${differing.length} of ${counted(files.length, "file")}, such as ${differing[0]}.`;
+  const fix =
+    `After an upgrade, ${renew}; on your own host, upload ${installed.app} again. ` +
+    "If you changed nothing, something is altering the app: remove the devices that use it.";
+  return [bad(text, fix)];
 }

@@ -6,7 +6,7 @@ import type { Answer } from "../../../shared/answer.ts";
 import type { Card, Choice } from "../../../shared/card.ts";
 import { choiceNames } from "../../../shared/choice-names.ts";
 import type { Reply } from "../../../shared/question.ts";
-import { shellLine } from "../shell-line.ts";
+import { quoteWords } from "../../../shared/text.ts";
 import { say } from "../terminal/output.ts";
 import { askText, confirm, type MenuItem, pick } from "../terminal/prompts.ts";
 import { fillIn, replyTo } from "./values.ts";
@@ -14,13 +14,13 @@ import { fillIn, replyTo } from "./values.ts";
 /** The plan as the user's editor saved it, or nothing if the editor failed. */
 function editPlan(plan: string): string | undefined {
   const isWindows = process.platform === "win32";
-  // The variable is a shell's line, such as "code --wait".
+  // The variable is a line of shell, such as "code --wait".
   const editor = process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "vi");
   const folder = mkdtempSync(join(tmpdir(), "sayso-"));
   const path = join(folder, "plan.md");
   try {
     writeFileSync(path, plan);
-    const line = `${editor} ${isWindows ? `"${path}"` : shellLine([path])}`;
+    const line = `${editor} ${isWindows ? `"${path}"` : quoteWords([path])}`;
     const { status } = spawnSync(line, { shell: true, stdio: "inherit" });
     return status === 0 ? new TextDecoder().decode(readFileSync(path)) : undefined;
   } finally {

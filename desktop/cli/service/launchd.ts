@@ -2,9 +2,8 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../../shared/home.ts";
-import { messageOf } from "../../../shared/text.ts";
+import { messageOf, quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { shellLine } from "../shell-line.ts";
 import { control, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";
 
 const label = "local.sayso";
@@ -67,5 +66,5 @@ ${serviceEnvironment(home)
     return PRIVACY;
   },
   stop,
-  logs: (home) => shellLine(["tail", logOf(home)]),
+  logs: (home) => quoteWords(["tail", logOf(home)]),
 };

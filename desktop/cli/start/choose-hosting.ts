@@ -92,7 +92,7 @@ async function settingsFor(
 /** Asks how a phone is to reach this computer, and resolves to the settings for that. */
 export async function chooseHosting(home: Home, settings: Settings, signal: AbortSignal): Promise<Settings> {
   heading("Welcome to Sayso");
-  say("Three steps: reach your phone, pair it, attach your agent. Nothing is changed without your yes.\n");
+  say("Three steps: reach your phone, pair it, attach your agent. Sayso asks before it changes anything.\n");
   const items = hostings.filter(({ value }) => value !== "temporary" || canDeployTemporarily);
   for (;;) {
     const hosting = await pick("How will your phone reach this computer?", items, { signal });

@@ -3,8 +3,8 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileS
 import { homedir } from "node:os";
 import { basename, delimiter, join } from "node:path";
 import which from "which";
+import { quoteWords } from "../../../shared/text.ts";
 import { installed } from "../installed.ts";
-import { shellLine } from "../shell-line.ts";
 import { say } from "../terminal/output.ts";
 
 const folder = join(homedir(), ".local", "bin");
@@ -35,7 +35,7 @@ export function describeCommandInstall(): string {
 /** It writes a script, since `npm install --global` may need root, and would rebuild the files that are running. */
 export function installCommand(): void {
   mkdirSync(folder, { recursive: true });
-  const script = `#!/bin/sh\nexec node ${shellLine([installed.program])} "$@"\n`;
+  const script = `#!/bin/sh\nexec node ${quoteWords([installed.program])} "$@"\n`;
   const path = join(folder, "sayso");
   // An earlier install's link would lead the write into that install.
   rmSync(path, { force: true });
@@ -55,10 +55,10 @@ export function installCommand(): void {
 /** For when the command is not installed for the person. */
 export async function explainCommand(): Promise<void> {
   if (await hasCommand()) return;
-  const alias = `alias sayso=${shellLine([shellLine(["node", installed.program])])}`;
+  const alias = `alias sayso=${quoteWords([quoteWords(["node", installed.program])])}`;
   const how =
     process.platform === "win32"
       ? `Run it as: node "${installed.program}"`
-      : `In another terminal, run:\n  ${alias}\nTo install it for good, start Sayso with --guide.`;
+      : `In another terminal, run:\n  ${alias}\nTo install it permanently, start Sayso with --guide.`;
   say(`\nThere is no sayso command on your PATH yet. ${how}`);
 }

@@ -5,8 +5,8 @@ import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { whileChecking } from "../daemon.ts";
+import { describeMove } from "../devices.ts";
 import { exit, statusOf } from "../exit.ts";
-import { describeMove } from "../moves.ts";
 import {
   cancelPairing,
   confirmPairing,

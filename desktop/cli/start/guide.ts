@@ -33,13 +33,8 @@ async function agentSteps(home: Home): Promise<SetUpStep[]> {
       run: () => attach(home, agent),
     });
     // Settings that cannot be read count as not asking, so that the step says what is wrong with them.
-    if (
-      !asking ||
-      (await Promise.resolve()
-        .then(asking.isOn)
-        .catch(() => false))
-    )
-      continue;
+    const isAsking = async (): Promise<boolean> => asking?.isOn() ?? true;
+    if (!asking || (await isAsking().catch(() => false))) continue;
     const label = `Change ${title}'s settings so that it asks before commands, edits and fetches`;
     steps.push({ label, run: () => say(asking.turnOn()) });
   }

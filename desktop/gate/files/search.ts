@@ -59,14 +59,14 @@ export function filterOf(launch: Invocation): SearchFilter | undefined {
 function picks(globs: string[], name: string): boolean | undefined {
   const fits = (glob: string): boolean =>
     glob[0] === "!"
-      ? isSurely(glob.replace(/^!(\*\*\/)?/, ""), name)
+      ? surelyMatches(glob.replace(/^!(\*\*\/)?/, ""), name)
       : wildcardsIn(nameOf(glob).toLowerCase()).some((each) => fitsWildcard(each, name.toLowerCase()));
   const last = globs.findLast(fits);
   if (last) return last[0] !== "!";
   return globs.some((glob) => glob[0] !== "!") ? false : undefined;
 }
 
-function isSurely(glob: string, name: string): boolean {
+function surelyMatches(glob: string, name: string): boolean {
   return !/[[{\\]/.test(glob) && wildcardsIn(glob).some((each) => fitsWildcard(each, name));
 }
 
@@ -94,7 +94,8 @@ export function reachedIn(root: string, filter: SearchFilter, view: DiskView): s
         if (!view.isInside(real) && !isWithin(real, root)) outside = outside.length ? outside : [real];
         else if (folders.has(name) || (real !== path && view.disk.kind(real) === "folder")) {
           const isHidden = skipsHidden && name[0] === "." && !picks(globs, name);
-          if (isHidden || dependencyFolders.has(name) || skippedFolders.some((glob) => isSurely(glob, name))) continue;
+          if (isHidden || dependencyFolders.has(name) || skippedFolders.some((glob) => surelyMatches(glob, name)))
+            continue;
           if (seen.size < seen.add(real).size) (buildOutput.has(name) ? outputs : queue).push(real);
         } else if (isCredentialsFile(shownPath(real, view.place)) && !isSkipped(path, picks(globs, name)))
           return [real, ...outside];

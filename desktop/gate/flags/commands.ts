@@ -22,12 +22,12 @@ import { subcommandDepth } from "../programs/syntax.ts";
 import { everydayTools } from "../programs/wrappers.ts";
 import { invocationOf, isListed, optionsAmong } from "../shell/invocation.ts";
 import { inlineCode, type Part } from "../shell/part.ts";
-import { patternTable } from "../shell/pattern.ts";
+import { anyPattern, patternTable } from "../shell/pattern.ts";
 import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
 import type { Word } from "../shell/word.ts";
 import { type PartFlag, raise } from "./flag.ts";
 import { deleteFlags, discardFlags, outsideFlag, pathFlags } from "./paths.ts";
-import { apiFlags, narrowed, type RepositoryChange, repositoryChangeOf } from "./remote.ts";
+import { amberIfNarrow, apiFlags, type RepositoryChange, repositoryChangeOf } from "./remote.ts";
 
 const listedRisks = patternTable(
   Object.entries(risks).flatMap(([kind, rows]) =>
@@ -37,10 +37,10 @@ const listedRisks = patternTable(
     }),
   ),
 );
-const isReadOnlySayso = patternTable(saysoReadOnly.map((key) => [key, true] as const));
+const isReadOnlySayso = anyPattern(saysoReadOnly);
 
-const listedHarmless = patternTable(harmlessCalls.map((key) => [key, true] as const));
-const looksForSayso = patternTable([[findsSayso, true]]);
+const isListedAsHarmless = anyPattern(harmlessCalls);
+const looksForSayso = anyPattern([findsSayso]);
 
 /** What the other parts of a command do, as far as it bears on one part's flags. */
 export class OtherParts {
@@ -59,15 +59,15 @@ export class OtherParts {
   }
 
   /** Notes a part that has been judged, for those that follow it. */
-  pass(part: Part): void {
+  noteJudged(part: Part): void {
     for (const name of downloadsOf(part)) if (name) this.downloaded.add(name);
-    this.foundSayso ||= part.launches.some((launch) => looksForSayso(launch).length);
+    this.foundSayso ||= part.launches.some((launch) => looksForSayso(launch));
   }
 }
 
 function isHarmless(launch: Launch): boolean {
   const { program, options, operands, allKnown } = launch;
-  if (program !== "curl") return allKnown && !operands[0]?.doubtful && listedHarmless(launch).length > 0;
+  if (program !== "curl") return allKnown && !operands[0]?.doubtful && isListedAsHarmless(launch);
   const isDirect = allKnown && options.every(({ name }) => isListed(name, directCurlOptions));
   return isDirect && operands.length > 0 && operands.every(({ text }) => localAddress.test(text));
 }
@@ -75,7 +75,7 @@ function isHarmless(launch: Launch): boolean {
 function changesSayso(launch: Launch): boolean {
   const { words, options } = launch;
   const asksHelp = launch.allKnown && options.length === 1 && /^(-h|--help)$/.test(options[0]?.name ?? "");
-  return !asksHelp && (!isReadOnlySayso(launch).length || words.some(({ glob }) => glob));
+  return !asksHelp && (!isReadOnlySayso(launch) || words.some(({ glob }) => glob));
 }
 
 /** The setting that `git config` writes, unless it is a harmless one. */
@@ -169,7 +169,7 @@ const literally = (text: string): string => text.replaceAll(".", "\\.").replaceA
 /** Text that gives away where Sayso or an agent keeps its settings, or that names a command which changes Sayso's. */
 const gateMarks = new RegExp(
   [
-    String.raw`SAYSO_HOME|share/sayso|\bsayso\W{1,4}(rules|grants|mode|pair|inbox|devices|detach)\b|\.mcp\.json`,
+    String.raw`SAYSO_HOME|share/sayso|\bsayso\W{1,4}(rules|grants|mode|pair|inbox|devices|detach|folders|send)\b|\.mcp\.json`,
     ...allAgents.flatMap(({ home, pathVariables, projectFolder }) => [
       `${home.variable}${home.below ? `\\W+${literally(home.below)}` : ""}`,
       `${literally(projectFolder)}/(settings|config|hooks|plugin|policies)`,
@@ -188,7 +188,7 @@ function startsAgentElsewhere({ launches, text }: Part): boolean {
   );
 }
 
-/** Code and expansions are not read as paths, but one that spells out where the settings are is surely after them. */
+/** Code and expansions are not read as paths, but one that names where the settings are is taken to use them. */
 function mentionsGate(part: Part, { place }: DiskView): boolean {
   const unread = [
     { text: inlineCode(part) },
@@ -211,17 +211,19 @@ export function flagsOfPart(
   const code = inlineCode(part);
   const only = (isRaised: boolean | undefined, kind: Flag["kind"], detail: string): PartFlag[] =>
     isRaised ? [raise(kind, detail)] : [];
-  const doubted = (access: FileAccess): FileAccess =>
+  const guessedIfLinked = (access: FileAccess): FileAccess =>
     others.makesLinks && !view.disk.kind(access.real) ? { ...access, guessed: true } : access;
   const kills = part.launches.some(({ program }) => program === "kill");
   return [
     ...part.launches
       .flatMap((_, index) => launchFlags(part, index, effects, view))
-      .map((flag) => narrowed(flag, part, effects.launchFolders.at(-1), view, others.repositoryChange)),
+      .map((flag) => amberIfNarrow(flag, part, effects.launchFolders.at(-1), view, others.repositoryChange)),
     ...only(others.foundSayso && kills, "gate", "It stops Sayso."),
-    ...effects.deletes.flatMap(({ accesses, recursive }) => deleteFlags(accesses.map(doubted), recursive, view)),
+    ...effects.deletes.flatMap(({ accesses, recursive }) =>
+      deleteFlags(accesses.map(guessedIfLinked), recursive, view),
+    ),
     ...discardFlags(effects.accesses, view),
-    ...only(runsDownload(part, others.downloaded), "downloadedCode", "It runs what was just downloaded, unread."),
+    ...only(runsDownload(part, others.downloaded), "downloadedCode", "It runs a download that nobody has read."),
     ...codeRisks.flatMap(([kind, detail, marks]) => only(marks.test(code), kind, detail)),
     ...only(mentionsGate(part, view), "gate", "It names Sayso's state or an agent's settings."),
     ...only(startsAgentElsewhere(part), "gate", skipsApprovals),

@@ -86,7 +86,7 @@ export function pathFlags(access: FileAccess, view: DiskView, onlyReads: boolean
   if (touchesGate(access, spellings, view)) add("gate", "It reaches Sayso's state or an agent's settings through %.");
   if (holdsCredentials(access, spellings, view)) add("credentials", "% can hold secrets.");
   if (mayWrite && spellings.some((each) => files.startUpFiles.test(each)))
-    add("plantsCode", "What is in % runs later.");
+    add("plantsCode", "Whatever is put in % will run later, without asking.");
   if (use === "deletes" && !access.inUnknownFolder && /^(\.|\.git|\.git\/(objects|refs))$/.test(path)) {
     add("irreversible", "Removing % takes the repository's history with it.");
   }

@@ -5,13 +5,13 @@ import * as git from "../programs/git.ts";
 import { posts, pushes } from "../programs/risks.ts";
 import { isListed, optionsAmong } from "../shell/invocation.ts";
 import { ownLaunches, type Part } from "../shell/part.ts";
-import { patternTable } from "../shell/pattern.ts";
+import { anyPattern } from "../shell/pattern.ts";
 import type { Launch } from "../shell/unwrap.ts";
 import { type PartFlag, raise } from "./flag.ts";
 
-const keepsBranch = patternTable(git.keepBranch.map((key) => [key, true] as const));
-const changesBranch = patternTable(git.changeBranch.map((key) => [key, true] as const));
-const writesToThread = patternTable(git.threadCommands.map((key) => [key, true] as const));
+const keepsBranch = anyPattern(git.keepBranch);
+const changesBranch = anyPattern(git.changeBranch);
+const writesToThread = anyPattern(git.threadCommands);
 
 /** What the parts of one command could change in a repository, so that what the disk says now would no longer hold. */
 export type RepositoryChange = "nothing" | "branch" | "anything";
@@ -23,8 +23,8 @@ export function repositoryChangeOf(parts: readonly Part[]): RepositoryChange {
     (!!unknown || values.length > 0 || !launch || isListed(launch.program, "export declare typeset alias eval"));
   if (parts.some(changesShell)) return "anything";
   const launches = parts.flatMap(({ launches }) => launches);
-  const others = launches.filter((launch) => !changesBranch(launch).length);
-  if (others.some((launch) => launch.program === "git" && !keepsBranch(launch).length)) return "anything";
+  const others = launches.filter((launch) => !changesBranch(launch));
+  if (others.some((launch) => launch.program === "git" && !keepsBranch(launch))) return "anything";
   return others.length < launches.length ? "branch" : "nothing";
 }
 
@@ -157,7 +157,7 @@ function threadRepository(launch: Launch, repository: Repository): string | unde
     if (address === "graphql") return mutatesOnlyThreads(launch) ? "*" : undefined;
     named.push(address.match(git.threadAddress)?.[1]);
   } else {
-    if (!writesToThread(launch).length || operands.slice(0, 2).some(({ doubtful }) => doubtful)) return undefined;
+    if (!writesToThread(launch) || operands.slice(0, 2).some(({ doubtful }) => doubtful)) return undefined;
     for (const { text } of operands) if (text.includes("://")) named.push(text.match(git.repositoryInThreadUrl)?.[1]);
   }
   const isImplied = (name?: string): boolean => name === "{owner}/{repo}" || name === ":owner/:repo";
@@ -176,7 +176,7 @@ function threadFlag(flag: PartFlag, launch: Launch, found: Repository): PartFlag
 }
 
 /** Turns a push or a post amber where it is sure to reach no further than one branch, or one repository's threads. */
-export function narrowed(
+export function amberIfNarrow(
   flag: PartFlag,
   part: Part,
   folder: string | undefined,

@@ -9,39 +9,39 @@ import { type Covering, type Grant, harmlessDeletes, includes, type Permission, 
 const LONGEST_COMPARED_COMMAND = 2000;
 
 /** A command's literal parts, and their families. */
-interface Reading {
+interface LiteralParts {
   parts: Part[];
   families: (string | undefined)[];
 }
 
 /** Every grant is compared with every other, so each text is read only once. */
-const readings = new WeakMap<object, Reading>();
+const parsed = new WeakMap<object, LiteralParts>();
 
-function readingOf(source: object, text: string): Reading {
-  const kept = readings.get(source);
+function literalPartsOf(source: object, text: string): LiteralParts {
+  const kept = parsed.get(source);
   if (kept) return kept;
   const parts = text.length > LONGEST_COMPARED_COMMAND ? [] : readCommand(text).filter(({ notLiteral }) => !notLiteral);
-  const reading = { parts, families: parts.map(familyOf) };
-  readings.set(source, reading);
-  return reading;
+  const found = { parts, families: parts.map(familyOf) };
+  parsed.set(source, found);
+  return found;
 }
 
-/** The reading of an exact command, or of the command that a family is named after. */
-function commandsOf(permission: Permission): Reading {
-  if (permission.type === "family") return readingOf(permission, permission.name.replace(/^plain /, ""));
-  return readingOf(permission, permission.type === "command" ? permission.command : "");
+/** The parts of an exact command, or of the command that a family is named after. */
+function commandsOf(permission: Permission): LiteralParts {
+  if (permission.type === "family") return literalPartsOf(permission, permission.name.replace(/^plain /, ""));
+  return literalPartsOf(permission, permission.type === "command" ? permission.command : "");
 }
 
 const permissions = new WeakMap<Covering, Permission[]>();
 
-function heldBy({ covering }: Pick<Grant, "covering">, project: string): Permission[] {
+function permissionsIn({ covering }: Pick<Grant, "covering">, project: string): Permission[] {
   const found = permissions.get(covering) ?? permissionsOf(covering, { workspace: project });
   permissions.set(covering, found);
   return found;
 }
 
 /** Whether the first permission surely allows some call that the second allows. */
-function reachesInto(held: Permission, other: Permission): boolean {
+function overlapsWith(held: Permission, other: Permission): boolean {
   if (includes(held, other)) return true;
   if (held.type === "family") return other.type === "command" && commandsOf(other).families.includes(held.name);
   if (held.type !== "all") return false;
@@ -58,7 +58,7 @@ function usualTools(permission: Permission): string[] {
   return permission.type === "family" || commandsOf(permission).parts.length ? ["Bash"] : [];
 }
 
-function ruleReachesInto(rule: Rule, permission: Permission): boolean {
+function ruleOverlapsWith(rule: Rule, permission: Permission): boolean {
   const { command = "", tool } = rule;
   if (tool) {
     if (permission.type === "server")
@@ -70,7 +70,7 @@ function ruleReachesInto(rule: Rule, permission: Permission): boolean {
   const {
     parts: [prefix],
     families: [family],
-  } = readingOf(rule, command);
+  } = literalPartsOf(rule, command);
   const words = prefix?.launches[0]?.words.map(({ text }) => text);
   if (!prefix || !words) return false;
   const isPrefixOf = (text: string): boolean => `${text} `.startsWith(`${words.slice(0, 2).join(" ")} `);
@@ -94,13 +94,13 @@ export function alsoCovering<Other extends Grant>(
   rules: readonly Rule[],
   project: string,
 ): { grants: Other[]; rules: Rule[] } {
-  const own = heldBy(grant, project);
+  const own = permissionsIn(grant, project);
   const overlaps = (held: Permission): boolean =>
-    own.some((each) => reachesInto(held, each) || reachesInto(each, held));
+    own.some((each) => overlapsWith(held, each) || overlapsWith(each, held));
   const allowing = rules.filter((rule) => rule.action === "allow" && (!rule.project || rule.project === project));
   return {
-    grants: others.filter((other) => other.id !== grant.id && heldBy(other, project).some(overlaps)),
-    rules: allowing.filter((rule) => own.some((each) => ruleReachesInto(rule, each))),
+    grants: others.filter((other) => other.id !== grant.id && permissionsIn(other, project).some(overlaps)),
+    rules: allowing.filter((rule) => own.some((each) => ruleOverlapsWith(rule, each))),
   };
 }
 
@@ -118,10 +118,10 @@ function familyIncludes(held: Permission, other: Permission): boolean {
 export function replaces(newer: Omit<Grant, "id">, older: Omit<Grant, "id">, project: string): boolean {
   if (older.covering.leavesSandbox && !newer.covering.leavesSandbox) return false;
   if (older.scope === "always" && newer.scope === "session") return false;
-  const held = heldBy(newer, project);
+  const held = permissionsIn(newer, project);
   // A lasting grant counts neither for an amber flag nor for a tool that is `sessionOnly`.
   const outlives = (each: Permission): boolean => newer.scope === older.scope || each.type !== "tool";
-  return heldBy(older, project).every(
+  return permissionsIn(older, project).every(
     (each) => outlives(each) && held.some((one) => includes(one, each) || familyIncludes(one, each)),
   );
 }

@@ -33,7 +33,7 @@ export function toolOf(call: Call): Permission | undefined {
   return { type: "tool", tool: call.tool, ...(call.kind === "tool" && call.server && { server: call.server }) };
 }
 
-/** Whether a permission covers an operation whatever that needs, its flags apart. */
+/** Whether a permission covers the operation as a whole. Its flags need permissions of their own. */
 function coversWhole(held: Permission, operation: Operation, call: Call, view: DiskView): boolean {
   const whole = call.kind === "command" ? exactly(call.command, view) : toolOf(call);
   return (!!whole && includes(held, whole)) || (held.type === "all" && held.of === call.kind && !operation.notLiteral);

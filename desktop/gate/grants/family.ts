@@ -1,4 +1,4 @@
-import { quoteWords } from "../../../shared/text.ts";
+import { quoteWord } from "../../../shared/text.ts";
 import { familyless } from "../programs/literal.ts";
 import { familyGroups, folderOptions, minorOptions, subcommandDepth } from "../programs/syntax.ts";
 import { wrappers } from "../programs/wrappers.ts";
@@ -72,9 +72,9 @@ export function familyOf(part: Part): string | undefined {
     return !own.length || own.some(({ name }) => !isListed(name, minor) && !/^-\d$/.test(name));
   };
   const isBare = !inner && subcommandDepth.has(launch.program) && launch.words.filter(isKept).length === 1;
-  if (isBare && !part.environment.length) return `plain ${quoteWords([launch.words[0]?.text ?? ""])}`;
+  if (isBare && !part.environment.length) return `plain ${quoteWord(launch.words[0]?.text ?? "")}`;
   const words = firstWords(launches)?.filter(isKept);
-  return words && quoteWords([...part.environment, ...words.map(({ text }) => text)]);
+  return words && [...part.environment, ...words.map(({ text }) => text)].map(quoteWord).join(" ");
 }
 
 export function startsWith({ launches: [launch] }: Part, prefix: readonly string[]): boolean {

@@ -3,11 +3,11 @@ import type { Scope } from "../../../shared/mode.ts";
 import { isWhole } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import { quoteWords } from "../../../shared/text.ts";
+import { type Evaluation, isAllowed, verdictFor } from "../evaluate.ts";
 import type { DiskView } from "../files/view.ts";
 import { isRed } from "../flags/flag.ts";
 import { type Operation, operationOfPart } from "../operations.ts";
 import { Rule, readPrefix } from "../rules/rule.ts";
-import { type Evaluation, isAllowed, stepFor } from "../steps.ts";
 import type { Verdict } from "../verdict.ts";
 import { exactly, isScopeAllowed, toolOf } from "./covering.ts";
 import { prefixOf } from "./family.ts";
@@ -45,7 +45,7 @@ const both: Scope[] = ["session", "always"];
 
 /** The parts that a person is really being asked about. */
 function askingOperations(operations: Operation[], evaluation: Evaluation): Operation[] {
-  const asking = operations.filter((operation) => stepFor(operation, evaluation).verdict !== "allow");
+  const asking = operations.filter((operation) => verdictFor(operation, evaluation).verdict !== "allow");
   return asking.length ? asking : operations.filter(({ needs }) => needs?.length);
 }
 
@@ -64,8 +64,8 @@ function candidatesFor(asking: Operation[], { call, context, view }: Evaluation)
   const missing = (needs: Permission[]): Permission[] =>
     widest(needs.filter((need) => !held.some((each) => includes(each, need))).slice(0, MOST_NEEDS));
   const flags = asking.flatMap((operation) => operation.flags);
-  const reach = missing(flags.flatMap(({ needs }) => needs ?? []));
-  const needs = missing([...asking.flatMap((operation) => operation.needs ?? []), ...reach]);
+  const flagNeeds = missing(flags.flatMap(({ needs }) => needs ?? []));
+  const needs = missing([...asking.flatMap((operation) => operation.needs ?? []), ...flagNeeds]);
   const tool = toolOf(call);
   const alone = (permission: Permission | undefined, scopes: Scope[]): Candidate[] =>
     permission ? [{ permissions: [permission], scopes }] : [];
@@ -73,8 +73,10 @@ function candidatesFor(asking: Operation[], { call, context, view }: Evaluation)
     case "command": {
       const outside = [...new Set(flags.filter(({ kind }) => kind === "outside").map(({ cause }) => cause))];
       const exact: Permission = { ...exactly(call.command, view), ...(outside.length && { outside }) };
-      const folders = inFolders(reach, -1, view).filter((each) => !("path" in each) || foldersFor(each, view).length);
-      const remote = reach.filter((each) => !("path" in each));
+      const folders = inFolders(flagNeeds, -1, view).filter(
+        (each) => !("path" in each) || foldersFor(each, view).length,
+      );
+      const remote = flagNeeds.filter((each) => !("path" in each));
       return [
         { permissions: inFolders(needs, -1, view), scopes: both },
         // What is not literal gets no family, but the next command in the same folder need not ask for the folder.
@@ -168,8 +170,8 @@ export function offersOn(operations: Operation[], evaluation: Evaluation, verdic
     if (!permissions.length || permissions.length > MOST_IN_A_GRANT || permissions.some(isTooWide)) continue;
     const covering: Covering = { permissions, ...(call.leavesSandbox && { leavesSandbox: true }) };
     const covers = describe(permissions, context.place) + (call.leavesSandbox ? ", outside the sandbox too" : "");
-    const isReach = permissions.some((each) => "path" in each && isWhole(each.path));
-    for (const scope of scopes.filter((each) => isScopeAllowed(policy, each) && (each === "session" || !isReach))) {
+    const isOutside = permissions.some((each) => "path" in each && isWhole(each.path));
+    for (const scope of scopes.filter((each) => isScopeAllowed(policy, each) && (each === "session" || !isOutside))) {
       const grants = [{ id: "", scope, covering }, ...context.grants];
       if (offers.has(scope + covers) || !isAllowed(operations, { ...evaluation, context: { ...context, grants } }))
         continue;

@@ -136,7 +136,7 @@ function phraseOf(permission: Permission, place: Place): [string, string] {
     case "server":
       return ["every tool of", `the ${permission.server} server`];
     case "all":
-      return ["all", `${permission.of === "edit" ? "edits" : "literal commands"} that are not flagged`];
+      return ["all", `${permission.of === "edit" ? "edits" : "plain commands"} that are not flagged`];
   }
 }
 

@@ -89,7 +89,7 @@ export const readers = table<Reader>({
   column: { switches: "-t", valued: "-s" },
   "diff|cmp": { switches: "-u -q -s -w -b -B -i -y --brief --unified --color", valued: "-U", filesOnly: true },
   "md5|md5sum|sha1sum|sha256sum|shasum": { switches: "-b -t -q" },
-  // A program for either that could run a command or open a file is not literal: see small-languages.ts.
+  // A program for either that could run a command or open a file is not literal: see `smallLanguages`.
   sed: { switches: "-n -E -r", valued: "-e" },
   awk: { valued: "-F -v" },
   "comm|paste": { switches: "-s", valued: "-d" },

@@ -169,7 +169,7 @@ export const credentialFiles = anyOf(
   "(credentials|secrets?|service-account).(json|ya?ml|toml)|master.key|.(bash|zsh)_history|Library/Keychains",
   "etc/(shadow|gshadow|sudoers)|proc/[^/]+/environ",
 );
-/** A search's glob is after credentials if it picks one of these, and not just any file. */
+/** A search's glob counts as reading credentials if it matches one of these but not an ordinary file. */
 export const credentialSamples = names(`.env .env.local .env.production .dev.vars .netrc id_rsa id_ed25519
   server.pem server.key`);
 /** A project's own `.npmrc` is everyday settings, while the one at home holds a token. */

@@ -129,7 +129,7 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
     "It runs as root, or as another user.": [
       "sudo|sudoedit|doas|su|pkexec|run0|runuser|gosu|su-exec|runas|chroot|nsenter",
     ],
-    "It gives a container the run of this machine.": [
+    "It gives a container full access to this machine.": [
       "docker|podman --privileged",
       "docker|podman --pid=host",
       "docker|podman -v|--volume|--mount=*docker.sock*",
@@ -298,8 +298,10 @@ export const findsSayso = "pgrep|pidof ~*sayso*";
 /** Every other use of `sayso` touches the gate, so a command that is added later is guarded from the start. */
 export const saysoReadOnly = [
   "sayso ;",
-  "sayso status|log|doctor|check|ask|plan|run|help",
-  "sayso rules|grants|devices|mode ;",
+  "sayso status|doctor|check|ask|plan|run|help",
+  "sayso log !--clear",
+  "sayso rules|grants|devices|mode|folders ;",
+  "sayso rules|grants|devices|folders list|ls ;",
 ];
 
 export const databaseClients = "psql mysql mariadb sqlite3 duckdb mongo mongosh redis-cli clickhouse-client sqlcmd";

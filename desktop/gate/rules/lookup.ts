@@ -42,27 +42,27 @@ function patternOf({ keys, operands, options }: Invocation): Pattern {
   };
 }
 
-type Reading = Pick<CommandRule, "pattern" | "through"> & { program: string };
+type ProgramPattern = Pick<CommandRule, "pattern" | "through"> & { program: string };
 
 /** A Deny or Ask rule is on its words as written, and on the program that they end up running, however that is run. */
-function wideReadings(launches: Launch[]): Reading[] {
+function patternsOf(launches: Launch[]): ProgramPattern[] {
   const [first, last] = [launches[0], launches.at(-1)] as [Launch, Launch];
   const through = launches
     .slice(0, -1)
     .filter(({ wrapper }) => !wrapper?.runner || wrapper.remote || wrapper.elevates)
     .map(({ program, words, end }) => ({ program, pattern: patternOf(invocationOf(words.slice(0, end))) }));
   const inner = { program: last.program, pattern: patternOf(last), through };
-  const readings: Reading[] = [{ program: first.program, pattern: patternOf(first), through: [] }];
+  const patterns: ProgramPattern[] = [{ program: first.program, pattern: patternOf(first), through: [] }];
   // `pnpm build` names a script, so the rule does not match a program called `build`.
   const isScriptName = launches.at(-2)?.wrapper?.takesScriptName && last.words.length === 1;
-  if (last !== first && !isScriptName) readings.push(inner);
+  if (last !== first && !isScriptName) patterns.push(inner);
   if (taskRunners.has(last.program) && last.operands.length) {
-    readings.push({ ...inner, pattern: { ...inner.pattern, operands: [], anywhere: inner.pattern.operands } });
+    patterns.push({ ...inner, pattern: { ...inner.pattern, operands: [], anywhere: inner.pattern.operands } });
   }
-  return readings;
+  return patterns;
 }
 
-function file(index: Map<string, CommandRule[]>, key: string, rule: CommandRule): void {
+function addTo(index: Map<string, CommandRule[]>, key: string, rule: CommandRule): void {
   if (!index.get(key)?.push(rule)) index.set(key, [rule]);
 }
 
@@ -75,10 +75,10 @@ function compile(rules: readonly Rule[]): RuleLookup {
     const launch = prefix?.launches[0];
     if (!prefix || !launch) continue;
     const words = launch.words.map(({ text }) => text);
-    for (const { program, ...reading } of wideReadings(rule.action === "allow" ? [launch] : prefix.launches)) {
-      const each = { rule, prefix, words, ...reading };
-      file(byProgram, program, each);
-      if (rule.action !== "allow") file(byStart, `${program} ${reading.pattern.operands[0]?.[0] ?? ""}`, each);
+    for (const { program, ...found } of patternsOf(rule.action === "allow" ? [launch] : prefix.launches)) {
+      const each = { rule, prefix, words, ...found };
+      addTo(byProgram, program, each);
+      if (rule.action !== "allow") addTo(byStart, `${program} ${found.pattern.operands[0]?.[0] ?? ""}`, each);
     }
   }
   const toolRules = rules.filter(({ tool }) => tool);

@@ -17,7 +17,7 @@ const typingMistakes: [RegExp, string][] = [
 ];
 
 function mistakeIn(prefix: string): string | undefined {
-  if (hasHidden(prefix)) return "has an invisible character, such as a no-break space. Type it afresh";
+  if (hasHidden(prefix)) return "has an invisible character, such as a no-break space. Type it again";
   return typingMistakes.find(([shape]) => shape.test(prefix))?.[1];
 }
 
@@ -63,7 +63,7 @@ const Tool = v.pipe(
 
 const Project = v.pipe(
   Text,
-  v.check(isWhole, "must be the whole path of a project's folder"),
+  v.check(isWhole, "must be the absolute path of a project's folder"),
   v.transform((path) => (/^[A-Za-z]:/.test(path) ? path.replaceAll("\\", "/") : path).replace(/(?<=.)\/+$/, "")),
 );
 

@@ -2,11 +2,11 @@ import type { Redirection } from "unbash";
 import { harmlessDevices, type Use } from "../programs/files.ts";
 import * as literal from "../programs/literal.ts";
 import type { Folders } from "./folders.ts";
-import { patternTable } from "./pattern.ts";
+import { anyPattern } from "./pattern.ts";
 import type { Launch, Unwrapped } from "./unwrap.ts";
-import { type LookUp, plain, readWord, type Word } from "./word.ts";
+import { plain, readWord, type VariableLookup, type Word } from "./word.ts";
 
-const takesData = patternTable(literal.takeData.map((key) => [key, true] as const));
+const takesData = anyPattern(literal.takeData);
 
 /** One simple command, or a piece of shell that does something without one. */
 export interface Part extends Unwrapped {
@@ -32,7 +32,7 @@ export interface Part extends Unwrapped {
   fedByDownload?: boolean;
 }
 
-export function redirect(part: Part, redirection: Redirection, lookUp: LookUp): void {
+export function redirect(part: Part, redirection: Redirection, lookUp: VariableLookup): void {
   if (redirection.descriptor?.type === "FileDescriptorVariable") part.notLiteral ??= "sets a variable";
   // Shells differ on which of two inputs wins, and one on another descriptor can be moved onto the first.
   const isOnlyInput = !part.input && !redirection.descriptor;
@@ -65,7 +65,7 @@ export function redirect(part: Part, redirection: Redirection, lookUp: LookUp): 
 /** Text on a program's input is code, unless the program is known to take data or the text only answers prompts, like `yes`. */
 export function classifyInput(part: Part): void {
   const last = part.launches.at(-1);
-  if (!part.input || /^\w*\s*$/.test(part.input.text) || (last && takesData(last).length)) return;
+  if (!part.input || /^\w*\s*$/.test(part.input.text) || (last && takesData(last))) return;
   part.isResolved = /^([yn]\s+)+$/.test(part.input.text);
   if (part.isResolved) return;
   part.runsInput ??= "code";

@@ -36,7 +36,7 @@ function couldBe(operand: Operand, choices: readonly string[]): boolean {
 }
 
 /** Whether an option before this word could turn into other words, and so move every operand. */
-export function canShift({ options, words }: Invocation, before: number): boolean {
+export function canShiftOperands({ options, words }: Invocation, before: number): boolean {
   return options.some(({ name, at, value }) => {
     const isSettled = words[at]?.known || /^--[\w-]+$/.test(name);
     return at < before && (!isSettled || words[at]?.spreads || value?.spreads || value?.glob);
@@ -54,7 +54,7 @@ function fitOperands(wanted: readonly string[][], invocation: Invocation): Fit {
     else if (!operand.doubtful) stop = operand.at;
     if (stop === operand.at) break;
   }
-  return found === wanted.length ? "yes" : !invocation.allKnown && canShift(invocation, stop) ? "maybe" : "no";
+  return found === wanted.length ? "yes" : !invocation.allKnown && canShiftOperands(invocation, stop) ? "maybe" : "no";
 }
 
 function hasOption(
@@ -111,6 +111,12 @@ function patternFrom(tokens: string[]): Pattern {
     else pattern.operands.push(choices(token));
   }
   return pattern;
+}
+
+/** Makes a list of patterns into a function that says whether any of them fits an invocation. */
+export function anyPattern(keys: readonly string[]): (invocation: Invocation) => boolean {
+  const rowsFor = patternTable(keys.map((key) => [key, true] as const));
+  return (invocation) => rowsFor(invocation).length > 0;
 }
 
 /** Makes a table of patterns into a function that gives the rows that fit an invocation. */

@@ -4,7 +4,7 @@ import { hasHidden } from "../../../shared/text.ts";
 import * as literal from "../programs/literal.ts";
 import { afterwards, changeFolder, either, type Flow, type Folders, staying } from "./folders.ts";
 import { classifyInput, outputOf, type Part, redirect } from "./part.ts";
-import { addOpaque, type Machine, partAt, type Reading, readSimple, type Scope, valuesIn } from "./reading.ts";
+import { addOpaque, type Machine, type ParseState, type Position, partAt, readSimple, valuesIn } from "./state.ts";
 import { Variables } from "./variables.ts";
 import { escapesOldBash, quotedDocument, readWord, type Word } from "./word.ts";
 
@@ -25,38 +25,38 @@ const constructs: Partial<Record<SyntaxNode["type"], string>> = {
   ArithmeticCommand: "is arithmetic",
 };
 
-function visitCommand(node: Command, scope: Scope, folders: Folders, piped?: Word): Flow {
-  const { reading } = scope;
-  const first = scope.pipe ?? reading.parts.length;
+function visitCommand(node: Command, position: Position, folders: Folders, piped?: Word): Flow {
+  const { state } = position;
+  const first = position.pipe ?? state.parts.length;
   // Shells differ on which words of a command see its own assignments, and on how long those last.
   const assignments = [...node.prefix, ...node.args].filter((piece) => piece.type === "Assignment");
-  for (const { name } of assignments) reading.variables.forget(name);
-  if (assignments.slice(1).some(({ text }) => text.includes("$"))) reading.variables.isTrusted = false;
+  for (const { name } of assignments) state.variables.forget(name);
+  if (assignments.slice(1).some(({ text }) => text.includes("$"))) state.variables.isTrusted = false;
   // A word of one piece holds no substitution.
   forEachChild(node, (child) => {
-    if (child.type !== "Word" || child.parts) visit(child, { ...scope, pipe: first }, folders);
+    if (child.type !== "Word" || child.parts) visit(child, { ...position, pipe: first }, folders);
   });
 
-  const part = readSimple(node, scope, folders);
+  const part = readSimple(node, position, folders);
   part.input = piped;
-  for (const redirection of node.redirects) redirect(part, redirection, valuesIn(scope, folders));
+  for (const redirection of node.redirects) redirect(part, redirection, valuesIn(position, folders));
   classifyInput(part);
-  part.fedByDownload = reading.download >= first;
-  if (part.launches.some(({ program }) => literal.downloaders.has(program))) reading.download = reading.parts.length;
-  reading.parts.push(part);
-  if (part.notLiteral || part.launches[0]?.program === "source") reading.variables.isTrusted = false;
+  part.fedByDownload = state.download >= first;
+  if (part.launches.some(({ program }) => literal.downloaders.has(program))) state.download = state.parts.length;
+  state.parts.push(part);
+  if (part.notLiteral || part.launches[0]?.program === "source") state.variables.isTrusted = false;
 
   if (part.runsInput === "shell") {
-    part.scripts.push({ script: part.input ?? { text: "", known: false }, remote: scope.remote });
+    part.scripts.push({ script: part.input ?? { text: "", known: false }, remote: position.remote });
   }
   for (const { script, remote } of part.scripts) {
     part.unknown ||= !script.known;
-    const within = [...scope.within, ...part.launches];
-    const inner = { reading, source: script.text, depth: scope.depth + 1, span: part.span, remote, within };
+    const within = [...position.within, ...part.launches];
+    const inner = { state, source: script.text, depth: position.depth + 1, span: part.span, remote, within };
     readScript(script.text, inner, folders);
   }
 
-  const flow = flowAfter(part, reading);
+  const flow = flowAfter(part, state);
   // Dash, which is `sh` on Debian, reads `a &>log b` as `a &` and then `>log b`: `b` runs, from where the list began.
   const split = node.redirects.find((each) => each.type === "Redirect" && each.operator[0] === "&");
   if (split && [node.name, ...node.args].some((word) => word && word.pos > split.pos)) {
@@ -66,7 +66,7 @@ function visitCommand(node: Command, scope: Scope, folders: Folders, piped?: Wor
   return split ? staying(either(afterwards(flow), ["."])) : flow;
 }
 
-function flowAfter({ launches, folders }: Part, { isFolder }: Reading): Flow {
+function flowAfter({ launches, folders }: Part, { isFolder }: ParseState): Flow {
   const move = launches.find(({ program }) => literal.folderChangers.has(program));
   if (!move) return staying(folders);
   // `popd`, `cd -P`, `cd a b`, `./cd` and `env cd` each go somewhere else than a plain `cd`, or nowhere.
@@ -75,14 +75,14 @@ function flowAfter({ launches, folders }: Part, { isFolder }: Reading): Flow {
   return isPlain && !extra && !move.options.length ? changeFolder(folders, target, isFolder) : staying(undefined);
 }
 
-function visitAndOr({ commands, operators }: AndOr, scope: Scope, folders: Folders): Flow {
-  const { variables } = scope.reading;
+function visitAndOr({ commands, operators }: AndOr, position: Position, folders: Folders): Flow {
+  const { variables } = position.state;
   const [first, ...others] = commands;
-  let flow = first ? visit(first, scope, folders) : staying(folders);
+  let flow = first ? visit(first, position, folders) : staying(folders);
   const step = (command: SyntaxNode, onFailure: boolean): void => {
     const from = onFailure ? flow.failed : flow.passed;
     // A branch that we expect never to run is still judged, from where the list began.
-    const next = visit(command, scope, from?.length === 0 ? folders : from);
+    const next = visit(command, position, from?.length === 0 ? folders : from);
     if (from?.length === 0) return;
     flow = onFailure
       ? { passed: either(flow.passed, next.passed), failed: next.failed }
@@ -90,25 +90,25 @@ function visitAndOr({ commands, operators }: AndOr, scope: Scope, folders: Folde
   };
   // Up to the first `||`, a command runs only if all before it have run.
   const chained = operators.includes("||") ? operators.indexOf("||") : others.length;
-  variables.perhaps(() => {
+  variables.conditionally(() => {
     for (const command of others.slice(0, chained)) step(command, false);
   });
   for (const [index, command] of others.entries()) {
-    if (index >= chained) variables.perhaps(() => step(command, operators[index] === "||"));
+    if (index >= chained) variables.conditionally(() => step(command, operators[index] === "||"));
   }
   return flow;
 }
 
-function visitPipeline(node: Pipeline, scope: Scope, folders: Folders): Flow {
-  const { reading } = scope;
-  const { parts } = reading;
-  reading.isResolved ||= node.prefixes.some(({ type }) => type === "Time");
-  const inPipe = { ...scope, pipe: scope.pipe ?? parts.length };
+function visitPipeline(node: Pipeline, position: Position, folders: Folders): Flow {
+  const { state } = position;
+  const { parts } = state;
+  state.isResolved ||= node.prefixes.some(({ type }) => type === "Time");
+  const inPipe = { ...position, pipe: position.pipe ?? parts.length };
   let last: Flow | undefined;
   let piped: Word | undefined;
   for (const [index, command] of node.commands.entries()) {
     const first = parts.length;
-    last = reading.variables.perhaps(() =>
+    last = state.variables.conditionally(() =>
       command.type === "Command" ? visitCommand(command, inPipe, folders, piped) : visit(command, inPipe, folders),
     );
     const only = command.type === "Command" && parts.length === first + 1 ? parts[first] : undefined;
@@ -119,100 +119,100 @@ function visitPipeline(node: Pipeline, scope: Scope, folders: Folders): Flow {
   return staying(last ? either(folders, afterwards(last)) : folders);
 }
 
-function visitInTurn(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
+function visitInTurn(node: SyntaxNode, position: Position, folders: Folders): Flow {
   let flow = staying(folders);
   forEachChild(node, (child) => {
-    flow = visit(child, scope, afterwards(flow));
+    flow = visit(child, position, afterwards(flow));
   });
   return flow;
 }
 
 /** Which branch runs, or how often, cannot be known. So if any of them moves, where each runs is unknown too. */
-function visitBranches(branches: (() => Flow)[], { reading }: Scope, folders: Folders): Flow {
-  const first = reading.parts.length;
-  const flows = branches.map((branch) => reading.variables.perhaps(branch));
+function visitBranches(branches: (() => Flow)[], { state }: Position, folders: Folders): Flow {
+  const first = state.parts.length;
+  const flows = branches.map((branch) => state.variables.conditionally(branch));
   if (flows.every((flow) => afterwards(flow) === folders)) return staying(folders);
-  for (const part of reading.parts.slice(first)) {
+  for (const part of state.parts.slice(first)) {
     part.notLiteral ??= "runs in a folder that cannot be known";
     part.folders = undefined;
   }
   return staying(undefined);
 }
 
-function visitChildren(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
+function visitChildren(node: SyntaxNode, position: Position, folders: Folders): Flow {
   const construct = constructs[node.type];
-  if (construct) addOpaque(node, scope, construct);
+  if (construct) addOpaque(node, position, construct);
   const branches: (() => Flow)[] = [];
-  forEachChild(node, (child) => void branches.push(() => visit(child, scope, folders)));
-  return visitBranches(branches, scope, folders);
+  forEachChild(node, (child) => void branches.push(() => visit(child, position, folders)));
+  return visitBranches(branches, position, folders);
 }
 
 /** Reads a loop's body once for each of its words, where those can be followed. */
-function visitFor(node: For, scope: Scope, folders: Folders): Flow {
-  const { reading } = scope;
+function visitFor(node: For, position: Position, folders: Folders): Flow {
+  const { state } = position;
   const name = node.name.text;
-  const words = node.wordlist?.flatMap((word) => readWord(word, valuesIn(scope, folders))) ?? [];
+  const words = node.wordlist?.flatMap((word) => readWord(word, valuesIn(position, folders))) ?? [];
   // A word that stands for several gets two turns, so that the second sees what the first has changed.
   const turns = words.flatMap((word) => (word.known && !word.glob ? word : [word, word]));
   const cost = turns.length * (node.body.end - node.body.pos);
   const isFollowed = words.length > 0 && words.every(({ known, computed }) => known || computed);
-  if (!isFollowed || words.length > MOST_LOOP_WORDS || cost > reading.budget || literal.specialVariables.test(name)) {
-    return visitChildren(node, scope, folders);
+  if (!isFollowed || words.length > MOST_LOOP_WORDS || cost > state.budget || literal.specialVariables.test(name)) {
+    return visitChildren(node, position, folders);
   }
-  reading.budget -= cost;
-  reading.isResolved = true;
-  for (const word of node.wordlist ?? []) visit(word, scope, folders);
+  state.budget -= cost;
+  state.isResolved = true;
+  for (const word of node.wordlist ?? []) visit(word, position, folders);
   const files = words.filter(({ glob }) => glob).map((word) => ({ word, use: "names" as const }));
-  if (files.length) reading.parts.push({ ...partAt({ pos: node.pos, end: node.body.pos }, scope, folders), files });
+  if (files.length) state.parts.push({ ...partAt({ pos: node.pos, end: node.body.pos }, position, folders), files });
   const turn = (word: Word) => (): Flow => {
-    reading.variables.set(name, word);
-    return visit(node.body, scope, folders);
+    state.variables.set(name, word);
+    return visit(node.body, position, folders);
   };
-  return visitBranches(turns.map(turn), scope, folders);
+  return visitBranches(turns.map(turn), position, folders);
 }
 
-function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
+function visit(node: SyntaxNode, position: Position, folders: Folders): Flow {
   switch (node.type) {
     case "Command":
-      return visitCommand(node, scope, folders);
+      return visitCommand(node, position, folders);
     case "AndOr":
-      return visitAndOr(node, scope, folders);
+      return visitAndOr(node, position, folders);
     case "Pipeline":
-      return visitPipeline(node, scope, folders);
+      return visitPipeline(node, position, folders);
     case "For":
-      return visitFor(node, scope, folders);
+      return visitFor(node, position, folders);
     case "Statement":
-      if (!node.background) return visit(node.command, scope, folders);
-      scope.reading.variables.perhaps(() => visit(node.command, scope, folders));
+      if (!node.background) return visit(node.command, position, folders);
+      position.state.variables.conditionally(() => visit(node.command, position, folders));
       return staying(folders);
     case "CompoundList":
     case "BraceGroup":
-      return visitInTurn(node, scope, folders);
+      return visitInTurn(node, position, folders);
     case "Script": {
-      const whole = scope.span ?? [node.pos, node.end];
-      const inner = node.source === undefined ? scope : { ...scope, source: node.source, span: whole };
-      if ("errors" in node && node.errors?.length) addOpaque(node, scope, "does not parse", true);
+      const whole = position.span ?? [node.pos, node.end];
+      const inner = node.source === undefined ? position : { ...position, source: node.source, span: whole };
+      if ("errors" in node && node.errors?.length) addOpaque(node, position, "does not parse", true);
       return visitInTurn(node, inner, folders);
     }
     case "Redirected": {
-      const part = partAt(node, scope, folders);
+      const part = partAt(node, position, folders);
       for (const redirection of node.redirects) {
-        redirect(part, redirection, valuesIn(scope, folders));
-        visit(redirection, scope, folders);
+        redirect(part, redirection, valuesIn(position, folders));
+        visit(redirection, position, folders);
       }
       classifyInput(part);
-      if (part.notLiteral || part.grantOnly) scope.reading.parts.push(part);
-      if (part.notLiteral) scope.reading.variables.isTrusted = false;
+      if (part.notLiteral || part.grantOnly) position.state.parts.push(part);
+      if (part.notLiteral) position.state.variables.isTrusted = false;
       // If a redirection fails, the command does not run.
-      const flow = scope.reading.variables.perhaps(() => visit(node.command, scope, folders));
+      const flow = position.state.variables.conditionally(() => visit(node.command, position, folders));
       return staying(either(folders, afterwards(flow)));
     }
     case "DoubleQuoted":
       for (const child of node.parts) {
         const document = child.type === "CommandExpansion" ? quotedDocument(child.text) : undefined;
-        if (document === undefined) visit(child, scope, folders);
-        else if (scope.reading.oldBash && escapesOldBash(document)) {
-          addOpaque(child, scope, "has a here-document that bash 3 would end early");
+        if (document === undefined) visit(child, position, folders);
+        else if (position.state.oldBash && escapesOldBash(document)) {
+          addOpaque(child, position, "has a here-document that bash 3 would end early");
         }
       }
       return staying(folders);
@@ -220,13 +220,16 @@ function visit(node: SyntaxNode, scope: Scope, folders: Folders): Flow {
     case "CommandExpansion":
     case "ProcessSubstitution":
       // The parser reads a substitution's text again at each level.
-      scope.reading.budget -= node.end - node.pos;
-      if (scope.depth >= DEEPEST_SCRIPT || scope.reading.budget < 0)
-        addOpaque(node, scope, "is nested too deeply", true);
-      else scope.reading.variables.perhaps(() => visitInTurn(node, { ...scope, depth: scope.depth + 1 }, folders));
+      position.state.budget -= node.end - node.pos;
+      if (position.depth >= DEEPEST_SCRIPT || position.state.budget < 0)
+        addOpaque(node, position, "is nested too deeply", true);
+      else
+        position.state.variables.conditionally(() =>
+          visitInTurn(node, { ...position, depth: position.depth + 1 }, folders),
+        );
       return staying(folders);
     default:
-      return visitChildren(node, scope, folders);
+      return visitChildren(node, position, folders);
   }
 }
 
@@ -244,11 +247,11 @@ function isTooNested(source: string): boolean {
   return false;
 }
 
-function readScript(source: string, scope: Scope, folders: Folders): void {
-  scope.reading.budget -= source.length;
-  if (scope.depth <= DEEPEST_SCRIPT && scope.reading.budget >= 0 && !isTooNested(source))
-    visit(parse(source), scope, folders);
-  else addOpaque({ pos: 0, end: source.length }, scope, "is nested too deeply", true);
+function readScript(source: string, position: Position, folders: Folders): void {
+  position.state.budget -= source.length;
+  if (position.depth <= DEEPEST_SCRIPT && position.state.budget >= 0 && !isTooNested(source))
+    visit(parse(source), position, folders);
+  else addOpaque({ pos: 0, end: source.length }, position, "is nested too deeply", true);
 }
 
 /** It counts by hand, since Claude Code's mod has no `Buffer`. */
@@ -264,23 +267,23 @@ export function isTooLong(command: string): boolean {
 
 /** Every part of a command, in the order in which they would run. There is always at least one. */
 export function readCommand(command: string, foreignShell = false, machine: Machine = {}): Part[] {
-  const reading: Reading = {
+  const state: ParseState = {
     parts: [],
     variables: new Variables(),
     download: -1,
     budget: 3 * command.length + 8000,
     ...machine,
   };
-  const scope: Scope = { reading, source: command, depth: 0, remote: false, within: [] };
-  const { parts } = reading;
+  const position: Position = { state, source: command, depth: 0, remote: false, within: [] };
+  const { parts } = state;
   const whole = (reason: string, unknown: boolean): void =>
-    addOpaque({ pos: 0, end: command.length }, scope, reason, unknown);
+    addOpaque({ pos: 0, end: command.length }, position, reason, unknown);
   if (isTooLong(command)) {
     whole("is over the limit of 100 KB", true);
     return parts;
   }
   try {
-    readScript(command, scope, ["."]);
+    readScript(command, position, ["."]);
   } catch (error) {
     // Deep nesting overflows the stack. The rules still apply to the parts that were read.
     if (!(error instanceof RangeError)) throw error;
@@ -296,6 +299,6 @@ export function readCommand(command: string, foreignShell = false, machine: Mach
   if (command.endsWith("\\") && !command.endsWith("\\\\"))
     whole("ends in a backslash, which shells read differently", false);
   if (!parts.length) whole("runs no program", false);
-  for (const part of parts) part.isResolved ||= reading.isResolved;
+  for (const part of parts) part.isResolved ||= state.isResolved;
   return parts;
 }

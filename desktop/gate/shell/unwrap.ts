@@ -1,12 +1,11 @@
 import { quoteWords } from "../../../shared/text.ts";
 import { readers } from "../programs/baseline.ts";
 import { fileUsages } from "../programs/files.ts";
-import { harmlessGitSetting, notLiteral } from "../programs/literal.ts";
-import { smallLanguages } from "../programs/small-languages.ts";
+import { harmlessGitSetting, notLiteral, smallLanguages } from "../programs/literal.ts";
 import { subcommandDepth } from "../programs/syntax.ts";
 import { ownCommands, type Wrapper, wrappers } from "../programs/wrappers.ts";
 import { type Invocation, invocationOf, isListed, type Option, optionsAmong, rowFor } from "./invocation.ts";
-import { canShift, patternTable } from "./pattern.ts";
+import { anyPattern, canShiftOperands, patternTable } from "./pattern.ts";
 import type { Word } from "./word.ts";
 
 const DEEPEST_WRAPPER = 12;
@@ -47,7 +46,7 @@ const hiddenEffects = patternTable(
 
 const filled: Word = { text: "…", known: false, spreads: true };
 const inputNames = /^-$|(^|\/)(stdin|fd\/[./]*\d+)$/;
-const isOwnCommand = patternTable(ownCommands.map((key) => [key, true] as const));
+const isOwnCommand = anyPattern(ownCommands);
 /** What a wrapper's key begins with: `tmux` for `tmux new`. */
 const leadsToWrapper = new Set([...wrappers.keys()].flatMap((key) => key.match(/.*(?= )/) ?? []));
 
@@ -172,7 +171,7 @@ function wrappedCommands(launch: Launch, wrapper: Wrapper, depth: number, found:
   launch.end = code.length ? launch.end : start;
   const ownWords = launch.words.slice(1, start);
   launch.unsure = !marked && !wrapper.takesFile && launch.operands.some(({ at, doubtful }) => doubtful && at <= start);
-  if (!marked && !wrapper.remote && (canShift(launch, start) || ownWords.some(({ spreads }) => spreads)))
+  if (!marked && !wrapper.remote && (canShiftOperands(launch, start) || ownWords.some(({ spreads }) => spreads)))
     found.unknown = true;
   for (const script of scripts) found.scripts.push({ script, remote: launch.remote || !!wrapper.remote });
   for (const each of code) found.code.push(each);
@@ -197,7 +196,7 @@ function wrappedCommands(launch: Launch, wrapper: Wrapper, depth: number, found:
 
 function isSurelyOwn(launch: Launch, depth: number): boolean {
   const isPlain = launch.operands.slice(0, depth + 1).every(({ doubtful, glob }) => !doubtful && !glob);
-  return isPlain && isOwnCommand(launch).length > 0;
+  return isPlain && isOwnCommand(launch);
 }
 
 /** Looks through wrappers and runners, and adds to `found` all that a simple command runs. */

@@ -1,7 +1,7 @@
 import type { Assignment } from "unbash";
 import * as literal from "../programs/literal.ts";
 import type { Part } from "./part.ts";
-import { type LookUp, readValue, readWord, type Word } from "./word.ts";
+import { readValue, readWord, type VariableLookup, type Word } from "./word.ts";
 
 const MOST_VARIABLES = 32;
 const MOST_VALUES = 100;
@@ -26,7 +26,7 @@ export class Variables {
   }
 
   /** Reads a piece that may not run, or that runs in a subshell. What it sets is unknown afterwards. */
-  perhaps<Result>(read: () => Result): Result {
+  conditionally<Result>(read: () => Result): Result {
     const before = new Map(this.#values);
     const result = read();
     for (const [name, value] of this.#values) if (before.get(name) !== value) this.forget(name);
@@ -34,18 +34,18 @@ export class Variables {
   }
 }
 
-function plainValue({ value, index, append }: Assignment, lookUp: LookUp): Word | undefined {
+function plainValue({ value, index, append }: Assignment, lookUp: VariableLookup): Word | undefined {
   return value.type === "Word" && !index && !append ? readValue(value, lookUp) : undefined;
 }
 
 /** Whether a command can keep this assignment for its later parts without changing how the shell or a program works. */
-export function isOrdinary(assignment: Assignment, lookUp: LookUp): boolean {
+export function isOrdinary(assignment: Assignment, lookUp: VariableLookup): boolean {
   const value = plainValue(assignment, lookUp);
   return !literal.specialVariables.test(assignment.name) && !!(value?.known || value?.computed);
 }
 
 /** Records an assignment that stands alone or follows `export`. */
-export function keep(part: Part, assignment: Assignment, variables: Variables, lookUp: LookUp): void {
+export function setInShell(part: Part, assignment: Assignment, variables: Variables, lookUp: VariableLookup): void {
   const value = plainValue(assignment, lookUp);
   if (!value || !isOrdinary(assignment, lookUp)) {
     setUnsafely(part, assignment);
@@ -56,7 +56,7 @@ export function keep(part: Part, assignment: Assignment, variables: Variables, l
 }
 
 /** Records an assignment before a program, which is for that program alone. */
-export function setForProgram(part: Part, assignment: Assignment, lookUp: LookUp): void {
+export function setForProgram(part: Part, assignment: Assignment, lookUp: VariableLookup): void {
   const { name, text } = assignment;
   const value = plainValue(assignment, lookUp);
   const isHarmless = literal.harmlessVariables.has(name) || literal.harmlessAssignments.has(text);

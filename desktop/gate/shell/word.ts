@@ -49,9 +49,9 @@ export function quotedDocument(source: string): string | undefined {
 }
 
 /** The value of a variable by its name, or of a substitution by its text, if that is known. */
-export type LookUp = (name: string) => Word | undefined;
+export type VariableLookup = (name: string) => Word | undefined;
 
-const nothingKnown: LookUp = () => undefined;
+const nothingKnown: VariableLookup = () => undefined;
 
 /** A word that is being put together. `foreign`: some of it comes from outside the command. */
 type Draft = Word & { glob: string; foreign?: boolean };
@@ -79,7 +79,7 @@ function appendExpansion(word: Draft, part: WordPart, value: Word | undefined, q
   word.glob += guess ?? part.text;
 }
 
-function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp: LookUp, whole: string): void {
+function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp: VariableLookup, whole: string): void {
   const add = (text: string, glob = text): void => {
     word.text += text;
     word.glob += glob;
@@ -113,7 +113,12 @@ function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp
   }
 }
 
-function wordFrom(syntax: Syntax, parts: readonly WordPart[] | undefined, lookUp: LookUp, quoted = false): Word {
+function wordFrom(
+  syntax: Syntax,
+  parts: readonly WordPart[] | undefined,
+  lookUp: VariableLookup,
+  quoted = false,
+): Word {
   const word: Draft = { text: parts ? "" : syntax.value, known: true, glob: "" };
   append(word, parts ?? [], quoted, lookUp, syntax.text);
   // Zsh expands `$=a`, `$~a`, `$^a` and `$+a`, which are plain text to bash.
@@ -144,13 +149,13 @@ export function readWord(syntax: Syntax, lookUp = nothingKnown): Word[] {
 }
 
 /** The value of an assignment. The shell neither splits it nor expands globs in it, but does expand `~` after `:`. */
-export function readValue(syntax: Syntax, lookUp: LookUp): Word {
+export function readValue(syntax: Syntax, lookUp: VariableLookup): Word {
   const word = wordFrom(syntax, syntax.parts, lookUp, true);
   return /:[~=]/.test(syntax.text) || word.glob ? { text: word.text, known: false } : word;
 }
 
 /** The word that `export` or `alias` gets for `name=value`. */
-export function readAssignment({ name, value, text }: Assignment, lookUp: LookUp): Word {
+export function readAssignment({ name, value, text }: Assignment, lookUp: VariableLookup): Word {
   const word = value.type === "Word" && wordFrom(value, value.parts, lookUp);
   return word ? { text: `${name}=${word.text}`, known: word.known } : { text, known: false };
 }

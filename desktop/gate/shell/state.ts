@@ -3,10 +3,10 @@ import { hasHidden } from "../../../shared/text.ts";
 import type { Folders } from "./folders.ts";
 import type { Part } from "./part.ts";
 import { type Launch, unwrap } from "./unwrap.ts";
-import { isOrdinary, keep, setForProgram, type Variables } from "./variables.ts";
-import { type LookUp, readAssignment, readWord, type Word } from "./word.ts";
+import { isOrdinary, setForProgram, setInShell, type Variables } from "./variables.ts";
+import { readAssignment, readWord, type VariableLookup, type Word } from "./word.ts";
 
-/** What a reading may know of the machine. */
+/** What the parser may know of the machine. */
 export interface Machine {
   isFolder?: (path: string) => boolean;
   /** The value of `HOME`, `PWD` or a substitution, for a shell that is in `folder`. */
@@ -14,8 +14,8 @@ export interface Machine {
   oldBash?: boolean;
 }
 
-/** The state of one reading of a command. */
-export interface Reading extends Machine {
+/** What has been found so far in one command. */
+export interface ParseState extends Machine {
   parts: Part[];
   variables: Variables;
   /** It has followed a loop or a variable. */
@@ -27,8 +27,8 @@ export interface Reading extends Machine {
 }
 
 /** Where a piece of syntax stands in the command. */
-export interface Scope {
-  reading: Reading;
+export interface Position {
+  state: ParseState;
   source: string;
   depth: number;
   span?: [number, number];
@@ -38,39 +38,49 @@ export interface Scope {
   pipe?: number;
 }
 
-export function partAt(node: { pos: number; end: number }, scope: Scope, folders: Folders, words: Word[] = []): Part {
-  const text = scope.source.slice(node.pos, node.end);
-  const span = scope.span ?? [node.pos, node.end];
-  const { within, remote } = scope;
+export function partAt(
+  node: { pos: number; end: number },
+  position: Position,
+  folders: Folders,
+  words: Word[] = [],
+): Part {
+  const text = position.source.slice(node.pos, node.end);
+  const span = position.span ?? [node.pos, node.end];
+  const { within, remote } = position;
   const lists = { launches: [], scripts: [], code: [], files: [], values: [], environment: [] };
   const part: Part = { span, text, folders, within, ...lists };
   if (words.length) unwrap(words, remote, part);
   return part;
 }
 
-export function addOpaque(node: { pos: number; end: number }, scope: Scope, notLiteral: string, unknown = false): void {
-  scope.reading.parts.push({ ...partAt(node, scope, ["."]), notLiteral, unknown });
-  scope.reading.variables.isTrusted = false;
+export function addOpaque(
+  node: { pos: number; end: number },
+  position: Position,
+  notLiteral: string,
+  unknown = false,
+): void {
+  position.state.parts.push({ ...partAt(node, position, ["."]), notLiteral, unknown });
+  position.state.variables.isTrusted = false;
 }
 
-export function valuesIn({ reading, remote }: Scope, folders: Folders): LookUp {
+export function valuesIn({ state, remote }: Position, folders: Folders): VariableLookup {
   return (name) => {
-    if (remote || !reading.variables.isTrusted) return undefined;
-    const value = reading.variables.get(name) ?? reading.lookUp?.(name, folders?.length === 1 ? folders[0] : undefined);
-    reading.isResolved ||= !!value;
+    if (remote || !state.variables.isTrusted) return undefined;
+    const value = state.variables.get(name) ?? state.lookUp?.(name, folders?.length === 1 ? folders[0] : undefined);
+    state.isResolved ||= !!value;
     return value;
   };
 }
 
 /** A simple command's part, with its words and its assignments. */
-export function readSimple(node: Command, scope: Scope, folders: Folders): Part {
-  const { reading } = scope;
-  const lookUp = valuesIn(scope, folders);
+export function readSimple(node: Command, position: Position, folders: Folders): Part {
+  const { state } = position;
+  const lookUp = valuesIn(position, folders);
   const written = node.name ? [node.name, ...node.args] : [];
   const words = written.flatMap((word) =>
     word.type === "Word" ? readWord(word, lookUp) : readAssignment(word, lookUp),
   );
-  const part = partAt(node, scope, folders, words);
+  const part = partAt(node, position, folders, words);
   const isPlainExport =
     node.name?.text === "export" &&
     node.args.length > 0 &&
@@ -86,13 +96,13 @@ export function readSimple(node: Command, scope: Scope, folders: Folders): Part 
   if (words.some(({ text }) => hasHidden(text))) part.notLiteral ??= "has an invisible character";
   if (!folders) part.notLiteral ??= "runs in a folder that cannot be known";
   if (!words.length && (node.redirects.length || !node.prefix.length)) part.notLiteral ??= "runs no program";
-  reading.isResolved ||= !words.length || words.some(isPrinted);
+  state.isResolved ||= !words.length || words.some(isPrinted);
 
   for (const piece of node.prefix) {
     if (piece.type !== "Assignment") continue;
     if (words.length) setForProgram(part, piece, lookUp);
-    else keep(part, piece, reading.variables, lookUp);
+    else setInShell(part, piece, state.variables, lookUp);
   }
-  for (const piece of node.args) if (piece.type === "Assignment") keep(part, piece, reading.variables, lookUp);
+  for (const piece of node.args) if (piece.type === "Assignment") setInShell(part, piece, state.variables, lookUp);
   return part;
 }

@@ -6,6 +6,7 @@ import type { DiskView } from "./files/view.ts";
 import { carries, isRed } from "./flags/flag.ts";
 import { grantsFor, isScopeAllowed, policyOf } from "./grants/covering.ts";
 import { startsWith } from "./grants/family.ts";
+import { describe, type Grant, permissionsOf } from "./grants/permission.ts";
 import { type Operation, operationOfPart } from "./operations.ts";
 import { checkPart, checkTool, holdsAt, type RuleMatch } from "./rules/check.ts";
 import { type CommandRule, lookupOf, type RuleLookup } from "./rules/lookup.ts";
@@ -44,10 +45,10 @@ function guardrail(operation: Operation, call: Call, context: Context, view: Dis
   return call.kind === "edit" ? unreadWrite(operation, context, view) : undefined;
 }
 
-export interface Step extends PartVerdict {
+export interface OperationVerdict extends PartVerdict {
   grants?: string[];
   /** Plan mode forbids it, so only the desk can allow it. */
-  planned?: boolean;
+  forbiddenInPlan?: boolean;
 }
 
 /** What is the same for every part of a call. */
@@ -88,7 +89,7 @@ export function startEvaluation(call: Call, context: Context, view: DiskView): E
   };
 }
 
-/** The Allow rule that lets a subject through. For a flagged one, the rule's own prefix must carry every flag. */
+/** The Allow rule that lets an operation through. For a flagged one, the rule's own prefix must carry every flag. */
 function allowingRule({ part, flags, notLiteral }: Operation, mode: Mode, evaluation: Evaluation): Rule | undefined {
   const { lookup, view, holds } = evaluation;
   if (notLiteral || flags.some(({ kind }) => kind === "gate")) return undefined;
@@ -104,22 +105,32 @@ function allowingRule({ part, flags, notLiteral }: Operation, mode: Mode, evalua
   return onCommand ?? (flags.length ? undefined : evaluation.toolAllows.find(counts));
 }
 
-function ask(reason: string): Step {
+function ask(reason: string): OperationVerdict {
   return { verdict: "ask", by: "mode", reason };
 }
 
-function allow(reason: string): Step {
+function allow(reason: string): OperationVerdict {
   return { verdict: "allow", by: "mode", reason };
 }
 
-function modeRow({ column, notLiteral, network, part }: Operation, mode: Mode, { context, call }: Evaluation): Step {
+function allowedBy(grants: Grant[], { place }: Context): OperationVerdict {
+  const permissions = [...new Set(grants)].flatMap(({ covering }) => permissionsOf(covering, place));
+  const reason = `Allowed earlier: ${describe(permissions, place)}.`;
+  return { verdict: "allow", by: "grant", reason, grants: grants.map(({ id }) => id) };
+}
+
+function verdictOfMode(
+  { column, notLiteral, network, part }: Operation,
+  mode: Mode,
+  { context, call }: Evaluation,
+): OperationVerdict {
   if (column === "read") return allow(part ? "It only reads, inside the workspace." : "It only reads.");
-  if (notLiteral) return ask(`It ${notLiteral}, so it is not literal.`);
+  if (notLiteral) return ask(`It ${notLiteral}, so no Allow rule or mode covers it.`);
   if (call.leavesSandbox) return ask("It leaves the agent's sandbox.");
   if (!context.gated) return ask("No rule or grant covers it.");
   if (column === "edit" && (mode === "acceptEdits" || mode === "auto")) return allow(`${mode} mode allows edits.`);
   if (column === "command" && mode === "auto") {
-    return network ? ask("It is a network client.") : allow("auto mode allows a literal command.");
+    return network ? ask("It uses the network.") : allow("auto mode allows a plain command.");
   }
   return ask("No rule or grant covers it.");
 }
@@ -130,8 +141,8 @@ function bypasses({ flags, notLiteral }: Operation, { gated, lineage = [] }: Con
   return gated && !(notLiteral && lineage.some(({ writeScope }) => writeScope));
 }
 
-/** The steps of the verdict, in order, for one subject under one mode. */
-function decide(operation: Operation, mode: Mode, evaluation: Evaluation): Step {
+/** The verdict on one operation under one mode. The first check that applies decides. */
+function decide(operation: Operation, mode: Mode, evaluation: Evaluation): OperationVerdict {
   const { call, context, view, policy } = evaluation;
   const guarded = context.gated ? guardrail(operation, call, context, view) : undefined;
   if (guarded) return { verdict: "deny", by: "guardrail", reason: guarded };
@@ -142,12 +153,12 @@ function decide(operation: Operation, mode: Mode, evaluation: Evaluation): Step 
   const rule = allowingRule(operation, mode, evaluation);
   if (mode === "plan" && (operation.column === "edit" || (operation.column === "command" && !rule))) {
     const reason = `Plan mode allows ${operation.column === "edit" ? "no edits" : "only commands that read the workspace"}.`;
-    return { verdict: context.gated ? "deny" : "ask", by: "mode", reason, planned: true };
+    return { verdict: context.gated ? "deny" : "ask", by: "mode", reason, forbiddenInPlan: true };
   }
 
   const asked = matches.find(Boolean);
   if (asked) return { ...asked, by: "rule" };
-  if (context.broken) return ask(`Nothing is allowed unasked until config.json is fixed. ${context.broken}`);
+  if (context.broken) return ask(`Every call asks until config.json is fixed. ${context.broken}`);
   if (call.forced) return ask(`The agent's own check asks: ${call.forced}`);
   if (evaluation.tooLong) return ask("The command is over the limit of 100 KB, so it was not read.");
   if (mode === "bypassPermissions" && bypasses(operation, context)) return allow("bypassPermissions mode allows it.");
@@ -157,41 +168,44 @@ function decide(operation: Operation, mode: Mode, evaluation: Evaluation): Step 
     return { verdict: "allow", by: "rule", reason: `The ${describeRule(rule)} covers it.` };
   const grants = mode === "plan" ? [] : context.grants.filter(({ scope }) => isScopeAllowed(policy, scope));
   const used = grantsFor(operation, grants, call, view);
-  if (used) return { verdict: "allow", by: "grant", reason: "A grant covers it.", grants: used.map(({ id }) => id) };
+  if (used) return allowedBy(used, context);
   const flag = operation.flags.find(isRed) ?? operation.flags[0];
-  if (flag) return ask(`It is flagged: ${flag.label}. ${flag.detail}`);
-  return modeRow(operation, mode, evaluation);
+  if (flag) return ask(`${flag.label}: ${flag.detail}`);
+  return verdictOfMode(operation, mode, evaluation);
 }
 
 /** Among equal verdicts, the one that says most about why comes first. */
-function weight({ verdict, by, planned }: Step): number {
-  const cause = planned ? 2 : ["mode", "grant", "rule", "guardrail"].indexOf(by);
+function weight({ verdict, by, forbiddenInPlan }: OperationVerdict): number {
+  const cause = forbiddenInPlan ? 2 : ["mode", "grant", "rule", "guardrail"].indexOf(by);
   return ["allow", "ask", "deny"].indexOf(verdict) * 10 + cause;
 }
 
-export function strictest(steps: Step[]): Step {
-  return steps.reduce((worst, step) => (weight(step) > weight(worst) ? step : worst));
+export function strictest(verdicts: OperationVerdict[]): OperationVerdict {
+  return verdicts.reduce((worst, judged) => (weight(judged) > weight(worst) ? judged : worst));
 }
 
 /** A child is judged under its own mode and under each ancestor's. */
-export function stepFor(operation: Operation, evaluation: Evaluation): Step {
+export function verdictFor(operation: Operation, evaluation: Evaluation): OperationVerdict {
   const { mode, gated, lineage = [] } = evaluation.context;
-  const under = (each: Mode): Step => {
-    const step = decide(operation, each, evaluation);
-    return each === "dontAsk" && gated ? neverWaiting(step) : step;
+  const under = (each: Mode): OperationVerdict => {
+    const judged = decide(operation, each, evaluation);
+    return each === "dontAsk" && gated ? withoutAsking(judged) : judged;
   };
   if (!gated || !lineage.length) return under(mode);
   return strictest([...new Set([mode, ...lineage.flatMap((child) => child.mode ?? [])])].map(under));
 }
 
-export function neverWaiting(step: Step): Step {
-  return step.verdict === "ask"
-    ? { ...step, verdict: "deny", reason: `${step.reason} dontAsk mode never waits.` }
-    : step;
+export function withoutAsking(judged: OperationVerdict): OperationVerdict {
+  return judged.verdict === "ask"
+    ? { ...judged, verdict: "deny", reason: `${judged.reason} In dontAsk mode, a call that would ask is denied.` }
+    : judged;
 }
 
 /** The agent has chosen to prompt, so a rule or a grant must cover some part of the call. The other parts may just read. */
-export function needsRuleOrGrant({ verdict, by }: Step, { call, context: { gated, mode } }: Evaluation): boolean {
+export function needsRuleOrGrant(
+  { verdict, by }: OperationVerdict,
+  { call, context: { gated, mode } }: Evaluation,
+): boolean {
   return verdict === "allow" && by === "mode" && (!gated || (!!call.leavesSandbox && mode !== "bypassPermissions"));
 }
 
@@ -199,9 +213,9 @@ export function needsRuleOrGrant({ verdict, by }: Step, { call, context: { gated
 export function isAllowed(operations: Operation[], evaluation: Evaluation): boolean {
   let isAnswered = false;
   for (const operation of operations) {
-    const step = stepFor(operation, evaluation);
-    if (step.verdict !== "allow") return false;
-    isAnswered ||= !needsRuleOrGrant(step, evaluation);
+    const judged = verdictFor(operation, evaluation);
+    if (judged.verdict !== "allow") return false;
+    isAnswered ||= !needsRuleOrGrant(judged, evaluation);
   }
   return isAnswered;
 }
