@@ -55,7 +55,7 @@ test("check says which part got which verdict, and what a delete would hit, as p
   plantProject(sandbox);
   const { code, stdout } = await sandbox.sayso(["check", "--command", "git status && rm -rf uploads; ls '\u001b[2J'"]);
   expect(code).toBe(0);
-  expect(stdout).toMatch(/allow +git status\n.*only reads[\s\S]*ask +rm -rf uploads\n.*flagged/);
+  expect(stdout).toMatch(/allow +git status\n.*only reads[\s\S]*ask +rm -rf uploads\n.*Deletes files/);
   expect(stdout).toMatch(/Deletes 1 file\n.*Git does not have it.\n +uploads\/photo.png/);
   expect(stdout).not.toContain("\u001b");
 });
