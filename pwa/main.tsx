@@ -9,7 +9,7 @@ import { type CardRef, linkOf, loadDesktops, refresh, reportStoreProblem } from 
 import { loadDrafts } from "./state/drafts.ts";
 import { route } from "./state/navigation.ts";
 import { followCards, isFetchingCard } from "./state/open-card.ts";
-import { fetchCards } from "./store/fetch.ts";
+import { fetchCards } from "./store/links.ts";
 
 const FETCH_TIMEOUT_MS = 1000;
 

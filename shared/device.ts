@@ -47,7 +47,7 @@ export interface DeviceView {
   may: AccessLevel;
   passkey: boolean;
   pairedAt: number;
-  heardAt: number;
+  lastSeenAt: number;
   online: boolean;
   push: PushHealth;
   /** The address of the app that it paired through, and of the relay that it is known to use. */

@@ -68,7 +68,7 @@ export function printDeviceTable(devices: DeviceView[]): void {
       device.unconfirmed
         ? "do nothing until you keep it"
         : abilities[device.may] + (device.passkey ? ", with a passkey" : ""),
-      device.online ? "online" : ago(device.heardAt),
+      device.online ? "online" : ago(device.lastSeenAt),
       String(device.grants),
       describePush(device),
     ]),

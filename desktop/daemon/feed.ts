@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Card } from "../../shared/card.ts";
-import { type Ranges, toRanges } from "../../shared/link/ranges.ts";
+import { type Ranges, toRanges } from "../../shared/link/slots.ts";
 import { keptOnDevice } from "../../shared/outcome.ts";
 import type { Database } from "./database.ts";
 import type { VersionedOutcome } from "./history.ts";

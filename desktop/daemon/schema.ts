@@ -27,6 +27,15 @@ export const migrations: string[] = [
   ALTER TABLE history ADD COLUMN abandoned TEXT;
   INSERT INTO settings SELECT 'unmaskedHistory', 'true' WHERE EXISTS (SELECT * FROM history);
   UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');
+  UPDATE links SET record = json_remove(
+    json_set(record,
+      '$.lastSeenAt', record -> '$.heardAt',
+      '$.lastSeenEpoch', record -> '$.heardEpoch',
+      '$.outcomesThrough', record -> '$.settledThrough',
+      '$.status', replace(record ->> '$.status', 'heard', 'connected')
+    ),
+    '$.heardAt', '$.heardEpoch', '$.settledThrough'
+  );
   DELETE FROM answers WHERE id IN (SELECT id FROM requests WHERE record ->> '$.request.kind' = 'turn');
   DELETE FROM requests WHERE record ->> '$.request.kind' = 'turn';
   UPDATE requests SET record = json_remove(

@@ -7,8 +7,7 @@ import { Option, toggled } from "../parts/option.tsx";
 import { Problem, Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
-import { useDraft } from "../state/drafts.ts";
-import { useUnsaved } from "../state/unsaved.ts";
+import { useDraft, useUnsaved } from "../state/drafts.ts";
 import { AnswerButton, type CardProps, Frame } from "./frame.tsx";
 
 /** A field as its control holds it: a number or a time is still the text that was typed. `null` is no option. */

@@ -7,10 +7,8 @@ import { Option, toggled } from "../parts/option.tsx";
 import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
-import { useDraft } from "../state/drafts.ts";
-import { useUnsaved } from "../state/unsaved.ts";
-import type { CardProps } from "./frame.tsx";
-import { AnswerButton, BackButton, Frame } from "./frame.tsx";
+import { useDraft, useUnsaved } from "../state/drafts.ts";
+import { AnswerButton, BackButton, type CardProps, Frame } from "./frame.tsx";
 
 /** One question's controls. `text` is kept while Other is off, and is then not sent. */
 interface QuestionInput {

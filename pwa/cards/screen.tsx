@@ -2,9 +2,8 @@ import type { VNode } from "preact";
 import { Loading, lazy } from "../parts/lazy.tsx";
 import { useTask } from "../parts/task.ts";
 import { type CardRef, keyOf, linkOf, type WaitingCard, waiting } from "../state/desktops.ts";
-import { hasDraft } from "../state/drafts.ts";
+import { hasDraft, useUnsaved } from "../state/drafts.ts";
 import { answerOpenCard, isFetchingCard } from "../state/open-card.ts";
-import { useUnsaved } from "../state/unsaved.ts";
 import { CallCard } from "./call.tsx";
 import type { Answering } from "./frame.tsx";
 

@@ -1,4 +1,4 @@
-import { makeSigningKey, sign } from "../../shared/link/signature.ts";
+import { makeSigningKey, sign } from "../../shared/link/bytes.ts";
 import { withDatabase } from "../store/database.ts";
 
 const TRIAL = "trial";

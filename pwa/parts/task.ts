@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { messageOf } from "../../shared/text.ts";
-import { useUnsaved } from "../state/unsaved.ts";
+import { useUnsaved } from "../state/drafts.ts";
 
 export interface Task {
   isBusy: boolean;

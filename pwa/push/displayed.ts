@@ -1,6 +1,6 @@
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import type { Headline } from "../../shared/link/push.ts";
-import { inRanges, rangesSize } from "../../shared/link/ranges.ts";
+import { inRanges, rangesSize } from "../../shared/link/slots.ts";
 import { readLinks } from "../store/links.ts";
 
 /** A page can be frozen while it holds the lock, and a push must still be shown. */

@@ -1,7 +1,7 @@
 import { messageOf } from "../../shared/text.ts";
 import { coalesced } from "../async.ts";
 import { isInstalled, isIos } from "../platform.ts";
-import { onChange } from "../store/changes.ts";
+import { onChange } from "../store/database.ts";
 import { closeStale } from "./displayed.ts";
 import { subscriptionState, syncSubscription } from "./subscription.ts";
 

@@ -6,7 +6,7 @@ import { type Message, messageProblem } from "../../shared/order.ts";
 import { Button, CONFIRM_KEYS } from "../parts/button.tsx";
 import { Problem } from "../parts/panel.tsx";
 import { useTask } from "../parts/task.ts";
-import { useUnsaved } from "../state/unsaved.ts";
+import { useUnsaved } from "../state/drafts.ts";
 import { draftOf, setDraft } from "./drafts.ts";
 import { photoUrl, shrinkPhoto } from "./photos.ts";
 

@@ -10,7 +10,7 @@ import { shown } from "../parts/visible.tsx";
 import { lacksPasskey, waiting } from "../state/desktops.ts";
 import { inbox } from "../state/navigation.ts";
 import { cardRoute } from "../state/open-card.ts";
-import { giveOrder } from "../state/orders.ts";
+import { giveOrder } from "../state/outbox.ts";
 import { Composer } from "./composer.tsx";
 import { draftKey, draftOf } from "./drafts.ts";
 import { mayGive } from "./orders.tsx";

@@ -10,7 +10,7 @@ import { dotted, shown } from "../parts/visible.tsx";
 import { offlineReason } from "../state/connection.ts";
 import { lacksPasskey, pairedLinks } from "../state/desktops.ts";
 import { go } from "../state/navigation.ts";
-import { startTask } from "../state/orders.ts";
+import { startTask } from "../state/outbox.ts";
 import { Composer } from "./composer.tsx";
 import { NEW_TASK } from "./drafts.ts";
 import { Enrol } from "./footer.tsx";

@@ -6,7 +6,7 @@ import { Problem, Prose } from "../parts/panel.tsx";
 import { useTask } from "../parts/task.ts";
 import { dotted, shown } from "../parts/visible.tsx";
 import { offlineReason } from "../state/connection.ts";
-import { forgetOrder, takeBack } from "../state/orders.ts";
+import { forgetOrder, takeBack } from "../state/outbox.ts";
 import { moveDraft, setDraft } from "./drafts.ts";
 import type { RunProps } from "./status.tsx";
 import { PROMPT_LENGTH, Shortened } from "./step.tsx";

@@ -11,7 +11,7 @@ import { dotted, shown } from "../parts/visible.tsx";
 import { connectionOf, offlineReason } from "../state/connection.ts";
 import { linkOf, pairedLinks } from "../state/desktops.ts";
 import { go } from "../state/navigation.ts";
-import { isMuted } from "../state/quiet.ts";
+import { isMuted } from "../state/outbox.ts";
 import { markRead } from "../state/read-marks.ts";
 import { stepsOf, watchRun } from "../state/steps.ts";
 import { Activity } from "./activity.tsx";

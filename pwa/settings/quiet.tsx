@@ -8,7 +8,7 @@ import { dotted, shown } from "../parts/visible.tsx";
 import { now } from "../state/clock.ts";
 import { offlineReason } from "../state/connection.ts";
 import { pairedLinks, reportStoreProblem } from "../state/desktops.ts";
-import { isMuted, isQuietPending, quietOf, setMuted, setQuiet } from "../state/quiet.ts";
+import { isMuted, isQuietPending, quietOf, setMuted, setQuiet } from "../state/outbox.ts";
 
 const HOUR_MS = 60 * 60_000;
 const MORNING_HOUR = 8;

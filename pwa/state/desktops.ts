@@ -4,7 +4,7 @@ import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts
 import { messageOf } from "../../shared/text.ts";
 import { coalesced } from "../async.ts";
 import { desktopName } from "../names.ts";
-import { onChange } from "../store/changes.ts";
+import { onChange } from "../store/database.ts";
 import { readCards, readLinks } from "../store/links.ts";
 import type { Value } from "../store/values.ts";
 

@@ -1,5 +1,5 @@
 import { effect, signal } from "@preact/signals";
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useState } from "preact/hooks";
 import { storedValue } from "../store/values.ts";
 import { type CardRef, keyOf, linkOf, links, reportStoreProblem, waiting } from "./desktops.ts";
 
@@ -62,4 +62,18 @@ export function useDraft<T>(card: string, part: string, initial: T): [T, (value:
     change((before) => ({ ...before, [card]: { origin, ...before[card], [part]: next } }));
   };
   return [value, write];
+}
+
+/** How many things on the screen a reload would lose. */
+export const unsavedCount = signal(0);
+
+/** While `active`, no update reloads the page. */
+export function useUnsaved(active = true): void {
+  useLayoutEffect(() => {
+    if (!active) return;
+    unsavedCount.value++;
+    return () => {
+      unsavedCount.value--;
+    };
+  }, [active]);
 }

@@ -3,7 +3,7 @@
 import { batch, computed, effect, signal } from "@preact/signals";
 import { sleep } from "../async.ts";
 import { fromFragment, type Route } from "../route.ts";
-import { fetchCards } from "../store/fetch.ts";
+import { fetchCards } from "../store/links.ts";
 import { type CardRef, keyOf, linkOf, pairedLinks, refresh, type WaitingCard, waiting } from "./desktops.ts";
 import { go, inbox, isWide, route } from "./navigation.ts";
 

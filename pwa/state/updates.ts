@@ -1,6 +1,6 @@
 import { effect, signal } from "@preact/signals";
 import { Workbox } from "workbox-window";
-import { unsavedCount } from "./unsaved.ts";
+import { unsavedCount } from "./drafts.ts";
 
 /** Switches to a downloaded version of the app. It is set only while there is one. */
 export const applyUpdate = signal<() => void>();

@@ -1,8 +1,9 @@
 import type { Card } from "../../shared/card.ts";
 import type { DeviceStore } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
-import { announce } from "./changes.ts";
-import { keysOf, withDatabase } from "./database.ts";
+import { slotKey } from "../../shared/link/slots.ts";
+import { fetchFrames } from "../../shared/mailbox/http.ts";
+import { announce, keysOf, withDatabase } from "./database.ts";
 
 export const store: DeviceStore = {
   link: (id) => withDatabase((database) => database.get("links", id)),
@@ -61,4 +62,15 @@ export async function deleteLink(id: string): Promise<void> {
     ]);
   });
   announce({ link: id });
+}
+
+/** Fetches and stores what the desktop has put for these cards, or, with none named, all that it has put. */
+export async function fetchCards({ id, address }: DeviceLink, numbers?: number[]): Promise<void> {
+  if (numbers?.length === 0) return;
+  // A page with an empty cache gets the frames, and the code that opens them, in the same round trip.
+  const [frames, { receive }] = await Promise.all([
+    fetchFrames(fetch, address, numbers?.map(slotKey)),
+    import("../../shared/link/device/inbox.ts"),
+  ]);
+  await receive(store, id, [...frames.values()]);
 }

@@ -1,5 +1,4 @@
-import { announce } from "./changes.ts";
-import { withDatabase } from "./database.ts";
+import { announce, withDatabase } from "./database.ts";
 
 /** One stored value, such as a setting. The page and the service worker may both use it. */
 export interface Value<T> {

@@ -5,8 +5,7 @@ import { putFrame } from "../../shared/mailbox/http.ts";
 import { messageOf } from "../../shared/text.ts";
 import { sleep } from "../async.ts";
 import { closeStale, isOpen } from "../push/displayed.ts";
-import { fetchCards } from "../store/fetch.ts";
-import { readCards, store } from "../store/links.ts";
+import { fetchCards, readCards, store } from "../store/links.ts";
 import {
   allowableText,
   type Button,

@@ -2,13 +2,11 @@ import * as v from "valibot";
 import { fromBase64 } from "../../shared/link/bytes.ts";
 import { queueNote, receive } from "../../shared/link/device/inbox.ts";
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
-import { headlineOf } from "../../shared/link/headline.ts";
 import { followMove } from "../../shared/link/move.ts";
-import { type Headline, type Parcel, type Push, PushBody } from "../../shared/link/push.ts";
+import { type Headline, headlineOf, type Parcel, type Push, PushBody } from "../../shared/link/push.ts";
 import { sleep } from "../async.ts";
 import { closeStale, isOpen, waitingCount, withNotificationLock } from "../push/displayed.ts";
-import { fetchCards } from "../store/fetch.ts";
-import { readCards, store } from "../store/links.ts";
+import { fetchCards, readCards, store } from "../store/links.ts";
 import { sendQueued, showNewLateAnswers } from "./answers.ts";
 import {
   type Content,

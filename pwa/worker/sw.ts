@@ -1,11 +1,12 @@
 import { clientsClaim } from "workbox-core";
 import { cleanupOutdatedCaches, precacheAndRoute } from "workbox-precaching";
+import type { Subject } from "../push/displayed.ts";
 import { syncSubscription } from "../push/subscription.ts";
 import { readLinks, store } from "../store/links.ts";
-import { deliver, sendQueued } from "./answers.ts";
+import { answerCard, deliver, sendQueued } from "./answers.ts";
 import { onPush } from "./push.ts";
-import { followReplies } from "./replies.ts";
-import { onTap } from "./tap.ts";
+import { followReplies, replyToTurn } from "./replies.ts";
+import { fragmentOf, inScope } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -24,6 +25,25 @@ async function sendOutbox(id: string): Promise<void> {
   const numbers = outbox.map(({ card }) => card);
   await deliver(id, numbers);
   await followReplies(id);
+}
+
+async function openApp(subject: Subject): Promise<void> {
+  const fragment = fragmentOf(subject);
+  const [client] = await self.clients.matchAll({ type: "window" });
+  if (!client) return void (await self.clients.openWindow(inScope(fragment)));
+  // A navigation could lose a half-written answer.
+  client.postMessage({ type: "open", fragment });
+  await client.focus();
+}
+
+/** `reply` is what was typed, where notifications take text. */
+async function onTap(event: NotificationEvent & { reply?: string | null }): Promise<void> {
+  const subject: Subject = event.notification.data ?? { kind: "info" };
+  const typed = event.reply?.trim();
+  event.notification.close();
+  if (event.action && subject.kind === "card") await answerCard(subject.link, subject.number, event);
+  else if (typed && subject.kind === "run" && subject.turn) await replyToTurn(subject.link, subject.turn, typed);
+  else await openApp(subject);
 }
 
 self.addEventListener("push", (event) => event.waitUntil(onPush(event)));

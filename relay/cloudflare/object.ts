@@ -1,5 +1,4 @@
-import { MESSAGE_BYTES } from "../../shared/mailbox/to-relay.ts";
-import { PING, PONG } from "../../shared/mailbox/wire.ts";
+import { MESSAGE_BYTES, PING, PONG } from "../../shared/mailbox/wire.ts";
 import { answerPost } from "../core/post.ts";
 import type { Socket } from "../core/reader.ts";
 import { Relay, type Visit } from "../core/relay.ts";

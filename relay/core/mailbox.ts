@@ -1,9 +1,6 @@
 import { limits } from "../../shared/limits.ts";
 import type { End } from "../../shared/mailbox/address.ts";
-import type { FromRelay } from "../../shared/mailbox/from-relay.ts";
-import type { RefusalCode } from "../../shared/mailbox/problem.ts";
-import type { Command, Put } from "../../shared/mailbox/to-relay.ts";
-import { PONG } from "../../shared/mailbox/wire.ts";
+import { type Command, type FromRelay, PONG, type Put, type RefusalCode } from "../../shared/mailbox/wire.ts";
 import type { Reader } from "./reader.ts";
 import type { Store, Usage } from "./store.ts";
 

@@ -1,9 +1,13 @@
 import { limits } from "../../shared/limits.ts";
 import type { End } from "../../shared/mailbox/address.ts";
-import type { FromRelay } from "../../shared/mailbox/from-relay.ts";
-import type { ProblemCode } from "../../shared/mailbox/problem.ts";
-import { LINE_BYTES, MESSAGE_BYTES, readPost } from "../../shared/mailbox/to-relay.ts";
-import { encode } from "../../shared/mailbox/wire.ts";
+import {
+  encode,
+  type FromRelay,
+  LINE_BYTES,
+  MESSAGE_BYTES,
+  type ProblemCode,
+  readPost,
+} from "../../shared/mailbox/wire.ts";
 import { routeHeaders } from "./headers.ts";
 import { otherEnd, type Receipt } from "./mailbox.ts";
 import { encodeFrame, WINDOW_BYTES } from "./reader.ts";

@@ -1,6 +1,5 @@
 import type { End } from "../../shared/mailbox/address.ts";
-import type { FromRelay } from "../../shared/mailbox/from-relay.ts";
-import { encode, HEARTBEAT_MS } from "../../shared/mailbox/wire.ts";
+import { encode, type FromRelay, HEARTBEAT_MS } from "../../shared/mailbox/wire.ts";
 import type { StoredFrame } from "./store.ts";
 
 /** Sent to a reader before it must show that it reads. What comes later waits on disk. */

@@ -1,6 +1,5 @@
 import { type End, mailboxId, tokenHash } from "../../shared/mailbox/address.ts";
-import type { ProblemCode } from "../../shared/mailbox/problem.ts";
-import type { Hello, Post } from "../../shared/mailbox/to-relay.ts";
+import type { Hello, Post, ProblemCode } from "../../shared/mailbox/wire.ts";
 import { Mailbox } from "./mailbox.ts";
 import { messageCost, messageRate } from "./rate.ts";
 import type { Store } from "./store.ts";

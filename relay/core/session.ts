@@ -1,6 +1,4 @@
-import type { ProblemCode } from "../../shared/mailbox/problem.ts";
-import { readCommand, readHello } from "../../shared/mailbox/to-relay.ts";
-import { encode, PING, PONG } from "../../shared/mailbox/wire.ts";
+import { encode, PING, PONG, type ProblemCode, readCommand, readHello } from "../../shared/mailbox/wire.ts";
 import { Reader, type ReaderState, type Socket, WINDOW_BYTES } from "./reader.ts";
 import { faultLine, type Relay, type Visit } from "./relay.ts";
 

@@ -1,7 +1,7 @@
 import type { Duplex } from "node:stream";
 import type { WebSocket } from "ws";
 import type { SocketLike } from "../../shared/mailbox/connection.ts";
-import { LINE_BYTES } from "../../shared/mailbox/to-relay.ts";
+import { LINE_BYTES } from "../../shared/mailbox/wire.ts";
 import { type Socket, WINDOW_BYTES } from "../core/reader.ts";
 import type { Relay, Visit } from "../core/relay.ts";
 import { Session } from "../core/session.ts";

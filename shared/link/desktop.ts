@@ -5,7 +5,7 @@ import type { Move, PushHealth, Quiet, Subscription } from "../device.ts";
 import { limits } from "../limits.ts";
 import type { AccessLevel } from "../mode.ts";
 import { needsPasskey, SentOrder } from "../order.ts";
-import { fromJson } from "./bytes.ts";
+import { fromJson, SIGNATURE_BYTES, type Verifier } from "./bytes.ts";
 import { epochOf } from "./frame.ts";
 import { advance, eraseBefore, type Keyring, openAndAdvance } from "./keyring.ts";
 import {
@@ -19,7 +19,6 @@ import {
   proofChallenge,
   signedPart,
 } from "./messages.ts";
-import { SIGNATURE_BYTES, type Verifier } from "./signature.ts";
 
 /** What pairing leaves at the desktop. None of it can sign for the device. */
 export interface LinkSecrets {
@@ -43,18 +42,18 @@ export interface DesktopLink extends LinkSecrets {
   relayUrl: string;
   /** The latest change of address that the device has been sent. */
   move?: Move & { followed?: boolean };
-  /** `heard` from its first message in the lasting mailbox, and `paired` once it confirms the first update. */
-  status: "welcomed" | "heard" | "paired";
+  /** `connected` from its first message in the lasting mailbox, and `paired` once it confirms the first update. */
+  status: "welcomed" | "connected" | "paired";
   pairedAt: number;
   /** The time and the epoch of its latest message. */
-  heardAt: number;
-  heardEpoch: number;
+  lastSeenAt: number;
+  lastSeenEpoch: number;
   /** When each epoch that is still kept began. The last is the current one. */
   epochsBegan: number[];
   /** The number of the last note that was taken. */
   notes: number;
   /** The device holds every outcome up to this change, so the mailbox need not. */
-  settledThrough: number;
+  outcomesThrough: number;
   passkey?: { credential?: Credential };
   subscription?: Subscription;
   push: PushHealth;
@@ -175,6 +174,6 @@ export function keysAfter(link: DesktopLink, keyring: Keyring, now: number): Key
 
 /** An epoch ends after a day, but only once the device has used it, so the device is never more than one behind. */
 export async function rotateKeys(link: DesktopLink, now: number): Promise<Keys> {
-  const isDue = link.heardEpoch === link.keyring.current && now - (link.epochsBegan.at(-1) ?? now) >= limits.epochMs;
+  const isDue = link.lastSeenEpoch === link.keyring.current && now - (link.epochsBegan.at(-1) ?? now) >= limits.epochMs;
   return keysAfter(link, isDue ? await advance(link.keyring) : link.keyring, now);
 }

@@ -1,5 +1,7 @@
 import * as v from "valibot";
+import type { Card } from "../card.ts";
 import { Mode } from "../mode.ts";
+import { oneLine } from "../text.ts";
 
 /** Enough of a card to name it in a notification. */
 export const Headline = v.object({
@@ -49,3 +51,21 @@ export function pushBody(appUrl: string, parcel: Parcel): string {
 }
 
 export const PushBody = v.object({ notification: v.object({ data: Parcel }) });
+
+/** A list row shows a card's kind by an icon. A notification has only words. */
+function lead({ body }: Card): string {
+  return body.kind === "edit" ? "Edit " : "";
+}
+
+export function headlineOf(card: Card): Headline {
+  const { number, run, line, flags, choices, leavesSandbox } = card;
+  const labels = [...flags.map(({ label }) => label), ...(leavesSandbox ? ["Leaves the sandbox"] : [])];
+  return {
+    number,
+    title: run.title && oneLine(run.title, 80),
+    place: [run.project, run.branch].flatMap((name) => (name ? [oneLine(name, 40)] : [])).join(" · "),
+    line: oneLine(lead(card) + line),
+    flags: oneLine(labels.join(" · "), 80),
+    deniable: choices.some(({ kind }) => kind === "deny"),
+  };
+}

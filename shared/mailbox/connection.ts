@@ -1,9 +1,21 @@
 import { limits } from "../limits.ts";
 import { type Address, mailboxUrl } from "./address.ts";
-import { type FromRelay, readFromRelay } from "./from-relay.ts";
-import { type Problem, type ProblemCode, problems, refusals } from "./problem.ts";
-import type { Command, Hello, Put } from "./to-relay.ts";
-import { encode, HEARTBEAT_MS, KEY_PATTERN, PING, WIRE_VERSION } from "./wire.ts";
+import {
+  type Command,
+  encode,
+  type FromRelay,
+  HEARTBEAT_MS,
+  type Hello,
+  KEY_PATTERN,
+  PING,
+  type Problem,
+  type ProblemCode,
+  type Put,
+  problems,
+  readFromRelay,
+  refusals,
+  WIRE_VERSION,
+} from "./wire.ts";
 
 /** A browser's WebSocket fits, and so does that of `ws`. */
 export interface SocketLike {

@@ -1,7 +1,5 @@
 import { type Address, mailboxUrl } from "./address.ts";
-import { readFromRelay } from "./from-relay.ts";
-import { problems, refusals } from "./problem.ts";
-import { encode, WIRE_VERSION } from "./wire.ts";
+import { encode, problems, readFromRelay, refusals, WIRE_VERSION } from "./wire.ts";
 
 const TIMEOUT_MS = 20_000;
 

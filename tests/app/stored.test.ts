@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { SIGNATURE_BYTES, verifierFor } from "../../shared/link/bytes.ts";
 import { open } from "../../shared/link/keyring.ts";
 import { cardHash, signedPart } from "../../shared/link/messages.ts";
-import { SIGNATURE_BYTES, verifierFor } from "../../shared/link/signature.ts";
 import { tokenHash } from "../../shared/mailbox/address.ts";
 import { openBrowser } from "../support/browser.ts";
 import { connectDevice } from "../support/phone.ts";

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { withDatabase } from "../../desktop/daemon/database.ts";
 import { Table } from "../../desktop/daemon/table.ts";
 import { openRun } from "../../dist/sdk.js";
-import { makeSigningKey } from "../../shared/link/signature.ts";
+import { makeSigningKey } from "../../shared/link/bytes.ts";
 import { modes } from "../../shared/mode.ts";
 import { filesHolding } from "../support/files.ts";
 import { paired } from "../support/paired.ts";

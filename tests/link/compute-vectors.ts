@@ -1,10 +1,9 @@
-import { fromBase64, hash, toBase64 } from "../../shared/link/bytes.ts";
+import { fromBase64, hash, toBase64, verifierFor } from "../../shared/link/bytes.ts";
 import { openFrame, sealFrame } from "../../shared/link/frame.ts";
 import { advance, firstKeyring } from "../../shared/link/keyring.ts";
 import { cardHash, enrolmentChallenge, proofChallenge, signedPart } from "../../shared/link/messages.ts";
 import { toCode } from "../../shared/link/pairing/code.ts";
 import { agree, commitmentTo, rendezvous } from "../../shared/link/pairing/exchange.ts";
-import { verifierFor } from "../../shared/link/signature.ts";
 import { mailboxId } from "../../shared/mailbox/address.ts";
 
 /** Works out, with the product's own code, all that follows from the vectors' inputs. It runs in Node and in a page. */

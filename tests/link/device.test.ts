@@ -1,14 +1,13 @@
 import { expect, test } from "vitest";
 import { MailboxSync } from "../../desktop/daemon/links/mailbox-sync.ts";
 import { limits } from "../../shared/limits.ts";
-import { randomId, toJson } from "../../shared/link/bytes.ts";
+import { makeSigningKey, randomId, toJson } from "../../shared/link/bytes.ts";
 import { rotateKeys } from "../../shared/link/desktop.ts";
 import { dismissLateAnswer, receive, versionProblem } from "../../shared/link/device/inbox.ts";
 import { answersByCard, newDeviceLink } from "../../shared/link/device/link.ts";
 import { firstKeyring, seal } from "../../shared/link/keyring.ts";
 import { PROTOCOL_VERSION } from "../../shared/link/messages.ts";
-import { makeSigningKey } from "../../shared/link/signature.ts";
-import { refusals } from "../../shared/mailbox/problem.ts";
+import { refusals } from "../../shared/mailbox/wire.ts";
 import { Phone } from "../support/phone.ts";
 
 const cardOf = (number, body = { kind: "command", command: "npm test", folder: ".", arguments: [] }) => ({
@@ -122,7 +121,7 @@ test("keys go on rotating after the clock was set years ahead and then back", as
   const now = Date.now();
   let link = { keyring: await firstKeyring(randomId()), epochsBegan: [now] };
   for (const time of [now + 2000 * limits.epochMs, now, now + limits.epochMs]) {
-    link = await rotateKeys({ ...link, heardEpoch: link.keyring.current }, time);
+    link = await rotateKeys({ ...link, lastSeenEpoch: link.keyring.current }, time);
   }
   expect(link.keyring.current).toBe(2);
 });

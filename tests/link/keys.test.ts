@@ -14,7 +14,7 @@ const ZERO = toBase64(new Uint8Array(32));
 
 test("keys stolen from either end open no traffic whose frames have expired", async () => {
   const keyring = await firstKeyring(randomId());
-  let desktop = { keyring, epochsBegan: [0], heardEpoch: 0 };
+  let desktop = { keyring, epochsBegan: [0], lastSeenEpoch: 0 };
   const phone = new Phone(newDeviceLink({ id: "link", keyring }, "desktop"));
   const recorded = [];
   for (let day = 0; day <= 12; day++) {
@@ -22,7 +22,7 @@ test("keys stolen from either end open no traffic whose frames have expired", as
     const standing = { change: day, open: [], notes: 0, oldest: oldestEpoch(desktop) };
     recorded.push(seal(desktop.keyring, "toDevice", toJson({ type: "catchUp", standing })));
     await receive(phone.store, "link", [recorded[day]]);
-    desktop.heardEpoch = phone.link.keyring.current;
+    desktop.lastSeenEpoch = phone.link.keyring.current;
   }
   for (const stolen of [desktop.keyring, phone.link.keyring]) {
     const ahead = await advance(await advance(stolen));

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { forCard, forCards, forLate, forQueued, forSettled, forTest, forUnanswered } from "../../pwa/worker/content.ts";
 import { forReply, forTurn, forTurns } from "../../pwa/worker/run-content.ts";
-import { headlineOf } from "../../shared/link/headline.ts";
+import { headlineOf } from "../../shared/link/push.ts";
 import { hasHidden } from "../../shared/text.ts";
 import { commandCard } from "./cards.ts";
 

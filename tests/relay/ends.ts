@@ -3,8 +3,7 @@ import { once } from "node:events";
 import { WebSocket } from "ws";
 import { mailboxUrl, tokenHash } from "../../shared/mailbox/address.ts";
 import { connectMailbox } from "../../shared/mailbox/connection.ts";
-import { readFromRelay } from "../../shared/mailbox/from-relay.ts";
-import { encode, WIRE_VERSION } from "../../shared/mailbox/wire.ts";
+import { encode, readFromRelay, WIRE_VERSION } from "../../shared/mailbox/wire.ts";
 import { operatorKey } from "../support/relay.ts";
 import { until } from "../support/sandbox.ts";
 

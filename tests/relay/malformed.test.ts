@@ -1,8 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readFromRelay } from "../../shared/mailbox/from-relay.ts";
 import { fetchFrames, putFrame } from "../../shared/mailbox/http.ts";
-import { encode } from "../../shared/mailbox/wire.ts";
+import { encode, readFromRelay } from "../../shared/mailbox/wire.ts";
 import { onEachHost } from "./each-host.ts";
 import { bareSocket, bytes, credentials, newAddresses, post, readyEnd } from "./ends.ts";
 

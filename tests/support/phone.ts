@@ -1,9 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import { WebSocket } from "ws";
-import { queueAnswer, queueNote } from "../../shared/link/device/inbox.ts";
+import { queueAnswer, queueNote, queueQuiet } from "../../shared/link/device/inbox.ts";
 import { answersByCard, isOpenOrder } from "../../shared/link/device/link.ts";
 import { queueOrder, takeBack } from "../../shared/link/device/orders.ts";
-import { queueQuiet } from "../../shared/link/device/quiet.ts";
 import { Session } from "../../shared/link/device/session.ts";
 import { loadOlderSteps, loadStepOutput, watchSteps } from "../../shared/link/device/watch.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";

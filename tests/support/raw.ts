@@ -1,7 +1,6 @@
-import { randomId, toJson } from "../../shared/link/bytes.ts";
+import { randomId, sign, toJson } from "../../shared/link/bytes.ts";
 import { seal } from "../../shared/link/keyring.ts";
 import { cardHash, signedPart } from "../../shared/link/messages.ts";
-import { sign } from "../../shared/link/signature.ts";
 import { putFrame } from "../../shared/mailbox/http.ts";
 
 /** Signs and seals any message at all, as a paired device whose app has been tampered with could. */

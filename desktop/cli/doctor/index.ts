@@ -43,7 +43,7 @@ function checkDevice(device: DeviceView, status: Status): Finding {
   const test = quoteWords(["sayso", "devices", "test", name]);
   const move = describeMove(device, status);
   if (move) return bad(move.text, move.fix);
-  const text = `${name}: ${device.online ? "online" : `seen ${ago(device.heardAt)}`}. Push: ${describePush(device)}.`;
+  const text = `${name}: ${device.online ? "online" : `seen ${ago(device.lastSeenAt)}`}. Push: ${describePush(device)}.`;
   const fixes = {
     on: undefined,
     off: `In the app, open Settings and turn notifications on. An iPhone must run it from the Home Screen. Then: ${test}`,

@@ -1,12 +1,11 @@
 import { EventEmitter, once } from "node:events";
 import { cardWithin } from "../../../shared/card.ts";
 import { limits } from "../../../shared/limits.ts";
-import { toJson } from "../../../shared/link/bytes.ts";
+import { toJson, type Verifier, verifierFor } from "../../../shared/link/bytes.ts";
 import { type DesktopLink, type OpenedMessage, oldestEpoch, openFromDevice } from "../../../shared/link/desktop.ts";
 import { isOutOfRange, seal } from "../../../shared/link/keyring.ts";
 import { type Content, type DesktopMessage, PROTOCOL_VERSION, type SyncState } from "../../../shared/link/messages.ts";
 import type { Push } from "../../../shared/link/push.ts";
-import { type Verifier, verifierFor } from "../../../shared/link/signature.ts";
 import { REMOVAL_SLOT, slotKey, slotOf, viewSlots } from "../../../shared/link/slots.ts";
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
@@ -217,7 +216,7 @@ export class Channel {
   }
 
   #frame(slot: number): SlotFrame | undefined {
-    const { status, unconfirmed, settledThrough } = this.link;
+    const { status, unconfirmed, outcomesThrough } = this.link;
     if (status === "welcomed" || (unconfirmed && slot !== viewSlots.desktop)) return undefined;
     const of = (content: Content, version: number): SlotFrame => ({
       version,
@@ -226,7 +225,7 @@ export class Channel {
     const open = this.#needs.feed.cards.get(slot);
     if (open) return of({ type: "card", card: open.card }, open.version);
     const settled = this.#needs.feed.outcomes.get(slot);
-    if (settled && settled.version > settledThrough) {
+    if (settled && settled.version > outcomesThrough) {
       return of({ type: "outcome", outcome: settled.outcome }, settled.version);
     }
     const view = this.#views.get(slot);

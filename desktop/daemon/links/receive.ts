@@ -106,11 +106,11 @@ async function receiveNote(
 }
 
 /** The latest change up to which the device, by its own list, holds every outcome. */
-function settledThrough(feed: Feed, link: DesktopLink, onDevice: Map<number, number>): number {
-  let through = link.settledThrough;
+function outcomesThrough(feed: Feed, link: DesktopLink, onDevice: Map<number, number>): number {
+  let through = link.outcomesThrough;
   for (const [slot, { version }] of feed.outcomes) {
     // A device that was restored from a backup may hold an older version of an outcome that it once had.
-    const held = onDevice.get(slot) ?? (version <= link.settledThrough ? version : -1);
+    const held = onDevice.get(slot) ?? (version <= link.outcomesThrough ? version : -1);
     if (held < version) return Math.min(through, version - 1);
     through = Math.max(through, version);
   }
@@ -136,20 +136,20 @@ function receiveSync(
   orders.checkKnown(channel, open?.confirmed ?? []);
   pusher.seen(id, new Set(visible ? onDevice.keys() : []));
   views.show(channel);
-  const through = settledThrough(feed, channel.link, onDevice);
-  if (through !== channel.link.settledThrough) devices.save(channel, { settledThrough: through });
+  const through = outcomesThrough(feed, channel.link, onDevice);
+  if (through !== channel.link.outcomesThrough) devices.save(channel, { outcomesThrough: through });
   channel.resendMissing(onDevice);
 }
 
 function recordContact(devices: Devices, channel: Channel, { epoch, keyring }: OpenedMessage): void {
   const { link } = channel;
   const now = Date.now();
-  const contact = { heardAt: now, heardEpoch: Math.max(epoch, link.heardEpoch) };
-  if (link.status === "welcomed") devices.save(channel, { ...contact, status: "heard" }, true);
+  const contact = { lastSeenAt: now, lastSeenEpoch: Math.max(epoch, link.lastSeenEpoch) };
+  if (link.status === "welcomed") devices.save(channel, { ...contact, status: "connected" }, true);
   else if (keyring.current > link.keyring.current) {
     devices.save(channel, { ...contact, ...keysAfter(link, keyring, now) }, true);
     channel.reply({ type: "catchUp", standing: channel.syncState });
-  } else if (epoch > link.heardEpoch || Math.abs(now - link.heardAt) > SEEN_PRECISION_MS)
+  } else if (epoch > link.lastSeenEpoch || Math.abs(now - link.lastSeenAt) > SEEN_PRECISION_MS)
     devices.save(channel, contact);
 }
 

@@ -89,10 +89,10 @@ export class LinkStore {
   }
 
   view(link: DesktopLink, online = false): DeviceView {
-    const { name, may, pairedAt, heardAt, push, appUrl, relayUrl, unconfirmed, reportedRemovedAt } = link;
+    const { name, may, pairedAt, lastSeenAt, push, appUrl, relayUrl, unconfirmed, reportedRemovedAt } = link;
     const counts = { passkey: link.passkey !== undefined, grants: this.#grants.madeBy(name).length };
     const addresses = { appUrl, relayUrl, moveCode: pendingMoveCode(link) };
-    return { name, may, pairedAt, heardAt, online, push, ...addresses, ...counts, unconfirmed, reportedRemovedAt };
+    return { name, may, pairedAt, lastSeenAt, online, push, ...addresses, ...counts, unconfirmed, reportedRemovedAt };
   }
 
   put(link: DesktopLink, durably: boolean): void {

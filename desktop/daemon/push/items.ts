@@ -1,6 +1,5 @@
 import type { Card } from "../../../shared/card.ts";
-import { headlineOf } from "../../../shared/link/headline.ts";
-import type { Headline } from "../../../shared/link/push.ts";
+import { type Headline, headlineOf } from "../../../shared/link/push.ts";
 import { oneLine } from "../../../shared/text.ts";
 import type { Feed } from "../feed.ts";
 import type { Run } from "../runs/run.ts";

@@ -1,7 +1,8 @@
 import * as v from "valibot";
 import { type Answer, answerProblem, isBareDenial } from "../../answer.ts";
 import type { Card } from "../../card.ts";
-import { type Bytes, fromJson, randomId, toJson } from "../bytes.ts";
+import { MUTED_RUNS, type Quiet } from "../../device.ts";
+import { type Bytes, fromJson, randomId, SIGNATURE_BYTES, sign, toJson } from "../bytes.ts";
 import { epochOf } from "../frame.ts";
 import { open, openAndAdvance, seal } from "../keyring.ts";
 import {
@@ -16,13 +17,13 @@ import {
   signedPart,
   UnreadableMessage,
 } from "../messages.ts";
-import { SIGNATURE_BYTES, sign } from "../signature.ts";
 import {
   answersByCard,
   type DeviceLink,
   isOpenOrder,
   type LinkChange,
   pendingFrames,
+  quietOf,
   withoutCardChanges,
 } from "./link.ts";
 import { type Received, withAnswer, withMessages, withNote } from "./transitions.ts";
@@ -212,4 +213,16 @@ export async function syncFrame(store: DeviceStore, link: DeviceLink, visible: b
   const orders = open.length > 0 ? { sending: ids(true), confirmed: ids(false) } : undefined;
   const known = { held: [...link.versions], change: link.syncState.change, removed: link.removals, orders };
   return [SYNC_KEY, await sealMessage(store, link, { type: "sync", protocol: PROTOCOL_VERSION, visible, ...known })];
+}
+
+export async function queueQuiet(
+  store: DeviceStore,
+  id: string,
+  change: (now: Quiet) => Partial<Quiet>,
+): Promise<void> {
+  await updateLink(store, id, (link) => {
+    const quiet = { ...quietOf(link), ...change(quietOf(link)) };
+    const mutedRuns = quiet.mutedRuns?.slice(-MUTED_RUNS);
+    return withNote(link, { type: "quiet", quiet: { ...quiet, mutedRuns } }, Date.now());
+  });
 }

@@ -1,5 +1,5 @@
 import type { Card, Choice } from "../../card.ts";
-import type { DesktopView, Move, Removal } from "../../device.ts";
+import type { DesktopView, Move, Quiet, Removal } from "../../device.ts";
 import type { Address } from "../../mailbox/address.ts";
 import type { OrderStatus, OrderType } from "../../order.ts";
 import type { Outcome } from "../../outcome.ts";
@@ -153,4 +153,9 @@ export function answersByCard(link: DeviceLink): Map<number, QueuedAnswer> {
   return new Map(
     pendingAnswers(link).flatMap((answer) => [answer.card, ...(answer.also ?? [])].map((card) => [card, answer])),
   );
+}
+
+/** What the person has chosen, whether or not the desktop has it yet. */
+export function quietOf({ notes, desktop }: DeviceLink): Quiet {
+  return notes.findLast((note) => note.type === "quiet")?.quiet ?? desktop.quiet ?? {};
 }

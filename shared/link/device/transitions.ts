@@ -4,8 +4,7 @@ import { keptOnDevice, type Outcome } from "../../outcome.ts";
 import { epochOf } from "../frame.ts";
 import { eraseBefore, seal } from "../keyring.ts";
 import type { Content, DesktopMessage, Note, SyncState, UnreadableMessage } from "../messages.ts";
-import { inRanges } from "../ranges.ts";
-import { slotOf, viewSlots } from "../slots.ts";
+import { inRanges, slotOf, viewSlots } from "../slots.ts";
 import {
   answersByCard,
   type DeviceLink,

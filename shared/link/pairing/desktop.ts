@@ -1,8 +1,7 @@
 import { tokenHash } from "../../mailbox/address.ts";
-import { fromBase64, randomBytes, randomId, toBase64 } from "../bytes.ts";
+import { fromBase64, randomBytes, randomId, toBase64, verifierFor } from "../bytes.ts";
 import type { LinkSecrets } from "../desktop.ts";
 import { firstKeyring } from "../keyring.ts";
-import { verifierFor } from "../signature.ts";
 import {
   type Agreement,
   agree,

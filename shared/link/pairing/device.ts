@@ -1,8 +1,7 @@
 import { type Address, tokenHash } from "../../mailbox/address.ts";
-import { fromBase64, toBase64 } from "../bytes.ts";
+import { fromBase64, makeSigningKey, sign, toBase64 } from "../bytes.ts";
 import { type NewLink, newDeviceLink } from "../device/link.ts";
 import { firstKeyring } from "../keyring.ts";
-import { makeSigningKey, sign } from "../signature.ts";
 import {
   type Agreement,
   agree,

@@ -9,13 +9,14 @@ import {
   fromJson,
   hash,
   labelled,
+  PUBLIC_KEY_BYTES,
   randomBytes,
+  SIGNATURE_BYTES,
   toBase64,
   toJson,
 } from "../bytes.ts";
 import { openFrame, sealFrame } from "../frame.ts";
 import type { Direction } from "../keyring.ts";
-import { PUBLIC_KEY_BYTES, SIGNATURE_BYTES } from "../signature.ts";
 
 /** Once the digits are due, an end that has been disconnected for this long is taken to have gone. */
 export const GONE_MS = 6000;

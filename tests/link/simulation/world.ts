@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { Table } from "../../../desktop/daemon/table.ts";
-import { fromJson, randomId, toJson } from "../../../shared/link/bytes.ts";
+import { fromJson, makeSigningKey, randomId, sign, toJson } from "../../../shared/link/bytes.ts";
 import { newDeviceLink } from "../../../shared/link/device/link.ts";
 import { firstKeyring, open, seal } from "../../../shared/link/keyring.ts";
 import { cardHash, DesktopMessage, signedPart } from "../../../shared/link/messages.ts";
-import { makeSigningKey, sign } from "../../../shared/link/signature.ts";
 import { readHome, startLife, url, writeHome } from "./desktop.ts";
 import { meaning, Person } from "./person.ts";
 import { HostileRelay } from "./relay.ts";
@@ -39,8 +38,8 @@ export class World {
     const now = Date.now();
     this.people = keys.links.map(({ id, keyring, publicKey, privateKey }) => {
       const secrets = { id, token: id, peer: "", signingKey: publicKey, keyring };
-      const times = { pairedAt: now, heardAt: now, heardEpoch: 0, epochsBegan: [now] };
-      const rest = { name: id, may: "always", status: "paired", notes: 0, settledThrough: 0, push: { state: "off" } };
+      const times = { pairedAt: now, lastSeenAt: now, lastSeenEpoch: 0, epochsBegan: [now] };
+      const rest = { name: id, may: "always", status: "paired", notes: 0, outcomesThrough: 0, push: { state: "off" } };
       new Table(database, "links").put(id, { ...secrets, ...times, ...rest, appUrl: url, relayUrl: url });
       const link = newDeviceLink({ id, address: { id }, keyring, signingKey: privateKey }, "desktop");
       return new Person({ ...link, status: "paired" }, this.#connectDevice);

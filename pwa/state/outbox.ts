@@ -1,3 +1,6 @@
+import type { Quiet } from "../../shared/device.ts";
+import { queueQuiet } from "../../shared/link/device/inbox.ts";
+import { type DeviceLink, quietOf } from "../../shared/link/device/link.ts";
 import * as outbox from "../../shared/link/device/orders.ts";
 import type { Message, Order } from "../../shared/order.ts";
 import type { RunView } from "../../shared/run.ts";
@@ -24,3 +27,20 @@ export const takeBack = (link: string, id: string): Promise<void> => outbox.take
 
 export const forgetOrder = (link: string, id: string): Promise<void> =>
   outbox.forgetOrder(store, link, id).then(refresh);
+
+export { quietOf };
+
+/** Whether the desktop has yet to confirm a change, and so may still push. */
+export const isQuietPending = ({ notes }: DeviceLink): boolean => notes.some(({ type }) => type === "quiet");
+
+export const isMuted = (link: DeviceLink, run: string): boolean => quietOf(link).mutedRuns?.includes(run) ?? false;
+
+export function setQuiet(link: string, change: Partial<Quiet>): Promise<void> {
+  return queueQuiet(store, link, () => change).then(refresh);
+}
+
+export function setMuted(link: string, run: string, muted: boolean): Promise<void> {
+  return queueQuiet(store, link, ({ mutedRuns = [] }) => ({
+    mutedRuns: [...mutedRuns.filter((other) => other !== run), ...(muted ? [run] : [])],
+  })).then(refresh);
+}
