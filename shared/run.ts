@@ -32,6 +32,8 @@ export const RunReport = v.object({
   asked: Text,
   /** The orders that the adapter can carry out. It gets them from `run/orders`. */
   orders: v.optional(v.array(OrderType)),
+  /** Set while the agent would refuse a message. It tells the person why, and what to do. */
+  whyNoMessage: Text,
   /** Set for an agent that does not say why it asks. Only grants made from its own cards may then answer it. */
   givesNoReason: v.optional(v.boolean()),
   /** Where the agent keeps its own settings, so that a call which changes them is known to touch the gate. */
@@ -119,6 +121,8 @@ export const RunView = v.object({
   context: v.optional(v.number()),
   /** The orders that it would take now. */
   orders: v.array(OrderType),
+  /** Why the agent takes no message now, if it has said so. */
+  whyNoMessage: Text,
   /** The run that took its place in the same process, as after a fresh context. */
   continuedAs: Text,
   /** For a task that a device started: the command that picks it up at the desk. */

@@ -44,7 +44,7 @@ function whyNoMessage({ link, run }: RunProps): string {
   if (run.state === "ended") return run.continuedAs ? "A new session took its place." : "This run has ended.";
   if (link.desktop.may === "view") return "This device can only view.";
   if (run.nearestMode === "bypassPermissions") return "A run in bypass mode takes messages only at the desk.";
-  return `${run.agent} takes no message now.`;
+  return run.whyNoMessage ?? `${run.agent} takes no message now.`;
 }
 
 /** What waits for an answer, and the orders that are given most: Message and Stop. */

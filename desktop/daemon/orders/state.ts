@@ -49,6 +49,7 @@ export function refusalOf(
   if (endedAt) return continuedAs ? "The run was replaced by a new session before it got this." : "The run has ended.";
   const isKnown = run.report.orders?.includes(type) || (type === "plan" && run.gated);
   if (!isKnown) return `${run.report.agent} has no means to take this order now.`;
+  if (type === "message" && run.report.whyNoMessage) return run.report.whyNoMessage;
   if (!ordersOf(run, mode).includes(type)) return whyNotNow[type];
   if (type === "message" && isLooser(mode, shown.mode)) {
     return `The run is now in ${mode} mode, which is looser than the ${shown.mode} mode that this device showed.`;

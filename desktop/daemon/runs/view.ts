@@ -31,7 +31,7 @@ export function ordersOf(run: Run, mode: Mode): OrderType[] {
   const { endedAt, working } = run.progress;
   const midTurn = working || run.blockedBy.size > 0;
   const fits: Record<OrderType, boolean> = {
-    message: mode !== "bypassPermissions",
+    message: mode !== "bypassPermissions" && !run.report.whyNoMessage,
     stop: isBusy(run),
     plan: mode !== "plan",
     compact: !midTurn,
@@ -68,6 +68,7 @@ export function viewOf(run: Run, title: string, fallback: Mode): RunView {
     changes: progress.changes,
     context: report.context,
     orders: ordersOf(run, mode),
+    whyNoMessage: report.whyNoMessage && oneLine(report.whyNoMessage, 300),
     continuedAs: progress.continuedAs,
     at: progress.at,
   };
