@@ -1,69 +1,91 @@
-const NONE = "–";
-/** Work that is exactly linear comes out on either side of 1. */
-const LINEAR = 1.2;
+import { goals as goalRows } from "./goals.ts";
 
-function figure(value, unit = "") {
+const NONE = "–";
+/** Work that is exactly linear comes out on either side of ten times. */
+const LINEAR_GROWTH = 12;
+
+export function format(value, unit = "") {
   if (value === undefined) return NONE;
   const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
   return `${(value + 0).toLocaleString("en", digits)}${unit === "%" ? "" : " "}${unit}`.trim();
 }
 
-const ratio = (value, other) => (value !== undefined && other > 0 ? figure(value / other) : NONE);
-const verdict = (isMet) => (isMet === undefined ? NONE : isMet ? "yes" : "**no**");
-
-/** A goal has its wording for a unit, and a test of Sayso's figure and HAPI's. */
-export const goals = {
-  under: (limit) => ({ text: (unit) => `under ${figure(limit, unit)}`, isMet: (value) => value < limit }),
-  atMost: (limit) => ({ text: (unit) => figure(limit, unit), isMet: (value) => value <= limit }),
-  atLeast: (limit) => ({ text: (unit) => `${figure(limit, unit)} or more`, isMet: (value) => value >= limit }),
-  shareOfHapi: (parts) => ({
-    text: () => (parts === 1 ? "no more than HAPI" : `1/${parts} of HAPI`),
-    isMet: (value, hapi) => (hapi === undefined ? undefined : value <= hapi / parts),
-  }),
-};
-
 const tables = {
-  beside: ["Beside HAPI", ["", "Sayso", "HAPI", "floor", "Sayso ÷ HAPI", "Sayso ÷ floor", "goal", "met"]],
-  alone: ["Sayso alone", ["", "Sayso", "floor", "goal", "met"]],
-  growth: ["At ten times the size", ["", "usual", "large", "growth ÷ work", "met"]],
+  goals: ["Goals", "", "Sayso", "HAPI", "ratio", "floor", "goal", "met"],
+  day: ["A day's use", "", "amount", "of Cloudflare's free limit"],
+  agents: ["Each agent, in milliseconds", "", "approval", "step", "Send", "photo", "Stop", "new task"],
+  blocking: ["Large and slow requests", "", "another run's longest wait", "daemon's peak memory"],
+  growth: ["At ten times the size", "", "usual", "large", "growth"],
+  other: ["Other figures", "", "Sayso", "HAPI", "floor"],
 };
 
 const line = (cells) => `| ${cells.join(" | ")} |`;
 
+function goalCells({ what, unit = "ms", secondUnit, goal, isMet }, { first, second }) {
+  const cell = (name) =>
+    second[name] === undefined
+      ? format(first[name], unit)
+      : `${format(first[name], unit)}, ${format(second[name], secondUnit)}`;
+  const times = first.hapi / first.sayso;
+  const ratio = times > 0 ? (times >= 1 ? `1/${format(times)}` : format(1 / times)) : NONE;
+  const met = first.sayso === undefined ? undefined : isMet(first, second);
+  const verdict = met === undefined ? NONE : met ? "yes" : "**no**";
+  return [what, cell("sayso"), cell("hapi"), ratio, format(first.floor, unit), goal, verdict];
+}
+
 /** Gathers rows into Markdown tables. Each row also goes to standard error as it comes, to show progress. */
 export class Report {
-  #rows = { beside: [], alone: [], growth: [] };
+  #goals = {};
+  #rows = {};
 
-  beside(what, unit, { sayso, hapi, floor }, goal) {
-    const figures = [sayso, hapi, floor].map((value) => figure(value, unit));
-    const judged = [goal?.text(unit) ?? NONE, verdict(goal?.isMet(sayso, hapi))];
-    this.#add("beside", [what, ...figures, ratio(sayso, hapi), ratio(sayso, floor), ...judged]);
+  /** Gives figures for one of goals.ts, each as `{sayso, hapi, floor}`. Two sections may each give a part of a row. */
+  goal(name, first, second = {}) {
+    const known = this.#goals[name];
+    this.#goals[name] = { first: { ...known?.first, ...first }, second: { ...known?.second, ...second } };
+    console.error(`  ${line(goalCells(goalRows[name], this.#goals[name]))}`);
   }
 
-  alone(what, unit, { sayso, floor }, goal) {
-    const judged = [goal?.text(unit) ?? NONE, verdict(goal?.isMet(sayso))];
-    this.#add("alone", [what, figure(sayso, unit), figure(floor, unit), ...judged]);
+  /** A figure that has no goal. */
+  other(what, unit, { sayso, hapi, floor }) {
+    this.row("other", what, ...[sayso, hapi, floor].map((value) => format(value, unit)));
   }
 
-  /** `large` is for ten times the work of `usual`. */
+  /** One large or slow request. The longest wait of them all is the goal's figure. */
+  blocking(what, { waitMs, peakMib }) {
+    this.row("blocking", what, format(waitMs, "ms"), format(peakMib, "MiB"));
+    this.goal("blocking", { sayso: Math.max(waitMs, this.#goals.blocking?.first.sayso ?? 0) });
+  }
+
+  /** `large` is for ten times the work of `usual`. Growth that is worse than linear is in bold. */
   growth(what, unit, { usual, large }) {
-    const share = large / usual / 10;
-    this.#add("growth", [what, figure(usual, unit), figure(large, unit), share.toFixed(2), verdict(share <= LINEAR)]);
+    const times = `${(large / usual).toFixed(1)}×`;
+    const growth = large / usual > LINEAR_GROWTH ? `**${times}**` : times;
+    this.row("growth", what, format(usual, unit), format(large, unit), growth);
+  }
+
+  row(table, ...cells) {
+    this.#rows[table] = [...(this.#rows[table] ?? []), cells];
+    console.error(`  ${line(cells)}`);
   }
 
   toString() {
-    const draw = ([name, rows]) => {
-      const [title, heads] = tables[name];
-      return [`### ${title}`, "", line(heads), line(heads.map(() => "---")), ...rows.map(line)].join("\n");
-    };
-    return Object.entries(this.#rows)
-      .filter(([, rows]) => rows.length > 0)
+    const measured = Object.keys(goalRows).filter((name) => this.#goals[name]);
+    const all = { ...this.#rows, goals: measured.map((name) => goalCells(goalRows[name], this.#goals[name])) };
+    const draw = ([name, [title, ...heads]]) =>
+      [`### ${title}`, "", line(heads), `|${"---|".repeat(heads.length)}`, ...all[name].map(line)].join("\n");
+    return Object.entries(tables)
+      .filter(([name]) => all[name]?.length > 0)
       .map(draw)
       .join("\n\n");
   }
 
-  #add(table, cells) {
-    this.#rows[table].push(cells);
-    console.error(`  ${line(cells)}`);
+  beside(...row) {
+    this.other(...row);
+  }
+
+  alone(...row) {
+    this.other(...row);
   }
 }
+
+export const goals = { under() {}, atMost() {}, atLeast() {}, shareOfHapi() {} };

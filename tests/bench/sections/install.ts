@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { root } from "../../support/sandbox.ts";
 import { diskMib, npm } from "../npm.ts";
-import { goals } from "../report.ts";
 import { byTurns, timed } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 
@@ -16,7 +15,7 @@ export function measure(report, { hapi, quick }) {
       hapi: hapi && (await diskMib(hapi.modules)),
       floor: await diskMib(join(modules, "libsql"), join(modules, "@libsql")),
     };
-    report.beside("Installed", "MiB", sizes, goals.atMost(30));
+    report.goal("installed", sizes);
 
     const commands = {
       sayso: [join(modules, ".bin", "sayso"), "--version"],
@@ -29,6 +28,6 @@ export function measure(report, { hapi, quick }) {
         if (code !== 0) throw new Error(`${program} exited with ${code}: ${stderr}`);
       });
     await byTurns(1, commands, sample);
-    report.beside("`--version`", "ms", await byTurns(quick ? 3 : 15, commands, sample), goals.shareOfHapi(5));
+    report.goal("version", await byTurns(quick ? 3 : 11, commands, sample));
   });
 }
