@@ -17,6 +17,8 @@ const insert = database.prepare("INSERT INTO records VALUES (?)");
 
 const phones = new WebSocketServer({ host: "127.0.0.1", port: Number(port) });
 createServer(async (request, response) => {
+  // The client checks now and then that the daemon responds.
+  if (request.url.endsWith("/ping")) return response.end("{}");
   const [phone] = phones.clients;
   const card = await buffer(request);
   insert.run([card.toString()]);
