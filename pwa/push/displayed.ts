@@ -3,9 +3,6 @@ import type { Headline } from "../../shared/link/push.ts";
 import { inRanges, rangesSize } from "../../shared/link/slots.ts";
 import { readLinks } from "../store/links.ts";
 
-/** A page can be frozen while it holds the lock, and a push must still be shown. */
-const LOCK_WAIT_MS = 2000;
-
 export type EndedTurn = NonNullable<Headline["run"]>;
 
 /** What a notification is about. It is kept in the notification's `data`. */
@@ -20,12 +17,18 @@ export type Subject =
   /** An answer that did not win. It stays until the app is opened. */
   | { kind: "late"; link: string; number: number };
 
-/** Chromium can lose a notification that is shown while the others are being listed, so the page and the worker share a lock. */
-export async function withNotificationLock<T>(work: () => Promise<T>): Promise<T> {
-  const signal = AbortSignal.timeout(LOCK_WAIT_MS);
+/**
+ * Chromium deletes its record of a notification that is being shown while the others are being listed, so the page and
+ * the worker take turns. Gives nothing if the wait for the lock is aborted. Work that has begun is always awaited, even
+ * if the lock is stolen from it.
+ */
+export async function withNotificationLock<T>(
+  work: () => Promise<T>,
+  options: LockOptions = {},
+): Promise<T | undefined> {
   let started: Promise<T> | undefined;
-  await navigator.locks.request("notifications", { signal }, () => (started = work())).catch(() => {});
-  return started ?? work();
+  await navigator.locks.request("notifications", options, () => (started = work())).catch(() => {});
+  return started;
 }
 
 /** A card that this device does not know yet counts as settled, so call this only after its push has been stored. */
@@ -59,7 +62,11 @@ function isReplaced(notification: Notification, oldestFirst: Notification[]): bo
 }
 
 /** Sets the app's badge, and closes the notifications of settled cards and those of the kinds in `alsoClose`. */
-export function closeStale(registration: ServiceWorkerRegistration, ...alsoClose: Closable[]): Promise<void> {
+export function closeStale(
+  registration: ServiceWorkerRegistration,
+  alsoClose: Closable[] = [],
+  options?: LockOptions,
+): Promise<void> {
   // All under one lock, or it could close a notification that has just taken an old one's tag.
   return withNotificationLock(async () => {
     // In this order, the links are at least as new as every notification that is checked against them.
@@ -72,7 +79,7 @@ export function closeStale(registration: ServiceWorkerRegistration, ...alsoClose
       const subject: Subject = notification.data?.kind ? notification.data : { kind: "info" };
       if (isStale(subject, links, alsoClose) || isReplaced(notification, notifications)) notification.close();
     }
-  });
+  }, options);
 }
 
 /** For cards that were answered in the app: until their outcomes come, their buttons would offer a second answer. */

@@ -57,7 +57,7 @@ export function watchPush(): void {
     coalesced(() => navigator.serviceWorker.ready.then(task), console.warn);
   const check = background((registration) => syncSubscription(registration, mayRenew));
   const closeSettled = background((registration) => closeStale(registration));
-  const closeInfoToo = background((registration) => closeStale(registration, "info", "late", "run"));
+  const closeInfoToo = background((registration) => closeStale(registration, ["info", "late", "run"]));
 
   function opened(): void {
     renewals = 0;

@@ -21,7 +21,7 @@ import {
 } from "./content.ts";
 import { followReplies } from "./replies.ts";
 import { forTurn, forTurns } from "./run-content.ts";
-import { recipientFor, show } from "./show.ts";
+import { briefWait, recipientFor, show } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -107,9 +107,14 @@ async function catchUp(id: string, opened?: Opened): Promise<void> {
 }
 
 async function prepare(parcel: Parcel | undefined): Promise<{ opened?: Opened; content: Content }> {
-  const opened = parcel && (await openParcel(parcel));
-  await closeStale(self.registration, "info").catch(console.warn);
-  return { opened, content: opened ? await contentFor(opened) : forUnknown };
+  try {
+    const opened = parcel && (await openParcel(parcel));
+    await closeStale(self.registration, ["info"], briefWait()).catch(console.warn);
+    return { opened, content: opened ? await contentFor(opened) : forUnknown };
+  } catch (error) {
+    console.warn(error);
+    return { content: forUnknown };
+  }
 }
 
 async function followUp(
@@ -130,17 +135,22 @@ async function followUp(
 
 /** The person may have tapped it by now, or answered in the app. */
 async function isShowing({ tag }: Content, isDeclarative: boolean): Promise<boolean> {
-  return isDeclarative || (await withNotificationLock(() => self.registration.getNotifications({ tag }))).length > 0;
+  if (isDeclarative) return true;
+  return Boolean((await withNotificationLock(() => self.registration.getNotifications({ tag })))?.length);
 }
 
 /** Whatever goes wrong, this shows a notification: iOS ends a subscription after three pushes that show none. */
 export async function onPush(event: PushEvent): Promise<void> {
   const isDeclarative = "notification" in event && Boolean(event.notification);
   const parcel = parcelIn(event);
-  const prepared = await Promise.race([prepare(parcel).catch(console.warn), sleep(STORE_WAIT_MS)]);
-  const content = prepared?.content ?? forUnknown;
-  const showing = show(content, isDeclarative);
-  if (!isDeclarative) await showing;
-  const following = parcel && followUp(parcel, prepared?.opened, content, isDeclarative).catch(console.warn);
+  const preparing = prepare(parcel);
+  if (!(await Promise.race([preparing, sleep(STORE_WAIT_MS)]))) {
+    // If the store does answer in the end, `prepare` closes this one, and the real one takes its place.
+    await show(forUnknown, isDeclarative);
+    if (isDeclarative) return;
+  }
+  const { opened, content } = await preparing;
+  await show(content, isDeclarative);
+  const following = parcel && followUp(parcel, opened, content, isDeclarative).catch(console.warn);
   await (isDeclarative ? Promise.race([following, sleep(DECLARATIVE_WAIT_MS)]) : following);
 }

@@ -58,7 +58,7 @@ export async function replyToTurn(id: string, turn: EndedTurn, text: string): Pr
 /** Brings up to date the notifications of replies that were on their way. Call it once the outbox has been sent. */
 export async function followReplies(id: string): Promise<void> {
   const showing = await withNotificationLock(() => self.registration.getNotifications());
-  for (const { kind, link, turn, order } of showing.map(({ data }) => data ?? {})) {
+  for (const { kind, link, turn, order } of showing?.map(({ data }) => data ?? {}) ?? []) {
     if (kind !== "run" || link !== id || !order) continue;
     await awaitEnd(id, order);
     // By now the run may have a newer notification under the same tag.

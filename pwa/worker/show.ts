@@ -9,6 +9,9 @@ import type { Button, Content, Recipient } from "./content.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
+/** A page can be frozen while it holds the notification lock, so a push waits for it only this long. */
+export const briefWait = (): LockOptions => ({ signal: AbortSignal.timeout(2000) });
+
 const actions: Record<Button, object> = {
   allow: { title: "Allow once" },
   deny: { title: "Deny" },
@@ -38,7 +41,7 @@ async function closeTagged(tag: string): Promise<void> {
 }
 
 /** In place of a declarative push's own notification, a browser takes only one that names where a tap leads. */
-export function show(
+export async function show(
   { title, body, tag, subject, buttons = [], isQuiet }: Content,
   isDeclarative = false,
 ): Promise<void> {
@@ -54,9 +57,11 @@ export function show(
     actions: buttons.map((action) => ({ action, ...actions[action] })),
     ...(isDeclarative && { navigate: inScope(fragmentOf(subject)) }),
   };
-  const work = (): Promise<void> => self.registration.showNotification(title, options);
-  // Safari ignores the tag, and lists this notification only after the worker has ended, too late for `closeStale`.
-  if (isDeclarative) closeTagged(tag).catch(console.warn);
-  // Safari may never settle this promise during a declarative push, so it would never release the lock.
-  return isDeclarative ? work() : withNotificationLock(work);
+  const display = (): Promise<boolean> => self.registration.showNotification(title, options).then(() => true);
+  if (isDeclarative) {
+    // Safari ignores the tag, and lists this notification only after the worker has ended, too late for `closeStale`.
+    closeTagged(tag).catch(console.warn);
+    // Safari may never settle this promise during a declarative push, so it is not awaited and takes no lock.
+    display().catch(console.warn);
+  } else if (!(await withNotificationLock(display, briefWait()))) await withNotificationLock(display, { steal: true });
 }

@@ -24,10 +24,7 @@ afterEach(async () => {
   await closeApp();
   for (const asking of asked.splice(0)) await withdraw(asking);
   await push.inWorker(async () => {
-    for (const notification of await navigator.locks.request("notifications", () =>
-      self.registration.getNotifications(),
-    ))
-      notification.close();
+    for (const notification of await self.listNotifications()) notification.close();
   });
   expect(phone.errors).toEqual([]);
 });
@@ -231,7 +228,7 @@ test("a burst is gathered into few notifications, and the badge counts every car
 test("no notification is lost while the others are being listed", async () => {
   const { held } = await holdPush("echo listed");
   const listing = push.inWorker(async () => {
-    while (!self.isDone) await navigator.locks.request("notifications", () => self.registration.getNotifications());
+    while (!self.isDone) await self.listNotifications();
   });
   try {
     for (let round = 0; round < 20; round++) {
@@ -243,6 +240,52 @@ test("no notification is lost while the others are being listed", async () => {
     await push.inWorker(() => void Object.assign(self, { isDone: true }));
     await listing;
   }
+});
+
+test("a push that gives up waiting for the lock still keeps others from listing while it is shown", async () => {
+  const { held } = await holdPush("echo slow-lister");
+  const order = await push.inWorker(async (data) => {
+    const events = [];
+    const { promise: beginning, resolve } = Promise.withResolvers();
+    self.registration.showNotification = async (...given) => {
+      delete self.registration.showNotification;
+      resolve();
+      await self.registration.showNotification(...given);
+      events.push("shown");
+    };
+    navigator.locks.request("notifications", () => beginning).catch(() => {});
+    await Promise.all([
+      navigator.locks.request("notifications", () => events.push("listed")),
+      new Promise((waitUntil) => self.dispatchEvent(Object.assign(new PushEvent("push", { data }), { waitUntil }))),
+    ]);
+    return events;
+  }, held.text);
+  expect(order).toEqual(["shown", "listed"]);
+  expect(await push.notifications()).toMatchObject([{ body: "echo slow-lister" }]);
+});
+
+test("while the store is slow a push shows a plain notification, and then its card takes that one's place", async () => {
+  const { held } = await holdPush("echo slow-store");
+  const meanwhile = await push.inWorker(async (data) => {
+    const opening = indexedDB.open("sayso");
+    await new Promise((resolve) => opening.addEventListener("success", resolve));
+    const links = opening.result.transaction("links", "readwrite").objectStore("links");
+    let showing = [];
+    const holdStore = () => showing.length === 0 && links.count().addEventListener("success", holdStore);
+    holdStore();
+    const wait = self.setTimeout;
+    self.setTimeout = (work, delay) => wait(work, delay / 100);
+    const handled = new Promise((waitUntil) =>
+      self.dispatchEvent(Object.assign(new PushEvent("push", { data }), { waitUntil })),
+    );
+    self.setTimeout = wait;
+    while (showing.length === 0) showing = await self.listNotifications();
+    await handled;
+    opening.result.close();
+    return showing.map(({ body }) => body);
+  }, held.text);
+  expect(meanwhile).toEqual(["Open Sayso to see whether an agent is waiting."]);
+  expect(await push.notifications()).toMatchObject([{ body: "echo slow-store" }]);
 });
 
 test("a push that does not open still shows a notification, with none of its words", async () => {

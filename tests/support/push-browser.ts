@@ -18,6 +18,16 @@ function stubPushManager() {
   };
 }
 
+/** Runs in the service worker. It takes its turn at the app's lock, which the app may take away from it. */
+function addLister() {
+  self.listNotifications = async (filter) => {
+    let listed;
+    const list = () => (listed = self.registration.getNotifications(filter));
+    await navigator.locks.request("notifications", list).catch(() => {});
+    return listed;
+  };
+}
+
 /**
  * Joins a Playwright Chromium to a loopback push service. Pushes reach the real service worker, page or no page.
  *
@@ -32,11 +42,12 @@ export function browserPush(service) {
   let registration = null;
   let held = null;
 
-  /** Runs a function in the service worker, waking it first. */
+  /** Runs a function in the service worker, waking it first. It can call `self.listNotifications(filter)`. */
   async function inWorker(work, argument) {
     const { scopeURL } = await until(() => registration, "a service worker");
     await devtools.send("ServiceWorker.startWorker", { scopeURL });
     const worker = await until(() => context.serviceWorkers()[0], "the service worker to start");
+    await worker.evaluate(`self.__name ??= (named) => named; (${addLister})()`);
     return worker.evaluate(work, argument);
   }
 
@@ -91,14 +102,12 @@ export function browserPush(service) {
     /** Wakes the worker for a Background Sync. */
     sync: (tag) => dispatch("dispatchSyncEvent", { tag, lastChance: false }),
 
-    /** What is showing: `{title, body, tag, data, silent, buttons}` of each. It takes its turn, as the app does. */
+    /** What is showing: `{title, body, tag, data, silent, buttons}` of each. */
     notifications: () =>
       inWorker(async () =>
-        (await navigator.locks.request("notifications", () => self.registration.getNotifications())).map(
-          ({ title, body, tag, data, silent, actions }) => {
-            return { title, body, tag, data, silent, buttons: actions.map((action) => action.title) };
-          },
-        ),
+        (await self.listNotifications()).map(({ title, body, tag, data, silent, actions }) => {
+          return { title, body, tag, data, silent, buttons: actions.map((action) => action.title) };
+        }),
       ),
 
     /** Waits for a notification whose title and body match. */
@@ -118,9 +127,7 @@ export function browserPush(service) {
     tap: ({ tag }, action = "", reply = null) =>
       inWorker(
         async (tapped) => {
-          const [notification] = await navigator.locks.request("notifications", () =>
-            self.registration.getNotifications({ tag: tapped.tag }),
-          );
+          const [notification] = await self.listNotifications({ tag: tapped.tag });
           const event = new NotificationEvent("notificationclick", { notification, action: tapped.action });
           Object.defineProperty(event, "reply", { value: tapped.reply });
           const work = [];
