@@ -17,10 +17,13 @@ export default defineConfig(({ mode }) => ({
   test: {
     include: mode === "quick" ? quickTests : ["tests/**/*.test.ts"],
     globalSetup: "tests/build.ts",
+    setupFiles: "tests/setup.ts",
+    isolate: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 25 } },
-    maxWorkers: Math.min(availableParallelism(), 6),
+    // Most tests spend half their time waiting for another program.
+    maxWorkers: Math.min((mode === "quick" ? 1 : 2) * availableParallelism(), 8),
     sequence: { sequencer: LongestFirst },
   },
 }));

@@ -8,6 +8,7 @@ const programs = {
   tmux: "tmux",
   zsh: "zsh",
   chromium: "chromium",
+  "chromium-headless-shell": "chromium-headless-shell",
   "firefox-esr": "firefox-esr",
   WebKitWebDriver: "webkit2gtk-driver",
   "xvfb-run": "xvfb xauth",

@@ -159,7 +159,7 @@ test("the app's own scanner reads the QR code through a camera", async () => {
   const film = join(sandbox.folder, "qr.y4m");
   writeFileSync(film, filmOf(url));
   const args = ["--use-fake-device-for-media-stream", `--use-file-for-fake-video-capture=${film}`];
-  const phone = await openBrowser(sandbox, { args, permissions: ["camera"] });
+  const phone = await openBrowser(sandbox, { args, permissions: ["camera"], full: true });
   await phone.page.goto(desktop.url);
   await phone.tap("Scan QR code");
   await phone.shows("Pair only with a desktop of your own");
@@ -276,7 +276,7 @@ test("a device that may only view reads the card and has no button to answer it"
 });
 
 test("a device that may only view is offered no setting about answers", async () => {
-  const { desktop, phone } = await start();
+  const { desktop, phone } = await start({ full: true });
   await phone.pair(desktop, { words: ["--may", "view"] });
   await phone.shows("Know when an agent is waiting");
   expect(await phone.page.getByText("Allow from a notification").count()).toBe(0);

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { accessSync, constants, mkdtempSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
+import { isTest } from "./sandbox.ts";
 
 export const screens = {
   phone: { viewport: { width: 390, height: 844 }, isMobile: true, hasTouch: true },
@@ -35,8 +36,12 @@ export async function invite(sandbox, words = []) {
 /**
  * Opens Chromium on a profile of its own, the size of a phone. It closes with the sandbox. `prepare(context)` runs at
  * every launch, before any page; `args` are added to Chromium's; all other options are Playwright's.
+ *
+ * Tests get Chromium's headless shell where it is installed: the same engine for half the processor time. It has no
+ * notifications and no camera, so a test that needs them passes `full`, or a `prepare` such as that of `browserPush`.
  */
-export async function openBrowser(sandbox, { screen = "phone", prepare, args = [], ...options } = {}) {
+export async function openBrowser(sandbox, { screen = "phone", prepare, args = [], full, ...options } = {}) {
+  const shells = (full ?? (prepare || !isTest)) ? [] : ["chromium-headless-shell"];
   const profile = mkdtempSync(join(sandbox.folder, "browser-"));
 
   const browser = {
@@ -68,7 +73,7 @@ export async function openBrowser(sandbox, { screen = "phone", prepare, args = [
     async reopen(url = browser.appUrl) {
       await browser.close();
       browser.context = await chromium.launchPersistentContext(profile, {
-        executablePath: findProgram("chromium", "chromium-browser", "google-chrome"),
+        executablePath: findProgram(...shells, "chromium", "chromium-browser", "google-chrome"),
         env: sandbox.env,
         args: ["--disable-gpu", "--disable-quic", ...args],
         ...screens[screen],

@@ -13,14 +13,18 @@ export const cli = join(root, "dist", "sayso.js");
 /** The agents and wrangler, as the tests installed them. */
 export const testBin = join(root, "tests", "node_modules", ".bin");
 
-/** Waits until `look` gives something truthy, and returns it. */
+/** False in the benchmark, whose browser and agents must run as they do for a user. */
+export const isTest = Boolean(process.env.VITEST);
+
+/** Waits until `look` gives something truthy, and returns it. In a test, a slow `look` is repeated less often. */
 export async function until(look, what = String(look), timeout = 30_000) {
   const deadline = Date.now() + timeout;
   for (;;) {
+    const began = Date.now();
     const found = await look();
     if (found) return found;
     if (Date.now() > deadline) throw new Error(`Gave up waiting for ${typeof what === "function" ? what() : what}`);
-    await sleep(15);
+    await sleep(15 + (isTest ? Math.min(2 * (Date.now() - began), 250) : 0));
   }
 }
 
@@ -64,6 +68,8 @@ export class Sandbox {
     DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${join(this.folder, "no-bus")}`,
     LANG: "C.UTF-8",
     SHELL: "/bin/bash",
+    // Claude Code and opencode run on Bun, whose slowest compiler costs more than it saves in a short session.
+    ...(isTest && { BUN_JSC_useFTLJIT: "0" }),
   };
   #endings = [];
 

@@ -1,8 +1,7 @@
-import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
+import { createInterface } from "node:readline";
 import { until } from "./sandbox.ts";
 
 /** The pane outlives its program, so that a crash can be read off the screen. */
@@ -19,6 +18,39 @@ export function killGroup(leader) {
   }
 }
 
+/** tmux quotes words as a shell does. */
+const quoted = (word) => `'${word.replaceAll("'", `'"'"'`)}'`;
+
+/**
+ * Gives a function that runs a command through a tmux client in control mode, and resolves to its output. Starting a
+ * client for each look at the screen would take half a core.
+ */
+function controlTmux({ child, exited }) {
+  const waiting = [];
+  let reply;
+  createInterface({ input: child.stdout }).on("line", (line) => {
+    if (!reply) {
+      // The closing 1 marks the reply to a command of this client.
+      if (/^%begin .* 1$/.test(line)) reply = { id: line.slice("%begin ".length), text: "" };
+      return;
+    }
+    if (line !== `%end ${reply.id}` && line !== `%error ${reply.id}`) {
+      reply.text += `${line}\n`;
+      return;
+    }
+    const { resolve, reject } = waiting.shift();
+    if (line.startsWith("%end")) resolve(reply.text);
+    else reject(new Error(`tmux: ${reply.text}`));
+    reply = undefined;
+  });
+  return (...command) =>
+    new Promise((resolve, reject) => {
+      waiting.push({ resolve, reject });
+      exited.then(({ stderr }) => reject(new Error(`tmux has ended. ${stderr}`)));
+      child.stdin.write(`${command.map(quoted).join(" ")}\n`);
+    });
+}
+
 /**
  * Starts a program in a real terminal: a tmux server of its own, with the sandbox's environment and nothing else. It
  * ends when the sandbox closes. Patterns are strings or regular expressions.
@@ -27,14 +59,17 @@ export async function startTerminal(sandbox, program, words = [], options = {}) 
   const { env = {}, cwd = sandbox.project, columns = 160, rows = 50 } = options;
   const name = join(sandbox.folder, `tmux-${randomUUID().slice(0, 8)}`);
   writeFileSync(`${name}.conf`, settings.join("\n"));
-  const tmux = async (...command) => {
-    const all = ["-u", "-S", `${name}.sock`, "-f", `${name}.conf`, ...command];
-    return (await promisify(execFile)("tmux", all, { env: { ...sandbox.env, ...env } })).stdout;
-  };
-  const pane = async (format) => (await tmux("display-message", "-p", format)).trim();
+  const startClient = (...command) =>
+    sandbox.spawn("tmux", ["-u", "-S", `${name}.sock`, "-f", `${name}.conf`, ...command], { env });
 
   // tmux gives a lone word to a shell, and `env` makes sure that there are at least two.
-  await tmux("new-session", "-d", "-x", `${columns}`, "-y", `${rows}`, "-c", cwd, "env", program, ...words);
+  const session = ["new-session", "-d", "-x", `${columns}`, "-y", `${rows}`, "-c", cwd, "env", program, ...words];
+  const { code, stderr } = await startClient(...session).exited;
+  if (code !== 0) throw new Error(`tmux did not start: ${stderr}`);
+  const client = startClient("-C", "attach-session", "-f", "no-output,ignore-size");
+  await client.prints(/%session-changed/);
+  const tmux = controlTmux(client);
+  const pane = async (format) => (await tmux("display-message", "-p", format)).trim();
   let closed = false;
   let last = "";
 
@@ -84,7 +119,8 @@ export async function startTerminal(sandbox, program, words = [], options = {}) 
       closed = true;
       // The program leads its own process group, which holds whatever it started.
       if ((await pane("#{pane_dead}")) === "0") killGroup(terminal.pid);
-      await tmux("kill-server");
+      await tmux("kill-server").catch(() => {});
+      await client.exited;
     },
   };
   sandbox.defer(terminal.close);
