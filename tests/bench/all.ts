@@ -22,6 +22,7 @@ const sections = [
   "agents",
   "gate",
   "app",
+  "day",
   "idle",
   "blocking",
   "cli",
@@ -79,7 +80,7 @@ for (const signal of ["SIGINT", "SIGTERM"]) {
 const heading = describeRun();
 const report = new Report();
 const failures = [];
-execFileSync("npm", ["run", "build"], { cwd: root, stdio: ["ignore", "ignore", "inherit"] });
+execFileSync("npm", ["run", "build", "--", "--if-stale"], { cwd: root, stdio: ["ignore", "ignore", "inherit"] });
 await inSandbox(async (sandbox) => {
   const hapi = options.hapi && (await installHapi(sandbox.project));
   for (const name of sections.filter((each) => program.args.length === 0 || program.args.includes(each))) {

@@ -1,17 +1,29 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
-import { startSayso } from "../agents/sayso.ts";
+import Sqlite from "libsql";
+import { limits } from "../../shared/limits.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
+import { startTestRelay } from "../support/relay.ts";
 import { until } from "../support/sandbox.ts";
-import { repeat } from "./samples.ts";
-import { inSandbox } from "./sandboxes.ts";
+import { scriptedRun } from "../support/scripted-run.ts";
+import { inputsFor, plantRepository } from "./inputs.ts";
+import { eachOf, repeat } from "./samples.ts";
 
-/** The large size is ten times the usual. One card's place is left free, since 1,000 is the limit. */
-export const sizes = {
-  usual: { runs: 5, cards: 100, history: 10_000, cardBytes: 100_000, devices: 1 },
-  large: { runs: 50, cards: 999, history: 100_000, cardBytes: 1_000_000, devices: 10 },
+const usual = {
+  runs: 5,
+  devices: 1,
+  cards: 100,
+  history: 10_000,
+  steps: 200,
+  files: 200,
+  diffLines: 500,
+  cardBytes: 100_000,
+  messageBytes: 25_000,
+  photoBytes: 50_000,
 };
+/** One card's place is left free, since 1,000 is the limit. */
+export const sizes = { usual, large: { ...eachOf(usual, (amount) => amount * 10), cards: 999 } };
+
+export const LAST_WORDS = "That was the last step.";
 
 export const sourceLines = (count) =>
   Array.from({ length: count }, (_, index) => `export const value${index + 1} = compute(input, ${index});\n`).join("");
@@ -30,8 +42,8 @@ export async function raiseCards(desktop, runs, count) {
   const waiting = async () => (await desktop.client.call("status", {})).waiting.length;
   const askings = [];
   while (askings.length < count) {
-    // In steps, so that the socket's queue of connections does not overflow.
-    const goal = Math.min(askings.length + 100, count);
+    // In steps, so that the daemon has time for its other calls.
+    const goal = Math.min(askings.length + 20, count);
     while (askings.length < goal)
       askings.push(desktop.ask(`make target-${askings.length}`, runs[askings.length % runs.length]));
     await until(async () => (await waiting()) >= goal, `${goal} waiting cards`);
@@ -39,37 +51,50 @@ export async function raiseCards(desktop, runs, count) {
   return askings;
 }
 
-/** The daemon's database files by their lines of history, since making them takes a while. */
-const histories = new Map();
-
-/** The history comes before any device, which would be sent every line. */
-async function makeHistory(sandbox, lines) {
-  const { client, run, kill, home } = await startDesktop(sandbox);
-  const past = run();
-  await inParallel(lines, 8, (index) => {
-    const call = { kind: "command", tool: "Bash", command: `make old-${index}` };
-    return client.call("run/denied", { run: past, call, by: "rule", reason: "A rule." });
-  });
-  await client.call("run/end", { id: past.id });
-  await kill("SIGTERM");
-  const names = readdirSync(home.folder).filter((name) => name.startsWith(basename(home.state)));
-  return names.map((name) => [name, readFileSync(join(home.folder, name))]);
+/**
+ * Makes one line of history, and copies it back in time with other commands, since making each through the daemon would
+ * take minutes. Gives its number.
+ */
+async function plantHistory(desktop, lines) {
+  const asking = desktop.ask("make old");
+  const card = await until(async () => (await desktop.client.call("inbox", {}))[0], "the card");
+  await desktop.client.call("inbox/answer", { card: card.id, answer: { choice: "allow" } });
+  await asking.resume();
+  await desktop.kill("SIGTERM");
+  const database = new Sqlite(desktop.home.state);
+  database.exec(`
+    WITH RECURSIVE copies (back) AS (SELECT 1 UNION ALL SELECT back + 1 FROM copies WHERE back < ${lines - 1})
+    INSERT INTO history (number, request, run, version, outcome)
+    SELECT number - back, request || back, run, 0, json_set(outcome, '$.number', number - back, '$.line', 'make old-' || back)
+    FROM history, copies`);
+  database.close();
+  await desktop.start();
+  return card.number;
 }
 
-async function plantHistory({ env: { SAYSO_HOME: folder } }, lines) {
-  if (!histories.has(lines)) histories.set(lines, await inSandbox((sandbox) => makeHistory(sandbox, lines)));
-  mkdirSync(folder, { mode: 0o700 });
-  for (const [name, bytes] of histories.get(lines)) writeFileSync(join(folder, name), bytes, { mode: 0o600 });
+/** Gives a run as many steps, and a last one with these words. */
+export async function addSteps(desktop, run, count, lastWords) {
+  const inputs = inputsFor(count);
+  const steps = [...Array.from({ length: count - 1 }, inputs.step), { kind: "words", text: lastWords }];
+  while (steps.length > 0) await scriptedRun(desktop, run).steps(...steps.splice(0, limits.reportedSteps));
 }
 
-/** A desktop at this size. One phone is open, and the other devices are paired and asleep. */
-export async function startLoaded(sandbox, size) {
-  await plantHistory(sandbox, size.history);
-  const sayso = await startSayso(sandbox);
-  const { desktop, phone } = sayso;
+/**
+ * A desktop at this size. One phone is open, and the other devices are paired and asleep. The first changed file has
+ * the long diff. With a `host`, the relay is a process of its own: "node" or "cloudflare".
+ */
+export async function startLoaded(sandbox, size, host) {
+  const lines = (index) => (index === 0 ? size.diffLines / 2 : 20);
+  const [longDiff] = plantRepository(sandbox, sandbox.project, { files: size.files, changed: size.files, lines });
+  const relay = host && (await startTestRelay(sandbox, { host, open: true }));
+  const desktop = await startDesktop(sandbox, { words: relay ? ["--relay", relay.url] : [] });
+  const lastPlanted = await plantHistory(desktop, size.history);
+  const phone = await pairPhone(desktop);
   await repeat(size.devices - 1, async (index) => (await pairPhone(desktop, { name: `Tablet ${index}` })).close());
-  const runs = Array.from({ length: size.runs }, () => desktop.run());
+  const runs = Array.from({ length: size.runs }, (_, index) => desktop.run({ asked: `Task ${index + 1}` }));
   const askings = await raiseCards(desktop, runs, size.cards);
+  await addSteps(desktop, runs[0], size.steps, LAST_WORDS);
   await phone.until(() => phone.cards.length === size.cards);
-  return { ...sayso, sandbox, size, runs, askings };
+  const card = (kind, fits) => phone.card((each) => each.body.kind === kind && fits(each));
+  return { sandbox, size, desktop, phone, card, runs, askings, longDiff, lastPlanted };
 }

@@ -9,16 +9,11 @@ import { decode, encode } from "../../shared/mailbox/wire.ts";
 import { newAddresses } from "../relay/ends.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { freePort, until } from "../support/sandbox.ts";
-import { residentKib } from "./processes.ts";
-import { inSandbox } from "./sandboxes.ts";
 
 const frame = new Uint8Array(randomBytes(1024));
-/** V8 gives back the heap that connecting took only after it has been idle for a while. */
-export const SETTLE_MS = 25_000;
-/** What starting took is given back sooner. Read before that, it would hide part of what the connections take. */
-export const STARTED_MS = 12_000;
 
-const subjects = {
+/** The built `sayso relay`, and a bare forwarder. */
+export const relays = {
   async sayso(sandbox) {
     const { url, pid } = await startTestRelay(sandbox);
     const options = { openSocket: (to) => new WebSocket(to), operatorKey };
@@ -61,7 +56,7 @@ const subjects = {
 };
 
 /** Two ends that play an approval as the real ones do: card, answer, outcome, the device's sync, and the tidying up. */
-async function openLink(sandbox, { url, connect }, onProblem) {
+export async function openLink(sandbox, { url, connect }, onProblem) {
   const addresses = await newAddresses(url);
   const waiting = new Map();
   const atDesktop = (key) => {
@@ -86,55 +81,20 @@ async function openLink(sandbox, { url, connect }, onProblem) {
   };
 }
 
-/** Starts approvals on a fixed schedule. Each is timed from when it was due, so a stall is not hidden. */
-async function load(links, perSecond, seconds) {
+/** Starts approvals on a fixed schedule. Each is timed from when it was due, so a stall is not hidden. Gives the p99. */
+export async function load(links, perSecond, seconds) {
   const total = perSecond * seconds;
   const times = [];
   const start = performance.now();
-  let end = start;
   for (let number = 0; number < total; number++) {
     const due = start + (number * 1000) / perSecond;
     while (performance.now() < due) await sleep(1);
-    links[number % links.length](number, () => {
-      end = performance.now();
-      times.push(end - due);
-    });
+    links[number % links.length](number, () => times.push(performance.now() - due));
   }
   await until(
     () => times.length === total,
     () => `${total - times.length} approvals`,
     60_000,
   );
-  times.sort((a, b) => a - b);
-  const at = (share) => times[Math.floor(total * share)];
-  return { approvalsPerSecond: (total * 1000) / (end - start), p50Ms: at(0.5), p99Ms: at(0.99) };
-}
-
-function measure(start, { connections, perSecond, seconds }) {
-  return inSandbox(async (sandbox) => {
-    const subject = await start(sandbox);
-    const links = [];
-    let problems = 0;
-    await sleep(STARTED_MS);
-    const emptyKib = residentKib(subject.pid);
-    while (links.length < connections / 2) {
-      const batch = { length: Math.min(50, connections / 2 - links.length) };
-      links.push(...(await Promise.all(Array.from(batch, () => openLink(sandbox, subject, () => problems++)))));
-    }
-    await sleep(SETTLE_MS);
-    const idleKibPerConnection = (residentKib(subject.pid) - emptyKib) / connections;
-    // A second of warming up, which is not counted.
-    await load(links, perSecond, 1);
-    return { idleKibPerConnection, ...(await load(links, perSecond, seconds)), problems };
-  });
-}
-
-/**
- * The built `sayso relay` beside a bare forwarder, on loopback. Each gives `{idleKibPerConnection, approvalsPerSecond,
- * p50Ms, p99Ms, problems}`; an approval's time runs from its card's put until the device has the outcome. The limit on
- * open files must be above `connections`.
- */
-export async function benchRelay({ connections = 10_000, perSecond = 1000, seconds = 10 } = {}) {
-  const size = { connections, perSecond, seconds };
-  return { ...size, sayso: await measure(subjects.sayso, size), floor: await measure(subjects.floor, size) };
+  return times.sort((a, b) => a - b)[Math.floor(total * 0.99)];
 }

@@ -2,7 +2,7 @@ import { goals as goalRows } from "./goals.ts";
 
 const NONE = "–";
 /** Work that is exactly linear comes out on either side of ten times. */
-const LINEAR_GROWTH = 12;
+export const isWorseThanLinear = ({ usual, large }) => large / usual > 12;
 
 export function format(value, unit = "") {
   if (value === undefined) return NONE;
@@ -13,7 +13,7 @@ export function format(value, unit = "") {
 const tables = {
   goals: ["Goals", "", "Sayso", "HAPI", "ratio", "floor", "goal", "met"],
   day: ["A day's use", "", "amount", "of Cloudflare's free limit"],
-  agents: ["Each agent, in milliseconds", "", "approval", "step", "Send", "photo", "Stop", "new task"],
+  agents: ["Each agent, in milliseconds", "", "approved call", "step", "Send", "photo", "Stop", "new task"],
   blocking: ["Large and slow requests", "", "another run's longest wait", "daemon's peak memory"],
   growth: ["At ten times the size", "", "usual", "large", "growth"],
   other: ["Other figures", "", "Sayso", "HAPI", "floor"],
@@ -59,7 +59,7 @@ export class Report {
   /** `large` is for ten times the work of `usual`. Growth that is worse than linear is in bold. */
   growth(what, unit, { usual, large }) {
     const times = `${(large / usual).toFixed(1)}×`;
-    const growth = large / usual > LINEAR_GROWTH ? `**${times}**` : times;
+    const growth = isWorseThanLinear({ usual, large }) ? `**${times}**` : times;
     this.row("growth", what, format(usual, unit), format(large, unit), growth);
   }
 

@@ -2,55 +2,74 @@ import { join } from "node:path";
 import { write } from "../../app/requests.ts";
 import { withdraw } from "../../push/subscriber.ts";
 import { openBrowser } from "../../support/browser.ts";
-import { startDesktop } from "../../support/desktop.ts";
-import { raiseCards, sourceLines } from "../load.ts";
-import { goals } from "../report.ts";
-import { median, repeat } from "../samples.ts";
-import { inSandbox } from "../sandboxes.ts";
-import { allowButton, openTab } from "../tab.ts";
+import { until } from "../../support/sandbox.ts";
+import { LAST_WORDS, sourceLines, startLoaded } from "../load.ts";
+import { format } from "../report.ts";
+import { allowButton, openTab, timeOnScreen } from "../tab.ts";
+import { compareSizes } from "../wide/compare.ts";
 
-const DIFF_LINES = 5000;
-const CARDS = 500;
-
-const heading = { selector: "h1", text: `^${CARDS} waiting$` };
-/** A card that arrives ahead of the rest opens by itself, and the count is then in its link back to the inbox. */
-const count = { selector: "h1, a, button", text: `^${CARDS} waiting$| of ${CARDS}$` };
-const lastLine = { selector: ".diff > :last-child > :last-child", text: `value${DIFF_LINES} ` };
-const lastRow = { selector: `.rows > :nth-child(${CARDS})`, text: "target-" };
-
-export function measure(report, { quick }) {
-  return inSandbox(async (sandbox) => {
-    const desktop = await startDesktop(sandbox);
-    const browser = await openBrowser(sandbox);
-    await browser.pair(desktop);
-    await browser.cached();
-
-    /** The median time of each mark. */
-    async function open(tabs, url, ...marks) {
-      await browser.page.goto("about:blank");
-      const samples = await repeat(quick ? 1 : tabs, async () => {
-        const { page, times } = await openTab(browser.context, url, ...marks);
-        await page.close();
-        return times;
-      });
-      return marks.map((_, index) => ({ sayso: median(samples.map((times) => times[index].ms)) }));
-    }
-
-    const asking = desktop.ask(write(join(sandbox.project, "values.ts"), sourceLines(DIFF_LINES)));
-    await browser.button("Allow once").waitFor();
-    const [diff, wholeDiff] = await open(5, browser.page.url(), allowButton, lastLine);
-    report.alone("A 5,000-line diff opens, to a usable Allow", "ms", diff, goals.under(500));
-    report.alone("That diff is drawn to its last line", "ms", wholeDiff);
-    await browser.page.goto(browser.appUrl);
-    await withdraw(asking);
-    await browser.shows("Nothing waiting");
-    await browser.page.goto("about:blank");
-
-    await raiseCards(desktop, [desktop.run()], CARDS);
-    const [caughtUp] = await open(1, browser.appUrl, count);
-    report.alone("The app fetches, opens and stores 500 cards that it missed", "ms", caughtUp);
-    const [inbox, wholeInbox] = await open(5, browser.appUrl, heading, lastRow);
-    report.alone("An inbox of 500 cards opens", "ms", inbox, goals.under(500));
-    report.alone("That inbox is drawn to its last row", "ms", wholeInbox);
-  });
+/** A loaded desktop, and a paired browser that has stored its cards and the last steps of its long run. */
+async function startBrowsing(sandbox, size) {
+  const stage = await startLoaded(sandbox, size);
+  stage.phone.close();
+  const browser = await openBrowser(sandbox);
+  await browser.pair(stage.desktop);
+  await browser.cached();
+  await browser.page.goto(`${browser.appUrl}#/inbox`);
+  await browser.shows(`${format(size.cards)} waiting`);
+  await browser.page.goto(`${browser.appUrl}#/runs`);
+  const link = await browser.page.getByRole("link", { name: /^Task 1\b/ }).getAttribute("href");
+  const [, linkId] = /^#\/runs\/([^/]+)/.exec(link);
+  const runFragment = `#/runs/${linkId}/${encodeURIComponent(stage.runs[0].id)}`;
+  await browser.page.goto(browser.appUrl + runFragment);
+  await browser.shows(LAST_WORDS);
+  await browser.page.goto("about:blank");
+  return { ...stage, browser, linkId, runFragment };
 }
+
+/** Opens a screen in a new tab. Gives the time to its mark, or else the time that `then` gives. */
+async function open({ browser }, fragment, mark, then) {
+  const { page, times } = await openTab(browser.context, browser.appUrl + fragment, mark);
+  const ms = then ? await then(page) : times[0].ms;
+  await page.close();
+  return ms;
+}
+
+/** Playwright's own click would add its checks to the time. */
+const tap = (page, selector, text) =>
+  page.evaluate(
+    `[...document.querySelectorAll("${selector}")].find((each) => each.textContent.includes("${text}")).click()`,
+  );
+
+const lastWords = { selector: "p", text: `^${LAST_WORDS}$` };
+const showChanges = (page) =>
+  timeOnScreen(page, { selector: "summary", text: "file-0\\.ts" }, () => tap(page, "button, [role=tab]", "Changes"));
+
+const screens = {
+  "App: the inbox": (stage) =>
+    open(stage, "#/inbox", { selector: "h1", text: `^${format(stage.size.cards)} waiting$` }),
+  "App: the Runs list": (stage) => open(stage, "#/runs", { selector: "a", text: "^Task \\d" }),
+  "App: a long run": (stage) => open(stage, stage.runFragment, lastWords),
+  "App: Changes": (stage) => open(stage, stage.runFragment, lastWords, showChanges),
+  "App: one file's diff": (stage) =>
+    open(stage, stage.runFragment, lastWords, async (page) => {
+      await showChanges(page);
+      return timeOnScreen(page, { selector: ".diff", text: "const" }, () => tap(page, "summary", "file-0.ts"));
+    }),
+  "App: a search of History": (stage) =>
+    open(stage, "#/history", { selector: "summary", text: "^make old-" }, (page) => {
+      const text = `old-${stage.size.history - 1}`;
+      return timeOnScreen(page, { selector: "summary", text }, () => page.getByLabel("Search").fill(text));
+    }),
+  async "App: an edit's card"(stage) {
+    const { desktop, sandbox, size, linkId } = stage;
+    const asking = desktop.ask(write(join(sandbox.project, "values.ts"), sourceLines(size.diffLines)), stage.runs[1]);
+    const isEdit = ({ body }) => body.kind === "edit";
+    const card = await until(async () => (await desktop.client.call("inbox", {})).find(isEdit), "the edit's card");
+    const ms = await open(stage, `#/card/${linkId}/${card.number}`, allowButton);
+    await withdraw(asking);
+    return ms;
+  },
+};
+
+export const measure = (report, { quick }) => compareSizes(report, quick ? 1 : 3, screens, startBrowsing);

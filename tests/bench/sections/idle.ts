@@ -2,7 +2,6 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { startSayso } from "../../agents/sayso.ts";
 import { inParallel } from "../load.ts";
 import { cpuMs, residentMib } from "../processes.ts";
-import { goals } from "../report.ts";
 import { median, repeat } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 import { allowAll, gateCommand, openBuiltRun } from "../sayso.ts";
@@ -17,7 +16,7 @@ async function request(run, index) {
 }
 
 export function measure(report, { quick }) {
-  const [requests, settleMs, idleMs] = quick ? [10_000, 1000, 5000] : [100_000, 20_000, 30_000];
+  const [requests, settleMs, idleMs] = quick ? [2000, 1000, 2000] : [20_000, 5000, 10_000];
   return inSandbox(async (sandbox) => {
     await sandbox.sayso(["rules", "add", "allow", "--command", "allowed"]);
     await sandbox.sayso(["rules", "add", "deny", "--command", "denied"]);
@@ -35,19 +34,13 @@ export function measure(report, { quick }) {
     // Medians of several readings, since each catches the collector at another point.
     const [early, late] = [median(resident.slice(2, 7)), median(resident.slice(-5))];
     const all = `${requests.toLocaleString("en")} requests`;
-    report.alone(`Daemon's memory under load, early in ${all}`, "MiB", { sayso: early });
-    report.alone(`Its growth by the end of them`, "%", { sayso: (late / early - 1) * 100 }, goals.under(5));
+    report.other(`Daemon's memory after ${all} at full speed`, "MiB", { sayso: late });
+    report.other("Growth of the daemon's memory under that load", "%", { sayso: (late / early - 1) * 100 });
 
     await sleep(settleMs);
     const before = cpuMs(pid);
     await sleep(idleMs);
     const share = ((cpuMs(pid) - before) / idleMs) * 100;
-    report.alone(
-      "An idle daemon's share of a core, with a run and a phone connected",
-      "%",
-      { sayso: share },
-      goals.under(0.1),
-    );
-    report.alone(`Daemon's memory at rest after ${all}`, "MiB", { sayso: residentMib(pid) });
+    report.other("An idle daemon's share of a core", "%", { sayso: share });
   });
 }

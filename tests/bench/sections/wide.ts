@@ -1,12 +1,36 @@
-import { residentMib } from "../processes.ts";
-import { cards } from "../wide/cards.ts";
+import { startLoaded } from "../load.ts";
+import { cards, largeCard } from "../wide/cards.ts";
 import { compareSizes } from "../wide/compare.ts";
-import { links } from "../wide/links.ts";
-import { sdk } from "../wide/sdk.ts";
+import { catchUpOnCards, pair, restart } from "../wide/links.ts";
+import * as runs from "../wide/runs.ts";
+import { reportSteps, sdk } from "../wide/sdk.ts";
 
-export const measure = (report, { quick }) =>
-  compareSizes(report, [
-    [{ "Daemon's memory, just after loading": ({ desktop }) => residentMib(desktop.daemon.child.pid) }, 1, "MiB"],
-    [{ ...cards, ...sdk }, quick ? 1 : 9],
-    [links, quick ? 1 : 3],
-  ]);
+const relayNames = { node: "`sayso relay`", cloudflare: "workerd" };
+
+export async function measure(report, { quick }) {
+  const count = quick ? 1 : 3;
+  await compareSizes(report, count, {
+    "Changes: the list": runs.changesList,
+    "Changes: one diff": runs.fileDiff,
+    "History: a page": runs.historyPage,
+    "History: a search": runs.historySearch,
+    "A card answered": cards,
+    "A large edit answered": largeCard,
+    SDK: sdk,
+    "SDK: reporting steps": reportSteps,
+    "Reading back a whole run": runs.readWholeRun,
+    "Catching up on steps": runs.catchUpOnSteps,
+    "Pairing, with every card": pair,
+    "Starting after a crash": restart,
+  });
+  for (const [host, name] of Object.entries(relayNames)) {
+    const jobs = {
+      [`${name}: a message with photos`]: runs.messageWithPhotos,
+      [`${name}: catching up on cards`]: catchUpOnCards,
+    };
+    // The history, the files and the other devices do not reach this phone's mailbox.
+    const start = (sandbox, size) =>
+      startLoaded(sandbox, { ...size, history: 2, files: 1, devices: 1, steps: 1 }, host);
+    await compareSizes(report, count, jobs, start);
+  }
+}

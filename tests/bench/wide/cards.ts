@@ -33,21 +33,22 @@ const entries = () => ({ entries: [{ name: "title", value: "A bug" }] });
 
 /** Each takes a loaded desktop and gives one time. */
 export const cards = {
-  "A command card": roundTrip("command", () => requests.command("npm test && git push"), "allow"),
-  "An edit card": roundTrip(
+  command: roundTrip("command", () => requests.command("npm test && git push"), "allow"),
+  edit: roundTrip(
     "edit",
     file(() => 40),
     "allow",
   ),
-  "A tool card": roundTrip("tool", () => requests.tool, "allow"),
-  "A plan card": roundTrip("plan", () => ({ kind: "plan", plan: requests.plan }), "approve"),
-  "A question card": roundTrip("question", () => requests.question, "send", yesToAll),
-  "A form card": roundTrip("form", () => requests.form({ title: { type: "string" } }), "send", entries),
-  "A link card": roundTrip("link", () => requests.link, "done"),
-  "A notice card, to the phone": roundTrip("notice", () => requests.notice),
-  "An edit card of 0.1 or 1 MB": roundTrip(
-    "edit",
-    file(({ cardBytes }) => Math.floor(cardBytes / LINE_BYTES)),
-    "allow",
-  ),
+  tool: roundTrip("tool", () => requests.tool, "allow"),
+  plan: roundTrip("plan", () => ({ kind: "plan", plan: requests.plan }), "approve"),
+  question: roundTrip("question", () => requests.question, "send", yesToAll),
+  form: roundTrip("form", () => requests.form({ title: { type: "string" } }), "send", entries),
+  link: roundTrip("link", () => requests.link, "done"),
+  notice: roundTrip("notice", () => requests.notice),
 };
+
+export const largeCard = roundTrip(
+  "edit",
+  file(({ cardBytes }) => Math.floor(cardBytes / LINE_BYTES)),
+  "allow",
+);

@@ -19,7 +19,9 @@ const answering =
 
 export const yesToAll = ({ body }) => ({ replies: body.questions.map(({ id }) => ({ id, picked: [], text: "Yes" })) });
 
-const plain = ["--help", "status", "inbox --json", "log", "log --limit 100000", "devices", "rules", "grants", "mode"];
+const plain = ["--help", "status", "inbox --json", "log", "devices", "rules", "grants", "mode", "folders"];
+
+export const wholeLog = command(["log", "--limit", "100000"]);
 
 /** Each takes a loaded desktop and gives one time. `service` and `deploy` are left out: they act beyond the sandbox. */
 export const commands = {
@@ -31,6 +33,10 @@ export const commands = {
   "`sayso detach claude`": async (stage) => {
     await stage.sandbox.sayso(["attach", "claude"]);
     return command(["detach", "claude"])(stage);
+  },
+  "`sayso folders add`": async (stage) => {
+    await stage.sandbox.sayso(["attach", "claude"]);
+    return command(["folders", "add", ".", "--agent", "claude"])(stage);
   },
   "`sayso run`, answered": command(["run", "--", "touch", "made"], { meanwhile: answering("command", "allow") }),
   "`sayso ask`, answered": command(["ask", "Go on?"], { meanwhile: answering("question", "send", yesToAll) }),
