@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import spawn from "cross-spawn";
 import type { Home } from "../../shared/home.ts";
 import type { NewTask, StartedTask } from "../../shared/order.ts";
 
@@ -29,4 +32,18 @@ export interface Agent {
    * no plugin, or to renew a plugin that an older Sayso installed.
    */
   runInDaemon?(home: Home, signal: AbortSignal): Promise<void>;
+}
+
+/** The number that `program --version` prints, or nothing when the program is not on the PATH. */
+export async function installedVersion(program: string): Promise<string | undefined> {
+  const child = spawn(program, ["--version"], {
+    stdio: ["ignore", "pipe", "ignore"],
+    signal: AbortSignal.timeout(30_000),
+  });
+  try {
+    const [printed] = await Promise.all([child.stdout && text(child.stdout), once(child, "close")]);
+    return printed?.match(/\d+\.\d+\.\d+/)?.[0];
+  } catch {
+    return undefined;
+  }
 }

@@ -1,4 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import { applyEdits, type JSONPath, type ModificationOptions, modify } from "jsonc-parser";
 import { limits } from "../../shared/limits.ts";
 
 /** The text of a file that an agent names. A pipe or a device would hold the reader up for good, so it has none. */
@@ -9,4 +12,25 @@ export function readText(path: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+/** Replaces a file in one step, so that an agent which reads it meanwhile never sees half of it. A link stays a link. */
+export function replaceFile(path: string, text: string): void {
+  const real = existsSync(path) ? realpathSync(path) : path;
+  const draft = `${real}.${process.pid}.new`;
+  mkdirSync(dirname(real), { recursive: true });
+  writeFileSync(draft, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o600 });
+  renameSync(draft, real);
+}
+
+/** Sets one value in a settings file's text, or removes it, and keeps the comments and the indentation. */
+export function editJson(text: string, path: JSONPath, value: unknown, options?: ModificationOptions): string {
+  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
+  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
+  return applyEdits(text, modify(text, path, value, { ...options, formattingOptions }));
+}
+
+/** A file name or an id of so many hexadecimal digits, which comes out the same for the same facts. */
+export function digestOf(facts: unknown, length: number): string {
+  return createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, length);
 }

@@ -1,4 +1,8 @@
 import * as v from "valibot";
+import type { Change } from "../../shared/request.ts";
+import type { TodoItem } from "../../shared/step.ts";
+
+// Reads agents' messages, and the parts of them that several agents have in common.
 
 /** Names the fields of an agent's message that did not fit its schema. Their values may be secret, so none is given. */
 export function payloadProblem(message: string, issues: readonly v.BaseIssue<unknown>[]): string {
@@ -27,4 +31,25 @@ export function mustRead<Schema extends v.GenericSchema>(
   const { success, output, issues } = v.safeParse(schema, value);
   if (!success) throw new UnreadableError(payloadProblem(name, issues));
   return output;
+}
+
+export function todoItem(text: string, status: string): TodoItem {
+  return { text, state: status === "completed" ? "done" : /^in_?progress$/i.test(status) ? "active" : "pending" };
+}
+
+/** How full a model's context is. */
+export const percentOf = (used: number, size: number): number => Math.min(100, Math.round((100 * used) / size));
+
+const PATCH_HEADING = /^\*\*\* (?:Add File|Update File|Delete File|Move to):(.+)$/s;
+
+/** The files that the arguments of an `apply_patch` tool name. */
+export function patchedPaths(input: unknown): string[] {
+  const lines = read(v.object({ patchText: v.string() }), input)?.patchText.split("\n") ?? [];
+  return lines.flatMap((line) => PATCH_HEADING.exec(line)?.[1]?.trim() || []);
+}
+
+/** Changes that the agent gives no diff for. The gate must still judge their paths, and the card has the arguments. */
+export function unseenChanges(paths: string[]): Change[] {
+  const detail = "The agent gives no diff for this. The call's arguments say what it changes.";
+  return [...new Set(paths)].map((path) => ({ type: "opaque", path, detail }));
 }

@@ -3,8 +3,7 @@ import * as v from "valibot";
 import { Arguments } from "../../../shared/arguments.ts";
 import type { Change, Request } from "../../../shared/request.ts";
 import { serverIn } from "../../../shared/tool.ts";
-import { read } from "../payload.ts";
-import { patchedPaths, unseenChanges } from "../unseen.ts";
+import { patchedPaths, read, unseenChanges } from "../payload.ts";
 import { detailsOf, type ToolCall } from "./messages.ts";
 
 const Text = v.optional(v.string());

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { oneLine } from "../../../shared/text.ts";
 import type { Caller } from "../../client/caller.ts";
 import { reportUnreadable } from "../core/run.ts";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../file.ts";
 import { payloadProblem, read } from "../payload.ts";
 import { geminiDialect } from "./gemini.ts";
 import * as acp from "./messages.ts";

@@ -4,12 +4,11 @@ import { settingsPaths } from "../../../shared/agents.ts";
 import { Arguments } from "../../../shared/arguments.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
-import type { TodoItem } from "../../../shared/step.ts";
 import type { Caller } from "../../client/caller.ts";
 import type { MessageOrder } from "../../client/orders.ts";
 import { stopsTurn } from "../core/prompt.ts";
 import { AttachedRun } from "../core/run.ts";
-import { read } from "../payload.ts";
+import { percentOf, read, todoItem } from "../payload.ts";
 import { Activity } from "./activity.ts";
 import { deskOnly } from "./call.ts";
 import type { Id, Message, Peers, ToolCall } from "./messages.ts";
@@ -25,7 +24,6 @@ const coverage =
 const PLAN_NOTE = "The user has switched this session to plan mode. Make no more changes, and propose a plan.";
 /** Updates that only an agent at work on a prompt sends. */
 const SIGNS_OF_WORK = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "plan"];
-const todoStates: Record<string, TodoItem["state"]> = { in_progress: "active", completed: "done" };
 
 export interface SessionOptions {
   sessionId: string;
@@ -180,15 +178,11 @@ export class Session {
 
   #updateSession(update: acp.Update): void {
     if (v.is(acp.TodoUpdate, update)) {
-      const todo = update.entries.map(({ content, status }) => ({
-        text: content,
-        state: todoStates[status] ?? "pending",
-      }));
-      this.run.update({ todo });
+      this.run.update({ todo: update.entries.map(({ content, status }) => todoItem(content, status)) });
     } else if (v.is(acp.TitleUpdate, update)) {
       this.run.update({ title: update.title });
     } else if (v.is(acp.UsageUpdate, update)) {
-      this.run.update({ context: Math.min(100, Math.round((100 * update.used) / update.size)) });
+      this.run.update({ context: percentOf(update.used, update.size) });
     } else {
       this.setModes(modesIn(update));
     }

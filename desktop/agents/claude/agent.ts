@@ -1,7 +1,6 @@
 import type { Home } from "../../../shared/home.ts";
 import { SaysoError } from "../../client/error.ts";
-import type { Agent, Finding } from "../agent.ts";
-import { installedVersion } from "../version.ts";
+import { type Agent, type Finding, installedVersion } from "../agent.ts";
 import { checkProgram, checkSettings } from "./obstacles.ts";
 import { installPlugin, isAttached, pluginFolder, pluginState, removePlugin } from "./plugin.ts";
 import { processesWithoutMod, removeOldFolders, reportProcessesWithoutMod, WHY_OFF } from "./processes.ts";

@@ -5,9 +5,8 @@ import spawn from "cross-spawn";
 import { parse } from "jsonc-parser";
 import type { Home } from "../../../shared/home.ts";
 import { oneLine } from "../../../shared/text.ts";
-import type { Finding } from "../agent.ts";
+import { type Finding, installedVersion } from "../agent.ts";
 import { readText } from "../file.ts";
-import { installedVersion } from "../version.ts";
 import { configFolder, installPlugin } from "./plugin.ts";
 
 /** Some versions before this one know nothing of mods, and find no fault in a plugin that they cannot run. */

@@ -21,8 +21,8 @@ function planRequest(plan: string, settings: Settings): Request {
     return deskNotice(`Codex has no sandbox in this run, so only the desk can start its plan.\n\n${plan}`);
   // No other client can close that popup: https://github.com/openai/codex/issues/38304
   const leadsTo =
-    `After you approve, Codex leaves Plan mode. Its permissions stay: ${describeLimits(settings)}. ` +
-    "Its terminal will still show “Implement this plan?”. Close that with Esc, since Enter starts the work again.";
+    `After you approve, Codex leaves Plan mode and stays ${describeLimits(settings)}. ` +
+    "At the desk, close “Implement this plan?” with Esc: Enter would start the work again.";
   return { kind: "plan", plan, leadsTo };
 }
 
@@ -140,7 +140,7 @@ export class Conversation {
 
   async #send(text: string, cardId: string, leavePlanMode = false): Promise<MaybeEnding> {
     try {
-      await this.#thread.sendMessage([{ type: "text", text }], cardId, leavePlanMode);
+      await this.#thread.sendMessage({ text }, cardId, leavePlanMode);
       return { type: "resumed" };
     } catch (error) {
       // With the connection gone, the message may or may not have arrived, and the run's end says so.

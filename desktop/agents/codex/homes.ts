@@ -3,8 +3,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
-import { digestOf } from "../digest.ts";
-import { readText } from "../file.ts";
+import { digestOf, readText } from "../file.ts";
 
 /**
  * Sayso keeps one file for each attached `CODEX_HOME`, which holds that path. The

@@ -1,21 +1,11 @@
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, lstatSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { applyEdits, type JSONPath, modify } from "jsonc-parser";
 import * as v from "valibot";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";
+import { editJson, replaceFile } from "../file.ts";
 import { read } from "../payload.ts";
 
 // Sayso's hook costs a process for each call, and Codex asks the user to trust it. So it is added to Codex's hooks.json
@@ -60,20 +50,6 @@ function readHooks(home: Home, codexHome: string): Hooks {
   return { path, text, groups, own };
 }
 
-function edited(text: string, path: JSONPath, value: unknown): string {
-  const indent = /^[ \t]+(?=")/m.exec(text)?.[0] ?? "  ";
-  const formattingOptions = { insertSpaces: indent[0] === " ", tabSize: indent.length };
-  return applyEdits(text, modify(text, path, value, { formattingOptions }));
-}
-
-/** Codex, the daemon and a command may all use these files at once, and none may see half of one. A link stays. */
-function replaceFile(path: string, text: string): void {
-  const real = existsSync(path) ? realpathSync(path) : path;
-  const draft = `${real}.${process.pid}.new`;
-  writeFileSync(draft, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o600 });
-  renameSync(draft, real);
-}
-
 export async function hasRules(home: Home): Promise<boolean> {
   const rules = nodeRuleCheck(home, () => home.folder);
   await rules.refresh();
@@ -89,8 +65,7 @@ export function installHook(home: Home, codexHome: string): void {
     const { path, text, own } = readHooks(home, codexHome);
     if (own >= 0) return;
     const hook = { type: "command", command: hookCommand(home), timeout: TIMEOUT_SECONDS, statusMessage: STATUS };
-    mkdirSync(codexHome, { recursive: true });
-    replaceFile(path, edited(text, ["hooks", "PreToolUse", -1], { hooks: [hook] }));
+    replaceFile(path, editJson(text, ["hooks", "PreToolUse", -1], { hooks: [hook] }));
   } catch (error) {
     throw new SaysoError(
       `Your Deny and Ask rules hold only for what Codex asks about, since Sayso could not add its hook: ${messageOf(error)}. ` +
@@ -107,7 +82,7 @@ export function removeHook(home: Home, codexHome: string): void {
   // Codex stores its trust in a hook by position, so a group that has others after it is left in place, empty.
   const isLast = own === groups.length - 1 && hooks.length === 1;
   const inGroup = ["hooks", hooks.findIndex(({ command }) => command === hookCommand(home))];
-  const rest = edited(text, ["hooks", "PreToolUse", own, ...(isLast ? [] : inGroup)], undefined);
+  const rest = editJson(text, ["hooks", "PreToolUse", own, ...(isLast ? [] : inGroup)], undefined);
   if (JSON.stringify(JSON.parse(rest)) === '{"hooks":{"PreToolUse":[]}}' && !lstatSync(path).isSymbolicLink())
     rmSync(path);
   else replaceFile(path, rest);

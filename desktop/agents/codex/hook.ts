@@ -10,8 +10,7 @@ import { findHome } from "../../client/home.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";
 import type { Objection } from "../core/rules.ts";
 import { AttachedRun } from "../core/run.ts";
-import { mustRead, read } from "../payload.ts";
-import { patchedPaths, unseenChanges } from "../unseen.ts";
+import { mustRead, patchedPaths, read, unseenChanges } from "../payload.ts";
 import { findCodexHome } from "./homes.ts";
 import { TITLE } from "./settings.ts";
 

@@ -48,7 +48,7 @@ export type Item = v.InferOutput<typeof Item>;
 export type ItemOf<Type extends Item["type"]> = Extract<Item, { type: Type }>;
 export type UserMessage = ItemOf<"userMessage">;
 
-export const textOf = ({ content }: UserMessage): string => content.flatMap(({ text }) => text ?? []).join("\n");
+export const textOf = ({ content }: UserMessage): string => content.flatMap(({ text }) => text ?? []).join("");
 
 export const AnyItem = v.looseObject({ type: v.string() });
 export type AnyItem = v.InferOutput<typeof AnyItem>;

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import * as v from "valibot";
 
 const threadId = v.string();
@@ -8,16 +7,6 @@ const input = v.array(
     v.strictObject({ type: v.literal("image"), url: v.pipe(v.string(), v.startsWith("data:image/jpeg;base64,")) }),
   ]),
 );
-export type Input = v.InferInput<typeof input>;
-
-/** A message, as text and JPEG files. The files are sent whole, since Codex would not read them until later. */
-export async function inputOf(text: string, photos: string[] = []): Promise<Input> {
-  const images = await Promise.all(photos.map((path) => readFile(path, "base64")));
-  return [
-    ...images.map((image) => ({ type: "image", url: `data:image/jpeg;base64,${image}` }) as const),
-    ...(text ? [{ type: "text", text } as const] : []),
-  ];
-}
 
 /** Marks the threads that Sayso starts. */
 export const TASK_SOURCE = "sayso";
@@ -64,6 +53,7 @@ export const methods = {
   }),
   "account/read": v.strictObject({}),
   "config/read": v.strictObject({}),
+  "skills/list": v.strictObject({ cwds: v.array(v.string()) }),
   "hooks/list": v.strictObject({ cwds: v.array(v.string()) }),
   "thread/inject_items": v.strictObject({
     threadId,

@@ -2,7 +2,6 @@ import { isLooser } from "../../../shared/mode.ts";
 import type { OrderResult } from "../../../shared/order.ts";
 import type { MessageOrder, OrderHandlers } from "../../client/orders.ts";
 import type { Follower } from "./follower.ts";
-import { inputOf } from "./methods.ts";
 import { describeLimits, isPlanning, isSandboxed, limitsMode, nearestMode } from "./settings.ts";
 import { clientIdOf, type Thread } from "./thread.ts";
 
@@ -33,7 +32,7 @@ async function sendMessage(main: Follower, { id, text, photos }: MessageOrder): 
   }
   let turnId: string;
   try {
-    turnId = await thread.sendMessage(await inputOf(text, photos), clientIdOf(id));
+    turnId = await thread.sendMessage({ text, photos }, clientIdOf(id));
   } catch (error) {
     if (thread.connection.isOpen) throw error;
     return { state: "unconfirmed", reason: "Codex's background server stopped before it said whether it had this." };
@@ -51,7 +50,10 @@ async function sendMessage(main: Follower, { id, text, photos }: MessageOrder): 
   return undefined;
 }
 
-/** A turn keeps the mode that it began in, so one that is under way is stopped, and goes on in a new turn. */
+/**
+ * A turn keeps the mode that it began in, and `turn/settings/update` has no field for it. So a turn that is under way is
+ * stopped, and its task goes on in a new one.
+ */
 async function switchToPlan(main: Follower, threads: Thread[]): Promise<OrderResult | undefined> {
   const { thread } = main;
   await main.refresh();
@@ -66,11 +68,14 @@ async function switchToPlan(main: Follower, threads: Thread[]): Promise<OrderRes
   if (!(await thread.until(() => isPlanning(thread.settings), SETTINGS_MS))) {
     return { state: "unconfirmed", reason: "Codex did not say that it had switched." };
   }
-  if (wasWorking) await thread.sendMessage(await inputOf(GO_ON_PLANNING), thread.cardId("plan", thread.turn?.id));
+  if (wasWorking) await thread.sendMessage({ text: GO_ON_PLANNING }, thread.cardId("plan", thread.turn?.id));
   return undefined;
 }
 
-/** The orders of one run. There is no fresh context, since no other client can move Codex's terminal to a new session. */
+/**
+ * The orders of one run. There is no fresh context: no other client can move Codex's terminal to a new session, and
+ * `thread/revert` would erase the stored conversation.
+ */
 export function orderHandlers(followers: () => Follower[]): OrderHandlers {
   const threads = (): Thread[] => followers().map(({ thread }) => thread);
   function main(): Follower {

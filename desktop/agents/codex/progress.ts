@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { RunReport } from "../../../shared/run.ts";
-import { mustRead } from "../payload.ts";
+import { mustRead, percentOf, todoItem } from "../payload.ts";
 import type { Message } from "./connection.ts";
 import { Text } from "./messages.ts";
 
@@ -23,15 +23,10 @@ export function progressIn({ method, params }: Message): Partial<RunReport> | un
     case "thread/name/updated":
       return { title: mustRead(Named, method, params).threadName ?? undefined };
     case "turn/plan/updated":
-      return {
-        todo: mustRead(Plan, method, params).plan.map(({ step, status }) => ({
-          text: step,
-          state: status === "completed" ? "done" : status === "inProgress" ? "active" : "pending",
-        })),
-      };
+      return { todo: mustRead(Plan, method, params).plan.map(({ step, status }) => todoItem(step, status)) };
     case "thread/tokenUsage/updated": {
       const { last, modelContextWindow: size } = mustRead(Tokens, method, params).tokenUsage;
-      return size ? { context: Math.min(100, Math.round((100 * last.totalTokens) / size)) } : undefined;
+      return size ? { context: percentOf(last.totalTokens, size) } : undefined;
     }
     case "account/rateLimits/updated": {
       const { primary, secondary } = mustRead(Limits, method, params).rateLimits;

@@ -8,8 +8,9 @@ import { SaysoError } from "../../client/error.ts";
 import { mustRead } from "../payload.ts";
 import { Connection } from "./connection.ts";
 import { attachedHomes, findCodexHome } from "./homes.ts";
+import { inputOf } from "./input.ts";
 import { Text } from "./messages.ts";
-import { inputOf, TASK_SOURCE } from "./methods.ts";
+import { TASK_SOURCE } from "./methods.ts";
 import { connectToServer } from "./servers.ts";
 import { clientIdOf, runIdOf } from "./thread.ts";
 
@@ -31,7 +32,7 @@ async function checkReady(connection: Connection, { offeredFolder: folder, proje
 }
 
 async function startThread(connection: Connection, { cwd, mode, text, photos, order }: NewTask): Promise<string> {
-  const input = await inputOf(text, photos);
+  const input = await inputOf(connection, cwd, { text, photos });
   const reply = await connection.call("thread/start", {
     cwd,
     sandbox: mode === "acceptEdits" ? "workspace-write" : "read-only",

@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../file.ts";
 import { mustRead } from "../payload.ts";
 import type { Connection } from "./connection.ts";
+import { inputOf } from "./input.ts";
 import type { Context, Item, Resumed, Settings, ThreadInfo, Turn, UserMessage } from "./messages.ts";
-import type { Input } from "./methods.ts";
 import { isPlanning } from "./settings.ts";
 
 /** Begins the id of each message that Sayso sends, which tells it from one typed at the desk. */
@@ -111,8 +111,13 @@ export class Thread {
   }
 
   /** Sends the user's next message. It starts a turn, or joins the one that is running, and gives that turn's id. */
-  async sendMessage(input: Input, clientId: string, leavePlanMode = false): Promise<string> {
-    const { model, effort } = this.#settings;
+  async sendMessage(
+    message: { text: string; photos?: string[] },
+    clientId: string,
+    leavePlanMode = false,
+  ): Promise<string> {
+    const { model, effort, cwd } = this.#settings;
+    const input = await inputOf(this.connection, cwd, message);
     const reasoning_effort = this.#effort === undefined ? (effort ?? null) : this.#effort;
     const reply = await this.connection.call("turn/start", {
       threadId: this.info.id,
@@ -135,8 +140,9 @@ export class Thread {
       });
     if (this.turn?.status !== "inProgress" || this.turn.id === this.stopped?.turnId) return void (await inject());
     const steering = { threadId, expectedTurnId: this.turn.id, clientUserMessageId: cardId };
+    const input = await inputOf(this.connection, this.#settings.cwd, { text });
     // The turn may have just ended.
-    await this.connection.call("turn/steer", { ...steering, input: [{ type: "text", text }] }).catch(inject);
+    await this.connection.call("turn/steer", { ...steering, input }).catch(inject);
   }
 
   /** An interrupt leaves the turn's commands running in the background, so they are ended too. */

@@ -2,7 +2,7 @@ import type { Decision, Request } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
 import type { Ending } from "../../../shared/socket.ts";
 import type { Asking, Caller } from "../../client/caller.ts";
-import { digestOf } from "../digest.ts";
+import { digestOf } from "../file.ts";
 
 /** How long a card stays out between calls. A model that has not called again by then has moved on. */
 const ABSENCE_MS = 5 * 60_000;

@@ -1,49 +1,50 @@
-import { mkdir, readFile, rename, rm, rmdir, writeFile } from "node:fs/promises";
-import { homedir } from "node:os";
+import { existsSync } from "node:fs";
+import { readFile, rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
 import type { StartedTask } from "../../../shared/order.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import type { Agent, Finding } from "../agent.ts";
-import { installedVersion } from "../version.ts";
-import { filesThatAsk, isAsking, turnAskingOn } from "./asking.ts";
+import { type Agent, type Finding, installedVersion } from "../agent.ts";
+import { readText } from "../file.ts";
+import * as settings from "./settings.ts";
 import { startTask } from "./task.ts";
 
-const mark = "// Written by `sayso attach opencode`, and removed by `sayso detach opencode`. Edits here are lost.\n";
+const MARK = "// Written by `sayso attach opencode`, and removed by `sayso detach opencode`. Edits here are lost.\n";
+/** The terminal UI loads only the plugins that its settings list. */
+const TUI_PLUGIN = "./sayso-tui.js";
+const WITHOUT_TUI = "Without Sayso's terminal plugin, a session is listed only once a message has been typed in it.";
 
-/** opencode loads every file in this folder, so none of the user's settings need change. */
-function pluginPath(): string {
-  return join(settingsFolder(agents.opencode, process.env, homedir()), "plugins", "sayso.js");
+/** opencode's server loads every file in this folder. */
+const pluginPath = (): string => join(settings.configFolder(), "plugins", "sayso.js");
+const tuiPluginPath = (): string => join(settings.configFolder(), TUI_PLUGIN);
+const isOurs = (path: string): boolean => readText(path)?.startsWith(MARK) === true;
+
+/** The plugins that are missing or differ from this Sayso's, each with the text that it should have. */
+async function outdatedPlugins(home: Home): Promise<{ path: string; text: string }[]> {
+  const bundle = (name: string): Promise<string> =>
+    readFile(join(import.meta.dirname, "agents", "opencode", name), "utf8");
+  return [
+    { path: pluginPath(), text: `${MARK}const SAYSO_HOME = ${JSON.stringify(home)};\n${await bundle("plugin.js")}` },
+    { path: tuiPluginPath(), text: MARK + (await bundle("tui.js")) },
+  ].filter(({ path, text }) => readText(path) !== text);
 }
 
-async function pluginFor(home: Home): Promise<string> {
-  const bundle = await readFile(join(import.meta.dirname, "agents", "opencode", "plugin.js"), "utf8");
-  return `${mark}const SAYSO_HOME = ${JSON.stringify(home)};\n${bundle}`;
-}
-
-async function installed(): Promise<string | undefined> {
-  try {
-    return await readFile(pluginPath(), "utf8");
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOENT") return undefined;
-    throw new SaysoError(`Could not read ${pluginPath()}: ${messageOf(error)}`);
+async function install(home: Home): Promise<void> {
+  for (const { path, text } of await outdatedPlugins(home)) {
+    if (existsSync(path) && !isOurs(path))
+      throw new SaysoError(`${path} is not Sayso's. Rename it, then run: sayso attach opencode`);
+    settings.saveFile(path, text);
   }
 }
 
-/** An opencode that starts meanwhile loads the old plugin or the new one, and never half of one. */
-async function install(home: Home): Promise<void> {
-  const plugin = await pluginFor(home);
-  if (plugin === (await installed())) return;
-  const path = pluginPath();
-  const draft = `${path}.${process.pid}.new`;
+/** Gives the problem, if the terminal's settings cannot be read or written. All else works without them. */
+function withTuiSettings(use: (plugin: string) => unknown): string {
   try {
-    await mkdir(dirname(path), { recursive: true });
-    await writeFile(draft, plugin);
-    await rename(draft, path);
+    use(TUI_PLUGIN);
+    return "";
   } catch (error) {
-    throw new SaysoError(`Could not write ${path}: ${messageOf(error)}`);
+    return `\n${messageOf(error)}`;
   }
 }
 
@@ -52,36 +53,34 @@ export const agent: Agent = {
   version: () => installedVersion("opencode"),
 
   async isAttached(home): Promise<boolean> {
-    const plugin = await installed();
-    return plugin?.startsWith(mark) === true && plugin.includes(JSON.stringify(home.socket));
+    return isOurs(pluginPath()) && readText(pluginPath())?.includes(JSON.stringify(home.socket)) === true;
   },
 
   async attach(home): Promise<string> {
-    if ((await installed())?.startsWith(mark) === false) {
-      throw new SaysoError(`${pluginPath()} is not Sayso's. Rename it, then run: sayso attach opencode`);
-    }
     await install(home);
-    return "Attached opencode. Restart any opencode that is running.";
+    const problem = withTuiSettings(settings.addTuiPlugin);
+    return `Attached opencode. Restart any opencode that is running.${problem && `${problem} ${WITHOUT_TUI}`}`;
   },
 
   asking: {
-    isOn: isAsking,
+    isOn: settings.isAsking,
     turnOn() {
-      const changed = turnAskingOn();
+      const changed = settings.turnAskingOn();
       if (changed.length === 0) return "opencode already asks before commands, edits and fetches.";
       return `opencode now asks before commands, edits and fetches. That is set in ${changed.join(" and ")}.`;
     },
   },
 
   async detach(): Promise<string> {
-    if (!(await installed())?.startsWith(mark)) return "opencode is not attached.";
-    await rm(pluginPath());
+    if (!isOurs(pluginPath())) return "opencode is not attached.";
+    const problem = withTuiSettings(settings.removeTuiPlugin);
+    for (const path of [pluginPath(), tuiPluginPath()].filter(isOurs)) await rm(path);
     // This fails, as it should, when the folder holds other plugins.
     await rmdir(dirname(pluginPath())).catch(() => {});
-    const kept = filesThatAsk().map(
-      (path) => `\nThe "ask" settings in ${path} stay, so it still asks in its terminal.`,
-    );
-    return `Detached opencode. One that is running stays attached until it exits.${kept.join("")}`;
+    const kept = settings
+      .filesThatAsk()
+      .map((path) => `\nThe "ask" settings in ${path} stay, so it still asks in its terminal.`);
+    return `Detached opencode. One that is running stays attached until it exits.${problem}${kept.join("")}`;
   },
 
   async startTask(task, home): Promise<StartedTask> {
@@ -92,8 +91,11 @@ export const agent: Agent = {
   },
 
   async diagnose(home): Promise<Finding[]> {
-    if ((await installed()) === (await pluginFor(home))) return [{ ok: true, text: "Its plugin is up to date." }];
-    return [{ ok: false, text: "Its plugin is not the one that this Sayso has.", fix: "Run: sayso attach opencode" }];
+    const fix = "Run: sayso attach opencode";
+    if ((await outdatedPlugins(home)).length > 0)
+      return [{ ok: false, text: "Its plugin is not the one that this Sayso has.", fix }];
+    if (!settings.listsTuiPlugin(TUI_PLUGIN)) return [{ ok: false, text: WITHOUT_TUI, fix }];
+    return [{ ok: true, text: "Its plugin is up to date." }];
   },
 
   async runInDaemon(home): Promise<void> {

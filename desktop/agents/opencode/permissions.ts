@@ -6,6 +6,12 @@ import type { Mode } from "../../../shared/mode.ts";
 export const PermissionRule = v.object({ permission: v.string(), pattern: v.string(), action: v.string() });
 export type PermissionRule = v.InferOutput<typeof PermissionRule>;
 
+/** With the tools of MCP servers, these are the permissions that default mode asks about. */
+export const ASKED_IN_DEFAULT_MODE = ["bash", "webfetch", "edit"];
+
+/** opencode names an MCP tool by this and the tool's own name. */
+export const mcpPrefix = (server: string): string => `${server.replace(/[^\w-]/g, "_")}_`;
+
 export type Json = Record<string, unknown>;
 
 export const isObject = (value: unknown): value is Json =>

@@ -1,6 +1,14 @@
 import * as v from "valibot";
 import { TaskMode } from "../../../shared/order.ts";
-import { effectiveRules, expanded, type Json, objectIn, rulesIn } from "./permissions.ts";
+import {
+  ASKED_IN_DEFAULT_MODE,
+  effectiveRules,
+  expanded,
+  type Json,
+  mcpPrefix,
+  objectIn,
+  rulesIn,
+} from "./permissions.ts";
 
 /** The variable that tells the plugin that its opencode serves one task from a device, and in which mode. */
 export const TASK_VARIABLE = "SAYSO_OPENCODE_TASK";
@@ -21,14 +29,14 @@ function builtInAction(agent: string, permission: string): string {
  * rules for particular commands and files are kept.
  */
 export function applyTaskMode(config: Json, mode: v.InferOutput<typeof TaskMode>): void {
-  const servers = Object.keys(objectIn(config.mcp)).map((name) => `${name.replace(/[^\w-]/g, "_")}_*`);
+  const servers = Object.keys(objectIn(config.mcp)).map((name) => `${mcpPrefix(name)}*`);
   const agents = objectIn(config.agent);
   for (const name of new Set([...BUILT_IN, ...Object.keys(agents)])) {
     if (HIDDEN.includes(name)) continue;
     const agent = objectIn(agents[name]);
     const rules = [...rulesIn(config), ...rulesIn(agent)];
     const own = { ...expanded(agent.permission) };
-    for (const permission of ["bash", "webfetch", "edit", ...servers]) {
+    for (const permission of [...ASKED_IN_DEFAULT_MODE, ...servers]) {
       const { general = builtInAction(name, permission), particular } = effectiveRules(rules, permission);
       const wanted = mode === "acceptEdits" && permission === "edit" && name !== "plan" ? "allow" : "ask";
       if (general === "deny" || general === wanted || (wanted === "allow" && name !== "build")) continue;

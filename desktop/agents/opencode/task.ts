@@ -119,7 +119,7 @@ export async function startTask(task: NewTask, home: Home): Promise<StartedTask>
   const passwordFile = join(folder, "password");
   const deadline = AbortSignal.timeout(START_MS);
   let child: ChildProcess | undefined;
-  const waitFor = async (isDone: () => Promise<boolean>): Promise<void> => {
+  const waitFor = async (isDone: () => Promise<unknown>): Promise<void> => {
     while (!(await isDone())) {
       if (child?.exitCode !== null || child.signalCode) throw new Error("it exited");
       await sleep(POLL_MS, undefined, { signal: deadline });
@@ -132,7 +132,7 @@ export async function startTask(task: NewTask, home: Home): Promise<StartedTask>
     await waitFor(async () => (await readFile(join(folder, "log"), "utf8")).includes(origin));
     const server = new Server(httpTransport(origin, password, deadline));
     const id = await beginSession(server, task);
-    await waitFor(() => server.hasMessage(id));
+    await waitFor(() => server.lastUserMessage(id));
     // The full terminal UI does not show a prompt that was raised before it attached, and the minimal one does.
     const attach = quoteWords(["opencode", "attach", origin, "--mini", "--dir", task.cwd, "--session", id]);
     const reopen = quoteWords(["opencode", task.cwd, "--session", id]);

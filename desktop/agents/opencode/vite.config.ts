@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { defineConfig } from "vite";
 
-// One file that imports only what opencode's own runtime has, so it works wherever Sayso and Node are installed.
+// Each plugin is one file that imports only what opencode's own runtime has, so it works wherever Sayso and Node are installed.
 export default defineConfig({
   root: import.meta.dirname,
   ssr: { noExternal: true },
@@ -9,6 +9,8 @@ export default defineConfig({
     ssr: true,
     outDir: join(import.meta.dirname, "../../../dist/agents/opencode"),
     emptyOutDir: true,
-    rolldownOptions: { input: { plugin: join(import.meta.dirname, "plugin/main.ts") } },
+    rolldownOptions: {
+      input: { plugin: join(import.meta.dirname, "plugin/main.ts"), tui: join(import.meta.dirname, "plugin/tui.ts") },
+    },
   },
 });

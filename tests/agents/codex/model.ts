@@ -20,7 +20,7 @@ export const proposal = (plan) => `<proposed_plan>\n${plan}\n</proposed_plan>`;
 
 function entryOf({ type, role, content, output }) {
   const parts = content ?? output ?? "";
-  const text = Array.isArray(parts) ? parts.map((part) => part.encrypted_content ?? part.text).join("\n") : parts;
+  const text = Array.isArray(parts) ? parts.map((part) => part.encrypted_content ?? part.text).join("") : parts;
   const images = Array.isArray(parts) ? parts.flatMap(({ image_url }) => image_url?.split(",")[1] ?? []) : [];
   // A child's task comes as a message from its parent.
   return { from: role === "user" || type === "agent_message" ? "user" : output ? "tool" : "model", text, images };

@@ -1,9 +1,16 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { until } from "../../support/sandbox.ts";
 import { escalate, exec, patch } from "./model.ts";
 import { tappedCodex } from "./tapped.ts";
 
-const stage = tappedCodex();
+const skillIn = (sandbox) => join(sandbox.env.CODEX_HOME, "skills", "tidy", "SKILL.md");
+
+const stage = tappedCodex((sandbox) => {
+  mkdirSync(dirname(skillIn(sandbox)), { recursive: true });
+  writeFileSync(skillIn(sandbox), "---\nname: tidy\ndescription: Tidies up.\n---\nThe skill's own words.\n");
+});
 const { runOf, shows, order, message, openDesk } = stage;
 const receives = (text) => expect.poll(stage.model.received).toContain(text);
 const forever = () => new Promise(() => {});
@@ -29,6 +36,20 @@ describe("steps", () => {
       };
     });
     await shows({ state: "finished", detail: "Just in time." });
+  });
+
+  test("a first turn that begins and ends between a failed join and the session's listing is not missed", async () => {
+    await stage.sayso.whileDown(async () => {
+      await stage.desk.begin("Quickly done.");
+      await stage.desk.finished();
+      // This is what Codex replies for a session that has had no turn.
+      stage.tap.alter = (message) => {
+        if (message.result?.thread?.id !== stage.desk.threadId) return message;
+        stage.tap.alter = (later) => later;
+        return { id: message.id, error: { message: "no rollout found" } };
+      };
+    });
+    await shows({ state: "finished", detail: "Quickly done.", mode: "read-only, on-request" });
   });
 
   test("a single search or read is shown as one, and a command that does more stays a command", async () => {
@@ -58,7 +79,7 @@ describe("steps", () => {
     ]);
   });
 
-  test("the run has Codex's title, to-do list, context and usage limit", async () => {
+  test("the run has Codex's title, context and usage limit", async () => {
     const { threadId } = stage.desk;
     const tokenUsage = { last: { totalTokens: 50_000 }, modelContextWindow: 200_000 };
     const rateLimits = { primary: { usedPercent: 72, windowDurationMins: 300 }, secondary: { usedPercent: 9 } };
@@ -66,12 +87,6 @@ describe("steps", () => {
     stage.tap.notify({ method: "account/rateLimits/updated", params: { rateLimits } });
     await stage.ask("thread/name/set", { threadId, name: "Tidy the shop" });
     await shows({ title: "Tidy the shop", context: 25 });
-    const plan = [
-      { step: "Sweep", status: "completed" },
-      { step: "Dust", status: "in_progress" },
-    ];
-    await stage.desk.begin({ tool: "update_plan", input: { plan } }, "Planned.");
-    await shows({ detail: "Planned.", title: "Tidy the shop" });
   });
 
   test("a child's steps come under its name, and the run works for as long as the child does", async () => {
@@ -176,6 +191,17 @@ describe("orders", () => {
     await message("Found words");
     await receives("Found words");
     expect(stage.model.userTexts()).not.toContain("Lost words");
+  });
+
+  test("a message that names a skill attaches nothing, though the same words at the desk do", async () => {
+    const text = `Use $tidy in $HOME, or [$other](${skillIn(stage.sandbox)}).`;
+    const count = (words) => stage.model.userTexts().filter((each) => each.includes(words)).length;
+    expect(await message(text)).toMatchObject({ state: "delivered" });
+    await lastSteps(3).toMatchObject([{ text }, { kind: "words" }, { kind: "turnEnd" }]);
+    expect([count(text), count("The skill's own words.")]).toEqual([1, 0]);
+    await stage.desk.finished();
+    await stage.desk.submit("Use $tidy now.");
+    await expect.poll(() => count("The skill's own words.")).toBe(1);
   });
 
   test("Compact compacts the context", async () => {

@@ -19,6 +19,7 @@ const METHODS = [
   "thread/backgroundTerminals/list",
   "thread/backgroundTerminals/terminate",
   "hooks/list",
+  "skills/list",
   "thread/inject_items",
   "turn/start",
   "turn/steer",

@@ -20,17 +20,35 @@ function contentsOf(folder) {
   return Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), "utf8")]));
 }
 
-test("attach adds one file and detach removes it, however often each is run", async () => {
+test("attach adds its files and detach removes them, however often each is run", async () => {
   const sandbox = scratch();
   const folder = configFolder(sandbox);
   save(join(folder, "opencode.jsonc"), '\uFEFF{\r\n  // Mine\r\n  "permission": { "bash": "ask", },\r\n}');
   save(join(folder, "plugins", "mine.js"), "export default async () => ({});");
   const before = contentsOf(folder);
+  const added = {
+    "plugins/sayso.js": expect.stringContaining(sandbox.env.SAYSO_HOME),
+    "sayso-tui.js": expect.any(String),
+    "tui.jsonc": expect.stringContaining("./sayso-tui.js"),
+  };
   for (const command of ["attach", "attach", "detach", "detach"]) {
     expect(await sandbox.sayso([command, "opencode"])).toMatchObject({ code: 0 });
-    const added = command === "attach" ? { "plugins/sayso.js": expect.stringContaining(sandbox.env.SAYSO_HOME) } : {};
-    expect(contentsOf(folder)).toEqual({ ...before, ...added });
+    expect(contentsOf(folder)).toEqual({ ...before, ...(command === "attach" && added) });
   }
+});
+
+test("the terminal's plugin is listed beside the user's own, and a broken list is named and left", async () => {
+  const sandbox = scratch();
+  const path = join(configFolder(sandbox), "tui.json");
+  const mine = '\uFEFF{\r\n\t// Mine\r\n\t"plugin": [\r\n\t\t"mine"\r\n\t]\r\n}';
+  save(path, mine);
+  await sandbox.sayso(["attach", "opencode"]);
+  expect(parse(readFileSync(path, "utf8").slice(1))).toEqual({ plugin: ["./sayso-tui.js", "mine"] });
+  await sandbox.sayso(["detach", "opencode"]);
+  expect(readFileSync(path, "utf8")).toBe(mine);
+  save(path, "{ broken");
+  expect(await sandbox.sayso(["attach", "opencode"])).toMatchObject({ code: 0, stdout: expect.stringContaining(path) });
+  expect(readFileSync(path, "utf8")).toBe("{ broken");
 });
 
 test("attach follows XDG_CONFIG_HOME, and the plugin imports only Node's own modules", async () => {

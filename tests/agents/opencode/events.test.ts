@@ -56,7 +56,7 @@ async function withSayso(options) {
   const sandbox = scratch();
   const sayso = await startSayso(sandbox);
   const { instance, posts } = plugin(sayso.desktop.client, sandbox.project, options);
-  sandbox.defer(() => instance.end());
+  sandbox.defer(() => instance.sessions.closeAll());
   return { ...sayso, sandbox, instance, posts };
 }
 
@@ -104,7 +104,7 @@ test("one conversation in two terminals is two runs, and each card has the folde
     cards.push(await card("command"));
   }
   expect(cards.map(({ body }) => body.folder)).toEqual(["~/project", "~"]);
-  await other.end();
+  await other.sessions.closeAll();
   expect(await phone.outcome(cards[1])).toMatchObject({ action: "withdrawn" });
   await phone.answer(cards[0], "allow");
   expect(await phone.outcome(cards[0])).toMatchObject({ action: "allowed", progress: "resumed" });
@@ -132,7 +132,7 @@ test("a prompt that the terminal approves automatically does not count as the an
 
 test("a long wait to try the model again raises a notice, until the model responds", async () => {
   const { instance, card, phone } = await withSayso();
-  await instance.open("s");
+  await instance.sessions.open("s");
   const status = { type: "retry", message: "Usage limit reached", next: Date.now() + 3_600_000 };
   await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
   const notice = await card("notice");
@@ -143,7 +143,7 @@ test("a long wait to try the model again raises a notice, until the model respon
 
 test("short waits to try the model again raise a notice once they have gone on", async () => {
   const { instance, card } = await withSayso();
-  await instance.open("s");
+  await instance.sessions.open("s");
   const status = { type: "retry", message: "Cannot connect", next: Date.now() + 2000 };
   await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
   expect((await card("notice")).body.message).toBe("Cannot connect");
@@ -160,10 +160,10 @@ async function abortedTurn() {
     for (const time of [{}, { end: 1 }])
       await send("message.part.updated", { part: { id: text, sessionID: "s", type: "text", text, time } });
   }
-  await sayso.instance.open("s");
+  await sayso.instance.sessions.open("s");
   await status("busy");
   await step("first");
-  sayso.instance.sessionOf("s").run.turn.wasStopped = true;
+  sayso.instance.sessions.of("s").run.turn.wasStopped = true;
   await send("session.error", { error: { name: "MessageAbortedError" } });
   await status("idle");
   return { ...sayso, status, step, say, run: watchRun(sayso.desktop) };
@@ -265,7 +265,7 @@ test.each([
 ])("after a device's Switch to plan, the plan %s", async (_name, rules, kind) => {
   const { instance, card, sandbox } = await withSayso();
   writeFileSync(join(sandbox.project, "plan.md"), "1. Build it");
-  (await instance.open("s")).planOrder = { at: Date.now(), rules };
+  (await instance.sessions.open("s")).planOrder = { at: Date.now(), rules };
   instance.calls.set("call", { tool: "plan_exit", args: {} });
   await instance.handle(planExit);
   expect((await card(["plan", "notice"])).body.kind).toBe(kind);
@@ -321,7 +321,7 @@ async function postsGiven(decision) {
     if (call?.tool) instance.calls.set("call", call);
     await instance.handle(event);
     await tick();
-    await instance.end();
+    await instance.sessions.closeAll();
     for (const { method, params } of caller.sent) v.parse(methods[method], params);
     all.push(...posts);
   });

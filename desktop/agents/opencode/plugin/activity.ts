@@ -126,7 +126,7 @@ export class Activity {
     this.#steps.ended(id, endOf(part, summary.type, hooked?.isRefused));
   }
 
-  childRested(sessionID: string, state: CallEnd["state"]): void {
+  childEnded(sessionID: string, state: CallEnd["state"]): void {
     this.#steps.ended(this.#background.get(sessionID) ?? "", { state });
     this.#background.delete(sessionID);
   }

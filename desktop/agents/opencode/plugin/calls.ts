@@ -3,8 +3,8 @@ import * as v from "valibot";
 import { Arguments } from "../../../../shared/arguments.ts";
 import type { Call } from "../../../../shared/request.ts";
 import { mcpTool } from "../../../../shared/tool.ts";
-import { read } from "../../payload.ts";
-import { patchedPaths, unseenChanges } from "../../unseen.ts";
+import { patchedPaths, read, unseenChanges } from "../../payload.ts";
+import { mcpPrefix } from "../permissions.ts";
 import { changesOf } from "./changes.ts";
 import type { ToolCall } from "./events.ts";
 
@@ -64,12 +64,11 @@ function otherTool({ tool, args }: ToolCall, servers: string[]): Call | undefine
   if (!input) return undefined;
   const changes = tool === "apply_patch" ? unseenChanges(patchedPaths(input)) : [];
   if (changes.length > 0) return { kind: "edit", tool: "Edit", changes, input, policy: "alwaysAsk" };
-  const prefixOf = (server: string): string => `${server.replace(/[^\w-]/g, "_")}_`;
-  const [server] = servers.filter((name) => tool.startsWith(prefixOf(name))).sort((a, b) => b.length - a.length);
+  const [server] = servers.filter((name) => tool.startsWith(mcpPrefix(name))).sort((a, b) => b.length - a.length);
   // A grant of a shell or an editor as a whole tool would cover every command or every edit.
   if (tool === "bash" || editors.includes(tool)) return { kind: "tool", tool, input, policy: "alwaysAsk" };
   if (!server) return { kind: "tool", tool, input };
-  return { kind: "tool", tool: mcpTool(server, tool.slice(prefixOf(server).length)), server, input };
+  return { kind: "tool", tool: mcpTool(server, tool.slice(mcpPrefix(server).length)), server, input };
 }
 
 /** Translates one of opencode's tool calls. `metadata` comes with its permission request, and holds an edit's diff. */

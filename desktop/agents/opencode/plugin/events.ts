@@ -166,6 +166,7 @@ export const Event = v.variant("type", [
     sessionID: v.string(),
     todos: v.array(v.object({ content: v.string(), status: v.string() })),
   }),
+  event("tui.command.execute", { command: v.string() }),
   event("permission.asked", Permission.entries),
   event("question.asked", Questions.entries),
 ]);

@@ -44,8 +44,8 @@ function whoGetsPrompts(): InstanceOptions["promptsGoTo"] {
 /** Nobody at the desk knows of a task's server, so it ends by itself. The session stays in opencode's store. */
 function exitWhenIdle(instance: Instance): NodeJS.Timeout {
   const timer = setTimeout(() => {
-    if (instance.isWorking) timer.refresh();
-    else void instance.end().then(() => process.kill(process.pid, "SIGTERM"));
+    if (instance.sessions.areWorking) timer.refresh();
+    else void instance.sessions.closeAll().then(() => process.kill(process.pid, "SIGTERM"));
   }, TASK_IDLE_MS);
   return timer.unref();
 }
@@ -98,7 +98,7 @@ export default async function sayso(input: {
       if (call) await guard.beforeCommand(call);
     },
     async "tool.execute.after"({ sessionID, callID }, result) {
-      const session = instance.sessionOf(sessionID);
+      const session = instance.sessions.of(sessionID);
       session?.run.callRan();
       const edited = await session?.editedPlan(callID);
       if (edited) result.output += `\n\n${edited}`;
@@ -106,7 +106,7 @@ export default async function sayso(input: {
     async dispose() {
       clearTimeout(idleTimer);
       await Promise.race([queue.drained(), sleep(LAST_EVENTS_MS, undefined, { ref: false })]);
-      await instance.end();
+      await instance.sessions.closeAll();
     },
   };
 }

@@ -114,7 +114,10 @@ function planRequest(path: string | undefined, { build: buildRules, beforePlanOr
   if (beforePlanOrder && loosenedBy(buildRules, beforePlanOrder)) {
     return deskOnly(`${asks} That agent is less strict than the one that the desk left this session with.`, true);
   }
-  return { kind: "plan", plan, path, leadsTo: `After you approve, opencode switches to its agent ${label}.` };
+  const leadsTo = beforePlanOrder
+    ? "After you approve, opencode switches to its build agent. Edits and commands ask, until someone types at the desk."
+    : `After you approve, opencode switches to its agent ${label}.`;
+  return { kind: "plan", plan, path, leadsTo };
 }
 
 /**

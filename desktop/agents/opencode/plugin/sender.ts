@@ -1,13 +1,13 @@
 import type { OrderResult } from "../../../../shared/order.ts";
-import type { ModelMessage, UserMessage } from "./events.ts";
-import type { NewMessage, Server } from "./server.ts";
+import type { ModelMessage } from "./events.ts";
+import type { NewMessage, Recipient, Server } from "./server.ts";
 
 const STORE_TIMEOUT_MS = 30_000;
 
 /** Adds Sayso's messages to one session, one at a time, so that none goes to an agent that an earlier one has left. */
 export class Sender {
   /** The session's newest message from anyone. Sayso's go to its agent and model. */
-  last: UserMessage | undefined;
+  last: Recipient | undefined;
   readonly #server: Server;
   #earlier: Promise<unknown> = Promise.resolve();
   #finish: ((result?: OrderResult) => void) | undefined;

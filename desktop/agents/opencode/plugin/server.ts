@@ -3,7 +3,7 @@ import { basename } from "node:path";
 import * as v from "valibot";
 import { mustRead } from "../../payload.ts";
 import { PermissionRule } from "../permissions.ts";
-import { type SaysoMark, SessionInfo, type UserMessage } from "./events.ts";
+import { ModelMessage, type SaysoMark, SessionInfo, UserMessage } from "./events.ts";
 
 /**
  * The client under the one that opencode hands a plugin. It is not a published name, but the published one lacks
@@ -31,8 +31,11 @@ export interface NewMessage {
   sayso: SaysoMark;
 }
 
-/** The agent is always named: without one, opencode would go back to its default and so leave plan mode. */
-type Recipient = Pick<UserMessage, "sessionID" | "agent"> & Partial<Pick<UserMessage, "model" | "system">>;
+/**
+ * A session's newest message, or just its agent if it has none. The agent is always named: without one, opencode would
+ * go back to its default and so leave plan mode.
+ */
+export type Recipient = Pick<UserMessage, "sessionID" | "agent"> & Partial<UserMessage>;
 
 async function photoPart(path: string): Promise<object> {
   const url = `data:image/jpeg;base64,${await readFile(path, "base64")}`;
@@ -66,13 +69,13 @@ export class Server {
   }
 
   /** Begins a turn for a message that is already stored. It adds nothing to the conversation. */
-  answer(message: UserMessage): Promise<void> {
+  answer(message: Recipient): Promise<void> {
     return this.#prompt(message, { messageID: message.id, parts: [] });
   }
 
   /** Resolves when the compaction is over. */
-  async compact({ sessionID, model: { providerID, modelID } }: UserMessage): Promise<void> {
-    await this.#postToSession(sessionID, "summarize", { providerID, modelID });
+  async compact({ sessionID, model }: Recipient): Promise<void> {
+    await this.#postToSession(sessionID, "summarize", { providerID: model?.providerID, modelID: model?.modelID });
   }
 
   async createSession(settings: Partial<Pick<SessionInfo, "title" | "agent" | "permission">>): Promise<SessionInfo> {
@@ -87,8 +90,14 @@ export class Server {
     return (await this.#get("/config/providers", Providers)).providers.length > 0;
   }
 
-  async hasMessage(sessionID: string): Promise<boolean> {
-    return (await this.#get(`/session/${sessionID}/message?limit=1`, v.array(v.unknown()))).length > 0;
+  async lastUserMessage(sessionID: string): Promise<UserMessage | undefined> {
+    const url = `/session/${sessionID}/message`;
+    const [newest] = await this.#get(
+      `${url}?limit=1`,
+      v.array(v.object({ info: v.union([UserMessage, ModelMessage]) })),
+    );
+    if (newest?.info.role !== "assistant") return newest?.info;
+    return (await this.#get(`${url}/${newest.info.parentID}`, v.object({ info: UserMessage }))).info;
   }
 
   async abort(sessionID: string): Promise<void> {
@@ -103,10 +112,19 @@ export class Server {
     return this.#get(`/session/${encodeURIComponent(id)}`, SessionInfo);
   }
 
-  /** A change of settings starts the plugin afresh, so the agents are read once. */
   async rules(agent: string): Promise<PermissionRule[] | undefined> {
+    return (await this.#allAgents()).find(({ name }) => name === agent)?.permission;
+  }
+
+  /** opencode lists it first. */
+  async defaultAgent(): Promise<string> {
+    return (await this.#allAgents())[0]?.name ?? "build";
+  }
+
+  /** A change of settings starts the plugin afresh, so the agents are read once. */
+  async #allAgents(): Promise<v.InferOutput<typeof Agents>> {
     this.#agents ??= await this.#get("/agent", Agents);
-    return this.#agents.find(({ name }) => name === agent)?.permission;
+    return this.#agents;
   }
 
   #prompt({ sessionID, agent, model, system }: Recipient, content: object): Promise<void> {

@@ -2,13 +2,16 @@ import { writeFile } from "node:fs/promises";
 import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { settingsPaths } from "../../../../shared/agents.ts";
+import { isLooser } from "../../../../shared/mode.ts";
 import type { OrderResult } from "../../../../shared/order.ts";
 import type { Decision } from "../../../../shared/request.ts";
+import type { RunReport } from "../../../../shared/run.ts";
 import type { Caller } from "../../../client/caller.ts";
 import type { OrderHandlers } from "../../../client/orders.ts";
 import { stopsTurn } from "../../core/prompt.ts";
 import { AttachedRun } from "../../core/run.ts";
 import { RETRYING_MS, type TurnEnding } from "../../core/turn.ts";
+import { percentOf } from "../../payload.ts";
 import { loosenedBy, modeOf, type PermissionRule } from "../permissions.ts";
 import { Activity } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
@@ -39,13 +42,15 @@ export interface SessionHost {
   context: CallContext;
   /** Who gets opencode's prompts: the terminal and devices, `sayso acp`, or nobody, as under `opencode run`. */
   promptsGoTo: "terminal" | "proxy" | "nobody";
-  rulesOf(agent: string): Promise<PermissionRule[] | undefined>;
-  startFresh?(): Promise<void>;
+  rulesOf(id: string, agent: string): Promise<PermissionRule[] | undefined>;
+  /** Has opencode store a session that has no id yet. */
+  create(session: Session): Promise<void>;
+  startFresh?(session: Session): Promise<void>;
 }
 
 /** opencode gives a session a dated title until its model has written one. */
 export const titleOf = ({ title }: SessionInfo): string | undefined =>
-  /^New session - \d{4}-/.test(title) ? undefined : title;
+  /^New session - \d{4}-/.test(title) ? undefined : title || undefined;
 
 /** One top-level session, with its subagents, as a run. */
 export class Session {
@@ -57,7 +62,11 @@ export class Session {
   stopping: Promise<unknown> = Promise.resolve();
   /** Set from when a device switches the session to the plan agent until it leaves that. `rules` are the earlier agent's. */
   planOrder: { at: number; rules: PermissionRule[] } | undefined;
-  readonly #id: string;
+  /** Set from when such a plan is approved until someone types at the desk. The guard then keeps the run in default mode. */
+  keepsDefaultMode: boolean;
+  /** It is empty until opencode has stored the session. */
+  id: string;
+  #creating: Promise<void> | undefined;
   readonly #host: SessionHost;
   /** The messages that opencode is about to store. */
   readonly #incoming = new Map<string, Incoming>();
@@ -69,12 +78,15 @@ export class Session {
   #hadMessage = false;
   #isCleaningUp = false;
 
-  constructor(host: SessionHost, info: SessionInfo, rules?: PermissionRule[], continues?: string) {
-    this.#id = info.id;
+  constructor(host: SessionHost, info: SessionInfo, rules?: PermissionRule[], replaced?: Session) {
+    this.id = info.id;
+    this.planOrder = replaced?.planOrder;
+    this.keepsDefaultMode = replaced?.keepsDefaultMode ?? false;
+    const agent = info.agent ?? "build";
     this.#host = host;
     const description = {
-      session: `opencode:${info.id}`,
-      continues,
+      session: `opencode:${info.id || crypto.randomUUID()}`,
+      continues: replaced?.run.report.id,
       title: titleOf(info),
       agent: "opencode",
       cwd: host.context.cwd,
@@ -82,12 +94,24 @@ export class Session {
       coverage,
       // The proxy has the run that people see. This one only carries what a rule holds back.
       single: host.promptsGoTo === "proxy" || undefined,
-      control: { type: "attached", ...modeOf(info.agent ?? "build", rules) },
-    } as const;
+      control: this.#control(agent, rules),
+    };
     const orders = { stop: () => this.#stop(), ...(host.promptsGoTo === "terminal" && this.#steeringOrders()) };
     this.run = new AttachedRun(host.client, description, { orders });
     this.activity = new Activity(this.run.steps, host.context);
     this.sender = new Sender(host.server);
+    if (replaced || !info.id) this.sender.last = { sessionID: info.id, agent, model: replaced?.sender.last?.model };
+  }
+
+  get isBusy(): boolean {
+    return this.run.turn.isWorking || this.activity.backgroundCount > 0;
+  }
+
+  /** A run that had no session becomes that of this one. */
+  adopt(info: SessionInfo): void {
+    this.id = info.id;
+    this.sender.last &&= { ...this.sender.last, sessionID: info.id };
+    this.run.update({ session: `opencode:${info.id}`, title: titleOf(info) });
   }
 
   expectMessage(id: string, incoming: Incoming): void {
@@ -97,17 +121,18 @@ export class Session {
   /** opencode announces old messages again when it adds to them, and the agent is that of the newest. */
   handleUserMessage(message: UserMessage, rules?: PermissionRule[]): void {
     const { last } = this.sender;
-    if (message.time.created >= (last?.time.created ?? 0)) {
+    const incoming = this.#incoming.get(message.id);
+    const atDesk = incoming?.text !== undefined && !incoming.sayso && this.#host.promptsGoTo === "terminal";
+    if (atDesk) this.keepsDefaultMode = false;
+    if (message.time.created >= (last?.time?.created ?? 0)) {
       if (last?.agent === "plan" && message.agent !== "plan") this.planOrder = undefined;
       this.sender.last = message;
-      this.run.update({ control: { type: "attached", ...modeOf(message.agent, rules) } });
+      this.run.update({ control: this.#control(message.agent, rules) });
     }
-    const incoming = this.#incoming.get(message.id);
     if (!incoming) return;
     this.#incoming.delete(message.id);
     const { text, sayso } = incoming;
     this.#hadMessage ||= !sayso?.isNote;
-    const atDesk = !sayso && this.#host.promptsGoTo === "terminal";
     if (text !== undefined)
       this.run.turn.prompted(text, { id: message.id, atDesk, order: sayso?.order, from: sayso?.from });
     if (sayso) this.sender.stored(!sayso.isNote);
@@ -123,7 +148,7 @@ export class Session {
     const { tokens, id, summary } = message;
     if (!tokens || !contextLimit || summary || id !== this.responses.newest?.id) return;
     const used = tokens.input + tokens.output + tokens.reasoning + tokens.cache.read + tokens.cache.write;
-    if (used > 0) this.run.update({ context: Math.min(100, Math.round((100 * used) / contextLimit)) });
+    if (used > 0) this.run.update({ context: percentOf(used, contextLimit) });
   }
 
   handleError(failure?: Failure): void {
@@ -159,6 +184,7 @@ export class Session {
         key: id,
         data: prompt,
         apply: async (decision, waiting) => {
+          this.keepsDefaultMode ||= decision.kind === "approve" && this.planOrder !== undefined;
           const taken = send(decision);
           if (planPath) this.#plan = { callID, path: planPath, taken: taken.catch(() => undefined) };
           if (!(await taken)) return;
@@ -172,7 +198,7 @@ export class Session {
   /** The event does not say who answered. If it was Sayso, the prompt is already settled, or is about to be. */
   async handleAnswered(answered: Answered): Promise<void> {
     const { sessionID, requestID, reply, answers } = answered;
-    this.#wasRefused ||= sessionID === this.#id && (reply ? reply === "reject" : !answers);
+    this.#wasRefused ||= sessionID === this.id && (reply ? reply === "reject" : !answers);
     const waiting = this.run.waiting.get(requestID);
     await waiting?.answeredAtDesk(waiting.data.actionIn(answered));
     if (reply !== "reject") return;
@@ -192,16 +218,22 @@ export class Session {
     return `The user edited the plan before approving it. Follow this version:\n\n${decision.plan}`;
   }
 
+  #control(agent: string, rules?: PermissionRule[]): RunReport["control"] {
+    const own = modeOf(agent, rules);
+    const isTightened = this.keepsDefaultMode && isLooser(own.mode, "default");
+    return { type: "attached", ...(isTightened ? { mode: "default", label: `${agent} (Sayso asks first)` } : own) };
+  }
+
   #steeringOrders(): OrderHandlers {
     const { server, startFresh } = this.#host;
     return {
       message: ({ id, text, photos }) => this.#sendMessage({ text, photos, sayso: { order: id } }),
       plan: () => this.#switchToPlan(),
       compact: async () => {
-        if (!this.sender.last) throw new Error("There is nothing to compact yet.");
+        if (!this.sender.last?.id) throw new Error("There is nothing to compact yet.");
         await server.compact(this.sender.last);
       },
-      ...(startFresh && { freshContext: startFresh }),
+      ...(startFresh && { freshContext: () => startFresh(this) }),
     };
   }
 
@@ -209,14 +241,21 @@ export class Session {
   async #sendMessage(message: NewMessage): Promise<OrderResult | undefined> {
     const giveUpAt = Date.now() + STOP_TIMEOUT_MS;
     while (this.#isCleaningUp && Date.now() < giveUpAt) await sleep(25);
+    await this.#createIfMissing();
     return this.sender.send(message);
+  }
+
+  async #createIfMissing(): Promise<void> {
+    if (!this.id) this.#creating ??= this.#host.create(this).finally(() => (this.#creating = undefined));
+    await this.#creating;
   }
 
   /** Each response goes to the agent of the newest message. So a note for the plan agent switches, and starts no turn. */
   async #switchToPlan(): Promise<OrderResult | undefined> {
+    await this.#createIfMissing();
     const agent = this.sender.last?.agent ?? "";
     if (agent === "plan") return undefined;
-    const [rules, planRules] = await Promise.all([this.#host.rulesOf(agent), this.#host.rulesOf("plan")]);
+    const [rules, planRules] = await Promise.all([agent, "plan"].map((name) => this.#host.rulesOf(this.id, name)));
     if (!rules || !planRules) throw new Error("Sayso could not read the settings of opencode's plan agent.");
     const loosened = loosenedBy(planRules, rules);
     if (loosened) throw new Error(`opencode's plan agent is less strict about “${loosened}” than its ${agent} agent.`);
@@ -238,7 +277,7 @@ export class Session {
       await waiting.withdraw("The turn was stopped.");
       if (refusal) await server.reply(id, refusal);
     });
-    const stop = Promise.all(refusals).finally(() => server.abort(this.#id));
+    const stop = Promise.all(refusals).finally(() => server.abort(this.id));
     this.stopping = Promise.race([stop.catch(() => {}), sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
     await stop;
   }

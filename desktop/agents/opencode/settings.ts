@@ -1,15 +1,23 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { applyEdits, findNodeAtLocation, modify, type ParseError, parse, parseTree } from "jsonc-parser";
+import { findNodeAtLocation, type ParseError, parse, parseTree } from "jsonc-parser";
 import { agents, settingsFolder } from "../../../shared/agents.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { readText } from "../file.ts";
-import { effectiveRules, expanded, isObject, type Json, objectIn, rulesIn } from "./permissions.ts";
+import { editJson, readText, replaceFile } from "../file.ts";
+import {
+  ASKED_IN_DEFAULT_MODE,
+  effectiveRules,
+  expanded,
+  isObject,
+  type Json,
+  objectIn,
+  rulesIn,
+} from "./permissions.ts";
 
-// Turns opencode's permission prompts on, by editing the user's settings as little as possible.
+// Edits the user's opencode settings, as little as possible: to turn its prompts on, and to list the terminal's plugin.
 
 /** A setting: one permission, for every agent or for one. */
 interface Setting {
@@ -21,7 +29,7 @@ interface Setting {
 const settings: Setting[] = [
   { permission: "bash" },
   { permission: "webfetch" },
-  ...["build", "general"].flatMap((agent) => ["bash", "webfetch", "edit"].map((permission) => ({ permission, agent }))),
+  ...["build", "general"].flatMap((agent) => ASKED_IN_DEFAULT_MODE.map((permission) => ({ permission, agent }))),
 ];
 
 /** It refuses other encodings and keeps a byte order mark, so whatever is not edited is written back exactly. */
@@ -32,6 +40,8 @@ interface SettingsFile {
   byteOrderMark: string;
   text: string;
 }
+
+export const configFolder = (): string => settingsFolder(agents.opencode, process.env, homedir());
 
 const keyPath = ({ permission, agent }: Setting): string[] => [
   ...(agent ? ["agent", agent] : []),
@@ -49,9 +59,17 @@ function readFile(path: string): SettingsFile {
   }
 }
 
+export function saveFile(path: string, text: string): void {
+  try {
+    replaceFile(path, text);
+  } catch (error) {
+    throw new SaysoError(`Could not write ${path}: ${messageOf(error)}`);
+  }
+}
+
 /** The user's settings files, in the order in which opencode merges them. `main` takes new settings, and may not exist. */
 function settingsPaths(): { all: string[]; main: string } {
-  const folder = settingsFolder(agents.opencode, process.env, homedir());
+  const folder = configFolder();
   const { OPENCODE_CONFIG: extraFile, OPENCODE_CONFIG_DIR: extraFolder } = process.env;
   const inFolder = (path: string): string[] => [join(path, "opencode.json"), join(path, "opencode.jsonc")];
   const global = [join(folder, "config.json"), ...inFolder(folder)].filter(existsSync);
@@ -91,15 +109,12 @@ function nodeAt({ text }: SettingsFile, path: string[]) {
 
 /** A new key goes first, where it parts no comment from its line. The last match wins, so it must follow a wildcard. */
 function setValue(file: SettingsFile, path: string[], value: unknown): void {
-  const indent = /^[ \t]+(?=")/m.exec(file.text)?.[0] ?? "  ";
-  const edits = modify(file.text, path, value, {
-    formattingOptions: { insertSpaces: indent[0] === " ", tabSize: indent.length },
+  file.text = editJson(file.text, path, value, {
     getInsertionIndex: (keys) =>
       path.at(-2) === "permission" || path.length === 1 || keys[0] === "$schema"
         ? keys.findLastIndex((key) => key.includes("*") || key === "$schema") + 1
         : 0,
   });
-  file.text = applyEdits(file.text, edits);
 }
 
 /** Changes a setting's general "allow" to "ask", and keeps the user's rules for particular commands and files. */
@@ -147,13 +162,40 @@ export function turnAskingOn(): string[] {
     if (!isDeepStrictEqual(stateOf(files, setting), { action: "ask", patterns })) throw new SaysoError(cannot);
     changed.add(file);
   }
-  for (const { path, byteOrderMark, text } of changed) {
-    try {
-      mkdirSync(dirname(path), { recursive: true });
-      writeFileSync(path, byteOrderMark + text);
-    } catch (error) {
-      throw new SaysoError(`Could not write ${path}: ${messageOf(error)}`);
-    }
-  }
+  for (const { path, byteOrderMark, text } of changed) saveFile(path, byteOrderMark + text);
   return [...changed].map(({ path }) => path);
+}
+
+type TuiFile = SettingsFile & { plugins: unknown[] | undefined };
+
+/** The settings files of opencode's terminal UI, with the plugins that each lists. It merges the two. */
+function tuiFiles(): [TuiFile, TuiFile] {
+  const read = (name: string): TuiFile => {
+    const file = readFile(join(configFolder(), name));
+    const { plugin } = parseFile(file);
+    return { ...file, plugins: Array.isArray(plugin) ? plugin : undefined };
+  };
+  return [read("tui.json"), read("tui.jsonc")];
+}
+
+export const listsTuiPlugin = (plugin: string): boolean => tuiFiles().some(({ plugins }) => plugins?.includes(plugin));
+
+/** Where the user has no such file it makes tui.jsonc, since opencode moves older settings only into a missing tui.json. */
+export function addTuiPlugin(plugin: string): void {
+  if (listsTuiPlugin(plugin)) return;
+  const [json, jsonc] = tuiFiles();
+  const { path, byteOrderMark, text, plugins } = json.text ? json : jsonc;
+  const edited = plugins
+    ? editJson(text, ["plugin", 0], plugin, { isArrayInsertion: true })
+    : editJson(text, ["plugin"], [plugin], { getInsertionIndex: () => 0 });
+  saveFile(path, byteOrderMark + edited);
+}
+
+export function removeTuiPlugin(plugin: string): void {
+  for (const { path, byteOrderMark, text, plugins } of tuiFiles()) {
+    if (!plugins?.includes(plugin)) continue;
+    const rest = editJson(text, plugins.length > 1 ? ["plugin", plugins.indexOf(plugin)] : ["plugin"], undefined);
+    if (/^\s*\{\s*\}\s*$/.test(rest)) rmSync(path);
+    else saveFile(path, byteOrderMark + rest);
+  }
 }
