@@ -1,4 +1,5 @@
 import type { OrderType } from "../../shared/order.ts";
+import type { TodoItem } from "../../shared/step.ts";
 import type { Sandbox } from "../support/sandbox.ts";
 
 /** The inputs of the MCP server's `form` and `link` tools. */
@@ -11,6 +12,9 @@ export const FORM = {
   }),
 };
 export const LINK = { message: "Sign in to go on.", url: "https://example.com/sign-in?state=7" };
+
+/** How agents' tools name the states of a to-do item. */
+export const todoStatuses = { done: "completed", active: "in_progress", pending: "pending" };
 
 /**
  * What the mock model does in one turn. It makes this one call, and ends the turn when it has the result.
@@ -36,12 +40,14 @@ export type Step =
  *
  * - `read` reads a whole file in the agent's usual way, with no prompt.
  * - `child` starts a child agent, which answers `words` at once. The parent may or may not wait for it.
+ * - `todo` sets the to-do list.
  * - `hold` calls `until` once the model has the request, and responds with the move that it resolves to.
  */
 export type Move =
   | Extract<Step, { kind: "command" | "edit" | "turn" }>
   | { kind: "read"; path: string }
   | { kind: "child"; task: string; words: string }
+  | { kind: "todo"; items: TodoItem[] }
   | { kind: "hold"; until(): Promise<Move> };
 
 /** What the scenarios of steps and orders need of a session. */
@@ -103,6 +109,10 @@ export interface Driver {
     exitStatuses: boolean;
     /** Set if it does not even tell whether a command failed. */
     hidesResults?: boolean;
+    /** Whether it keeps a to-do list. */
+    todos?: boolean;
+    /** Set for an agent behind an editor, which has the drafts and begins the sessions. Others need `typeDraft` and `clear`. */
+    inEditor?: boolean;
     /** How a photo reaches the model: with the message, or as a path for the model to read. */
     photos?: "attached" | "path";
     /** Its name for `sayso folders add --agent`, if it starts new tasks. They must reach the session's mock model. */

@@ -2,9 +2,9 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
-import { afterEach, beforeAll, describe, expect, test } from "vitest";
+import { afterEach, beforeAll, beforeEach, describe, expect, test } from "vitest";
 import { until } from "../support/sandbox.ts";
-import { workFromTheApp } from "./app-scenario.ts";
+import { cameraPhoto, openApp } from "./app.ts";
 import { type Driver, type Move, movesToSeePhoto } from "./driver.ts";
 
 /** A move at which the model waits. `release(move)` lets it go on. */
@@ -22,7 +22,7 @@ function hold() {
   return held;
 }
 
-/** The scenarios of steps and orders. `stage` gives the suite's `sandbox`, `sayso` and `session`. */
+/** The scenarios of steps and orders, on one page in Chromium. `stage` gives the `sandbox`, `sayso` and `session`. */
 export function runScenarios(driver: Driver, stage) {
   const can = (order) => driver.runs?.orders.includes(order) ?? false;
   const inProject = (name) => join(stage().sandbox.project, name);
@@ -30,8 +30,10 @@ export function runScenarios(driver: Driver, stage) {
   const say = (message): Move => ({ kind: "turn", message });
   const timesSeen = (text) => steering().userTexts().join("\n").split(text).length - 1;
   const view = () => stage().sayso.run(runId);
-  const order = (given) => stage().sayso.order(runId, given);
+  const git = (...words) =>
+    execFileSync("git", words, { cwd: stage().sandbox.project, env: stage().sandbox.env }).toString();
   let runId: string;
+  let app: Awaited<ReturnType<typeof openApp>>;
 
   /** The run's steps from the prompt that holds this text. */
   async function stepsFrom(text, id = runId) {
@@ -46,13 +48,15 @@ export function runScenarios(driver: Driver, stage) {
   }
 
   /** Holds a message to what the person meant: the model has it word for word and once, and it is one step. */
-  async function arrives(sent, text) {
-    expect(await sent.ended).toMatchObject({ state: "delivered" });
-    await turnEnded(text);
+  async function arrives(delivered, text, id = runId) {
+    await delivered();
+    await turnEnded(text, id);
     await expect.poll(() => timesSeen(text)).toBe(1);
-    const prompts = (await stage().sayso.steps(runId)).filter((step) => step.kind === "prompt" && step.text === text);
-    expect(prompts).toMatchObject([{ from: "device", order: (await sent.ended).id }]);
+    const prompts = (await stage().sayso.steps(id)).filter((step) => step.kind === "prompt" && step.text === text);
+    expect(prompts).toMatchObject([{ from: "device", device: "Chromium" }]);
   }
+
+  const sendAndCheck = async (text, photo) => arrives(await app.send(text, photo), text);
 
   async function startTurn(prompt, ...moves) {
     steering().script(prompt, ...moves);
@@ -62,18 +66,24 @@ export function runScenarios(driver: Driver, stage) {
   describe.runIf(driver.runs)("steps and orders", () => {
     beforeAll(async () => {
       writeFileSync(inProject("readme.txt"), "A small project.\n");
+      git("init", "--quiet");
+      git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Begin", "--allow-empty");
+      app = await openApp(stage().sandbox, stage().sayso);
       await startTurn("Say that you are there.", say("I am here."));
       const isIt = ({ agent, detail }) => agent === driver.title && detail === "I am here.";
       runId = (await stage().sayso.run(isIt)).id;
       await stage().session.finished();
-    }, 90_000);
+    });
+
+    beforeEach(() => app.open(runId));
 
     afterEach(async ({ task }) => {
       if (task.result.state === "fail") {
         await stage().sayso.refuseAll();
-        if ((await view()).orders.includes("stop")) await order({ type: "stop" });
+        if ((await view()).orders.includes("stop")) await stage().sayso.order(runId, { type: "stop" });
       }
       await stage().session.finished();
+      expect(app.browser.errors).toEqual([]);
     });
 
     test("a task's steps come in order, with true exit statuses and who allowed each call", async () => {
@@ -92,12 +102,12 @@ export function runScenarios(driver: Driver, stage) {
       const prompt = "Fix the sum.";
       await startTurn(prompt, { kind: "read", path }, runTests, edit, runTests, ...child, say("The sum is fixed."));
 
-      await sayso.phone.answer(await sayso.card("command"), "allow");
+      await app.allow(await sayso.card("command"));
       const editCard = await sayso.card("edit");
       const { hidesResults } = driver.runs;
       if (!hidesResults) expect(JSON.stringify(editCard.before)).toContain("failed");
       expect((await view()).tests?.result).toBe(hidesResults ? undefined : "failed");
-      await sayso.phone.answer(editCard, "allow");
+      await app.allow(editCard);
       await sayso.card("command");
       await session.prompted();
       await session.answerAtDesk(true);
@@ -133,6 +143,24 @@ export function runScenarios(driver: Driver, stage) {
       await expect.poll(view).toMatchObject({ state: "finished" });
       expect((await view()).tests?.result).toBe(hidesResults ? undefined : "passed");
       expect(await sayso.desktop.client.call("inbox", {})).toEqual([]);
+
+      const [failed, passed] = hidesResults ? ["", ""] : ["✗ ", "✓ "];
+      await app.showsRows(prompt, failed + runTests.command, "sum.js", passed + runTests.command, "The sum is fixed.");
+      if (!hidesResults) await app.browser.shows("Tests passed");
+      await app.page.getByRole("tab", { name: "Changes" }).click();
+      await app.browser.shows("sum.test.js");
+      await app.page.getByRole("tab", { name: "Activity" }).click();
+    });
+
+    test.runIf(driver.runs?.todos)("the agent's to-do list shows with each item's state", async () => {
+      const items = Object.entries({ Sweep: "done", Dust: "active", Mop: "pending" });
+      const move = { kind: "todo", items: items.map(([text, state]) => ({ text, state })) };
+      await startTurn("List the chores.", move, say("They are listed."));
+      await turnEnded("List the chores.");
+      await app.browser.shows("1 of 3 done");
+      await app.page.getByText("To do: Dust").click();
+      for (const [hasText, name] of items)
+        await app.page.getByRole("listitem").filter({ hasText }).getByRole("img", { name }).waitFor();
     });
 
     test("what a run does while Sayso is down is there after a restart, once and in order", async () => {
@@ -160,7 +188,8 @@ export function runScenarios(driver: Driver, stage) {
       await startTurn("Think for ever.", held.move);
       await held.reached();
       await expect.poll(view).toMatchObject({ state: "working" });
-      expect(await (await order({ type: "stop" })).ended).toMatchObject({ state: "delivered" });
+      const delivered = await app.stop();
+      await delivered();
       expect(await turnEnded("Think for ever.")).toMatchObject({ result: "stopped" });
       await expect.poll(view).toMatchObject({ state: "stopped" });
     });
@@ -168,14 +197,14 @@ export function runScenarios(driver: Driver, stage) {
     describe.runIf(can("message"))("a message reaches the model word for word, once", () => {
       test("while the run is idle", async () => {
         const text = 'Call it "naïve" 🙂, not <b>$HOME</b>\n\n  and keep `this` \\n as it is.';
-        await arrives(await order({ type: "message", text }), text);
+        await sendAndCheck(text);
       });
 
       test("while the run works", async () => {
         const held = hold();
         await startTurn("Take your time.", held.move);
         await held.reached();
-        const sent = await order({ type: "message", text: "Use the other table." });
+        const sent = await app.send("Use the other table.");
         held.release({ kind: "read", path: inProject("readme.txt") });
         await arrives(sent, "Use the other table.");
       });
@@ -184,7 +213,7 @@ export function runScenarios(driver: Driver, stage) {
         const { sayso } = stage();
         await startTurn("Leave a mark.", { kind: "command", command: "echo ran >> mark.txt" });
         const card = await sayso.card("command");
-        const sent = await order({ type: "message", text: "Yes, and then rest." });
+        const sent = await app.send("Yes, and then rest.");
         expect(existsSync(inProject("mark.txt"))).toBe(false);
         await sayso.phone.answer(card, "allow");
         expect(await sayso.phone.outcome(card)).toMatchObject({ action: "allowed", by: "device" });
@@ -192,10 +221,9 @@ export function runScenarios(driver: Driver, stage) {
         expect(readFileSync(inProject("mark.txt"), "utf8")).toBe("ran\n");
       });
 
-      test("over a half-typed draft at the desk, which survives", async ({ skip }) => {
-        if (!steering().typeDraft) skip();
+      test.runIf(!driver.runs?.inEditor)("over a half-typed draft at the desk, which survives", async () => {
         const checkDraft = await steering().typeDraft("half a thought");
-        await arrives(await order({ type: "message", text: "Mind the draft." }), "Mind the draft.");
+        await sendAndCheck("Mind the draft.");
         await checkDraft();
         expect(timesSeen("half a thought")).toBe(0);
       });
@@ -209,38 +237,39 @@ export function runScenarios(driver: Driver, stage) {
       ])("and %s runs and attaches nothing", async (text) => {
         writeFileSync(inProject("private.txt"), "The private words.\n");
         const files = readdirSync(inProject("."));
-        await arrives(await order({ type: "message", text }), text);
+        await sendAndCheck(text);
         expect(timesSeen("The private words.")).toBe(0);
         expect(timesSeen("Say that you are there.")).toBe(1);
         expect((await stepsFrom(text)).filter(({ kind }) => kind === "call")).toEqual([]);
         expect(readdirSync(inProject("."))).toEqual(files);
       });
 
-      test.runIf(driver.runs?.photos)("with its photo, which leaves nothing in the project", async () => {
-        const create = { width: 320, height: 240, channels: 3, background: "teal" };
-        const photos = [(await sharp({ create }).jpeg().toBuffer()).toString("base64url")];
-        const files = readdirSync(inProject("."), { recursive: true });
-        const text = "Match this colour.";
-        steering().script(text, ...movesToSeePhoto(driver, steering()));
-        await arrives(await order({ type: "message", text, photos }), text);
-        const seen = steering().images();
-        expect(seen).toHaveLength(1);
-        expect(await sharp(Buffer.from(seen[0], "base64")).metadata()).toMatchObject({ width: 320, height: 240 });
-        expect(readdirSync(inProject("."), { recursive: true })).toEqual(files);
-      });
+      test.runIf(driver.runs?.photos)(
+        "with a 12-megapixel photo, less its location, and none in the project",
+        async () => {
+          const files = () => git("status", "--porcelain", "--ignored", "--untracked-files=all");
+          const before = files();
+          const text = "Match this colour.";
+          steering().script(text, ...movesToSeePhoto(driver, steering()));
+          await sendAndCheck(text, await cameraPhoto());
+          expect(steering().images()).toHaveLength(1);
+          const seen = await sharp(Buffer.from(steering().images()[0], "base64")).metadata();
+          expect(seen.exif).toBeUndefined();
+          expect(seen.width / seen.height).toBeCloseTo(4 / 3, 1);
+          expect(files()).toBe(before);
+        },
+      );
 
-      test("straight after the desk has cleared the conversation", async ({ skip }) => {
-        if (!steering().clear) skip();
+      test.runIf(!driver.runs?.inEditor)("straight after /clear, where a draft survives too", async () => {
         const known = (await stage().sayso.runs()).map(({ id }) => id);
         await steering().clear();
         runId = (await stage().sayso.run(({ id }) => !known.includes(id))).id;
-        await arrives(await order({ type: "message", text: "Begin afresh." }), "Begin afresh.");
+        const checkDraft = await steering().typeDraft("a new thought");
+        await app.open(runId);
+        await sendAndCheck("Begin afresh.");
+        await checkDraft();
         expect(timesSeen("Say that you are there.")).toBe(0);
       });
-    });
-
-    test.runIf(can("message"))("in Chromium, a task is sent with a photo, allowed call by call, and read", async () => {
-      await workFromTheApp(driver, stage(), (await view()).title);
     });
 
     test.runIf(can("plan"))("Switch to plan takes effect before the task is over", async () => {
@@ -248,8 +277,8 @@ export function runScenarios(driver: Driver, stage) {
       const [first, second] = [hold(), hold()];
       await startTurn("Rewrite everything.", first.move, second.move);
       await first.reached();
-      const sent = await order({ type: "plan" });
-      expect(await sent.ended).toMatchObject({ state: "delivered" });
+      const delivered = await app.switchToPlan();
+      await delivered();
       first.release({ kind: "read", path: inProject("readme.txt") });
       await second.reached();
       await expect.poll(view).toMatchObject({ state: "planning", nearestMode: "plan" });
@@ -263,32 +292,27 @@ export function runScenarios(driver: Driver, stage) {
       { timeout: 120_000 },
       async (inWorktree) => {
         const { sandbox, sayso } = stage();
-        const git = (...words) => execFileSync("git", words, { cwd: sandbox.project, env: sandbox.env }).toString();
-        if (inWorktree) {
-          git("init", "--quiet");
-          git("-c", "user.name=Test", "-c", "user.email=test@example.com", "commit", "-qm", "Begin", "--allow-empty");
-        }
         await sandbox.sayso(["folders", "add", sandbox.project, "--agent", driver.runs.taskAgent]);
-        await sayso.phone.caughtUp();
-        const folder = await sayso.phone.until(() => sayso.phone.link.desktop.folders?.[0]);
         const file = inWorktree ? "apart.txt" : "task.txt";
         const text = `--yolo is only a word. Write ${file}`;
         steering().script(text, { kind: "command", command: `echo ran >> ${file}` }, say("It is written."));
-        const id = await sayso.phone.startTask(folder.id, { type: "message", text }, inWorktree);
-        const { session, ...status } = await sayso.phone.orderStatus(id);
-        expect(status).toMatchObject({ state: "delivered" });
+        await app.startTask(text, inWorktree);
 
         const card = await sayso.card("command", ({ body }) => body.command.includes(file));
-        const run = await sayso.run((each) => each.session === session);
-        expect(card.run.id).toBe(run.id);
-        expect(run).toMatchObject({ nearestMode: "default", title: text, pickUp: expect.any(String) });
+        const { id } = card.run;
+        await expect
+          .poll(() => sayso.run(id))
+          .toMatchObject({ nearestMode: "default", title: text, pickUp: expect.any(String) });
+        await app.page.getByRole("heading", { name: text }).waitFor();
+        await app.browser.shows((await sayso.run(id)).pickUp);
         await sayso.whileDown(() => {});
-        await sayso.phone.answer(card, "allow");
-        expect(await turnEnded(text, run.id)).toMatchObject({ result: "finished" });
-        expect((await stepsFrom(text, run.id))[0]).toMatchObject({ from: "device", order: id });
+        await app.allow(card);
+        expect(await turnEnded(text, id)).toMatchObject({ result: "finished" });
+        expect((await stepsFrom(text, id))[0]).toMatchObject({ from: "device", device: "Chromium" });
         const worktrees = inWorktree ? git("worktree", "list", "--porcelain").match(/(?<=^worktree ).*/gm) : [];
         expect(readFileSync(join(worktrees[1] ?? sandbox.project, file), "utf8")).toBe("ran\n");
         expect(existsSync(inProject(file))).toBe(!inWorktree);
+        if (!inWorktree) await arrives(await app.send("Now sign it."), "Now sign it.", id);
       },
     );
   });

@@ -35,7 +35,7 @@ export const driver: Driver = {
     children: false,
     exitStatuses: false,
     hidesResults: true,
-    messagesWait: true,
+    inEditor: true,
     photos: "attached",
   },
   async launch(sandbox) {

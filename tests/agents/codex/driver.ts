@@ -1,4 +1,4 @@
-import { type Driver, FORM, LINK } from "../driver.ts";
+import { type Driver, FORM, LINK, todoStatuses } from "../driver.ts";
 import { COMMAND_PROMPT, installCodex, PLAN_PROMPT } from "./launch.ts";
 import { escalate, exec, mcpCall, patch, proposal } from "./model.ts";
 
@@ -24,6 +24,10 @@ const moves = {
   plan: ({ plan }) => proposal(plan),
   turn: ({ message }) => message,
   read: ({ path }) => exec(`cat ${path}`),
+  todo: ({ items }) => ({
+    tool: "update_plan",
+    input: { plan: items.map(({ text, state }) => ({ step: text, status: todoStatuses[state] })) },
+  }),
   child({ task, words }, model) {
     model.script(task, words);
     return { namespace: "multi_agent_v1", tool: "spawn_agent", input: { message: task } };
@@ -35,7 +39,7 @@ const stepFor = (move, model) => moves[move.kind](move, model);
 
 export const driver: Driver = {
   title: "Codex",
-  cards: ["command", "edit", "tool", "question", "form", "link", "plan", "turn"],
+  cards: ["command", "edit", "tool", "question", "form", "link", "plan"],
   takesReasons: true,
   stoppable: true,
   leavesSandbox: true,
@@ -43,6 +47,7 @@ export const driver: Driver = {
     orders: ["message", "stop", "plan"],
     children: true,
     exitStatuses: true,
+    todos: true,
     photos: "attached",
     taskAgent: "codex",
   },

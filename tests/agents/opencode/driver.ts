@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Driver, Move, Step } from "../driver.ts";
+import { type Driver, type Move, type Step, todoStatuses } from "../driver.ts";
 import { bash, configFolder, planning, startOpencode } from "./launch.ts";
 
 function movesFor(step: Step) {
@@ -25,6 +25,14 @@ function movesFor(step: Step) {
 function responseFor(move: Move, model) {
   if (move.kind === "read") return { tool: "read", input: { filePath: move.path } };
   if (move.kind === "hold") return async () => responseFor(await move.until(), model);
+  if (move.kind === "todo") {
+    const todos = move.items.map(({ text, state }) => ({
+      content: text,
+      status: todoStatuses[state],
+      priority: "low",
+    }));
+    return { tool: "todowrite", input: { todos } };
+  }
   if (move.kind !== "child") return movesFor(move)[0];
   model.script(move.task, move.words);
   return { tool: "task", input: { description: "Look around", prompt: move.task, subagent_type: "general" } };
@@ -43,6 +51,7 @@ export const driver: Driver = {
     orders: ["message", "stop", "plan", "compact", "freshContext"],
     children: true,
     exitStatuses: true,
+    todos: true,
     photos: "attached",
     taskAgent: "opencode",
   },
@@ -64,6 +73,10 @@ export const driver: Driver = {
         submit: terminal.submit,
         userTexts: () => model.userTexts(),
         images: () => model.images(),
+        async clear() {
+          await terminal.submit("/new");
+          await terminal.hides("▣");
+        },
         async typeDraft(text) {
           await terminal.type(text);
           await terminal.shows(text);
