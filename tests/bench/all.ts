@@ -25,7 +25,6 @@ const sections = [
   "day",
   "idle",
   "blocking",
-  "cli",
   "wide",
 ];
 const SECTION_LIMIT_MS = 6 * 60_000;

@@ -10,7 +10,7 @@ import { compareSizes } from "../wide/compare.ts";
 
 /** A loaded desktop, and a paired browser that has stored its cards and the last steps of its long run. */
 async function startBrowsing(sandbox, size) {
-  const stage = await startLoaded(sandbox, size);
+  const stage = await startLoaded(sandbox, { ...size, devices: 1 });
   stage.phone.close();
   const browser = await openBrowser(sandbox);
   await browser.pair(stage.desktop);

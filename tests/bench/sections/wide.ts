@@ -1,6 +1,7 @@
 import { startLoaded } from "../load.ts";
 import { cards, largeCard } from "../wide/cards.ts";
-import { compareSizes } from "../wide/compare.ts";
+import { commands, wholeLog } from "../wide/commands.ts";
+import { compareSizes, once } from "../wide/compare.ts";
 import { catchUpOnCards, pair, restart } from "../wide/links.ts";
 import * as runs from "../wide/runs.ts";
 import { reportSteps, sdk } from "../wide/sdk.ts";
@@ -15,18 +16,20 @@ export async function measure(report, { quick }) {
     "History: a page": runs.historyPage,
     "History: a search": runs.historySearch,
     "A card answered": cards,
-    "A large edit answered": largeCard,
+    CLI: commands,
+    "`sayso log`, every line": once(wholeLog),
     SDK: sdk,
     "SDK: reporting steps": reportSteps,
     "Reading back a whole run": runs.readWholeRun,
     "Catching up on steps": runs.catchUpOnSteps,
-    "Pairing, with every card": pair,
-    "Starting after a crash": restart,
+    "Pairing, with every card": once(pair),
+    "Starting after a crash": once(restart),
   });
   for (const [host, name] of Object.entries(relayNames)) {
     const jobs = {
+      [`${name}: a large edit answered`]: largeCard,
       [`${name}: a message with photos`]: runs.messageWithPhotos,
-      [`${name}: catching up on cards`]: catchUpOnCards,
+      [`${name}: catching up on cards`]: once(catchUpOnCards),
     };
     // The history, the files and the other devices do not reach this phone's mailbox.
     const start = (sandbox, size) =>

@@ -3,6 +3,9 @@ import { isWorseThanLinear } from "../report.ts";
 import { median, repeat } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 
+/** For a job that is slow to set up, and long enough that one time will do. */
+export const once = (job) => Object.assign((stage) => job(stage), { count: 1 });
+
 /** Of a family of times, reports the slowest at the large size, and any that grows worse than linearly. */
 export function reportSlowest(report, family, times) {
   const members = Object.entries(times).sort(([, a], [, b]) => b.large - a.large);
@@ -25,7 +28,7 @@ export async function compareSizes(report, count, jobs, start = startLoaded) {
       for (const [family, members] of Object.entries(jobs)) {
         times[family] ??= {};
         for (const [member, job] of typeof members === "function" ? [["", members]] : Object.entries(members)) {
-          const ms = median(await repeat(count, () => job(stage)));
+          const ms = median(await repeat(job.count ?? count, () => job(stage)));
           times[family][member] = { ...times[family][member], [name]: ms };
           console.error(`  ${name}: ${family} ${member} ${ms.toFixed(1)} ms`);
         }
