@@ -22,6 +22,8 @@ export default defineConfig({
         // Every chunk lies in dist/ itself, so `import.meta.dirname` is that folder in all of them.
         entryFileNames: "[name].js",
         chunkFileNames: "[name]-[hash].js",
+        // V8 keeps each chunk's source in memory, at two bytes a character if any is outside Latin-1.
+        charset: "ascii",
         // Names are kept for stack traces.
         minify: { mangle: false },
       },

@@ -5,7 +5,7 @@ import type { Params, Results, Status } from "../../shared/socket.ts";
 import { quoteWords } from "../../shared/text.ts";
 import { NoDaemonError, NotRespondingError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
-import type { StoppedMethod } from "../daemon/links/stopped.ts";
+import type { StoppedMethod } from "../daemon/links/store.ts";
 import { callDaemon } from "./daemon.ts";
 import { ago, printTable, say } from "./terminal/output.ts";
 import { confirm } from "./terminal/prompts.ts";
@@ -18,7 +18,7 @@ export async function callOrUseState<M extends StoppedMethod>(method: M, params:
     const home = findHome();
     const isStopped = error instanceof NoDaemonError && !(error instanceof NotRespondingError);
     if (!isStopped || !existsSync(home.state)) throw error;
-    return (await import("../daemon/links/stopped.ts")).callWhileStopped(home, method, params);
+    return (await import("../daemon/links/store.ts")).callWhileStopped(home, method, params);
   }
 }
 

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { FileChanges } from "../../shared/card.ts";
 import type { Changes, ChangesScope } from "../../shared/changes.ts";
 import { isCredentialsFile } from "../gate/index.ts";
@@ -11,11 +12,13 @@ const COUNT_DELAY_MS = 3000;
 /** What each run has changed, by asking git. */
 export class RunChanges {
   readonly #runs: Runs;
+  readonly #isAnyoneLooking: () => boolean;
   /** By workspace. Runs that share one share its changes. */
   readonly #counting = new Map<string, NodeJS.Timeout>();
 
-  constructor(runs: Runs) {
+  constructor(runs: Runs, isAnyoneLooking: () => boolean) {
     this.#runs = runs;
+    this.#isAnyoneLooking = isAnyoneLooking;
   }
 
   async list({ place: { workspace } }: Run, scope: ChangesScope): Promise<Changes> {
@@ -28,15 +31,18 @@ export class RunChanges {
     return fileChanges(run.place.workspace, scope, path, isCredentialsFile);
   }
 
-  /** Call it when a run may have changed a file. */
+  /** Call it when a run may have changed a file. During a turn, git is asked only while someone could see the totals. */
   countSoon(run: Run): void {
     const { workspace } = run.place;
-    if (run.report.single || this.#counting.has(workspace)) return;
-    const count = (): void => {
+    if (run.report.single || (run.progress.working && this.#counting.has(workspace))) return;
+    clearTimeout(this.#counting.get(workspace));
+    const { turn } = run.progress;
+    const timer = setTimeout(() => {
+      if (run.progress.working && run.progress.turn === turn && !this.#isAnyoneLooking()) return timer.refresh();
       this.#counting.delete(workspace);
-      this.list(run, "uncommitted");
-    };
-    this.#counting.set(workspace, setTimeout(count, COUNT_DELAY_MS).unref());
+      return this.list(run, "uncommitted");
+    }, COUNT_DELAY_MS).unref();
+    this.#counting.set(workspace, timer);
   }
 
   close(): void {
@@ -48,13 +54,8 @@ export class RunChanges {
     const totals =
       files.length > 0 ? { files: files.length + moreFiles, added: sum("added"), removed: sum("removed") } : undefined;
     for (const run of this.#runs.all()) {
-      const { progress } = run;
-      if (
-        run.place.workspace !== workspace ||
-        progress.endedAt ||
-        JSON.stringify(progress.changes) === JSON.stringify(totals)
-      )
-        continue;
+      const { place, progress } = run;
+      if (place.workspace !== workspace || progress.endedAt || isDeepStrictEqual(progress.changes, totals)) continue;
       progress.changes = totals;
       this.#runs.changed(run);
     }

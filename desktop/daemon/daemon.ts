@@ -6,17 +6,15 @@ import { Activity } from "./activity/activity.ts";
 import { RunChanges } from "./changes.ts";
 import { ConfigFile } from "./config.ts";
 import type { Database } from "./database.ts";
-import { Feed } from "./feed.ts";
+import { Feed, Problems } from "./feed.ts";
 import { Grants } from "./grants.ts";
 import { History } from "./history.ts";
+import type { Connect } from "./links/channel.ts";
 import { createLinks, type Links } from "./links/links.ts";
-import type { Marks } from "./links/marks.ts";
-import type { Connect } from "./links/socket.ts";
-import { isPaired } from "./links/store.ts";
+import { isPaired, type RemovalMarkers } from "./links/store.ts";
 import { deskMethods } from "./methods.ts";
 import { Orders } from "./orders/orders.ts";
 import { type TaskAgent, Tasks } from "./orders/tasks.ts";
-import { Problems } from "./problems.ts";
 import { ProjectNames } from "./project-names.ts";
 import { DenialNotices } from "./requests/denial-notices.ts";
 import { Judge } from "./requests/judge.ts";
@@ -44,6 +42,7 @@ export interface DaemonOptions {
 
 export interface Daemon {
   handlers: Handlers;
+  config: ConfigFile;
   problems: Problems;
   feed: Feed;
   history: History;
@@ -58,8 +57,13 @@ export interface Daemon {
 }
 
 /** Makes the daemon's parts and connects their events. The disk and the network are passed in, so it can be simulated. */
-export function createDaemon(options: DaemonOptions, database: Database, connect: Connect, marks: Marks): Daemon {
-  const { home, version, relay, appUrl, agents = [], log } = options;
+export function createDaemon(
+  options: DaemonOptions,
+  database: Database,
+  connect: Connect,
+  markers: RemovalMarkers,
+): Daemon {
+  const { home, agents = [], log } = options;
   const config = new ConfigFile(home.config, database);
   const problems = new Problems();
   const history = new History(database);
@@ -78,26 +82,9 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   const tasks = new Tasks({ store: runStore, home, config, names, runs, agents });
   const orders = new Orders(database, runs, tasks);
   const activity = new Activity({ database, config, feed, runs, judge, orders });
-  const changes = new RunChanges(runs);
-  const links = createLinks({
-    activity,
-    orders,
-    tasks,
-    changes,
-    database,
-    connect,
-    marks,
-    relay,
-    appUrl,
-    config,
-    problems,
-    feed,
-    history,
-    grants,
-    runs,
-    requests,
-    log,
-  });
+  const changes = new RunChanges(runs, () => links.devices.channels().some(({ online, visible }) => online && visible));
+  const parts = { config, problems, feed, history, grants, runs, requests, orders, tasks, activity };
+  const links: Links = createLinks({ ...options, ...parts, changes, database, connect, markers });
 
   /** For work that nobody waits on. It fails only when the disk does, and then it changes nothing. */
   async function logFailure(work: () => unknown): Promise<void> {
@@ -116,7 +103,7 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
   runs.on("end", (run) => logFailure(() => orders.endRun(run)));
   runs.on("end", (run) => logFailure(() => activity.closeSteps(run)));
   runs.on("turnEnd", (run) => changes.countSoon(run));
-  activity.on("change", (run) => changes.countSoon(run));
+  activity.on("mayHaveWritten", (run) => changes.countSoon(run));
   runs.on("forget", (run) => logFailure(() => activity.steps.delete(run.report.id)));
   requests.on("outcome", (outcome, asked) => logFailure(() => activity.noteOutcome(asked, outcome)));
 
@@ -136,31 +123,9 @@ export function createDaemon(options: DaemonOptions, database: Database, connect
     });
   const cleaning = setInterval(cleanUp, CLEAN_UP_MS).unref();
   return {
-    handlers: {
-      ...runMethods({ runs, reads, requests, denials, activity, orders }),
-      ...deskMethods({
-        version,
-        relay,
-        appUrl,
-        config,
-        problems,
-        feed,
-        history,
-        grants,
-        runs,
-        requests,
-        activity,
-        links,
-      }),
-    },
-    problems,
-    feed,
-    history,
-    runs,
-    orders,
-    tasks,
-    activity,
+    ...parts,
     links,
+    handlers: { ...runMethods({ ...parts, reads, denials }), ...deskMethods({ ...options, ...parts, links }) },
     cleanUp,
     close(): void {
       clearInterval(cleaning);

@@ -1,7 +1,9 @@
 import { EventEmitter } from "node:events";
-import { accessSync, closeSync, constants, mkdirSync, openSync } from "node:fs";
-import { dirname } from "node:path";
+import { accessSync, chmodSync, closeSync, constants, mkdirSync, openSync } from "node:fs";
+import { dirname, join } from "node:path";
 import Sqlite from "libsql";
+import type { Home } from "../../shared/home.ts";
+import { attempt } from "../workspace/files.ts";
 import { migrations } from "./schema.ts";
 import { explainStorageError } from "./storage-errors.ts";
 
@@ -102,28 +104,20 @@ export class Database extends EventEmitter<{ problem: [] }> {
     this.#watch(() => this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
   }
 
+  /** Purges within a second, for text that is erased often. A failure is reported as the database's problem. */
+  purgeSoon(): void {
+    this.#purging ??= setTimeout(() => {
+      this.#purging = undefined;
+      attempt(() => this.purge());
+    }, PURGE_DELAY_MS).unref();
+  }
+
   /** Reads every page, so that damage is reported at the start, and not in the middle of an approval. */
   checkIntegrity(): void {
     const found = this.get<{ quick_check: string }>("PRAGMA quick_check(1)")?.quick_check;
     if (found === "ok") return;
-    throw new Error(
-      explainStorageError(
-        Object.assign(new Error("its integrity check failed"), { code: "SQLITE_CORRUPT" }),
-        this.#path,
-      ),
-    );
-  }
-
-  /** The same in a moment, for text that is erased often. A failure is reported as the database's problem. */
-  purgeSoon(): void {
-    this.#purging ??= setTimeout(() => {
-      this.#purging = undefined;
-      try {
-        this.purge();
-      } catch {
-        // The next one tries again.
-      }
-    }, PURGE_DELAY_MS).unref();
+    const error = Object.assign(new Error("its integrity check failed"), { code: "SQLITE_CORRUPT" });
+    throw new Error(explainStorageError(error, this.#path));
   }
 
   close(): void {
@@ -171,5 +165,28 @@ export function withDatabase<T>(path: string, use: (database: Database) => T): T
     return use(database);
   } finally {
     database.close();
+  }
+}
+
+/** Open locks. The garbage collector would close one that nothing refers to, and so release it. */
+const held = new Set<unknown>();
+
+/** Makes this the only daemon on the home. The system releases the lock when the process ends, however it ends. */
+export function claimHome(home: Home): () => void {
+  const path = join(home.folder, "daemon.lock");
+  try {
+    const lock = openPrivately(path);
+    held.add(lock);
+    chmodSync(home.folder, 0o700);
+    lock.exec("PRAGMA journal_mode = MEMORY; BEGIN EXCLUSIVE");
+    return () => {
+      if (held.delete(lock)) lock.close();
+    };
+  } catch (error) {
+    const messages: Record<string, string> = {
+      SQLITE_BUSY: `Sayso is already running on ${home.folder}. See what it is doing with: sayso status`,
+      SQLITE_NOTADB: `${path} is damaged. It holds no data, so delete it and run: sayso start`,
+    };
+    throw new Error(messages[(error as { code: string }).code] ?? explainStorageError(error, path), { cause: error });
   }
 }

@@ -1,8 +1,9 @@
 import { randomInt } from "node:crypto";
 import { EventEmitter } from "node:events";
 import type { Card } from "../../shared/card.ts";
+import { limits } from "../../shared/limits.ts";
 import { type Ranges, toRanges } from "../../shared/link/slots.ts";
-import { keptOnDevice } from "../../shared/outcome.ts";
+import { isAutoDenial } from "../../shared/outcome.ts";
 import type { Database } from "./database.ts";
 import type { VersionedOutcome } from "./history.ts";
 import { Table } from "./table.ts";
@@ -91,8 +92,11 @@ export class Feed extends EventEmitter<FeedEvents> {
     this.outcomes.set(number, settled);
     this.emit("slotChanged", number);
     if (card) this.emit("cardSettled", card);
-    const kept = new Set(keptOnDevice([...this.outcomes.values()].map(({ outcome }) => outcome).reverse()));
-    for (const [other, { outcome }] of this.outcomes) if (!kept.has(outcome)) this.#removeOutcome(other);
+    // Only the kind that has just grown can be over its limit.
+    const isDenial = isAutoDenial(settled.outcome);
+    const sameKind = [...this.outcomes.values()].filter(({ outcome }) => isAutoDenial(outcome) === isDenial);
+    const limit = isDenial ? limits.deviceAutoDenials : limits.deviceHistory;
+    for (const { outcome } of sameKind.slice(0, -limit)) this.#removeOutcome(outcome.number);
   }
 
   clearOutcomes(): void {
@@ -108,5 +112,22 @@ export class Feed extends EventEmitter<FeedEvents> {
   #removeOutcome(number: number): void {
     this.outcomes.delete(number);
     this.emit("slotChanged", number);
+  }
+}
+
+/** What keeps the daemon from working as it should, by cause. The desk and every device show these. */
+export class Problems extends EventEmitter<{ change: [] }> {
+  readonly #texts = new Map<string, string>();
+
+  /** With no text, the problem is over. */
+  set(cause: string, text: string | undefined): void {
+    if (this.#texts.get(cause) === text) return;
+    if (text === undefined) this.#texts.delete(cause);
+    else this.#texts.set(cause, text);
+    this.emit("change");
+  }
+
+  list(): string[] {
+    return [...this.#texts.values()];
   }
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import type { HistorySearch, PastRequest } from "../../shared/history.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Outcome } from "../../shared/outcome.ts";
@@ -19,14 +20,11 @@ interface Row {
 }
 
 const PRUNE_EVERY = 1000;
+const SLICE_LINES = 1000;
 const KEPT_REQUESTS = 2000;
 /** `isAutoDenial` as SQL. */
 const AUTO_DENIAL = "(outcome ->> '$.action' = 'denied' AND outcome ->> '$.by' IN ('rule', 'mode', 'guardrail'))";
 const read = ({ outcome, version }: Row): VersionedOutcome => ({ outcome: JSON.parse(outcome), version });
-
-export function maskOutcome(outcome: Outcome): Outcome {
-  return { ...outcome, line: maskSecrets(outcome.line), reason: outcome.reason && maskSecrets(outcome.reason) };
-}
 
 /** What was decided, by whom and why. Known shapes of token are masked in it, and it never holds an answer's values. */
 export class History {
@@ -47,8 +45,9 @@ export class History {
     if (++this.#sincePruning < PRUNE_EVERY) return;
     this.#sincePruning = 0;
     // Each kind has its own limit, so that calls which never asked cannot push out what a person answered.
-    for (const kind of ["request IS NULL", "request IS NOT NULL"]) {
-      this.#prune("history_requests", `number IN (SELECT number FROM history WHERE ${kind})`, KEPT_REQUESTS);
+    for (const kind of ["(history.request IS NULL) = 1", "(history.request IS NULL) = 0"]) {
+      const isOfKind = `EXISTS (SELECT 1 FROM history WHERE number = history_requests.number AND ${kind})`;
+      this.#prune("history_requests", isOfKind, KEPT_REQUESTS);
       this.#prune("history", kind, limits.desktopHistory);
     }
     this.#database.run("DELETE FROM history_requests WHERE number NOT IN (SELECT number FROM history)");
@@ -60,25 +59,18 @@ export class History {
   }
 
   request(number: number): PastRequest | undefined {
-    const row = this.#database.get<{ request: string }>(
-      "SELECT request FROM history_requests WHERE number = ?",
-      number,
-    );
+    const sql = "SELECT request FROM history_requests WHERE number = ?";
+    const row = this.#database.get<{ request: string }>(sql, number);
     return row && JSON.parse(row.request);
   }
 
   /** One page of lines, the newest first. Each word of `text` must be in a line, its reason, run or project. */
-  search({ before = Number.MAX_SAFE_INTEGER, text = "", automatic = false }: HistorySearch): Outcome[] {
+  search({ before = Number.MAX_SAFE_INTEGER, text = "", automatic = false }: HistorySearch): Promise<Outcome[]> {
     const words = text.split(/\s+/).filter(Boolean).slice(0, 10);
-    const searched =
-      "((outcome ->> '$.line') || ' ' || (outcome ->> '$.project') || ' ' || ifnull(outcome ->> '$.title', '') || ' ' || ifnull(outcome ->> '$.reason', ''))";
-    const conditions = [
-      "number < ?",
-      automatic ? "true" : "request IS NOT NULL",
-      ...words.map(() => `instr(lower${searched}, lower(?))`),
-    ];
-    const sql = `SELECT * FROM history WHERE ${conditions.join(" AND ")} ORDER BY number DESC LIMIT ${limits.historyPage}`;
-    return this.#database.all<Row>(sql, before, ...words).map((row) => read(row).outcome);
+    const searched = ["line", "project", "title", "reason"].map((name) => `ifnull(outcome ->> '$.${name}', '')`);
+    const hasWord = `instr(lower(${searched.join(" || ' ' || ")}), lower(?))`;
+    const conditions = [automatic ? "true" : "request IS NOT NULL", ...words.map(() => hasWord)];
+    return this.#newest(conditions.join(" AND "), words, limits.historyPage, before);
   }
 
   ofCard(number: number): VersionedOutcome | undefined {
@@ -107,11 +99,10 @@ export class History {
   }
 
   /** The latest lines, the newest last. `run` is a run's id, or its session, which begins the id. */
-  list(limit: number, run?: string): Outcome[] {
-    const sql =
-      "SELECT * FROM history WHERE ?1 IS NULL OR run = ?1 OR instr(run, ?1 || ':') = 1 ORDER BY number DESC LIMIT ?2";
-    const rows = this.#database.all<Row>(sql, run ?? null, limit);
-    return rows.map((row) => read(row).outcome).sort((a, b) => a.at - b.at || a.number - b.number);
+  async list(limit: number, run?: string): Promise<Outcome[]> {
+    const [condition, values] = run === undefined ? ["true", []] : ["(run = ? OR instr(run, ?) = 1)", [run, `${run}:`]];
+    const outcomes = await this.#newest(condition, values, limit, Number.MAX_SAFE_INTEGER);
+    return outcomes.sort((a, b) => a.at - b.at || a.number - b.number);
   }
 
   /** Erases every line, and gives how many lines there were. */
@@ -124,6 +115,21 @@ export class History {
     return count;
   }
 
+  /** The newest lines that meet a condition. It reads a slice at a time, and other runs are served in between. */
+  async #newest(condition: string, values: string[], limit: number, before: number): Promise<Outcome[]> {
+    const lastOfSlice = `SELECT number FROM history WHERE number < ? ORDER BY number DESC LIMIT 1 OFFSET ${SLICE_LINES}`;
+    const sql = `SELECT * FROM history WHERE number < ? AND number >= ? AND ${condition} ORDER BY number DESC LIMIT ?`;
+    const found: Outcome[] = [];
+    for (let end = before; end > 0 && found.length < limit; ) {
+      if (end < before) await setImmediate();
+      const start = this.#database.get<{ number: number }>(lastOfSlice, end)?.number ?? 0;
+      const rows = this.#database.all<Row>(sql, end, start, ...values, limit - found.length);
+      found.push(...rows.map((row) => read(row).outcome));
+      end = start;
+    }
+    return found;
+  }
+
   #prune(table: string, kind: string, kept: number): void {
     const cut = `SELECT number FROM ${table} WHERE ${kind} ORDER BY number DESC LIMIT 1 OFFSET ?`;
     this.#database.run(`DELETE FROM ${table} WHERE ${kind} AND number <= (${cut})`, kept);
@@ -133,8 +139,9 @@ export class History {
   #maskOldLines(): void {
     this.#database.write(() => {
       for (const row of this.#database.all<Row>("SELECT * FROM history")) {
-        const outcome = maskOutcome(read(row).outcome);
-        const masked = JSON.stringify(outcome);
+        const { outcome } = read(row);
+        const { line, reason } = outcome;
+        const masked = JSON.stringify({ ...outcome, line: maskSecrets(line), reason: reason && maskSecrets(reason) });
         if (masked !== row.outcome)
           this.#database.run("UPDATE history SET outcome = ? WHERE number = ?", masked, outcome.number);
       }

@@ -1,12 +1,16 @@
+import { WebSocket } from "ws";
+import { limits } from "../../shared/limits.ts";
+import { connectMailbox, type MailboxOptions } from "../../shared/mailbox/connection.ts";
 import { createDaemon, type DaemonOptions } from "./daemon.ts";
 import { Database } from "./database.ts";
+import type { Problems } from "./feed.ts";
+import type { Connect } from "./links/channel.ts";
 import type { Links } from "./links/links.ts";
-import { marksOnDisk } from "./links/marks.ts";
-import { connector, type RelayOptions } from "./links/socket.ts";
-import type { Problems } from "./problems.ts";
+import { markersOnDisk } from "./links/store.ts";
+import { proxyAgent } from "./proxy.ts";
 import { serve } from "./server.ts";
 
-export type { DaemonOptions };
+const CONFIG_CHECK_MS = 1000;
 
 export interface RunningDaemon {
   problems: Problems;
@@ -15,17 +19,36 @@ export interface RunningDaemon {
   close(): Promise<void>;
 }
 
+interface RelayOptions extends Partial<MailboxOptions> {
+  /** While this is false, the address may be someone else's, and no connection is made to it. */
+  isTrusted?(): boolean;
+}
+
+async function connector(relay: string, given: RelayOptions): Promise<Connect> {
+  const options = { agent: await proxyAgent(relay), maxPayload: 2 * limits.frameBytes, perMessageDeflate: false };
+  const openIfTrusted = (url: string): WebSocket => {
+    if (given.isTrusted?.() === false) throw new Error("The relay has not proved that it is ours.");
+    return new WebSocket(url, options);
+  };
+  const { operatorKey, openSocket = openIfTrusted } = given;
+  return ({ token, peer }, listener) =>
+    connectMailbox({ relay, end: "desktop", token, peer }, { openSocket, operatorKey }, listener);
+}
+
 /** Claim the home first, with `claimHome`. */
 export async function startDaemon(options: DaemonOptions & { relay: RelayOptions }): Promise<RunningDaemon> {
   const connect = await connector(options.relay.url, options.relay);
   const database = new Database(options.home.state);
-  const daemon = createDaemon(options, database, connect, marksOnDisk(options.home));
+  const daemon = createDaemon(options, database, connect, markersOnDisk(options.home));
   await daemon.cleanUp();
   const stopServing = await serve(options.home.socket, daemon.handlers);
+  // Whatever needs the config reads it afresh. This is for an edit by hand that nothing else would notice.
+  const configCheck = setInterval(() => daemon.config.read(), CONFIG_CHECK_MS).unref();
   return {
     problems: daemon.problems,
     links: daemon.links,
     close: async () => {
+      clearInterval(configCheck);
       await stopServing();
       daemon.close();
     },

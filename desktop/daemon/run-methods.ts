@@ -7,9 +7,9 @@ import { readsAfter } from "./cards/assess.ts";
 import type { Orders } from "./orders/orders.ts";
 import type { DenialNotices } from "./requests/denial-notices.ts";
 import type { Requests } from "./requests/requests.ts";
-import type { Reads } from "./runs/reads.ts";
 import { type Run, sessionOf } from "./runs/run.ts";
 import type { Runs } from "./runs/runs.ts";
+import type { Reads } from "./runs/store.ts";
 
 export type RunMethod = Extract<keyof Handlers, "ask" | "settle" | `run/${string}` | `order/${string}`>;
 
@@ -25,14 +25,8 @@ interface RunMethodDependencies {
 const DESK = { name: "the desk" };
 
 /** The methods of the socket that are about one run. */
-export function runMethods({
-  runs,
-  reads,
-  requests,
-  denials,
-  activity,
-  orders,
-}: RunMethodDependencies): Pick<Handlers, RunMethod> {
+export function runMethods(needs: RunMethodDependencies): Pick<Handlers, RunMethod> {
+  const { runs, reads, requests, denials, activity, orders } = needs;
   const lookUp = (id: string): Run | undefined => runs.find(id) ?? runs.ofSession(id);
   function mustFind(id: string): Run {
     const run = lookUp(id);

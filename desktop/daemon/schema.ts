@@ -25,6 +25,7 @@ export const migrations: string[] = [
   CREATE INDEX steps_version ON steps (run, version);
   CREATE TABLE history_requests (number INTEGER PRIMARY KEY, request TEXT NOT NULL);
   ALTER TABLE history ADD COLUMN abandoned TEXT;
+  CREATE INDEX history_automatic ON history (request IS NULL);
   INSERT INTO settings SELECT 'unmaskedHistory', 'true' WHERE EXISTS (SELECT * FROM history);
   UPDATE grants SET record = json_remove(json_set(record, '$.session', record ->> '$.run'), '$.run', '$.card');
   UPDATE links SET record = json_remove(

@@ -46,6 +46,8 @@ const scanners = rules
 
 /** A shorter answer would be found in every other word. */
 const SHORTEST_ANSWER = 4;
+/** No known shape fits in less. Most strings in a record are short keywords, and need no scan. */
+const SHORTEST_SHAPE = 8;
 
 /** `answers` are the secret answers that a run was given. */
 function secretRanges(content: string, answers: readonly string[]): Range[] {
@@ -54,9 +56,12 @@ function secretRanges(content: string, answers: readonly string[]): Range[] {
     for (let at = content.indexOf(answer); at >= 0; at = content.indexOf(answer, at + 1))
       found.push([at, at + answer.length]);
   }
-  for (const scanner of scanners) scanner.file?.({ content, filePath: "", ext: "" } as SecretLintSourceCode);
-  for (const shape of moreShapes) {
-    for (const { indices = [] } of content.matchAll(shape)) found.push(indices.findLast(Boolean) as Range);
+  if (content.length >= SHORTEST_SHAPE) {
+    for (const scanner of scanners) scanner.file?.({ content, filePath: "", ext: "" } as SecretLintSourceCode);
+    // `matchAll` copies its pattern, which costs more than searching a line does.
+    for (const shape of moreShapes.filter((each) => content.search(each) >= 0)) {
+      for (const { indices = [] } of content.matchAll(shape)) found.push(indices.findLast(Boolean) as Range);
+    }
   }
   return found.sort(([a], [b]) => a - b);
 }

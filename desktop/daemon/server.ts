@@ -18,18 +18,28 @@ const HUNG_UP = new Error("The caller has hung up.");
 const REPORTS = ["settle", "run/end", "run/denied"];
 
 /** Each piece is decoded as it comes, so other runs get their turns in between. */
-function readBody(request: IncomingMessage): Promise<string> {
+function readPieces(request: IncomingMessage): Promise<string[]> {
   return new Promise((resolve, reject) => {
-    let body = "";
+    const pieces: string[] = [];
     let size = 0;
     request.setEncoding("utf8").on("data", (piece: string) => {
       size += Buffer.byteLength(piece);
-      if (size <= limits.socketBytes) body += piece;
+      if (size <= limits.socketBytes) pieces.push(piece);
       else reject(new Error("The request is over the limit of 16 MiB."));
     });
-    request.on("end", () => resolve(body));
+    request.on("end", () => resolve(pieces));
     request.on("error", reject);
   });
+}
+
+/** A request can wait for hours, so its text must be left behind here, where it can be freed. */
+async function readParams(method: Method, request: IncomingMessage): Promise<unknown> {
+  const body = (await readPieces(request)).splice(0).join("");
+  const isLarge = body.length > limits.frameBytes;
+  if (isLarge) await letOthersIn();
+  const params = parseParams(method, body);
+  if (isLarge) await letOthersIn();
+  return params;
 }
 
 /** Errors name the field and never repeat its value, which may be a secret. */
@@ -55,9 +65,7 @@ async function respond(handlers: Handlers, request: IncomingMessage, response: S
     if (request.method !== "POST" || !Object.hasOwn(methods, method)) {
       throw new Error("The running daemon does not know that request. If Sayso was updated, start it again.");
     }
-    const body = await readBody(request);
-    const params = parseParams(method as Method, body);
-    if (body.length > limits.frameBytes) await letOthersIn();
+    const params = await readParams(method as Method, request);
     // A daemon that was suspended finds requests whose callers gave up, and were told that they failed. Their
     // connections are seen to be closed one turn of the event loop later.
     await setImmediate();

@@ -16,7 +16,7 @@ const MAX_NAMED = 20;
 const MAX_PATHSPECS = 100;
 
 /** A flag as the gate raises it. `targets` are the real paths that a delete names. */
-type RaisedFlag = Flag & { targets?: string[]; recursive?: boolean };
+type RaisedFlag = Flag & { targets?: string[]; recursive?: boolean; mayMissSome?: boolean };
 
 /** A flag, with the files that it would delete if it names any. */
 export interface CountedFlag {
@@ -25,6 +25,8 @@ export interface CountedFlag {
   files: string[];
   /** There may be more files than these. */
   isPartial: boolean;
+  /** Some may stay. They are counted all the same, since they do go if the delete of an earlier target fails. */
+  mayMissSome?: boolean;
 }
 
 /** Finds what each delete among the flags would hit. Like a delete, it does not follow symbolic links. */
@@ -53,14 +55,14 @@ export function countDeletes(flags: readonly RaisedFlag[], budget: Budget = disk
     }
   }
 
-  return flags.map(({ targets, recursive = true, ...flag }) => {
+  return flags.map(({ targets, recursive = true, mayMissSome, ...flag }) => {
     const files = new Set<string>();
     const found = (targets ?? []).map((target) => {
       const stats = attempt(() => lstatSync(target, { throwIfNoEntry: false }));
       return !stats || (stats.isDirectory() && !recursive) || walk(target, stats.isDirectory(), files);
     });
     if (found.length > MAX_PATHSPECS) budget.spendAll();
-    return { flag, targets, files: [...files].sort(), isPartial: found.includes(false) };
+    return { flag, targets, files: [...files].sort(), isPartial: found.includes(false), mayMissSome };
   });
 }
 
@@ -79,7 +81,7 @@ function whatGitHas(untracked: number, count: number): string {
   return `Git does not have ${grouped(untracked)} of them.`;
 }
 
-async function explain({ flag, targets, files, isPartial }: CountedFlag, place: Place): Promise<Flag> {
+async function explain({ flag, targets, files, isPartial, mayMissSome }: CountedFlag, place: Place): Promise<Flag> {
   if (!targets) return flag;
   if (files.length === 0) {
     return { ...flag, detail: `${flag.detail} ${isPartial ? "Its files were not counted." : "No file is there now."}` };
@@ -90,7 +92,7 @@ async function explain({ flag, targets, files, isPartial }: CountedFlag, place: 
   const inGit = tracked ? whatGitHas(untracked.length, files.length) : "Git did not say which of them it has.";
   return {
     ...flag,
-    label: `Deletes ${isPartial ? "at least " : ""}${counted(files.length, "file")}`,
+    label: `Deletes ${isPartial ? "at least " : mayMissSome ? "up to " : ""}${counted(files.length, "file")}`,
     detail: `${flag.detail} ${isPartial ? "Not every file was counted. " : ""}${inGit}`,
     files: named.map((file) => shownPath(file, place)),
     moreFiles: files.length - named.length || undefined,
@@ -106,7 +108,7 @@ export async function explainFlags(flags: readonly CountedFlag[], place: Place):
 }
 
 /** What a call's deletes would hit, in a form that can be stored and compared later. */
-export interface DeleteStamp {
+interface DeleteStamp {
   fingerprint: string;
   count: number;
 }

@@ -74,7 +74,7 @@ const argumentsFor = (folder: string, words: string[]): string[] => [
 
 export class GitError extends Error {
   constructor() {
-    super("Git failed, took too long, or had too much to say.");
+    super("Git failed, took too long, or printed too much.");
   }
 }
 

@@ -221,15 +221,15 @@ test("a card shows a script's text, its risks and whether it is committed, and r
 });
 
 test.each([
-  ["git add -p && git commit -m Work", /does not follow git add -p/],
+  ["git add -p && git commit -m Work", /cannot predict git add -p/],
   ['git add "$FILES" && git commit -m Work', /known only when it runs/],
   ["git switch main && git push", /git switch runs first/],
-  ["git -c push.default=matching push", /settings of its own/],
+  ["git -c push.default=matching push", /overrides git's settings/],
   ["echo more >> a.txt && git commit -am Work", /echo runs first/],
   ["echo 'rm -r src' > a.txt && bash a.txt", /echo runs first/],
   ["npm -C src run deploy", /other packages/],
   ["yarn workspace site run deploy", /other packages/],
-  ["./format && git commit -am Work", /as things stand now: .*format runs first/],
+  ["./format && git commit -am Work", /may change, because .*format runs first/],
 ])("the card for %s says what it cannot know", async (command, detail) => {
   expect((await repository().card(command)).consequences.at(-1).detail).toMatch(detail);
 });

@@ -59,8 +59,6 @@ test("the count on a delete's card is the number of files that go", async () => 
       fc.constantFrom("rm -rf", "rm -r", "rm -f", "rm -Rf --", "rm -d", "rmdir"),
       fc.array(operand, { minLength: 1, maxLength: 3 }),
     )
-    // A path through something that an earlier operand deletes leads nowhere, so the card counts more than goes.
-    .filter(([, operands]) => !operands.slice(1).some((each) => each === "link/*" || each.includes("..")))
     .map(([program, operands]) => `${program} ${operands.join(" ")}`);
   let counted = 0;
 
@@ -84,6 +82,8 @@ test("the count on a delete's card is the number of files that go", async () => 
         text,
       ).toEqual([]);
     else if (flag.detail.includes("No file is there")) expect(gone, text).toEqual([]);
+    else if (flag.label.includes("up to"))
+      expect(Number(/\d+/.exec(flag.label)), text).toBeGreaterThanOrEqual(gone.length);
     else if (!count) expect(flag.detail, text).toContain("cannot be known");
     else {
       expect([Number(count), flag.files.length + (flag.moreFiles ?? 0)], text).toEqual([gone.length, gone.length]);
@@ -92,6 +92,22 @@ test("the count on a delete's card is the number of files that go", async () => 
     }
   }
   expect(counted).toBeGreaterThan(40);
+});
+
+test("a delete says “up to” only where an earlier operand may cut the path to a later one", async () => {
+  const { sandbox, flagsOf } = repository();
+  writeFiles(sandbox.project, { ...many("src/deep", 2), ...many("linked", 3) });
+  symlinkSync("linked", join(sandbox.project, "link"));
+  const labels = {
+    "link link/*": "Deletes up to 4 files",
+    "src src/../linked": "Deletes up to 5 files",
+    "link/* link": "Deletes 4 files",
+    "src src/deep": "Deletes 2 files",
+    "src/deep ./src": "Deletes 2 files",
+  };
+  for (const [operands, label] of Object.entries(labels)) {
+    expect(await flagsOf(`rm -rf ${operands}`), operands).toMatchObject([{ label }]);
+  }
 });
 
 test("a delete of many ignored folders has no flag, and with a source folder too it counts them all", async () => {

@@ -6,6 +6,7 @@ import { lineOf } from "../../desktop/daemon/cards/line.ts";
 import { git, writeFiles } from "../gate/project.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { paired } from "../support/paired.ts";
+import { pairPhone } from "../support/phone.ts";
 import { until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -32,6 +33,18 @@ test("a large file's small change can be allowed on a phone, also after a restar
   expect(kinds(large).filter((kind) => !kind.startsWith("deny"))).toEqual([]);
   await desktop.client.call("inbox/answer", { card: large.id, answer: { choice: "allow" } });
   expect(await rewrite.resume()).toEqual({ kind: "allow" });
+});
+
+test("a card of nearly 1 MiB reaches each device whole, one that was closed too, and can be allowed there", async () => {
+  const { desktop, phone } = await paired();
+  const tablet = await pairPhone(desktop, { name: "Tablet" });
+  tablet.close();
+  const text = numbered("a", 60_000);
+  const asking = desktop.ask({ kind: "tool", tool: "upload", input: { text } });
+  expect((await phone.card()).body.arguments[0].value === text).toBe(true);
+  tablet.open();
+  await tablet.answer(await tablet.card(), "allow");
+  expect(await asking.resume()).toEqual({ kind: "allow" });
 });
 
 test("another run is served while git has not answered", async () => {

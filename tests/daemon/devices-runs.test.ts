@@ -9,6 +9,7 @@ import { fromBase64 } from "../../shared/link/bytes.ts";
 import { receive } from "../../shared/link/device/inbox.ts";
 import { orderChallenge } from "../../shared/link/messages.ts";
 import { startDesktop } from "../support/desktop.ts";
+import { paired } from "../support/paired.ts";
 import { addPasskey } from "../support/passkey.ts";
 import { pairPhone } from "../support/phone.ts";
 import { startPushService } from "../support/push-service.ts";
@@ -67,6 +68,42 @@ test("a device that may only look gets steps, older steps and output, and keeps 
   await agent.end();
   await viewer.until(() => viewer.link.endedRuns.some(({ id }) => id === agent.id));
   expect(viewer.link.runs.map(({ id }) => id)).not.toContain(agent.id);
+});
+
+test("a device that comes back far behind gets the newest steps first", async () => {
+  const agent = await workingRun();
+  await agent.steps(command("echo seen"));
+  const leave = phone.watch(agent.id);
+  await phone.until(() => phone.steps(agent.id).length > 0);
+  leave();
+  await phone.caughtUp();
+  for (let batch = 0; batch < 9; batch++)
+    await agent.steps(...Array.from({ length: 50 }, () => command("echo missed")));
+  await agent.steps(command("echo newest"));
+  const leaveAgain = phone.watch(agent.id);
+  await phone.until(() => phone.steps(agent.id).at(-1).line === "echo newest");
+  expect(phone.steps(agent.id).length).toBeLessThan(100);
+  leaveAgain();
+});
+
+test("a call's time leaves out the wait for its card", async () => {
+  const agent = await workingRun();
+  const step = { id: "slow", at: Date.now() - 600_000 };
+  await agent.steps(command("make slow", { ...step, state: "running" }));
+  const asking = desktop.ask({ kind: "command", tool: "Bash", command: "make slow", step: step.id }, agent.run);
+  await phone.answer(await phone.card("make slow"), "allow");
+  await asking.resume();
+  await agent.steps(command("make slow", { ...step, ms: Date.now() - step.at }));
+  const { at, ms } = (await agent.shown()).find(({ line }) => line === "make slow");
+  expect([at - step.at >= 600_000, ms < 600_000]).toEqual([true, true]);
+});
+
+test("a folder that is added to config.json by hand reaches a phone, with nothing else going on", async () => {
+  const { sandbox, desktop, phone } = await paired();
+  await phone.caughtUp();
+  await phone.until(() => phone.link.desktop.folders?.length === 0);
+  writeFileSync(desktop.home.config, JSON.stringify({ folders: [{ path: sandbox.project, agent: "claude" }] }));
+  await phone.until(() => phone.link.desktop.folders.length === 1);
 });
 
 test("a device gets the diff of a listed file and of no other, and stores none of it", async () => {

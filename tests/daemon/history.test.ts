@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { Database } from "../../desktop/daemon/database.ts";
+import { History } from "../../desktop/daemon/history.ts";
 import { filesHolding } from "../support/files.ts";
 import { paired } from "../support/paired.ts";
 
@@ -42,4 +44,22 @@ test("sayso log names the agent and the run, and --clear erases it all", async (
   expect((await sandbox.sayso(["log"])).stdout).toContain(`project · Test Agent · run ${asking.run.id}`);
   expect((await sandbox.sayso(["log", "--clear"])).stdout).toContain("Erased 1 line");
   expect([await sandbox.json("log"), filesHolding(sandbox.folder, "private-target")]).toEqual([[], []]);
+});
+
+test("a search and the log find every line of a long history once, and let other work in between", async () => {
+  const database = new Database(":memory:");
+  const history = new History(database);
+  const numbers = Array.from({ length: 3500 }, (_, index) => index + 1);
+  for (const number of numbers) {
+    const line = number % 1000 <= 1 ? "rare" : "usual";
+    history.put({ outcome: { number, at: number, run: `run${number % 2}:1`, line }, version: 0 }, `request ${number}`);
+  }
+  let wasServed = false;
+  setImmediate(() => (wasServed = true));
+  const numbersOf = async (outcomes) => (await outcomes).map(({ number }) => number);
+  expect(await numbersOf(history.search({ text: "RARE", before: 3001 }))).toEqual([3000, 2001, 2000, 1001, 1000, 1]);
+  expect(wasServed).toBe(true);
+  expect(await numbersOf(history.list(5000))).toEqual(numbers);
+  expect(await numbersOf(history.list(1200, "run0"))).toEqual(numbers.filter((each) => each % 2 === 0).slice(-1200));
+  database.close();
 });

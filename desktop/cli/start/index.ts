@@ -2,7 +2,7 @@ import { once } from "node:events";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { findHome } from "../../client/home.ts";
-import { claimHome } from "../../daemon/lock.ts";
+import { claimHome } from "../../daemon/database.ts";
 import { readSettings, type Settings } from "../../daemon/settings.ts";
 import { callDaemon } from "../daemon.ts";
 import { askWhichToKeep } from "../devices.ts";

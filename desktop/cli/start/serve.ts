@@ -1,5 +1,4 @@
 import { join } from "node:path";
-import { startRelay } from "../../../relay/node/index.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { type Settings, saveSettings } from "../../daemon/settings.ts";
@@ -24,6 +23,8 @@ function portError(error: NodeJS.ErrnoException, port: number): Error {
 /** It listens on loopback only: HTTPS, and so every other machine, comes through a tunnel or a proxy. */
 async function embedRelay(settings: Settings, { home, log, defer }: StartContext): Promise<Relay> {
   const { port = DEFAULT_PORT, embeddedKey: operatorKey } = settings;
+  // It takes 5 MiB, which a daemon that uses another relay is spared.
+  const { startRelay } = await import("../../../relay/node/index.ts");
   const relay = await startRelay({
     port,
     database: join(home.folder, "relay.db"),

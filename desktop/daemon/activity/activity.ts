@@ -25,8 +25,17 @@ interface ActivityDependencies {
 const isRunning = (step: Step | StepReport | undefined): boolean =>
   !!step && "state" in step && step.state === "running";
 
-/** Each run's steps. It emits `change` with a run whose steps have changed. */
-export class Activity extends EventEmitter<{ change: [Run] }> {
+/** The times of a call whose start `noteOutcome` has moved on. Its adapter counts from before the card. */
+function timeSinceAnswer(known: Step | undefined, report: StepReport): { at?: number; ms?: number } {
+  if (known?.kind !== "call" || report.kind !== "call" || !known.decided || known.at <= report.at) return {};
+  return { at: known.at, ms: report.ms && Math.min(report.ms, known.ms ?? Math.max(Date.now() - known.at, 0)) };
+}
+
+const mayHaveWritten = (step: StepReport): boolean =>
+  step.kind === "call" && step.state !== "running" && step.call.type !== "read" && step.call.type !== "search";
+
+/** Each run's steps. It emits `change` when they change, and `mayHaveWritten` when a call may have changed a file. */
+export class Activity extends EventEmitter<{ change: [Run]; mayHaveWritten: [Run] }> {
   readonly steps: StepStore;
   readonly #needs: ActivityDependencies;
 
@@ -36,38 +45,47 @@ export class Activity extends EventEmitter<{ change: [Run] }> {
     this.steps = new StepStore(needs.database);
   }
 
-  /** Takes steps from a run's adapter. A repeat changes nothing that matters. */
+  /** Takes steps from a run's adapter. It is safe to receive a step twice. */
   async receive(run: Run, reports: StepReport[] = []): Promise<void> {
     if (reports.length === 0) return;
     const { database, runs } = this.#needs;
-    const isOn = this.#isOn(run);
+    const isOn = this.isOn(run);
     const hidden = await Promise.all(reports.map((report) => isOn && this.#readsCredentials(run, report)));
     database.write(() => {
       for (const [index, report] of reports.entries()) this.#add(run, report, isOn, hidden[index] ?? true);
     });
     runs.changed(run);
     this.emit("change", run);
+    if (reports.some(mayHaveWritten)) this.emit("mayHaveWritten", run);
   }
 
   /** Shows who decided a request, on its call's step or else on a step of its own. */
   noteOutcome(
     { run, request, id: requestId }: RunRequest & { id?: string },
-    { number, action, by, device, line, at }: Outcome,
+    { number, action, by, device, line, at, progress }: Outcome,
   ): void {
-    if (!this.#isOn(run) || run.report.single || action === "replaced" || request.kind === "notice") return;
+    if (!this.isOn(run) || run.report.single || action === "replaced" || request.kind === "notice") return;
     const id = request.step ?? `request:${requestId ?? number}`;
-    const step = this.steps.find(run.report.id, id) ?? {
+    const decided = { number, action, by, device };
+    const known = this.steps.find(run.report.id, id);
+    if (JSON.stringify(known?.decided) === JSON.stringify(decided)) return;
+    const step = known ?? {
       kind: "request",
       number: this.steps.nextNumber(run.report.id),
       at,
       child: request.child,
       line,
     };
-    this.steps.put(run.report.id, id, { ...step, decided: { number, action, by, device } });
+    // A call's time counts from the answer to its card, and leaves out the wait for that.
+    const running = progress === "released" ? run.running.get(id) : undefined;
+    if (running) running.at = at;
+    this.steps.put(run.report.id, id, { ...step, at: running?.at ?? step.at, decided });
     this.emit("change", run);
+    // A run may report no steps of its own. Its allowed calls are then the only sign that files may change.
+    if (!known && action === "allowed") this.emit("mayHaveWritten", run);
   }
 
-  /** Nobody will say how the calls of a run that has ended came out. */
+  /** Marks the unfinished calls of a run that has ended, since nothing more will be reported of them. */
   closeSteps(run: Run): void {
     for (const { id, step } of this.steps.running(run.report.id)) {
       if ("state" in step) this.steps.put(run.report.id, id, { ...step, state: "unknown" });
@@ -79,12 +97,12 @@ export class Activity extends EventEmitter<{ change: [Run] }> {
   page(run: Run, from: number): StepsPage {
     const { id, coverage, todo, usage } = run.report;
     const about = { run: id, coverage: coverage.slice(0, 1000), usage: usage?.slice(0, 200) };
-    if (!this.#isOn(run)) return { ...about, from: 0, to: 0, oldest: 0, steps: [], off: true };
+    if (!this.isOn(run)) return { ...about, from: 0, to: 0, oldest: 0, steps: [], off: true };
     const items = todo?.slice(0, 50).map(({ text, state }) => ({ text: text.slice(0, 200), state }));
     return { ...about, ...this.steps.changedAfter(id, from), todo: items && maskValue(items) };
   }
 
-  #isOn(run: Run): boolean {
+  isOn(run: Run): boolean {
     return recordsActivity(this.#needs.config.read().config, run.place);
   }
 
@@ -113,20 +131,15 @@ export class Activity extends EventEmitter<{ change: [Run] }> {
     const cleaned = cleanStep(run, report, hideOutput);
     const sender = report.kind === "prompt" && report.order ? orders.senderOf(report.order) : undefined;
     const place = { number: known?.number ?? this.steps.nextNumber(id), decided: known?.decided };
-    const step = { ...cleaned.step, ...place, ...sender } as Step;
+    const step = { ...cleaned.step, ...place, ...sender, ...timeSinceAnswer(known, report) } as Step;
     if (JSON.stringify(step) === JSON.stringify(known)) return;
     if (isOn) {
       this.steps.put(id, report.id, step, cleaned.output);
       applyStep(run, report, step);
     }
-    if (
-      report.kind === "turnEnd" &&
-      step.kind === "turnEnd" &&
-      !report.child &&
-      run.progress.lastTurn?.id !== report.id
-    ) {
-      const push = report.quiet || step.result === "stopped" ? undefined : feed.nextNumber();
-      runs.endTurn(run, { id: report.id, result: step.result, reason: step.reason, push });
-    }
+    if (report.kind !== "turnEnd" || step.kind !== "turnEnd") return;
+    if (report.child || run.progress.lastTurn?.id === report.id) return;
+    const push = report.quiet || step.result === "stopped" ? undefined : feed.nextNumber();
+    runs.endTurn(run, { id: report.id, result: step.result, reason: step.reason, push });
   }
 }

@@ -49,14 +49,16 @@ export class StepStore {
     const sql = `INSERT INTO steps VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (run, id)
       DO UPDATE SET version = excluded.version, step = excluded.step, output = coalesce(excluded.output, output)`;
     this.#database.run(sql, run, step.number, id, this.version(run) + 1, JSON.stringify(step), output ?? null);
-    this.#database.run("DELETE FROM steps WHERE run = ? AND number <= ?", run, step.number - limits.runSteps);
+    const tooOld = step.number - limits.runSteps;
+    if (tooOld > 0) this.#database.run("DELETE FROM steps WHERE run = ? AND number <= ?", run, tooOld);
   }
 
   /** The steps that changed after a version. After version 0, which a new copy is at, they are only the newest. */
   changedAfter(run: string, from: number): Pick<StepsPage, "from" | "to" | "more" | "steps" | "oldest"> {
     const [version, oldest] = [this.version(run), this.#bound("min(number)", run)];
-    // A copy that is ahead of the desktop is of steps that the desktop no longer has.
-    if (from === 0 || from > version)
+    // A copy that is ahead holds steps that the desktop no longer has. One that is far behind starts afresh too, so
+    // that the newest step does not wait for all those before it.
+    if (from === 0 || from > version || version - from > LATER_PAGE.steps)
       return { from: 0, to: version, oldest, steps: this.before(run, Number.MAX_SAFE_INTEGER, FIRST_PAGE) };
     const sql = "SELECT step, version FROM steps WHERE run = ? AND version > ? ORDER BY version LIMIT ?";
     const rows = fitting(this.#database.all<Row>(sql, run, from, LATER_PAGE.steps), LATER_PAGE.bytes);
@@ -95,9 +97,7 @@ export class StepStore {
   }
 
   #bound(aggregate: string, run: string): number {
-    return (
-      this.#database.get<{ bound: number | null }>(`SELECT ${aggregate} AS bound FROM steps WHERE run = ?`, run)
-        ?.bound ?? 0
-    );
+    const sql = `SELECT ${aggregate} AS bound FROM steps WHERE run = ?`;
+    return this.#database.get<{ bound: number | null }>(sql, run)?.bound ?? 0;
   }
 }

@@ -52,7 +52,7 @@ async function ask(name: JobName, given: unknown, isLarge: boolean): Promise<Wor
     return reply;
   } catch (error) {
     void worker.terminate();
-    throw signal.aborted ? new Error("Sayso took too long over this, and gave up.") : error;
+    throw signal.aborted ? new Error("Checking this request took too long, so Sayso stopped.") : error;
   }
 }
 

@@ -7,19 +7,24 @@ import { isOutOfRange, seal } from "../../../shared/link/keyring.ts";
 import { type Content, type DesktopMessage, PROTOCOL_VERSION, type SyncState } from "../../../shared/link/messages.ts";
 import type { Push } from "../../../shared/link/push.ts";
 import { REMOVAL_SLOT, slotKey, slotOf, viewSlots } from "../../../shared/link/slots.ts";
-import type { Mailbox } from "../../../shared/mailbox/connection.ts";
+import type { Address } from "../../../shared/mailbox/address.ts";
+import type { Mailbox, MailboxListener } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
-import type { Feed } from "../feed.ts";
+import { isLargerThan } from "../cards/size.ts";
+import { runInWorker } from "../cards/workers.ts";
+import type { Feed, Problems } from "../feed.ts";
 import type { VersionedOutcome } from "../history.ts";
-import type { Problems } from "../problems.ts";
 import { MailboxSync, type SlotFrame } from "./mailbox-sync.ts";
-import type { Connect } from "./socket.ts";
 
 const REPLY_KEYS = 16;
 const REPLY_LIFE_MS = 60 * 60_000;
 /** Steps and the replies to queries are of use only to a device that is waiting for them. */
 const LIVE_REPLY_LIFE_MS = 10_000;
-const PROBLEM_CAUSES = ["mailbox", "keys", "version", "twin"] as const;
+const LARGE_CARD_BYTES = 64 * 1024;
+const PROBLEM_CAUSES = ["mailbox", "keys", "version", "copy"] as const;
+
+/** Connects the desktop's end of a mailbox on the daemon's relay. */
+export type Connect = (tokens: Pick<Address, "token" | "peer">, listener: MailboxListener) => Mailbox;
 
 export type View = Extract<Content, { type: keyof typeof viewSlots }>;
 
@@ -154,9 +159,8 @@ export class Channel {
     return seal(this.link.keyring, "toDevice", toJson(message));
   }
 
-  sealUpdate(whole: Content, version: number, push?: Push): Uint8Array {
-    const content = whole.type === "card" ? { ...whole, card: cardWithin(whole.card, this.link.may) } : whole;
-    return this.seal({ type: "update", standing: this.syncState, version, content, push });
+  sealUpdate(content: Content, version: number, push?: Push): Uint8Array {
+    return this.seal(this.#updateOf(content, version, push));
   }
 
   close(): void {
@@ -210,6 +214,11 @@ export class Channel {
     if (!this.#hasOpenedFrame) this.setProblem("keys", `Sayso has no keys for what ${this.link.name} sends. ${fix}`);
   }
 
+  #updateOf(whole: Content, version: number, push?: Push): DesktopMessage {
+    const content = whole.type === "card" ? { ...whole, card: cardWithin(whole.card, this.link.may) } : whole;
+    return { type: "update", standing: this.syncState, version, content, push };
+  }
+
   #slots(): number[] {
     const { cards, outcomes } = this.#needs.feed;
     return [...this.#views.keys(), ...cards.keys(), ...outcomes.keys()].filter((slot) => this.#frame(slot));
@@ -223,7 +232,15 @@ export class Channel {
       seal: () => this.sealUpdate(content, version),
     });
     const open = this.#needs.feed.cards.get(slot);
-    if (open) return of({ type: "card", card: open.card }, open.version);
+    if (open) {
+      const content = { type: "card", card: open.card } as const;
+      return {
+        ...of(content, open.version),
+        isLarge: () => isLargerThan(content, LARGE_CARD_BYTES),
+        sealInWorker: () =>
+          runInWorker("seal", [this.link.keyring, toJson(this.#updateOf(content, open.version))], false),
+      };
+    }
     const settled = this.#needs.feed.outcomes.get(slot);
     if (settled && settled.version > outcomesThrough) {
       return of({ type: "outcome", outcome: settled.outcome }, settled.version);

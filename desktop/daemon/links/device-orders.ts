@@ -5,7 +5,7 @@ import type { SentOrder } from "../../../shared/order.ts";
 import type { Orders } from "../orders/orders.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
-import { proofChecker } from "./passkey-loader.ts";
+import { proofChecker } from "./passkey.ts";
 
 /** An order that has been checked, and waits for those that its device gave before it. */
 interface Held {
@@ -15,13 +15,14 @@ interface Held {
 
 /** More than a device ever has open. */
 const HELD_ORDERS = 50;
-const RESTORED = "Sayso's state was restored from a backup, so it will not apply this, and cannot tell if it once did.";
-const TOO_OLD = "This was sent over a week ago by the desktop's clock, so it will not be applied now.";
+const RESTORED =
+  "Sayso was restored from a backup. It cannot tell whether the agent got this, and will not send it now.";
+const TOO_OLD = "This was sent over a week ago by the desktop's clock, so it will not be carried out now.";
 const OVERTAKEN = "Your Stop reached the desktop first.";
 
 const senderOf = ({ link }: Channel): { link: string; name: string } => ({ link: link.id, name: link.name });
 
-/** Lets in the orders that devices may give, each device's orders to a run in the order in which it gave them. */
+/** Checks the orders from devices, and queues each device's orders to a run in the sequence in which it gave them. */
 export class DeviceOrders {
   readonly #orders: Orders;
   readonly #devices: Devices;
@@ -70,7 +71,7 @@ export class DeviceOrders {
   }
 
   /** Ends the queued orders of devices that have been removed, and the open ones that a restore has brought back. */
-  voidStale(wasRestored = false): void {
+  endStale(wasRestored = false): void {
     for (const id of this.#orders.openLinks()) {
       const channel = this.#devices.channels().find(({ link, closed }) => link.id === id && !closed);
       if (!channel) this.#orders.endOpen(id, { state: "takenBack" });

@@ -1,9 +1,14 @@
 import { EventEmitter } from "node:events";
 import type { DeviceView, Removal } from "../../../shared/device.ts";
+import { fromBase64 } from "../../../shared/link/bytes.ts";
 import { type DesktopLink, rotateKeys } from "../../../shared/link/desktop.ts";
+import { mayFollow } from "../../../shared/link/move.ts";
+import { REMOVAL_SLOT, slotKey } from "../../../shared/link/slots.ts";
+import type { Mailbox } from "../../../shared/mailbox/connection.ts";
+import { isLoopback } from "../../../shared/url.ts";
+import { attempt } from "../../workspace/index.ts";
 import { Channel, type ChannelDependencies } from "./channel.ts";
-import { RemovalMessages } from "./removal-messages.ts";
-import { foldName, type LinkStore } from "./store.ts";
+import { foldName, type LinkStore, type RemovedLink } from "./store.ts";
 
 const RESTORED =
   "Sayso's state seems to have been restored or copied, so it may list a device or grant that was removed since. " +
@@ -13,7 +18,8 @@ const RESTORED =
 export class Devices extends EventEmitter<{ change: [] }> {
   readonly #store: LinkStore;
   readonly #needs: ChannelDependencies;
-  readonly #removalMessages: RemovalMessages;
+  /** The mailboxes of removed devices, by link, until each holds the message that says so. */
+  readonly #removedMailboxes = new Map<string, Mailbox>();
   /** In the order in which they were paired. */
   readonly #channels = new Map<string, Channel>();
   #removals: Removal[] = [];
@@ -22,7 +28,6 @@ export class Devices extends EventEmitter<{ change: [] }> {
     super();
     this.#store = store;
     this.#needs = { ...needs, onRemovalFound: ({ link }, at) => this.checkRemoval({ link: link.id, at }, "The relay") };
-    this.#removalMessages = new RemovalMessages(store, needs.connect);
     for (const link of store.all()) {
       // A pairing that a restart cut short has been reported at the desk as failed.
       if (link.status === "welcomed" || (link.passkey && !link.passkey.credential)) store.remove(link);
@@ -35,7 +40,7 @@ export class Devices extends EventEmitter<{ change: [] }> {
     return this.#removals;
   }
 
-  /** Those that have sent a message through their lasting mailbox. */
+  /** The devices that have connected to their own mailbox since they were paired. */
   channels(): Channel[] {
     return [...this.#channels.values()].filter(({ link }) => link.status !== "welcomed");
   }
@@ -103,11 +108,30 @@ export class Devices extends EventEmitter<{ change: [] }> {
     removed.link = { ...removed.link, reportedRemovedAt: at };
     for (const channel of this.channels()) channel.link = { ...channel.link, unconfirmed: true };
     this.#changed();
-    try {
-      for (const channel of this.channels()) this.save(channel, {}, true);
-    } catch {
-      // The database reports the problem, and the devices stay unconfirmed for as long as the daemon runs.
+    // If the disk is full, the devices stay unconfirmed for as long as the daemon runs.
+    for (const channel of this.channels()) attempt(() => this.save(channel, {}, true));
+  }
+
+  /** Starts a move for each device that knows an older address and may follow. Gives the devices that are moving. */
+  startMoves(relay: string, app: string): Channel[] {
+    for (const channel of this.channels()) {
+      const { move, relayUrl, appUrl } = channel.link;
+      const known = move ?? { number: 0, relay: relayUrl, app: appUrl };
+      if (known.relay === relay && known.app === app) continue;
+      // To a phone, a loopback address would mean the phone itself.
+      if (mayFollow(appUrl, app) && (!isLoopback(relay) || isLoopback(relayUrl))) {
+        this.save(channel, { move: { number: Math.max(Date.now(), known.number + 1), relay, app } }, true);
+      } else if (move && !move.followed) {
+        this.save(channel, { move: undefined }, true);
+      }
     }
+    return this.channels().filter(({ link }) => link.move && !link.move.followed);
+  }
+
+  /** The device confirms a move, through the relay that the move named. */
+  finishMove(channel: Channel, number: number): void {
+    const { move } = channel.link;
+    if (move?.number === number) this.save(channel, { relayUrl: move.relay, move: { ...move, followed: true } }, true);
   }
 
   async rotateKeys(): Promise<void> {
@@ -123,7 +147,7 @@ export class Devices extends EventEmitter<{ change: [] }> {
 
   close(): void {
     for (const channel of this.#channels.values()) channel.close();
-    this.#removalMessages.close();
+    for (const mailbox of this.#removedMailboxes.values()) mailbox.close();
   }
 
   #allNamed(name: string): Channel[] {
@@ -134,8 +158,30 @@ export class Devices extends EventEmitter<{ change: [] }> {
     const stored = new Set(this.#store.all().map(({ id }) => id));
     for (const id of this.#channels.keys()) if (!stored.has(id)) this.#channels.delete(id);
     this.#removals = this.#store.removals();
-    this.#removalMessages.sendAll();
+    for (const removed of this.#store.withUnsentMessage()) this.#sendRemovalMessage(removed);
     this.#changed();
+  }
+
+  /** Empties a removed device's mailbox and leaves it a last message, as soon as the relay can be reached. */
+  #sendRemovalMessage(removed: RemovedLink): void {
+    if (this.#removedMailboxes.has(removed.id)) return;
+    const mailbox = this.#needs.connect(removed, {
+      frame: (key) => queueMicrotask(() => mailbox.take(key)),
+      ready: (held) => {
+        for (const key of held.keys()) mailbox.drop(key);
+        // A desktop that is later restored from an older backup finds the time of the removal in this version.
+        mailbox.put(slotKey(REMOVAL_SLOT), removed.at ?? 0, fromBase64(removed.frame as string));
+      },
+      stored: () => {
+        mailbox.close();
+        this.#removedMailboxes.delete(removed.id);
+        // If the disk is full, the message is sent once more at the next start.
+        attempt(() => this.#store.messageSent(removed));
+      },
+      peer: () => {},
+      down: () => {},
+    });
+    this.#removedMailboxes.set(removed.id, mailbox);
   }
 
   #changed(): void {

@@ -24,9 +24,8 @@ import type { Params, Results } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { isLoopback } from "../../../shared/url.ts";
 import type { Feed } from "../feed.ts";
-import type { Channel } from "./channel.ts";
+import type { Channel, Connect } from "./channel.ts";
 import type { Devices } from "./devices.ts";
-import type { Connect } from "./socket.ts";
 import type { Views } from "./views.ts";
 
 export interface PairingDependencies {
@@ -51,7 +50,7 @@ const closeMessages: Record<CloseReason, string> = {
   expired: `Pairing was not finished within ten minutes. ${AGAIN}`,
   cancelled: "Pairing was cancelled.",
   left: `The device cancelled or was disconnected, so nothing was paired. ${AGAIN}`,
-  invalid: `The device's keys did not check out, so nothing was paired. ${AGAIN}`,
+  invalid: `The device's keys were not valid, so nothing was paired. ${AGAIN}`,
 };
 
 /** One attempt at pairing, on its own short-lived mailbox. */
@@ -59,7 +58,7 @@ class Invitation {
   readonly id = randomId();
   readonly expiresAt = Date.now() + limits.pairingMs;
   readonly #needs: PairingDependencies;
-  readonly #meeting: Rendezvous;
+  readonly #rendezvous: Rendezvous;
   readonly #terms: Params<"pair/start">;
   readonly #mailbox: Mailbox;
   readonly #events = new EventEmitter();
@@ -75,13 +74,13 @@ class Invitation {
   #deviceGone?: NodeJS.Timeout;
   #channel?: Channel;
 
-  constructor(needs: PairingDependencies, meeting: Rendezvous, terms: Params<"pair/start">) {
+  constructor(needs: PairingDependencies, keys: Rendezvous, terms: Params<"pair/start">) {
     this.#needs = needs;
-    this.#meeting = meeting;
+    this.#rendezvous = keys;
     this.#terms = terms;
     this.#state = { step: "waiting", name: needs.views.name };
     this.#expiry = setTimeout(() => this.close("expired"), limits.pairingMs).unref();
-    this.#mailbox = needs.connect(meeting.address, {
+    this.#mailbox = needs.connect(keys.address, {
       frame: (_key, frame) => {
         this.#work = this.#work.then(() => this.#receive(frame)).catch(() => this.close("invalid"));
       },
@@ -156,7 +155,7 @@ class Invitation {
     this.#mailbox.close();
   }
 
-  /** A device that has moved on to its lasting mailbox leaves this one, and that is no failure. */
+  /** A device that has moved on to its permanent mailbox leaves this one, and that is no failure. */
   #watchDevice(online: boolean): void {
     if (online) {
       clearTimeout(this.#deviceGone);
@@ -179,7 +178,7 @@ class Invitation {
   async #receive(frame: Uint8Array): Promise<void> {
     if (this.#closed) return;
     const before = this.#state;
-    this.#state = await receiveFromDevice(this.#meeting, before, frame);
+    this.#state = await receiveFromDevice(this.#rendezvous, before, frame);
     if (this.#closed) return;
     if (this.#state.step === "invalid" || this.#state.step === "left") this.close(this.#state.step);
     else if (this.#state.step === "offered") this.#send(this.#state.offer);
@@ -214,7 +213,7 @@ class Invitation {
     return channel;
   }
 
-  /** The device says "paired" only after the desktop has had its first message, so a link that it may count on is never taken back here. */
+  /** Waits for the device to confirm. A link that has carried a message is kept, since the device may show it as paired. */
   async #finish(channel: Channel, signal: AbortSignal): Promise<void> {
     const { devices } = this.#needs;
     const lacksPasskey = (): boolean => this.#terms.passkey && !channel.link.passkey?.credential;
@@ -247,7 +246,7 @@ class Invitation {
   #send(message: FromDesktop | undefined): void {
     this.#message = message;
     const life = this.#closed ? CLOSED_LIFE_MS : limits.pairingMs;
-    if (message) this.#mailbox.put("0", 0, sealJson(this.#meeting.toDevice, message), life);
+    if (message) this.#mailbox.put("0", 0, sealJson(this.#rendezvous.toDevice, message), life);
     this.#events.emit("change");
   }
 
@@ -277,9 +276,9 @@ export class Invitations {
     this.#invitations.set(id, invitation);
     setTimeout(() => this.#invitations.delete(id), 2 * limits.pairingMs).unref();
     await invitation.opened();
-    const told = { secret, relay: relay.publicUrl === appUrl ? undefined : relay.publicUrl };
+    const invited = { secret, relay: relay.publicUrl === appUrl ? undefined : relay.publicUrl };
     const reachable = !isLoopback(appUrl) && !isLoopback(relay.publicUrl);
-    return { id, url: invitationUrl(appUrl, told), code: invitationCode(told), reachable, expiresAt };
+    return { id, url: invitationUrl(appUrl, invited), code: invitationCode(invited), reachable, expiresAt };
   }
 
   get(id: string): Invitation {

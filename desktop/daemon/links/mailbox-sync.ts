@@ -9,12 +9,18 @@ const IN_FLIGHT_MS = 2000;
 export interface SlotFrame {
   version: number;
   seal(): Uint8Array;
+  /** Whether sealing it here would hold up other runs. If so, `sealInWorker` is used. */
+  isLarge?(): boolean;
+  sealInWorker?(): Promise<Uint8Array>;
 }
+
+/** The large frames of all devices are sealed and sent one at a time, which bounds the memory that they take. */
+let largeFrames: Promise<void> = Promise.resolve();
 
 export interface SlotSource {
   slots(): number[];
   frame(slot: number): SlotFrame | undefined;
-  /** Told why the relay refuses frames, and told nothing once it has them all. */
+  /** Called with the reason when the relay refuses a frame, and with none once it has stored them all. */
   onRefusal(problem: string | undefined): void;
   log(line: string): void;
 }
@@ -29,6 +35,8 @@ export class MailboxSync {
   /** What has been put, by key, while connected. */
   #held?: Map<string, { version: number; at: number }>;
   readonly #refused = new Set<string>();
+  /** The slots whose large frames wait to be sealed. */
+  readonly #queued = new Set<number>();
   #secondCheck?: NodeJS.Timeout;
 
   constructor(mailbox: Mailbox, source: SlotSource) {
@@ -54,12 +62,11 @@ export class MailboxSync {
     else if (this.#held?.get(slotKey(slot))?.version !== frame.version) this.put(slot, frame);
   }
 
-  put(slot: number, { version, seal }: SlotFrame): void {
-    this.#held?.set(slotKey(slot), { version, at: Date.now() });
-    try {
-      if (this.#held) this.#mailbox.put(slotKey(slot), version, seal());
-    } catch (error) {
-      this.#source.log(messageOf(error));
+  put(slot: number, frame: SlotFrame): void {
+    if (!frame.isLarge?.()) this.#send(slot, frame);
+    else if (!this.#queued.has(slot)) {
+      this.#queued.add(slot);
+      largeFrames = largeFrames.then(() => this.#sendLarge(slot));
     }
   }
 
@@ -97,6 +104,24 @@ export class MailboxSync {
     if (isInFlight && checkAgain) {
       this.#secondCheck = setTimeout(() => this.resendMissing(onDevice, false), IN_FLIGHT_MS).unref();
     }
+  }
+
+  #send(slot: number, { version, seal }: SlotFrame): void {
+    this.#held?.set(slotKey(slot), { version, at: Date.now() });
+    try {
+      if (this.#held) this.#mailbox.put(slotKey(slot), version, seal());
+    } catch (error) {
+      this.#source.log(messageOf(error));
+    }
+  }
+
+  /** The card may be settled before its turn, or while it is being sealed, and must then not replace its outcome. */
+  async #sendLarge(slot: number): Promise<void> {
+    const frame = this.#held && this.#source.frame(slot);
+    const sealed = await frame?.sealInWorker?.().catch((error) => this.#source.log(messageOf(error)));
+    this.#queued.delete(slot);
+    const current = this.#source.frame(slot);
+    if (sealed && current && current.version === frame?.version) this.#send(slot, { ...current, seal: () => sealed });
   }
 
   #drop(key: string): void {

@@ -1,7 +1,11 @@
-import { verifyAuthenticationResponse, verifyRegistrationResponse } from "@simplewebauthn/server";
 import { fromBase64, toBase64 } from "../../../shared/link/bytes.ts";
-import type { Credential } from "../../../shared/link/desktop.ts";
-import type { Enrolment, Proof } from "../../../shared/link/messages.ts";
+import type { Credential, DesktopLink, ProofChecker } from "../../../shared/link/desktop.ts";
+import { type Enrolment, enrolmentChallenge } from "../../../shared/link/messages.ts";
+
+/** The library is large, so it is loaded only where a device has a passkey. */
+export const loadWebAuthn = (): Promise<typeof import("@simplewebauthn/server")> => import("@simplewebauthn/server");
+
+const PUBLIC_KEY = { type: "public-key", clientExtensionResults: {} } as const;
 
 function expecting(
   appUrl: string,
@@ -11,31 +15,27 @@ function expecting(
   return { expectedChallenge, expectedOrigin: origin, expectedRPID: hostname, requireUserVerification: true };
 }
 
-function wrapped<T>(
-  id: string,
-  response: T,
-): { id: string; rawId: string; type: "public-key"; clientExtensionResults: object; response: T } {
-  return { id, rawId: id, type: "public-key", clientExtensionResults: {}, response };
-}
-
 export async function checkEnrolment(
-  appUrl: string,
+  link: DesktopLink,
   { id, ...response }: Enrolment,
-  challenge: string,
 ): Promise<Credential | undefined> {
-  const options = { response: wrapped(id, response), ...expecting(appUrl, challenge) };
+  const { verifyRegistrationResponse } = await loadWebAuthn();
+  const expected = expecting(link.appUrl, await enrolmentChallenge(link.id));
+  const options = { response: { ...PUBLIC_KEY, id, rawId: id, response }, ...expected };
   const credential = (await verifyRegistrationResponse(options).catch(() => {}))?.registrationInfo?.credential;
   return credential && { id: credential.id, publicKey: toBase64(credential.publicKey) };
 }
 
 /** The counter is not tracked: synced passkeys keep none, and each challenge is good for one card only. */
-export async function checkProof(
-  appUrl: string,
-  proof: Proof,
-  challenge: string,
-  { id, publicKey }: Credential,
-): Promise<boolean> {
-  const credential = { id, publicKey: fromBase64(publicKey), counter: 0 };
-  const options = { response: wrapped(id, proof), credential, ...expecting(appUrl, challenge) };
-  return (await verifyAuthenticationResponse(options).catch(() => {}))?.verified ?? false;
+export function proofChecker({ appUrl }: DesktopLink): ProofChecker {
+  return async (response, challenge, { id, publicKey }) => {
+    const { verifyAuthenticationResponse } = await loadWebAuthn();
+    const credential = { id, publicKey: fromBase64(publicKey), counter: 0 };
+    const options = {
+      response: { ...PUBLIC_KEY, id, rawId: id, response },
+      credential,
+      ...expecting(appUrl, challenge),
+    };
+    return (await verifyAuthenticationResponse(options).catch(() => {}))?.verified ?? false;
+  };
 }

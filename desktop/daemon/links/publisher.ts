@@ -2,10 +2,8 @@ import type { Feed } from "../feed.ts";
 import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 
-/** An agent mostly takes an answer within this time, and then one frame tells of both. */
+/** An agent usually resumes within this time, and then one frame reports both the answer and the resume. */
 const GATHER_MS = 25;
-/** Sealing a card of this size takes long enough to hold up an answer to another. */
-const LARGE_CARD_CHARACTERS = 64 * 1024;
 
 /**
  * Decides when each changed slot is sealed for each device. A card goes at once to those that are connected. The rest
@@ -15,10 +13,7 @@ export class Publisher {
   readonly #devices: Devices;
   readonly #feed: Feed;
   readonly #unsent = new Map<Channel, Set<number>>();
-  /** Each is sealed in a turn of the event loop of its own. Those for connected devices come first. */
-  #large: { channel: Channel; slot: number }[] = [];
   #timer?: NodeJS.Timeout;
-  #largeTimer?: NodeJS.Timeout;
 
   constructor(devices: Devices, feed: Feed) {
     this.#devices = devices;
@@ -26,16 +21,11 @@ export class Publisher {
   }
 
   changed(slot: number): void {
-    const channels = this.#devices.channels();
-    const card = this.#feed.cards.get(slot)?.card;
-    const isLarge = card && channels.length > 0 && JSON.stringify(card).length > LARGE_CARD_CHARACTERS;
-    for (const channel of channels) {
-      if (isLarge) this.#large.push({ channel, slot });
-      else if (card && channel.online) channel.update(slot);
+    for (const channel of this.#devices.channels()) {
+      if (channel.online && this.#feed.cards.has(slot)) channel.update(slot);
       else this.#unsent.set(channel, (this.#unsent.get(channel) ?? new Set<number>()).add(slot));
     }
     this.#flushSoon();
-    this.#sealLargeSoon();
   }
 
   /** Sends all that is being gathered for a device. */
@@ -45,18 +35,7 @@ export class Publisher {
   }
 
   close(): void {
-    for (const timer of [this.#timer, this.#largeTimer]) clearTimeout(timer);
-  }
-
-  #sealLargeSoon(): void {
-    if (this.#large.length === 0) return;
-    this.#largeTimer ??= setTimeout(() => {
-      this.#largeTimer = undefined;
-      const next = this.#large.find(({ channel }) => channel.online) ?? this.#large[0];
-      this.#large = this.#large.filter((other) => other !== next);
-      next?.channel.update(next.slot);
-      this.#sealLargeSoon();
-    }).unref();
+    clearTimeout(this.#timer);
   }
 
   #flushSoon(): void {

@@ -2,17 +2,66 @@ import * as v from "valibot";
 import { type DesktopMessage, type DeviceMessage, nameOf } from "../../../shared/link/messages.ts";
 import { Query, type ReplyTo } from "../../../shared/query.ts";
 import { messageOf } from "../../../shared/text.ts";
+import type { Activity } from "../activity/activity.ts";
+import type { RunChanges } from "../changes.ts";
 import type { Feed } from "../feed.ts";
+import type { History } from "../history.ts";
+import type { Pusher } from "../push/pusher.ts";
+import type { Run } from "../runs/run.ts";
+import type { Runs } from "../runs/runs.ts";
 import type { Channel } from "./channel.ts";
 
 /** What each query does. What a handler throws is shown on the device. */
-export type QueryHandlers = {
+type QueryHandlers = {
   [Asked in Query as Asked["type"]]: (query: Asked, channel: Channel) => Promise<ReplyTo<Asked>>;
 };
 
 /** A device repeats a query until its reply arrives, so the latest replies are kept to be sent again. */
 const KEPT_REPLIES = 8;
 const KEPT_IDS = 10_000;
+
+interface QueryDependencies {
+  feed: Feed;
+  runs: Runs;
+  activity: Activity;
+  history: History;
+  changes: RunChanges;
+  pusher: Pusher;
+}
+
+/** None of these changes anything, so a device that may only look may ask them all. */
+function queryHandlers({ runs, activity, history, changes, pusher }: QueryDependencies): QueryHandlers {
+  function runOf(id: string): Run {
+    const run = runs.find(id);
+    if (!run) throw new Error("The desktop no longer has that run.");
+    return run;
+  }
+
+  function checkStepsAreOn(id: string): void {
+    if (!activity.isOn(runOf(id))) throw new Error("Activity is off in config.json.");
+  }
+
+  return {
+    async testPush(_query, channel) {
+      const arrived = await pusher.test(channel.link.id);
+      return { arrived, problem: arrived ? undefined : channel.link.push.problem };
+    },
+    async olderSteps({ run, before }) {
+      checkStepsAreOn(run);
+      return { steps: activity.steps.before(run, before), version: activity.steps.version(run) };
+    },
+    async stepOutput({ run, number }) {
+      checkStepsAreOn(run);
+      const output = activity.steps.output(run, number);
+      if (output === undefined) throw new Error("The desktop no longer has that output.");
+      return { output };
+    },
+    history: async ({ search }) => ({ outcomes: await history.search(search) }),
+    pastRequest: async ({ number }) => ({ request: history.request(number) }),
+    changes: ({ run, scope }) => changes.list(runOf(run), scope),
+    fileDiff: ({ run, scope, path }) => changes.diff(runOf(run), scope, path),
+  };
+}
 
 /** Runs each query from a device once, however often it arrives. */
 export class Queries {
@@ -24,10 +73,10 @@ export class Queries {
   /** A query from before this change may have been run already, though its id is not known. */
   #oldestChange: number;
 
-  constructor(feed: Feed, handlers: QueryHandlers) {
-    this.#feed = feed;
-    this.#handlers = handlers;
-    this.#oldestChange = feed.change;
+  constructor(needs: QueryDependencies) {
+    this.#feed = needs.feed;
+    this.#handlers = queryHandlers(needs);
+    this.#oldestChange = needs.feed.change;
   }
 
   async receive(channel: Channel, { id, change, query }: Extract<DeviceMessage, { type: "query" }>): Promise<void> {

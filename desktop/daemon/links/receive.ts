@@ -1,20 +1,6 @@
 import * as v from "valibot";
-import {
-  checkAnswer,
-  type DesktopLink,
-  keysAfter,
-  newNotes,
-  type OpenedMessage,
-  UNKNOWN_ORDER,
-} from "../../../shared/link/desktop.ts";
-import {
-  type AnswerMessage,
-  type DeviceMessage,
-  enrolmentChallenge,
-  Note,
-  nameOf,
-  PROTOCOL_VERSION,
-} from "../../../shared/link/messages.ts";
+import { checkAnswer, keysAfter, newNotes, type OpenedMessage, UNKNOWN_ORDER } from "../../../shared/link/desktop.ts";
+import { type AnswerMessage, Note, nameOf } from "../../../shared/link/messages.ts";
 import { formProblem } from "../cards/assess.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
@@ -23,10 +9,9 @@ import type { Pusher } from "../push/pusher.ts";
 import type { Requests } from "../requests/requests.ts";
 import type { Channel } from "./channel.ts";
 import type { DeviceOrders } from "./device-orders.ts";
+import type { DeviceSync } from "./device-sync.ts";
 import type { Devices } from "./devices.ts";
-import { finishMove } from "./moves.ts";
-import type { Numbering } from "./numbering.ts";
-import { loadPasskeys, proofChecker } from "./passkey-loader.ts";
+import { checkEnrolment, proofChecker } from "./passkey.ts";
 import type { Queries } from "./queries.ts";
 import type { Views } from "./views.ts";
 import type { Watchers } from "./watchers.ts";
@@ -42,7 +27,7 @@ interface ReceiverDependencies {
   views: Views;
   pusher: Pusher;
   queries: Queries;
-  numbering: Numbering;
+  sync: DeviceSync;
 }
 
 /** "Last seen" is shown to the minute, so it is stored no more often. */
@@ -75,14 +60,13 @@ async function receiveNote(
   channel: Channel,
   note: Note,
 ): Promise<void> {
-  const { id, may, passkey, appUrl } = channel.link;
+  const { id, may, passkey } = channel.link;
   switch (note.type) {
     case "paired":
       return devices.save(channel, { status: "paired" }, true);
     case "enrol": {
       if (!passkey || passkey.credential) return;
-      const { checkEnrolment } = await loadPasskeys();
-      const credential = await checkEnrolment(appUrl, note.enrolment, await enrolmentChallenge(id));
+      const credential = await checkEnrolment(channel.link, note.enrolment);
       return devices.save(channel, { passkey: { credential } }, true);
     }
     case "subscribe": {
@@ -99,46 +83,10 @@ async function receiveNote(
     case "quiet":
       return devices.save(channel, { quiet: note.quiet }, true);
     case "moved":
-      return finishMove(devices, channel, note.number);
+      return devices.finishMove(channel, note.number);
     case "leave":
       return devices.unlink(channel);
   }
-}
-
-/** The latest change up to which the device, by its own list, holds every outcome. */
-function outcomesThrough(feed: Feed, link: DesktopLink, onDevice: Map<number, number>): number {
-  let through = link.outcomesThrough;
-  for (const [slot, { version }] of feed.outcomes) {
-    // A device that was restored from a backup may hold an older version of an outcome that it once had.
-    const held = onDevice.get(slot) ?? (version <= link.outcomesThrough ? version : -1);
-    if (held < version) return Math.min(through, version - 1);
-    through = Math.max(through, version);
-  }
-  return through;
-}
-
-function receiveSync(
-  { feed, requests, orders, devices, views, pusher, numbering }: ReceiverDependencies,
-  channel: Channel,
-  { held, visible, change = 0, removed = [], protocol = 1, orders: open }: Extract<DeviceMessage, { type: "sync" }>,
-): void {
-  const { id, name } = channel.link;
-  const onDevice = new Map(held);
-  const update = `The app on ${name} is newer than this Sayso. Update Sayso, and start it again.`;
-  channel.setProblem("version", protocol > PROTOCOL_VERSION ? update : undefined);
-  for (const removal of removed) devices.checkRemoval(removal, name);
-  numbering.deviceHasSeen(channel, change);
-  // The device holds an outcome for a card that is open here. So the state was restored, and the card is asked again.
-  for (const [number, { version }] of [...feed.cards]) {
-    if ((onDevice.get(number) ?? 0) > version && channel.link.may !== "view") requests.renew(number);
-  }
-  Object.assign(channel, { visible, openOrders: open ? [...open.sending, ...open.confirmed] : [] });
-  orders.checkKnown(channel, open?.confirmed ?? []);
-  pusher.seen(id, new Set(visible ? onDevice.keys() : []));
-  views.show(channel);
-  const through = outcomesThrough(feed, channel.link, onDevice);
-  if (through !== channel.link.outcomesThrough) devices.save(channel, { outcomesThrough: through });
-  channel.resendMissing(onDevice);
 }
 
 function recordContact(devices: Devices, channel: Channel, { epoch, keyring }: OpenedMessage): void {
@@ -183,7 +131,7 @@ export async function receiveMessage(
     case "query":
       return queries.receive(channel, message);
     case "sync":
-      return receiveSync(needs, channel, message);
+      return needs.sync.receive(channel, message);
     case "unreadable": {
       const { name, id } = message;
       if (name === "order" && id) return orders.refuse(channel, id, UNKNOWN_ORDER);

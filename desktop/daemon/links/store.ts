@@ -1,13 +1,20 @@
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import envPaths from "env-paths";
 import type { DeviceView, Removal } from "../../../shared/device.ts";
+import type { Home } from "../../../shared/home.ts";
 import { toBase64, toJson } from "../../../shared/link/bytes.ts";
 import type { DesktopLink } from "../../../shared/link/desktop.ts";
 import { seal } from "../../../shared/link/keyring.ts";
 import { pendingMoveCode } from "../../../shared/link/move.ts";
+import type { Params, Results } from "../../../shared/socket.ts";
 import { messageOf, oneLine } from "../../../shared/text.ts";
-import type { Database } from "../database.ts";
-import type { Grants } from "../grants.ts";
+import { attempt } from "../../workspace/index.ts";
+import { ConfigFile } from "../config.ts";
+import { claimHome, type Database, withDatabase } from "../database.ts";
+import { Grants } from "../grants.ts";
+import { ProjectNames } from "../project-names.ts";
 import { Table } from "../table.ts";
-import type { Marks } from "./marks.ts";
 
 /** All that is left of a removed link. It has no keys. */
 export interface RemovedLink {
@@ -20,7 +27,7 @@ export interface RemovedLink {
   frame?: string;
 }
 
-type Identity = ReturnType<Marks["identity"]> & { isCopy?: boolean };
+type Identity = ReturnType<RemovalMarkers["identity"]> & { isCopy?: boolean };
 
 /** How many removals the devices are told of. */
 const LISTED_REMOVALS = 20;
@@ -29,29 +36,64 @@ const LISTED_REMOVALS = 20;
 export const foldName = (name: string): string =>
   oneLine(name, 48).normalize("NFKC").toLowerCase().replace(/['‘’]/g, "");
 
+/** Marker files for removed devices, kept outside SAYSO_HOME, so that restoring a backup cannot bring one back. */
+export interface RemovalMarkers {
+  /** Identifies the state file and the folder of markers on this disk. A copy of either has another identity. */
+  identity(): { state: string; marks?: string };
+  isRemoved(link: string): boolean;
+  markRemoved(link: string): void;
+}
+
+function fileIdentity(path: string): string {
+  const { ino, birthtimeNs } = statSync(path, { bigint: true });
+  return `${ino} ${birthtimeNs}`;
+}
+
+/** Each marker is an empty file. Sayso also runs where it cannot write them, and then asks after every restore. */
+export function markersOnDisk(home: Home): RemovalMarkers {
+  const folder = join(envPaths("sayso", { suffix: "" }).config, "removed-devices");
+  function create(name: string): boolean {
+    try {
+      mkdirSync(folder, { recursive: true, mode: 0o700 });
+      if (!existsSync(join(folder, name))) writeFileSync(join(folder, name), "");
+      return true;
+    } catch {
+      return false;
+    }
+  }
+  return {
+    identity: () => ({
+      state: fileIdentity(home.state),
+      marks: create("created") ? fileIdentity(join(folder, "created")) : undefined,
+    }),
+    isRemoved: (link) => existsSync(join(folder, link)),
+    markRemoved: (link) => void create(link),
+  };
+}
+
 /** The stored links. The daemon uses it, and so does `sayso devices` while the daemon is stopped. */
 export class LinkStore {
   readonly #settings: Table<Identity>;
   readonly #database: Database;
   readonly #grants: Grants;
-  readonly #marks: Marks;
+  readonly #markers: RemovalMarkers;
   readonly #links: Table<DesktopLink>;
   readonly #removed: Table<RemovedLink>;
 
   /** If the state may be older than a removal, every device in it is left unconfirmed. */
-  constructor(database: Database, grants: Grants, marks: Marks) {
+  constructor(database: Database, grants: Grants, markers: RemovalMarkers) {
     this.#database = database;
     this.#grants = grants;
-    this.#marks = marks;
+    this.#markers = markers;
     this.#links = new Table(database, "links");
     this.#removed = new Table(database, "removals");
     this.#settings = new Table(database, "settings");
-    const now = marks.identity();
+    const now = markers.identity();
     const stored = this.#settings.get("identity");
     const last = stored ?? now;
     const isCopy = last.state !== now.state;
-    const marked = this.all().filter(({ id }) => marks.isRemoved(id));
-    // The marks list every removal only if they were not copied along with the state, or left on another machine.
+    const marked = this.all().filter(({ id }) => markers.isRemoved(id));
+    // The markers list every removal only if they were not copied along with the state, or left on another machine.
     const mayLackRemovals = isCopy && (!now.marks || last.marks !== now.marks);
     if (marked.length > 0 || mayLackRemovals) {
       database.writeDurably(() => {
@@ -59,7 +101,7 @@ export class LinkStore {
       });
     }
     for (const link of marked) this.remove(link, Date.now());
-    for (const { id, at } of this.#removed.all()) if (at) marks.markRemoved(id);
+    for (const { id, at } of this.#removed.all()) if (at) markers.markRemoved(id);
     if (!stored || isCopy || last.marks !== now.marks) {
       this.#settings.put("identity", { ...now, isCopy: isCopy || stored?.isCopy });
     }
@@ -108,7 +150,7 @@ export class LinkStore {
       this.#links.delete(id);
       this.#removed.put(id, { id, at, token, peer, frame });
     });
-    if (at) this.#marks.markRemoved(id);
+    if (at) this.#markers.markRemoved(id);
     this.purgeKeys();
   }
 
@@ -127,11 +169,7 @@ export class LinkStore {
 
   /** Erased keys linger in the database's journal until it is emptied. */
   purgeKeys(): void {
-    try {
-      this.#database.purge();
-    } catch {
-      // The database reports the problem, and the change that erased the keys is stored all the same.
-    }
+    attempt(() => this.#database.purge());
   }
 
   removals(): Removal[] {
@@ -140,16 +178,41 @@ export class LinkStore {
   }
 
   /** The removed links whose device has not been sent its message. */
-  untold(): RemovedLink[] {
+  withUnsentMessage(): RemovedLink[] {
     return this.#removed.all().filter(({ frame }) => frame);
   }
 
-  told(removed: RemovedLink): void {
+  messageSent(removed: RemovedLink): void {
     if (removed.at) this.#removed.put(removed.id, { ...removed, token: "", frame: undefined });
     else this.#removed.delete(removed.id);
   }
 }
 
 export function isPaired(database: Database, link: string): boolean {
-  return new Table(database, "links").get(link) !== undefined;
+  return database.get("SELECT 1 FROM links WHERE id = ?", link) !== undefined;
+}
+
+export type StoppedMethod = "devices" | "devices/find" | "devices/remove" | "devices/keep";
+
+const handlers: { [M in StoppedMethod]: (store: LinkStore, params: Params<M>) => Results[M] } = {
+  devices: (store) => store.all().flatMap((link) => (link.status === "welcomed" ? [] : store.view(link))),
+  "devices/find": (store, { name }) => store.view(store.named(name).at(-1) as DesktopLink),
+  "devices/remove": (store, { name, grants }) => store.removeDevice(name, grants),
+  "devices/keep": (store, params) => {
+    for (const link of store.named(params.name)) store.put({ ...link, unconfirmed: undefined }, true);
+    return handlers["devices/find"](store, params);
+  },
+};
+
+/** Does what the daemon would, on its stored state. It holds the daemon's lock, so that none starts meanwhile. */
+export function callWhileStopped<M extends StoppedMethod>(home: Home, method: M, params: Params<M>): Results[M] {
+  const release = claimHome(home);
+  try {
+    return withDatabase(home.state, (database) => {
+      const grants = new Grants(database, new ProjectNames(database), new ConfigFile(home.config, database));
+      return handlers[method](new LinkStore(database, grants, markersOnDisk(home)), params);
+    });
+  } finally {
+    release();
+  }
 }

@@ -21,12 +21,14 @@ interface Watch {
   /** What the last page said besides steps. */
   about?: string;
   askedAt: number;
-  sentAt: number;
+  /** The earliest time for the next page. Each page moves it on by one gap. */
+  nextAt: number;
   timer?: NodeJS.Timeout;
 }
 
-/** A step that comes alone is sent at once. The rest of a burst shares a frame. */
+/** Each page is a write at the relay. A few in a row go at once, and after those there is one in each gap. */
 const PAGE_GAP_MS = 250;
+const PAGES_AT_ONCE = 6;
 /** Each tab of a browser may show a run. */
 const WATCHES_PER_DEVICE = 4;
 
@@ -56,7 +58,7 @@ export class Watchers {
     if (!copy) return;
     // A restored desktop may have used the copy's versions again, for other steps.
     const version = copy.change < (channel.link.restoredChange ?? 0) ? 0 : copy.version;
-    const watch = { channel, run, version, askedAt: Date.now(), sentAt: 0 };
+    const watch = { channel, run, version, askedAt: Date.now(), nextAt: 0 };
     this.#watches.push(watch);
     this.#send(watch);
   }
@@ -75,7 +77,7 @@ export class Watchers {
   }
 
   #sendSoon(watch: Watch): void {
-    const delay = Math.max(0, PAGE_GAP_MS - Math.abs(Date.now() - watch.sentAt));
+    const delay = Math.min(Math.max(watch.nextAt - Date.now(), 0), PAGE_GAP_MS);
     watch.timer ??= setTimeout(() => this.#send(watch), delay).unref();
   }
 
@@ -90,7 +92,8 @@ export class Watchers {
       const about = JSON.stringify({ ...page, from: undefined, steps: undefined });
       if (about === watch.about) return;
       channel.reply({ type: "steps", change: feed.nextChange(), page });
-      Object.assign(watch, { version: page.to, about, sentAt: Date.now() });
+      const nextAt = Math.max(watch.nextAt, Date.now() - (PAGES_AT_ONCE - 1) * PAGE_GAP_MS) + PAGE_GAP_MS;
+      Object.assign(watch, { version: page.to, about, nextAt });
       if (page.more) this.#sendSoon(watch);
     } catch (error) {
       log(messageOf(error));

@@ -26,7 +26,7 @@ const keyOf = (device: Device, id: string): string => `${device.link ?? "desk"} 
 const isOpen = ({ state }: StoredOrder): boolean => state === "queued" || state === "handedOver";
 const statusOf = ({ id, state, reason, session, at }: StoredOrder): OrderStatus => ({ id, state, reason, session, at });
 
-/** Carries each order to its run at most once, through crashes and repeats. Every state is stored before it is told. */
+/** Carries each order to its run at most once, through crashes and repeats. A state is stored before it is reported. */
 export class Orders extends EventEmitter<{ change: [] }> {
   readonly #database: Database;
   readonly #table: Table<StoredOrder>;
@@ -34,6 +34,8 @@ export class Orders extends EventEmitter<{ change: [] }> {
   readonly #tasks: Tasks;
   /** By key, the oldest first. */
   readonly #orders: Map<string, StoredOrder>;
+  /** Those that have not ended. Every live run looks through them at each change. */
+  readonly #openOrders = new Map<string, StoredOrder>();
   /** The keys of the open orders that their adapter has said it has. */
   readonly #received = new Set<string>();
 
@@ -46,6 +48,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
     this.#runs = runs;
     this.#tasks = tasks;
     this.#orders = new Map(this.#table.all().map((order) => [keyOf(order.device, order.id), order]));
+    for (const [key, order] of this.#orders) if (isOpen(order)) this.#openOrders.set(key, order);
     for (const order of this.#open()) {
       if (!order.target) this.#giveUp(order, "Sayso restarted while the task was starting. Look for it under Runs.");
       else if (!runs.find(order.target.run)) this.#giveUp(order, "The run has ended.");
@@ -87,7 +90,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
     }
     this.#save(stored);
     if (sent.to === "folder") this.#startTask(stored, sent);
-    else this.#applyHere(stored);
+    else this.#switchGatedRunToPlan(stored);
     return this.status(device, sent.id) as OrderStatus;
   }
 
@@ -123,7 +126,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
     received: string | undefined,
     signal: AbortSignal,
   ): Promise<{ id: string; order: RunOrder }> {
-    if (received && this.#open().some(({ device, id }) => keyOf(device, id) === received)) this.#received.add(received);
+    if (received && this.#openOrders.has(received)) this.#received.add(received);
     for (;;) {
       for (const stored of this.#open(run)) {
         const id = keyOf(stored.device, stored.id);
@@ -131,7 +134,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
         if (stored.state === "queued" ? this.#handOver(stored, run, listener) : stored.listener === listener) {
           if (!this.#received.has(id)) return { id, order };
         } else if (stored.state === "handedOver") {
-          this.#giveUp(stored, "The connection to the agent was lost before it said whether it had this.");
+          this.#giveUp(stored, "The connection to the agent was lost, so it may or may not have received this.");
         }
       }
       await once(this, "change", { signal });
@@ -153,7 +156,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
   endRun(run: Run): void {
     for (const order of this.#open(run)) {
       if (order.state === "queued") this.#handOver(order, run, "");
-      else this.#giveUp(order, "The run ended before it said whether it had this.");
+      else this.#giveUp(order, "The run ended, so the agent may or may not have received this.");
     }
   }
 
@@ -167,7 +170,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
   }
 
   #open(run?: Run): StoredOrder[] {
-    return [...this.#orders.values()].filter((order) => isOpen(order) && (!run || order.target?.run === run.report.id));
+    return [...this.#openOrders.values()].filter((order) => !run || order.target?.run === run.report.id);
   }
 
   /** The order as an adapter will get it. Throws the reason if it cannot be taken. */
@@ -183,7 +186,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
   }
 
   /** Sayso keeps a gated run's mode itself, so it needs no adapter to switch one to plan mode. */
-  #applyHere(order: StoredOrder): void {
+  #switchGatedRunToPlan(order: StoredOrder): void {
     const run = order.target && this.#runs.find(order.target.run);
     if (!run?.gated || order.order?.type !== "plan" || !this.#handOver(order, run, "")) return;
     this.#runs.switchToPlan(run);
@@ -238,6 +241,8 @@ export class Orders extends EventEmitter<{ change: [] }> {
     const key = keyOf(order.device, order.id);
     this.#table.put(key, order);
     this.#orders.set(key, order);
+    if (isOpen(order)) this.#openOrders.set(key, order);
+    else this.#openOrders.delete(key);
     this.emit("change");
     return order;
   }

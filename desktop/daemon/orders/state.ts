@@ -35,7 +35,7 @@ const whyNotNow: Record<OrderType, string> = {
   plan: "The run is already in plan mode.",
   compact: "The run is in the middle of a turn. Stop it or let it finish first.",
   freshContext: "The run is in the middle of a turn. Stop it or let it finish first.",
-  dismiss: "The run has gone on.",
+  dismiss: "The run is working again.",
 };
 
 /** Says why a run cannot take an order at this moment, if it cannot. `mode` is the run's. */
@@ -48,7 +48,7 @@ export function refusalOf(
   const { endedAt, continuedAs, turn } = run.progress;
   if (endedAt) return continuedAs ? "The run was replaced by a new session before it got this." : "The run has ended.";
   const isKnown = run.report.orders?.includes(type) || (type === "plan" && run.gated);
-  if (!isKnown) return `${run.report.agent} has no means to take this order now.`;
+  if (!isKnown) return `${run.report.agent} cannot do this from a device right now.`;
   if (type === "message" && run.report.whyNoMessage) return run.report.whyNoMessage;
   if (!ordersOf(run, mode).includes(type)) return whyNotNow[type];
   if (type === "message" && isLooser(mode, shown.mode)) {

@@ -4,6 +4,7 @@ import { randomId, toBase64 } from "../../../shared/link/bytes.ts";
 import { PUSH_FRAME_BYTES } from "../../../shared/link/frame.ts";
 import { type Push, pushBody } from "../../../shared/link/push.ts";
 import { messageOf } from "../../../shared/text.ts";
+import { isLargerThan } from "../cards/size.ts";
 import { type PushItem, timing } from "./timing.ts";
 import { endpointProblem, type PostResult, post, VapidToken } from "./web-push.ts";
 
@@ -44,7 +45,7 @@ function* framesFor(target: PushTarget, id: string, reason: Push["reason"], item
   const push = { id, reason, count: items.length, headlines: [] };
   const card = items.length === 1 ? items[0]?.card : undefined;
   // Sealing a large card only to find that it does not fit would hold the daemon up.
-  if (card && JSON.stringify(card.body).length < PUSH_FRAME_BYTES) {
+  if (card && !isLargerThan(card.body, PUSH_FRAME_BYTES)) {
     yield target.seal(push, card);
     if (card.before) yield target.seal(push, { ...card, before: undefined });
   }
@@ -64,15 +65,15 @@ function* bodiesFor(
   reason: Push["reason"],
   items: PushItem[],
 ): Generator<{ text: string; isSealed: boolean }> {
-  const parcel = { link: target.id, move: target.moveCode?.() };
+  const envelope = { link: target.id, move: target.moveCode?.() };
   let room = BODY_BYTES;
   for (const frame of framesFor(target, id, reason, items)) {
-    const text = pushBody(target.appUrl, { ...parcel, frame: toBase64(frame) });
+    const text = pushBody(target.appUrl, { ...envelope, frame: toBase64(frame) });
     if (Buffer.byteLength(text) > room) continue;
     room = Buffer.byteLength(text) - 1;
     yield { text, isSealed: true };
   }
-  yield { text: pushBody(target.appUrl, parcel), isSealed: false };
+  yield { text: pushBody(target.appUrl, envelope), isSealed: false };
 }
 
 /** Sends pushes to one device, and keeps track of whether they arrive. */

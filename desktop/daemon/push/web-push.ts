@@ -62,7 +62,7 @@ export class VapidToken {
 }
 
 const TIMEOUT_MS = 15_000;
-/** A phone that was off overnight still hears of a card that waits. */
+/** A phone that was off overnight still gets the push for a waiting card. */
 const TTL_SECONDS = 24 * 3600;
 const REASON_LENGTH = 200;
 

@@ -10,9 +10,9 @@ import { folderOf } from "../cards/call.ts";
 import type { Draft, StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
 import { appliesTo, draftGrant, type Grants } from "../grants.ts";
-import type { Reads } from "../runs/reads.ts";
 import { type Run, sessionOf } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
+import type { Reads } from "../runs/store.ts";
 import { hasSecret } from "../secrets.ts";
 
 const ASKED_LENGTH = 2000;
@@ -64,8 +64,13 @@ export class Judge {
     return { draft: { ...assessed.draft, choices } };
   }
 
-  recheck(asked: RunRequest, withGrants: boolean, card: StoredCard, files: boolean): ReturnType<typeof recheck> {
-    return this.#upToDate(asked, withGrants, (situation) => recheck(situation, card, { files }));
+  recheck(
+    asked: RunRequest,
+    withGrants: boolean,
+    { snapshot, renewal }: StoredCard,
+    files: boolean,
+  ): ReturnType<typeof recheck> {
+    return this.#upToDate(asked, withGrants, (situation) => recheck(situation, { snapshot, renewal }, { files }));
   }
 
   /** If the gate cannot tell, the call counts as one that does. */
@@ -120,19 +125,12 @@ export class Judge {
     const child = request.child ?? (lineage?.map(({ name }) => name).join(" › ") || undefined);
     const { lastWords: words, lastCommand: command } = run.progress;
     const { name: project, branch } = run.place;
+    const [title, mode] = [this.#runs.title(run), this.#runs.label(run)];
     return {
       id: randomId(),
       ...own,
       line,
-      run: {
-        id,
-        title: this.#runs.title(run),
-        agent,
-        project,
-        branch,
-        mode: this.#runs.label(run),
-        child: child?.slice(0, 200),
-      },
+      run: { id, title, agent, project, branch, mode, child: child?.slice(0, 200) },
       body,
       flags,
       consequences,

@@ -4,28 +4,28 @@ import type { StaleCode } from "../cards/draft.ts";
 export type RenewalCode = StaleCode | "allowanceRemoved" | "secretLost" | "restored" | "deviceRemoved";
 
 const sentences: Record<RenewalCode | "waiterGone" | "tooManyCards" | "alreadySettled", string> = {
-  fileChanged: "The file changed while the last card was out, so that card no longer holds.",
-  planChanged: "The plan changed while the last card was out, so that card no longer holds.",
-  risksChanged: "The run's mode or the call's risks changed while the last card was out.",
-  deletesChanged: "The files that this deletes changed while the last card was out, and may go on changing.",
-  consequencesChanged: "What this command would do changed while the last card was out. Its files may go on changing.",
+  fileChanged: "The file changed after the earlier card was made.",
+  planChanged: "The plan changed after the earlier card was made.",
+  risksChanged: "The run's mode or this call's risks changed after the earlier card was made.",
+  deletesChanged: "The files that this deletes changed after the earlier card was made. They may still be changing.",
+  consequencesChanged: "What this command would do changed after the earlier card was made. It may change again.",
   allowanceRemoved: "The rule or grant that allowed this call has been removed.",
-  restored: "Sayso's state was restored from a backup, so answers to the last card no longer count.",
-  deviceRemoved: "The device that answered the last card has been removed.",
-  secretLost: "Sayso restarted before it had handed the secret over, and it stores none. Send it again.",
+  restored: "Sayso was restored from a backup, so answers to the earlier card no longer count.",
+  deviceRemoved: "The device that answered the earlier card has been removed.",
+  secretLost: "Sayso restarted before the agent got your secret answer, and it never stores one. Send it again.",
   waiterGone: "The run stopped waiting.",
   tooManyCards: "Sayso is at its limit of 1,000 waiting cards. Answer some of them, or answer this one at the desk.",
-  alreadySettled: "This request has already been settled.",
+  alreadySettled: "This request has already been answered or withdrawn.",
 };
 
 const prefixes = {
   /** Words from the gate, an adapter or a person. */
   given: "",
-  grantSaved: "From now on: ",
+  grantSaved: "Allowed from now on: ",
   rulesSaved: "Always denied from now on: ",
-  makerRemoved: "The device has been removed, so this was not saved: ",
+  makerRemoved: "The device has been removed, so its grant was not saved: ",
   rulesFailed: "The rule was not saved. ",
-  notSaved: "The agent was not seen to take this answer, so this was not saved: ",
+  notSaved: "The agent never confirmed this answer, so the grant or rule was not saved: ",
 };
 
 /** Why something happened to a request. The daemon branches on codes, and people read `sentenceFor` them. */

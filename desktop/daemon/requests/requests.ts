@@ -111,7 +111,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     const problem = card && (answerProblem(card, answer) ?? (await formProblem(card, answer)));
     if (problem) throw new Error(problem);
     const outcome = card && (await this.answer(card.number, { ...answer, also: [...this.#waiting.keys()] }, undefined));
-    if (!outcome) throw new Error("That card has already been settled.");
+    if (!outcome) throw new Error("That card has already been answered or withdrawn.");
     return outcome;
   }
 
@@ -190,7 +190,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     return outcome;
   }
 
-  /** Keeps the look-ups by card and by run true to the request's state. `left` is the card that it no longer waits on. */
+  /** Updates the look-ups by card and by run. `left` is the card that the request no longer waits on. */
   #index(open: TrackedRequest, left: StoredCard | undefined): void {
     const { state, run, request } = open;
     if (left) for (const cards of [this.#waiting, run.blockedBy]) cards.delete(left.content.number);
@@ -199,7 +199,8 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     }
     if (state.name === "waiting" && !(request.kind === "notice" && request.passing)) {
       const { number, line, raisedAt } = state.card.content;
-      run.blockedBy.set(number, { line: maskSecrets(line, run.secrets), at: raisedAt, isCode: "tool" in request });
+      const detail = maskSecrets(request.kind === "edit" ? `Edit ${line}` : line, run.secrets);
+      run.blockedBy.set(number, { line: detail, at: raisedAt, isCode: "tool" in request });
     }
     if (state.name === "released" && state.answer.lasting) this.#needs.lasting.markUnconfirmed(open.id, run);
     else this.#needs.lasting.forget(open.id);
@@ -281,14 +282,19 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   #release(open: TrackedRequest, decision: Decision): Promise<void> {
     const waiter = this.#waiters.remove(open.id);
     this.#waiters.expectWithin(open.id, RETURN_MS);
-    return this.#tell(waiter, open, decision, false);
+    return this.#sendDecision(waiter, open, decision, false);
   }
 
   #releaseUnasked(open: TrackedRequest, decision: Decision): Promise<void> {
-    return this.#tell(this.#forget(open), open, decision, true);
+    return this.#sendDecision(this.#forget(open), open, decision, true);
   }
 
-  async #tell(waiter: Waiter | undefined, open: TrackedRequest, decision: Decision, unasked: boolean): Promise<void> {
+  async #sendDecision(
+    waiter: Waiter | undefined,
+    open: TrackedRequest,
+    decision: Decision,
+    unasked: boolean,
+  ): Promise<void> {
     const { judge, runs } = this.#needs;
     await judge
       .apply(open, decision)

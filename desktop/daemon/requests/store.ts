@@ -8,7 +8,7 @@ import { isLargerThan } from "../cards/size.ts";
 import type { Database } from "../database.ts";
 import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
-import { type History, maskOutcome } from "../history.ts";
+import type { History } from "../history.ts";
 import type { Runs } from "../runs/runs.ts";
 import { maskSecrets } from "../secrets.ts";
 import { Table } from "../table.ts";
@@ -48,8 +48,8 @@ function subjectOf({ run, request }: RunRequest, number: number, line: string): 
 }
 
 function outcomeOf(subject: Subject, { action, by, device, progress, reason }: OutcomeFacts): Outcome {
-  const sentence = reason && oneLine(sentenceFor(reason), REASON_LENGTH);
-  return maskOutcome({ ...subject, at: Date.now(), action, by, device, progress, reason: sentence });
+  const sentence = reason && maskSecrets(oneLine(sentenceFor(reason), REASON_LENGTH));
+  return { ...subject, at: Date.now(), action, by, device, progress, reason: sentence };
 }
 
 /** Stores each transition of a request, and only then tells the devices. One that cannot be stored throws. */
@@ -119,12 +119,8 @@ export class RequestStore {
       this.#history.put(settled);
       // A line of the history holds only the start of a long command.
       if (request.kind === "command" && request.command !== outcome.line) {
-        const body = {
-          kind: "command" as const,
-          command: request.command,
-          folder: request.cwd ?? run.place.cwd,
-          arguments: [],
-        };
+        const folder = request.cwd ?? run.place.cwd;
+        const body = { kind: "command" as const, command: request.command, folder, arguments: [] };
         this.#history.putRequest(outcome.number, pastRequest({ body, flags: [] }, run.secrets));
       }
       this.#grants.use(usedGrants);

@@ -4,7 +4,7 @@ import { limits } from "../../../shared/limits.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { RunReport, RunView } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
-import { disk, locate } from "../../workspace/index.ts";
+import { attempt, disk, locate } from "../../workspace/index.ts";
 import type { ConfigFile } from "../config.ts";
 import type { ProjectNames } from "../project-names.ts";
 import { afterApproval, afterTask, type GatedMode, inTask, withMode } from "./modes.ts";
@@ -91,11 +91,11 @@ export class Runs extends EventEmitter<RunEvents> {
   title(run: Run): string {
     const plain = ({ progress, report }: Run): string =>
       progress.title ?? (report.single ? report.agent : "New session");
-    const isTwin = (other: Run): boolean =>
+    const hasSameTitle = (other: Run): boolean =>
       other === run ||
       (!other.progress.endedAt && other.place.project === run.place.project && plain(other) === plain(run));
-    const place = run.report.single || run.progress.endedAt ? 0 : this.all().filter(isTwin).indexOf(run);
-    return place > 0 ? `${plain(run)} (${place + 1})` : plain(run);
+    const earlier = run.report.single || run.progress.endedAt ? 0 : this.all().filter(hasSameTitle).indexOf(run);
+    return earlier > 0 ? `${plain(run)} (${earlier + 1})` : plain(run);
   }
 
   view(run: Run): RunView {
@@ -240,14 +240,8 @@ export class Runs extends EventEmitter<RunEvents> {
     const resumed = this.ofSession(sessionOf({ report }));
     const replaced = report.continues ? this.#runs.get(report.continues) : undefined;
     const planOrder = (replaced ?? resumed)?.progress.planOrder;
-    const run = this.#add(report, place, {
-      title: resumed?.progress.title,
-      working: false,
-      turn: 0,
-      since: now,
-      at: now,
-      planOrder,
-    });
+    const title = resumed?.progress.title;
+    const run = this.#add(report, place, { title, working: false, turn: 0, since: now, at: now, planOrder });
     this.#needs.store.save(run);
     if (run.gated) this.#needs.store.saveGatedMode(report, run.gated);
     if (replaced) {
@@ -299,15 +293,9 @@ export class Runs extends EventEmitter<RunEvents> {
     this.changed(run);
     this.emit("end", run);
     const isEmpty = !progress.title && !progress.lastTurn && !progress.planOrder && !progress.continuedAs;
-    if (report.single || isEmpty) setTimeout(() => progress.endedAt && this.#forgetQuietly(run), RETURN_MS).unref();
-  }
-
-  #forgetQuietly(run: Run): void {
-    try {
-      this.#forget(run);
-    } catch {
-      // The disk is full, which the database reports. The run is forgotten when it is next pruned.
-    }
+    if (!report.single && !isEmpty) return;
+    // If the disk is full, the run is forgotten when it is next pruned.
+    setTimeout(() => progress.endedAt && attempt(() => this.#forget(run)), RETURN_MS).unref();
   }
 
   #forget(run: Run): void {

@@ -1,20 +1,48 @@
 import type { StartedTask } from "../../../shared/order.ts";
 import type { RunReport } from "../../../shared/run.ts";
+import { attempt } from "../../workspace/index.ts";
+import type { FileRead } from "../cards/assess.ts";
 import type { Database } from "../database.ts";
 import { maskValue } from "../secrets.ts";
 import { Table } from "../table.ts";
 import type { GatedMode } from "./modes.ts";
-import { Reads } from "./reads.ts";
 import { type Progress, type Run, sessionOf } from "./run.ts";
 
 const SAVE_DELAY_MS = 500;
 /** How long a gated session can be resumed with its mode and its reads. */
 const SESSION_MS = 30 * 24 * 60 * 60_000;
 
-export interface RunRecord {
+interface RunRecord {
   report: RunReport;
   place: Pick<Run["place"], "project" | "name" | "branch">;
   progress: Progress;
+}
+
+/** What each gated run knows of each file, so that it cannot write over what it has not seen. */
+export class Reads {
+  readonly #database: Database;
+
+  constructor(database: Database) {
+    this.#database = database;
+  }
+
+  find(run: string, paths: string[]): FileRead[] {
+    const sql = "SELECT seen, written FROM reads WHERE run = ? AND path = ?";
+    return paths.flatMap((path) => {
+      const row = this.#database.get<{ seen: string | null; written: string | null }>(sql, run, path);
+      return row ? { path, seen: row.seen ?? undefined, written: row.written ?? undefined } : [];
+    });
+  }
+
+  add(run: string, reads: FileRead[]): void {
+    for (const { path, seen, written } of reads) {
+      this.#database.run("INSERT OR REPLACE INTO reads VALUES (?, ?, ?, ?)", run, path, seen ?? null, written ?? null);
+    }
+  }
+
+  forget(run: string): void {
+    this.#database.run("DELETE FROM reads WHERE run = ?", run);
+  }
 }
 
 /** What is stored of runs: each one's progress, and each gated session's mode and reads. */
@@ -61,11 +89,8 @@ export class RunStore {
   flush(): void {
     clearTimeout(this.#timer);
     this.#timer = undefined;
-    try {
-      for (const run of this.#unsaved) this.save(run);
-    } catch {
-      // They stay unsaved, and are tried again with the next change.
-    }
+    // One that fails stays unsaved, and is tried again with the next change.
+    for (const run of this.#unsaved) attempt(() => this.save(run));
   }
 
   delete(run: Run): void {

@@ -1,4 +1,4 @@
-import { isWhole, nameOf } from "../../../shared/place.ts";
+import { isWhole, isWithin, nameOf } from "../../../shared/place.ts";
 import { type FileUsage, fileUsages, programFolders, temporaryFolders, type Use } from "../programs/files.ts";
 import { folderOptions, subcommandDepth } from "../programs/syntax.ts";
 import { under } from "../shell/folders.ts";
@@ -11,6 +11,7 @@ import { filterOf, reachedIn, type SearchFilter } from "./search.ts";
 import type { DiskView } from "./view.ts";
 
 const MOST_FOLDER_OPTIONS = 16;
+const MOST_DETOURS = 8;
 
 const unlisted: { row: FileUsage; depth: number } = { row: { operands: "unknown" }, depth: 0 };
 
@@ -26,6 +27,8 @@ export interface FileAccess {
   inUnknownFolder?: boolean;
   /** The last name of the path is a symbolic link. It is set only for what is copied or moved. */
   isLink?: boolean;
+  /** For a delete: the links and folders that the path goes through, apart from the folders above `real`. */
+  detours?: string[];
   /** The target of the copy or move that puts a file here. */
   under?: string;
 }
@@ -78,6 +81,11 @@ function realEntry(path: string, view: DiskView): string {
   return `${view.real(path.slice(0, -name.length)).replace(/\/$/, "")}/${name}`;
 }
 
+function detoursOf(path: string, real: string, view: DiskView): string[] {
+  const slashes = path === real ? [] : [...path.matchAll(/(?<=.)\//g)].slice(-MOST_DETOURS);
+  return slashes.map(({ index }) => realEntry(path.slice(0, index), view)).filter((entry) => !isWithin(real, entry));
+}
+
 function record(named: PathWord[], trace: Trace, recursive = false, notesLinks = false): FileAccess[] {
   const { view, effects, folder } = trace;
   const accesses = pathsAmong(named, view).flatMap(({ word, use }) =>
@@ -86,7 +94,8 @@ function record(named: PathWord[], trace: Trace, recursive = false, notesLinks =
       const inUnknownFolder = !trace.isFolderKnown && !isWhole(path) && path[0] !== "~";
       const guessed = inUnknownFolder || (!word.known && /[$`…{]/.test(word.text));
       const isLink = notesLinks && real !== realEntry(under(folder, path), view);
-      return { named: path, real, use, recursive, guessed, inUnknownFolder, isLink };
+      const detours = use === "deletes" ? detoursOf(under(folder, path), real, view) : undefined;
+      return { named: path, real, use, recursive, guessed, inUnknownFolder, isLink, detours };
     }),
   );
   for (const each of accesses) effects.accesses.push(each);

@@ -19,6 +19,8 @@ export interface RaisedFlag extends Flag {
   targets?: string[];
   /** The delete takes whole folders. */
   recursive?: boolean;
+  /** The path to one target goes through an earlier one. If that has gone by then, the later target stays. */
+  mayMissSome?: boolean;
 }
 
 export interface PartFlag extends RaisedFlag {

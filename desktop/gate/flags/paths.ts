@@ -112,7 +112,14 @@ export function deleteFlags(accesses: readonly FileAccess[], recursive: boolean,
   if (!hits.length || hits.some(({ guessed }) => guessed)) {
     return [raise("deletes", "It removes files, and which ones cannot be known.", cause)];
   }
-  return [{ ...raise("deletes", `It removes ${named}.`, cause), targets: accesses.map(({ real }) => real), recursive }];
+  const targets = accesses.map(({ real }) => real);
+  const removed = new Set<string>();
+  let mayMissSome: true | undefined;
+  for (const { real, detours = [] } of accesses) {
+    if (detours.some((entry) => removed.has(entry))) mayMissSome = true;
+    removed.add(real);
+  }
+  return [{ ...raise("deletes", `It removes ${named}.`, cause), targets, recursive, mayMissSome }];
 }
 
 /** What is moved into a temporary folder can then be deleted with no flag, so the move itself counts as the loss. */

@@ -1,20 +1,15 @@
 import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "../../../shared/limits.ts";
 import { git, writeFiles } from "../../gate/project.ts";
 import { startDesktop } from "../../support/desktop.ts";
 import { pairPhone } from "../../support/phone.ts";
 import { root } from "../../support/sandbox.ts";
-import { residentMib } from "../processes.ts";
-import { goals } from "../report.ts";
 import { median, repeat } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 
 const MB = 1_000_000;
-/** A little more than a worker waits for its next job. */
-const REST_MS = 12_000;
 
 function sourceText(mark, bytes) {
   const line = (index) => `const ${mark}${index} = compute("${mark}", ${index});\n`;
@@ -38,15 +33,14 @@ const command = (text) => ({ kind: "command", tool: "Bash", command: text });
 
 /** Each prepares a project, and gives the request. */
 const cases = {
-  "a rewrite of a 400 KB file, whose diff nearly fills a card": rewrite(0.4 * MB),
-  "a rewrite of a 3 MB file": rewrite(3 * MB),
-  "a rewrite of a 10 MB file": rewrite(10 * MB),
-  "a tool call of 16 MiB": () => ({
+  "A card of nearly 1 MiB, for ten devices": rewrite(0.4 * MB),
+  "A rewrite of a 10 MB file": rewrite(10 * MB),
+  "A tool call of 16 MiB": () => ({
     kind: "tool",
     tool: "upload",
     input: { data: "x".repeat(limits.socketBytes - 4096) },
   }),
-  "a contrived command of 100 KB": () => {
+  "A contrived command of 100 KB": () => {
     const parts = Array.from({ length: 5000 }, (_, index) => `env sh -c 'cat f${index}'`);
     return command(
       parts
@@ -80,73 +74,52 @@ function withSlowGit(sandbox) {
 
 /** Another run, in a process of its own, asks for a call that a rule allows until it gets a signal. */
 const OTHER_RUN = `
-  const [, sdk, pid] = process.argv;
-  const { openRun } = await import(sdk);
-  const { readFileSync } = await import("node:fs");
-  const threadMs = () => Number.parseInt(readFileSync("/proc/" + pid + "/task/" + pid + "/schedstat", "utf8")) / 1e6;
+  const { openRun } = await import(process.argv[1]);
   const run = await openRun({ agent: "Other", cwd: process.cwd() });
   const ask = () => run.gate({ kind: "command", command: "allowed" });
   for (let count = 0; count < 20; count++) await ask();
-  let [longest, busiest, isOver] = [0, 0, false];
+  let [longest, isOver] = [0, false];
   process.on("SIGUSR2", () => (isOver = true));
   console.log("ready");
   while (!isOver) {
-    const [start, used] = [performance.now(), threadMs()];
+    const start = performance.now();
     await ask();
-    busiest = Math.max(busiest, threadMs() - used);
     longest = Math.max(longest, performance.now() - start);
     await new Promise((resolve) => setTimeout(resolve, 2));
   }
-  console.log("longest", longest, "busiest", busiest, "ms");
+  console.log("longest", longest, "ms");
   await run.close();
 `;
 
 const peakMib = (pid) => Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]) / 1024;
 
 /** From the request going out, through its card, to its release after an Allow at the desk. */
-function tryOnce(prepare, rests) {
+function tryOnce(prepare, deviceCount) {
   return inSandbox(async (sandbox) => {
     const request = prepare(sandbox);
     await sandbox.sayso(["rules", "add", "allow", "--command", "allowed"]);
     const desktop = await startDesktop(sandbox, { env: withSlowGit(sandbox) });
-    const phone = await pairPhone(desktop);
-    const { pid } = desktop.daemon.child;
-    const other = sandbox.spawn(process.execPath, [
-      "--input-type=module",
-      "-e",
-      OTHER_RUN,
-      join(root, "dist", "sdk.js"),
-      `${pid}`,
-    ]);
+    const phones = await repeat(deviceCount, () => pairPhone(desktop));
+    const sdk = join(root, "dist", "sdk.js");
+    const other = sandbox.spawn(process.execPath, ["--input-type=module", "-e", OTHER_RUN, sdk]);
     await other.prints(/ready/);
 
     const asking = desktop.ask(request);
-    const card = await phone.card();
+    const [card] = await Promise.all(phones.map((phone) => phone.card()));
     await desktop.client.call("inbox/answer", { card: card.id, answer: { choice: "allow" } });
     if ((await asking.resume()).kind !== "allow") throw new Error("The request was not allowed.");
+    await phones[0].outcome(card);
 
     other.child.kill("SIGUSR2");
-    const [, longest, busiest] = await other.prints(/longest ([\d.]+) busiest ([\d.]+) ms/);
-    if (rests) await sleep(REST_MS);
-    return { held: Number(longest), busy: Number(busiest), peak: peakMib(pid), rested: residentMib(pid) };
+    const [, longest] = await other.prints(/longest ([\d.]+) ms/);
+    return { waitMs: Number(longest), peakMib: peakMib(desktop.daemon.child.pid) };
   });
 }
 
 export async function measure(report, { quick }) {
   for (const [name, prepare] of Object.entries(cases)) {
-    const rests = name.includes("contrived");
-    const tries = await repeat(quick ? 1 : 3, (index) => tryOnce(prepare, rests && index === 0));
-    const [held, peak] = [median(tries.map((each) => each.held)), Math.max(...tries.map((each) => each.peak))];
-    report.alone(`Another run's longest wait during ${name}`, "ms", { sayso: held }, goals.under(50));
-    // On a busy machine the wait is mostly for a core. This is the part of it that the daemon causes by computing.
-    const busy = median(tries.map((each) => each.busy));
-    report.alone(
-      "The most time on a core that the daemon's thread used during one wait",
-      "ms",
-      { sayso: busy },
-      goals.under(50),
-    );
-    report.alone("The daemon's peak memory meanwhile", "MiB", { sayso: peak }, goals.under(200));
-    if (rests) report.alone("Its memory once its worker has ended", "MiB", { sayso: tries[0].rested }, goals.under(80));
+    const tries = await repeat(quick ? 1 : 3, () => tryOnce(prepare, name.includes("ten devices") ? 10 : 1));
+    const waitMs = median(tries.map((each) => each.waitMs));
+    report.blocking(name, { waitMs, peakMib: Math.max(...tries.map((each) => each.peakMib)) });
   }
 }

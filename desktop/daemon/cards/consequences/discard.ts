@@ -50,7 +50,7 @@ async function lostWork(
 
 async function mustBeCommit({ folder }: GitCommand, name: string): Promise<string> {
   const commit = await commitOf(folder, name === "-" ? "@{-1}" : name);
-  if (!commit) throw new UnknownEffectError(`${name} is no commit here yet.`);
+  if (!commit) throw new UnknownEffectError(`${name} is not a commit in this repository yet.`);
   return commit;
 }
 
@@ -70,7 +70,7 @@ async function reset(command: GitCommand): Promise<Consequence[]> {
   const options = readOptions(command, "hard soft mixed keep q|quiet");
   const { commit, paths } = await commitAndPaths(command, options);
   const isHard = options.has("hard");
-  if (isHard && paths.length > 0) throw new UnknownEffectError(`${paths[0]} is no commit here yet.`);
+  if (isHard && paths.length > 0) throw new UnknownEffectError(`${paths[0]} is not a commit in this repository yet.`);
   const work = isHard
     ? await lostWork(command, [], () => true, commit ?? (await headOf(command.root)))
     : { title: "Would keep every file's uncommitted changes" };
@@ -108,7 +108,7 @@ async function checkout(command: GitCommand): Promise<Consequence[]> {
     return [await (commit ? checkoutPaths(command, paths, commit) : lostWork(command, paths, isUnstaged))];
   // Without force, git refuses to switch where that would lose work.
   if (!isForced) return [{ title: NOTHING_LOST }];
-  if (paths.length > 0) throw new UnknownEffectError(`${paths[0]} is no branch here yet.`);
+  if (paths.length > 0) throw new UnknownEffectError(`${paths[0]} is not a branch in this repository yet.`);
   return [await lostWork(command, [], () => true, commit ?? (await headOf(command.root)))];
 }
 
@@ -155,7 +155,7 @@ async function clean(command: GitCommand): Promise<Consequence[]> {
   const folders = names.filter((name) => name.endsWith("/")).length;
   const parts = [
     names.length > folders && counted(names.length - folders, "file"),
-    folders > 0 && `${counted(folders, "folder")} with all that is in ${folders > 1 ? "them" : "it"}`,
+    folders > 0 && `${counted(folders, "folder")} and everything in ${folders > 1 ? "them" : "it"}`,
   ];
   return [
     {

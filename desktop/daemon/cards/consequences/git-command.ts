@@ -26,7 +26,7 @@ const plainOptions: Record<string, number> = { "-C": 2, "-P": 1, "--no-pager": 1
 export function wordsOf({ words, operands: [subcommand], isExact }: ParsedCommand): string[] {
   let at = /(^|\/)git$/.test(words[0] ?? "") ? 1 : 0;
   while (Object.hasOwn(plainOptions, words[at] ?? "")) at += plainOptions[words[at] ?? ""] ?? 1;
-  if (words[at] !== subcommand) throw new UnknownEffectError("It gives git settings of its own.");
+  if (words[at] !== subcommand) throw new UnknownEffectError("The command overrides git's settings.");
   if (!isExact) throw new UnknownEffectError("Some of its words or variables are known only when it runs.");
   return words.slice(at + 1);
 }
@@ -52,7 +52,7 @@ export function readOptions({ words, subcommand }: GitCommand, known: string): R
   const { tokens } = parseArgs({ args: words, options, tokens: true, strict: false });
   const given = tokens.filter((token) => token.kind === "option");
   const stray = given.find(({ name }) => !Object.hasOwn(options, name));
-  if (stray) throw new UnknownEffectError(`Sayso does not follow git ${subcommand} ${stray.rawName}.`);
+  if (stray) throw new UnknownEffectError(`Sayso cannot predict git ${subcommand} ${stray.rawName}.`);
   const operands = tokens.filter((token) => token.kind === "positional");
   const dashes = tokens.find(({ kind }) => kind === "option-terminator");
   return {

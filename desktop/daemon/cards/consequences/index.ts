@@ -23,7 +23,7 @@ import { scriptConsequence } from "./scripts.ts";
 
 const MOST_CONSEQUENCES = 6;
 
-/** Commands that change no file, branch or commit, so what follows them can be foretold. */
+/** Commands that change no file, branch or commit, so what follows them can be predicted. */
 const READERS =
   /^(cd|pwd|ls|cat|echo|printf|head|tail|wc|grep|rg|true|test|sleep|date|git (status|diff|log|show|rev-parse))$/;
 /** Git commands that leave every branch, commit and remote as it is. */
@@ -58,7 +58,7 @@ async function gitCommand(parsed: ParsedCommand): Promise<GitCommand> {
 /** `runsFirst` names a command that may change the consequence before it comes about. */
 function withCaveat(consequence: Consequence, runsFirst: string | undefined): Consequence {
   if (!runsFirst) return consequence;
-  const caveat = `That is as things stand now: ${runsFirst} runs first, and may change it.`;
+  const caveat = `This may change, because ${runsFirst} runs first.`;
   return { ...consequence, detail: consequence.detail ? `${consequence.detail} ${caveat}` : caveat };
 }
 

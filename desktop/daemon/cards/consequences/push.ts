@@ -32,7 +32,7 @@ async function defaultUpdate(
 ): Promise<Omit<Update, "force">> {
   const how = (await setting("push.default")) ?? "simple";
   if (!branch || how === "matching" || how === "nothing" || (await setting(`remote.${remote}.push`))) {
-    throw new UnknownEffectError("It names no branch, and the repository's settings do not make that plain.");
+    throw new UnknownEffectError("It names no branch, and the repository's settings do not say which one goes.");
   }
   return { source: "HEAD", target: await targetOf(setting, branch) };
 }
@@ -114,7 +114,7 @@ export async function pushConsequences(push: GitCommand, commitsBefore: GitComma
   const urls = (await lookUp(folder, ["remote", "get-url", "--push", "--all", "--", remote]))?.split("\n");
   if (!urls)
     throw new UnknownEffectError(
-      `${shownAddress(remote)} is no remote of this repository, so what it has is not known.`,
+      `${shownAddress(remote)} is not a remote of this repository, so its commits are not known.`,
     );
   if (await setting(`remote.${remote}.mirror`))
     throw new UnknownEffectError(`${remote} is set up as a mirror, which takes every branch.`);
