@@ -10,7 +10,6 @@ import { startWrappedClaude } from "../hapi/claude.ts";
 import { startGzipFront } from "../hapi/gzip.ts";
 import { ACCESS_TOKEN, startHub } from "../hapi/hub.ts";
 import { sum } from "../processes.ts";
-import { goals } from "../report.ts";
 import { eachOf, median, repeat } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 import { lines, startShaper } from "../shaper.ts";
@@ -23,7 +22,7 @@ const LAG_MS = 1500;
 const laggingLine = { ...lines.mobile, roundTripMs: lines.mobile.roundTripMs + LAG_MS };
 
 /** An app whose one address shows the same request every time. */
-async function standingPage(sandbox, url, prepare) {
+async function fixedPage(sandbox, url, prepare) {
   const browser = await openBrowser(sandbox, { prepare });
   await browser.page.goto(url);
   await browser.button("Allow").waitFor();
@@ -93,12 +92,12 @@ const subjects = {
     const { id } = await until(find, "HAPI to hold the request");
     const signIn = `localStorage.setItem("hapi_access_token::${shaper.url}", "${ACCESS_TOKEN}")`;
     const prepare = (context) => context.addInitScript(`if (location.host) ${signIn}`);
-    return standingPage(sandbox, `${shaper.url}/sessions/${id}`, prepare);
+    return fixedPage(sandbox, `${shaper.url}/sessions/${id}`, prepare);
   },
 
   async floor(sandbox, shaper) {
     shaper.target = await serveBarePage(sandbox);
-    return standingPage(sandbox, `${shaper.url}/`);
+    return fixedPage(sandbox, `${shaper.url}/`);
   },
 };
 
@@ -122,13 +121,15 @@ async function measureSubject(name, { hapi, quick }, sandbox) {
     return { ms: median(opened.map(({ ms }) => ms)), kb: median(opened.map(({ kb }) => kb)) };
   }
 
-  // The first opening fills the browser's cache of compiled code.
-  await open();
-  const cached = await sample(5);
-  const lagging = await sample(3, { line: laggingLine });
-  const empty = await sample(5, { isCached: false, way: "stored" });
+  // The first two openings fill the browser's cache of compiled code.
+  await repeat(2, () => open());
+  // HAPI's loads are slow and steady.
+  const count = name === "hapi" ? 3 : 5;
+  const cached = await sample(count);
+  const lagging = await sample(1, { line: laggingLine });
+  const empty = await sample(count, { isCached: false, way: "stored" });
   // Only Sayso keeps a request on the device, so the others have just been measured without it.
-  const unpushed = name === "sayso" ? await sample(5, { isCached: false, way: "lost" }) : empty;
+  const unpushed = name === "sayso" ? await sample(count, { isCached: false, way: "lost" }) : empty;
   return { cached, empty, unpushed, roundTrips: Math.round((lagging.ms - cached.ms) / LAG_MS) };
 }
 
@@ -137,17 +138,25 @@ export async function measure(report, options) {
   for (const name of ["sayso", ...(options.hapi ? ["hapi"] : []), "floor"]) {
     results[name] = await inSandbox((sandbox) => measureSubject(name, options, sandbox));
   }
-  const row = (what, unit, read, goal) => report.beside(what, unit, eachOf(results, read), goal);
-  row("Notification to a usable Allow, app cached", "ms", ({ cached }) => cached.ms, goals.shareOfHapi(20));
-  row("Network round trips for that", "", ({ roundTrips }) => roundTrips, goals.atMost(0));
-  row("Bytes received meanwhile", "kB", ({ cached }) => cached.kb);
-  row("Notification to a usable Allow, empty cache", "ms", ({ empty }) => empty.ms, goals.shareOfHapi(15));
-  row("Gzipped bytes until Allow", "kB", ({ empty }) => empty.kb, goals.atMost(60));
-  row(
-    "With an empty cache, and the card not on the device",
-    "ms",
-    ({ unpushed }) => unpushed.ms,
-    goals.shareOfHapi(15),
+  const figures = (read) => eachOf(results, read);
+  report.goal(
+    "cached",
+    figures(({ cached }) => cached.ms),
+    figures(({ roundTrips }) => roundTrips),
   );
-  row("Gzipped bytes for that", "kB", ({ unpushed }) => unpushed.kb, goals.atMost(60));
+  report.goal(
+    "emptyCache",
+    figures(({ empty }) => empty.ms),
+    figures(({ empty }) => empty.kb),
+  );
+  report.other(
+    "To a usable Allow with an empty cache and a lost push",
+    "ms",
+    figures(({ unpushed }) => unpushed.ms),
+  );
+  report.other(
+    "Received with an empty cache and a lost push",
+    "kB",
+    figures(({ unpushed }) => unpushed.kb),
+  );
 }

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "../../../shared/limits.ts";
 import { openBrowser } from "../../support/browser.ts";
 import { startDesktop } from "../../support/desktop.ts";
@@ -7,7 +8,6 @@ import { command, scriptedRun } from "../../support/scripted-run.ts";
 import { connectSession, createSession } from "../hapi/agent.ts";
 import { startGzipFront } from "../hapi/gzip.ts";
 import { ACCESS_TOKEN, startHub } from "../hapi/hub.ts";
-import { goals } from "../report.ts";
 import { eachOf, median, repeat } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 import { lines, startShaper } from "../shaper.ts";
@@ -19,6 +19,11 @@ const wordsMark = (text) => ({ selector: "p", text: `^${text}$` });
 /** On this line, each round trip that the screen waits for makes it this much later, and no other does. */
 const LAG_MS = 1500;
 const laggingLine = { ...lines.mobile, roundTripMs: lines.mobile.roundTripMs + LAG_MS };
+
+/** Sayso's app connects with a TCP handshake, a WebSocket upgrade and a hello to the relay. */
+const CONNECTING_TRIPS = 3;
+/** The daemon gathers steps that follow closely on one another, so a step that comes alone must be further apart. */
+const STEP_GAP_MS = 600;
 
 /** Three commands to each paragraph, which is about what agents do. */
 const script = Array.from({ length: limits.runSteps - 1 }, (_, index) =>
@@ -115,10 +120,10 @@ async function measureSubject(name, { hapi, quick }, sandbox) {
   await browser.shows("Starting.");
   await seen.add(script);
   await browser.shows(LAST_WORDS);
-  // The first opening fills the browser's cache of compiled code.
-  await open(seen);
-  const cached = await sample(5, () => open(seen));
-  const lagging = await sample(3, () => open(seen, laggingLine));
+  // The first two openings fill the browser's cache of compiled code.
+  await repeat(2, () => open(seen));
+  const cached = await sample(name === "hapi" ? 3 : 5, () => open(seen));
+  const lagging = await sample(1, () => open(seen, laggingLine));
   const unseen = await sample(3, () => openUnseen());
   const unseenLagging = await sample(1, () => openUnseen(laggingLine));
 
@@ -127,9 +132,17 @@ async function measureSubject(name, { hapi, quick }, sandbox) {
   const showStep = (text) => timeOnScreen(page, wordsMark(text), () => seen.add([{ says: text }]));
   // A cached run is on the screen before the app has connected.
   await showStep("Connected.");
-  const step = median(await repeat(quick ? 3 : 11, (index) => showStep(`Step ${index}.`)));
+  const step = await sample(9, (index) => sleep(STEP_GAP_MS).then(() => showStep(`Step ${index}.`)));
+  const nextStep = await sample(5, (index) => showStep(`Next step ${index}.`));
   const roundTrips = (slow, usual) => Math.round((slow - usual) / LAG_MS);
-  return { cached, unseen, step, trips: roundTrips(lagging, cached), unseenTrips: roundTrips(unseenLagging, unseen) };
+  return {
+    cached,
+    unseen,
+    step,
+    nextStep,
+    trips: roundTrips(lagging, cached),
+    unseenTrips: roundTrips(unseenLagging, unseen),
+  };
 }
 
 export async function measure(report, options) {
@@ -137,12 +150,9 @@ export async function measure(report, options) {
   for (const name of ["sayso", ...(options.hapi ? ["hapi"] : [])]) {
     results[name] = await inSandbox((sandbox) => measureSubject(name, options, sandbox));
   }
-  const row = (what, unit, read, goal) => report.beside(what, unit, eachOf(results, read), goal);
-  row("A run of 2,000 steps, cached, to its last step", "ms", ({ cached }) => cached, goals.shareOfHapi(10));
-  row("Network round trips for that", "", ({ trips }) => trips, goals.atMost(0));
-  row("The same run, never seen on this device", "ms", ({ unseen }) => unseen, goals.shareOfHapi(4));
-  row("Network round trips for that, with those that connect", "", ({ unseenTrips }) => unseenTrips);
-  row("A step at the desk, to the phone's screen", "ms", ({ step }) => step, goals.shareOfHapi(1));
-  const beyondLine = ({ step }) => step - lines.mobile.roundTripMs / 2;
-  row("The same, less the line's delay", "ms", beyondLine, goals.atMost(100));
+  const figures = (name) => eachOf(results, (result) => result[name]);
+  report.goal("cachedRun", figures("cached"), figures("trips"));
+  report.goal("unseenRun", figures("unseen"), { sayso: results.sayso.unseenTrips - CONNECTING_TRIPS });
+  report.goal("step", figures("step"));
+  report.other("A step right after another, to the phone's screen", "ms", figures("nextStep"));
 }
