@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import { limits } from "../../shared/limits.ts";
-import { links, reportStoreProblem } from "../state/desktops.ts";
+import { pairedLinks, reportStoreProblem } from "../state/desktops.ts";
 import { storedValue } from "../store/values.ts";
 
 /** A message that has not been sent yet. Each photo is a JPEG in base64url. */
@@ -14,7 +14,7 @@ export const draftKey = (link: string, run: string): string => `${link}/${run}`;
 
 /** A draft lasts as long as its run is listed. An order's photos are kept under its id, in case it is to be edited. */
 function keysInUse(): string[] {
-  return links
+  return pairedLinks
     .peek()
     .flatMap(({ id, runs, endedRuns, orders }) => [
       NEW_TASK,
@@ -27,22 +27,33 @@ function keysInUse(): string[] {
 function draftPart<T extends string | string[]>(name: string, empty: T) {
   const stored = storedValue<Record<string, T>>(name, {});
   const all = signal<Record<string, T>>({});
-  stored.read().then((found) => (all.value = { ...found, ...all.peek() }), reportStoreProblem);
+  const loading = stored.read().then((found) => (all.value = { ...found, ...all.peek() }), reportStoreProblem);
+  function save(changed: Record<string, T>): void {
+    const keys = keysInUse();
+    const isKept = ([key, value]: [string, T]): boolean => value.length > 0 && keys.includes(key);
+    stored
+      .update((before) => Object.fromEntries(Object.entries({ ...before, ...changed }).filter(isKept)))
+      .catch(reportStoreProblem);
+  }
   return {
     get: (key: string): T => all.value[key] ?? empty,
     set(key: string, value: T): void {
       all.value = { ...all.peek(), [key]: value };
+      save({ [key]: value });
+    },
+    async prune(): Promise<void> {
+      await loading;
       const keys = keysInUse();
-      const isKept = ([other, kept]: [string, T]): boolean => kept.length > 0 && keys.includes(other);
-      stored
-        .update((before) => Object.fromEntries(Object.entries({ ...before, [key]: value }).filter(isKept)))
-        .catch(reportStoreProblem);
+      if (Object.keys(all.peek()).some((key) => !keys.includes(key))) save({});
     },
   };
 }
 
 const texts = draftPart<string>("messageTexts", "");
 const photos = draftPart<string[]>("messagePhotos", []);
+
+/** Deletes the stored drafts whose run or desktop has gone. */
+export const pruneDrafts = (): Promise<unknown> => Promise.all([texts.prune(), photos.prune()]);
 
 export const draftOf = (key: string): Draft => ({ text: texts.get(key), photos: photos.get(key) });
 

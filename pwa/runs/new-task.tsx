@@ -3,6 +3,7 @@ import "../style/steps.css";
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { DeviceLink, GivenOrder } from "../../shared/link/device/link.ts";
+import { isTaskWithoutRun, runOf } from "../../shared/link/device/orders.ts";
 import type { FolderOffer, Message } from "../../shared/order.ts";
 import { Option } from "../parts/option.tsx";
 import { Empty } from "../parts/screen.tsx";
@@ -24,17 +25,9 @@ interface Offered {
   folder: FolderOffer;
 }
 
-/** How long a task that has started is still said to, while its run has not shown up. */
-const FIRST_REPORT_MS = 5 * 60_000;
-
-function runOf(link: DeviceLink, { session }: GivenOrder): string | undefined {
-  return [...link.runs, ...link.endedRuns].find((run) => run.session === session)?.id;
-}
-
 /** The tasks that this device asked for, until each has a run or is dismissed. */
 function tasksWithoutRun(link: DeviceLink): GivenOrder[] {
-  const isAwaited = (order: GivenOrder): boolean => !runOf(link, order) && Date.now() - order.at < FIRST_REPORT_MS;
-  return link.orders.filter((order) => order.folder && (order.state !== "delivered" || isAwaited(order)));
+  return link.orders.filter((order) => isTaskWithoutRun(link, order));
 }
 
 function Folders({

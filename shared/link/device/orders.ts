@@ -4,10 +4,13 @@ import { MAX_CONTENT_BYTES } from "../frame.ts";
 import { seal } from "../keyring.ts";
 import { LISTED_ORDERS, type OrderRef, orderChallenge } from "../messages.ts";
 import { type DeviceStore, NOT_PAIRED, type Prover, pairedLink, proofFor, signed, updateLink } from "./inbox.ts";
-import { canTakeBack, type GivenOrder, isOpenOrder, OPEN_ORDERS } from "./link.ts";
+import { canTakeBack, type DeviceLink, type GivenOrder, isOpenOrder, OPEN_ORDERS } from "./link.ts";
 
 /** An order that has no id yet. */
 export type NewOrder = SentOrder extends infer Sent ? (Sent extends unknown ? Omit<Sent, "id"> : never) : never;
+
+/** How long a task that has started is still listed, while its run has not shown up. */
+const FIRST_REPORT_MS = 5 * 60_000;
 
 const refOf = ({ id, at, change }: GivenOrder): OrderRef => ({ id, at, change });
 
@@ -67,4 +70,22 @@ export async function forgetOrder(store: DeviceStore, id: string, order: string)
     ...link,
     orders: link.orders.filter((given) => given.id !== order || isOpenOrder(given)),
   }));
+}
+
+/** The id of the run that an order went to or started, if the desktop lists it. */
+export function runOf({ runs, endedRuns }: DeviceLink, order: GivenOrder): string | undefined {
+  return [...runs, ...endedRuns].find((run) => (order.run ? run.id === order.run : run.session === order.session))?.id;
+}
+
+export function isTaskWithoutRun(link: DeviceLink, order: GivenOrder): boolean {
+  if (!order.folder) return false;
+  return order.state !== "delivered" || (!runOf(link, order) && Date.now() - order.at < FIRST_REPORT_MS);
+}
+
+/** A message's text stays on the device no longer than its run's steps do. */
+export async function pruneOrders(store: DeviceStore, known: DeviceLink): Promise<void> {
+  const kept = (link: DeviceLink): GivenOrder[] =>
+    link.orders.filter((order) => isOpenOrder(order) || runOf(link, order) || isTaskWithoutRun(link, order));
+  if (kept(known).length < known.orders.length)
+    await updateLink(store, known.id, (link) => ({ ...link, orders: kept(link) }));
 }
