@@ -74,6 +74,14 @@ function Content({ here }: { here: Route }): VNode {
   }
 }
 
+/** Starts to load a screen's code, and a run's steps, before there is enough to draw it. */
+export async function preloadScreen(here: Route): Promise<void> {
+  if (here.screen === "inbox") await Inbox.preload();
+  if (here.screen !== "run") return;
+  const steps = import("./state/steps.ts").then(({ readStoredSteps }) => readStoredSteps(here.link, here.run));
+  await Promise.all([RunScreen.preload(), steps]);
+}
+
 function StoreProblem(): VNode | null {
   if (!storeProblem.value) return null;
   return (

@@ -3,8 +3,9 @@ import "./style/layout.css";
 import "./style/controls.css";
 import "./style/cards.css";
 import { render } from "preact";
-import { App } from "./app.tsx";
+import { App, preloadScreen } from "./app.tsx";
 import { sleep } from "./async.ts";
+import type { Route } from "./route.ts";
 import { type CardRef, linkOf, loadDesktops, refresh, reportStoreProblem } from "./state/desktops.ts";
 import { loadDrafts } from "./state/drafts.ts";
 import { route } from "./state/navigation.ts";
@@ -23,17 +24,33 @@ async function fetchIfMissing({ link: id, number }: CardRef): Promise<void> {
   isFetchingCard.value = false;
 }
 
-async function start(): Promise<void> {
-  const here = route.peek();
-  const opened = here.screen === "card" ? here : undefined;
-  await loadDrafts(loadDesktops(opened)).catch(reportStoreProblem);
-  const fetching = opened && fetchIfMissing(opened);
+async function connect(): Promise<void> {
+  (await import("./state/sessions.ts")).keepSessions();
+}
+
+async function startAtCard(card: CardRef): Promise<void> {
+  await loadDrafts(loadDesktops(card)).catch(reportStoreProblem);
+  const fetching = fetchIfMissing(card);
+  draw();
+  // Nothing else loads until the card has, so that on a slow network the card has all the bandwidth.
+  await fetching;
+  await Promise.all([connect(), refresh()]);
+}
+
+/** Any other screen needs more code, which loads while the store is read. */
+async function startAtScreen(here: Route): Promise<void> {
+  const reading = loadDrafts(loadDesktops()).catch(reportStoreProblem);
+  await Promise.all([connect(), preloadScreen(here), reading.then(draw)]);
+}
+
+function draw(): void {
   followCards();
   render(<App />, document.body);
-  // Nothing else loads until the first card has, so that on a slow network the card has all the bandwidth.
-  await fetching;
-  const [{ keepSessions }] = await Promise.all([import("./state/sessions.ts"), refresh()]);
-  keepSessions();
+}
+
+async function start(): Promise<void> {
+  const here = route.peek();
+  await (here.screen === "card" ? startAtCard(here) : startAtScreen(here));
   (await import("./background.ts")).startBackgroundTasks();
 }
 

@@ -1,5 +1,7 @@
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { defineConfig } from "vite";
+import { brotliCompressSync } from "node:zlib";
+import { defineConfig, type Plugin } from "vite";
 import { VitePWA } from "vite-plugin-pwa";
 
 /** Few files, in the order that they are needed: the first card, what opens one, the link, and the rest on demand. */
@@ -7,8 +9,18 @@ const groups = [
   { name: "first", tags: ["$initial" as const], priority: 4 },
   { name: "frames", test: /shared.link.device.inbox\.ts/, priority: 3 },
   { name: "sessions", test: /pwa.state.sessions\.ts/, priority: 2 },
-  { name: "inbox", test: /pwa.(inbox.|background\.ts)/, priority: 1 },
+  { name: "inbox", test: /pwa.(inbox.|background\.ts|state.steps\.ts|parts.confirm)/, priority: 1 },
 ];
+
+/** The Node relay serves these copies, which are an eighth smaller than gzip and cost it no work. */
+const brotliCopies: Plugin = {
+  name: "brotli-copies",
+  writeBundle({ dir = "" }, bundle) {
+    for (const name of Object.keys(bundle).filter((each) => each.startsWith("assets/"))) {
+      writeFileSync(join(dir, `${name}.br`), brotliCompressSync(readFileSync(join(dir, name))));
+    }
+  },
+};
 
 export default defineConfig({
   root: import.meta.dirname,
@@ -25,6 +37,7 @@ export default defineConfig({
     license: { fileName: "licenses.md" },
   },
   plugins: [
+    brotliCopies,
     VitePWA({
       strategies: "injectManifest",
       srcDir: "worker",

@@ -158,15 +158,6 @@ export const Card = v.object({
 });
 export type Card = v.InferOutput<typeof Card>;
 
-/** The other waiting cards that a grant on `card` would allow too. */
-export function alsoAllowed(card: Card, choice: Choice, waiting: readonly Card[]): Card[] {
-  return waiting.filter(
-    (other) =>
-      choice.alsoAllows?.includes(other.number) ||
-      other.allowedByGrants?.some((grant) => grant.card === card.number && grant.choice === choice.id),
-  );
-}
-
 /** The card with only those choices that a device with this access level may pick. */
 export function cardWithin(card: Card, accessLevel: AccessLevel): Card {
   const within = (choice: Choice): boolean =>

@@ -1,4 +1,5 @@
-import type { Choice } from "./card.ts";
+// What a screen says of a card's choices. It imports no schema, so the app can draw a card before it loads those.
+import type { Card, Choice } from "./card.ts";
 
 /** Each choice as its button names it. */
 export const choiceNames: Record<Choice["kind"], string> = {
@@ -16,3 +17,12 @@ export const choiceNames: Record<Choice["kind"], string> = {
   decline: "Decline",
   dismiss: "Dismiss",
 };
+
+/** The other waiting cards that a grant on `card` would allow too. */
+export function alsoAllowed(card: Card, choice: Choice, waiting: readonly Card[]): Card[] {
+  return waiting.filter(
+    (other) =>
+      choice.alsoAllows?.includes(other.number) ||
+      other.allowedByGrants?.some((grant) => grant.card === card.number && grant.choice === choice.id),
+  );
+}

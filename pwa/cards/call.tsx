@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { alsoAllowed, type Choice } from "../../shared/card.ts";
+import type { Choice } from "../../shared/card.ts";
+import { alsoAllowed } from "../../shared/choice-names.ts";
 import { counted } from "../../shared/text.ts";
 import { Button, GuardedButton } from "../parts/button.tsx";
 import { Quote } from "../parts/panel.tsx";

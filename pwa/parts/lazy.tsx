@@ -6,19 +6,22 @@ const Missing = (): VNode => <ReloadNotice>This part of the app did not load. Ch
 
 export const Loading = (): VNode => <p class="empty loading">Loading…</p>;
 
-/** A component whose code loads when it is first drawn. */
-export function lazy<P extends object>(load: () => Promise<FunctionComponent<P>>): FunctionComponent<P> {
+/** A component whose code loads when it is first drawn, or when `preload` is called. */
+export function lazy<P extends object>(
+  load: () => Promise<FunctionComponent<P>>,
+): FunctionComponent<P> & { preload(): Promise<unknown> } {
   const loaded = signal<FunctionComponent<P>>();
-  let isAsked = false;
-  return (props) => {
-    if (!isAsked)
-      load()
-        .catch(() => Missing)
-        .then((component) => (loaded.value = component));
-    isAsked = true;
+  let loading: Promise<unknown> | undefined;
+  const preload = (): Promise<unknown> =>
+    (loading ??= load()
+      .catch(() => Missing)
+      .then((component) => (loaded.value = component)));
+  const Lazy: FunctionComponent<P> = (props) => {
+    preload();
     const Loaded = loaded.value;
     return Loaded ? <Loaded {...props} /> : <Loading />;
   };
+  return Object.assign(Lazy, { preload });
 }
 
 /** A failure of the app itself, which only a reload can fix. */

@@ -43,6 +43,8 @@ export function stepsOf(link: string, run: string): ReadonlySignal<RunSteps | un
   return copyOf(link, run).steps;
 }
 
+export const readStoredSteps = (link: string, run: string): Promise<void> => copyOf(link, run).read;
+
 /** Stores a copy as it changes, until the function that it gives is called. */
 function keepStored(link: string, run: string, { steps }: Copy): () => void {
   const saved: Partial<Record<StepsPart, RunSteps>> = {};

@@ -1,4 +1,4 @@
-import { clientsClaim } from "workbox-core";
+import { cacheNames, clientsClaim } from "workbox-core";
 import { cleanupOutdatedCaches, precacheAndRoute } from "workbox-precaching";
 import type { Subject } from "../push/displayed.ts";
 import { syncSubscription } from "../push/subscription.ts";
@@ -14,6 +14,12 @@ declare const self: ServiceWorkerGlobalScope;
 precacheAndRoute(self.__WB_MANIFEST, { ignoreURLParametersMatching: [/./] });
 cleanupOutdatedCaches();
 clientsClaim();
+
+// Where the browser can, it serves scripts and styles straight from the cache, without waiting for this worker.
+self.addEventListener("install", (event: ExtendableEvent & { addRoutes?(rule: object): Promise<void> }) => {
+  const rule = { condition: { urlPattern: inScope("assets/*") }, source: { cacheName: cacheNames.precache } };
+  event.addRoutes?.(rule).catch(console.warn);
+});
 
 async function renewSubscription(): Promise<void> {
   await syncSubscription(self.registration);

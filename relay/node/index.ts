@@ -93,7 +93,7 @@ export async function startRelay(options: RelayOptions): Promise<RunningRelay> {
       return admitted ? answerPost(relay, admitted, request) : refuseBusyPost(request);
     },
   });
-  if (options.app) app.get("*", compress(), etag(), serveStatic({ root: options.app }));
+  if (options.app) app.get("*", compress(), etag(), serveStatic({ root: options.app, precompressed: true }));
   // The relay may share its process with the daemon, so it leaves the global Request and Response alone.
   const listener = getRequestListener(app.fetch, { overrideGlobalObjects: false });
   const server = createServer({ requestTimeout: REQUEST_MS }, listener);

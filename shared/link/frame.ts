@@ -12,7 +12,7 @@ export const PUSH_FRAME_BYTES = 2560;
 export const MAX_CONTENT_BYTES: number = limits.frameBytes - OVERHEAD;
 
 function paddedSize(size: number): number {
-  return [1024, PUSH_FRAME_BYTES, 8192].find((step) => size <= step) ?? 2 ** Math.ceil(Math.log2(size));
+  return [1024, PUSH_FRAME_BYTES].find((step) => size <= step) ?? 2 ** Math.ceil(Math.log2(size));
 }
 
 export function sealFrame(

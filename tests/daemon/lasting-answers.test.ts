@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
-import { alsoAllowed } from "../../shared/card.ts";
+import { alsoAllowed } from "../../shared/choice-names.ts";
 import { paired } from "../support/paired.ts";
 
 // Grants and Always deny rules: what they settle, and that an answer which loses leaves neither.

@@ -37,7 +37,7 @@ test("a frame opens only in its own direction and on its own link, and its size 
   const frame = seal(keyring, "toDevice", toJson("hello"));
   expect([open(keyring, "toDesktop", frame), open(other, "toDevice", frame)]).toEqual([undefined, undefined]);
   const sizes = [0, 900, 1000, 2500, 3000, 9000].map((size) => seal(keyring, "toDevice", new Uint8Array(size)).length);
-  expect(sizes).toEqual([1024, 1024, 2560, 2560, 8192, 16_384]);
+  expect(sizes).toEqual([1024, 1024, 2560, 2560, 4096, 16_384]);
   expect(() => seal(keyring, "toDevice", new Uint8Array(limits.frameBytes))).toThrow("1 MiB");
 });
 

@@ -48,6 +48,13 @@ onEachHost(() => {
     expect((await ask({ "if-none-match": headers.get("etag") })).status).toBe(304);
   });
 
+  test("a script comes whole to a browser that asks for Brotli", async ({ relay }) => {
+    const response = await fetch(`${relay.url}/${script}`, { headers: { "accept-encoding": "br" } });
+    expect(response.headers.get("content-encoding")).toBe("br");
+    expect(response.headers.get("content-type")).toMatch(/javascript/);
+    expect(await response.text()).toBe(readFileSync(join(folder, script), "utf8"));
+  });
+
   test("nothing outside the app is served, and a missing file is not cached", async ({ relay }) => {
     for (const path of [
       "/../sayso.js",

@@ -77,8 +77,10 @@ async function inCopy<T>(
 ): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "sayso-deploy-"));
   try {
+    // Cloudflare compresses files itself.
+    const filter = (path: string): boolean => !path.endsWith(".br");
     for (const part of ["worker", "app"]) {
-      cpSync(join(installed.folder, "dist", part), join(folder, "dist", part), { recursive: true });
+      cpSync(join(installed.folder, "dist", part), join(folder, "dist", part), { recursive: true, filter });
     }
     writeFileSync(join(folder, "wrangler.toml"), toml);
     // In a file, since other users can read a command line.

@@ -26,7 +26,7 @@ import {
   quietOf,
   withoutCardChanges,
 } from "./link.ts";
-import { type Received, withAnswer, withMessages, withNote } from "./transitions.ts";
+import { changesNothing, type Received, withAnswer, withMessages, withNote } from "./transitions.ts";
 
 /** Where a device keeps its links and their cards. The page and the service worker may use it at the same time. */
 export interface DeviceStore {
@@ -115,8 +115,8 @@ export async function receive(
   }
   if (messages.length === 0) return undefined;
   const latest = keyring;
-  const isOnlyPassedOn = messages.every(({ type }) => type === "steps" || type === "reply");
-  if (isOnlyPassedOn && latest === stored.keyring) return { ...withoutCardChanges(stored), messages };
+  const isUnchanged = latest === stored.keyring && messages.every((message) => changesNothing(stored, message));
+  if (isUnchanged) return { ...withoutCardChanges(stored), messages };
   const step = await store.update(id, (link) => {
     const isBehind = link.status !== "removed" && link.keyring.current < latest.current;
     return withMessages(isBehind ? { ...link, keyring: latest } : link, messages);

@@ -180,8 +180,9 @@ export class Session {
   }
 
   #reconnected(): void {
-    this.#catchUp();
+    // What a person is waiting to see is asked for first.
     if (this.#ready && this.#desktopOnline) this.#tell({ type: "awake" });
+    this.#catchUp();
   }
 
   #catchUp(): void {

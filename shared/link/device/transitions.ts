@@ -208,6 +208,14 @@ function afterRemoval({ id, address, keyring, desktop, cards, lateAnswers }: Dev
   return { link: { ...erased, status: "removed", lateAnswers }, added: [], removed: cards };
 }
 
+/** Whether `withMessages` would make no use of it. The relay sends every stored update again on each connection. */
+export function changesNothing({ versions, syncState: known }: DeviceLink, message: Received): boolean {
+  if (message.type !== "update") return message.type === "steps" || message.type === "reply";
+  const { change, notes, oldest } = message.standing;
+  const isHeld = message.version <= (versions.get(slotOf(message.content)) ?? -1);
+  return isHeld && change <= known.change && notes <= known.notes && oldest <= known.oldest;
+}
+
 /** Messages may come in any order and any number of times: the result is the same. */
 export function withMessages(before: DeviceLink, messages: Received[]): LinkChange {
   if (before.status === "removed") return withoutCardChanges(before);
