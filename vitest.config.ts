@@ -21,7 +21,7 @@ export default defineConfig(({ mode }) => ({
     isolate: false,
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    expect: { poll: { timeout: 30_000, interval: 25 } },
+    expect: { poll: { timeout: 30_000, interval: 50 } },
     // Most tests spend half their time waiting for another program.
     maxWorkers: Math.min((mode === "quick" ? 1 : 2) * availableParallelism(), 8),
     sequence: { sequencer: LongestFirst },

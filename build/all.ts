@@ -2,14 +2,13 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { bundle, filesNamed, root, sourceFiles, tsc } from "./projects.ts";
+import { bundle, filesNamed, hashFile, root, sourceFiles, tsc } from "./projects.ts";
 
 const hash = createHash("sha256");
 for (const path of [...sourceFiles(), "package.json", "package-lock.json", "tsconfig.json", "wrangler.toml"]) {
   if (existsSync(join(root, path))) hash.update(`\0${path}\0`).update(readFileSync(join(root, path)));
 }
 const sourcesHash = hash.digest("hex");
-const hashFile = join(root, "dist", "sources.sha256");
 const isCurrent = existsSync(hashFile) && readFileSync(hashFile, "utf8") === sourcesHash;
 
 if (!isCurrent || !process.argv.includes("--if-stale")) {

@@ -18,7 +18,10 @@ const isLink = lstatSync(place, { throwIfNoEntry: false })?.isSymbolicLink();
 const isMislinked = fromGit && isLink && realpathSync(place) === root;
 
 if (!existsSync(join(root, "node_modules", "tsx"))) npm(root, ["ci", ...quietly, "--include=dev"]);
-execFileSync(process.execPath, ["--import", "tsx", join("build", "all.ts")], { cwd: root, stdio: "inherit" });
+execFileSync(process.execPath, ["--import", "tsx", join("build", "all.ts"), "--if-stale"], {
+  cwd: root,
+  stdio: "inherit",
+});
 
 if (isMislinked) {
   rmSync(place);

@@ -1,9 +1,11 @@
 import { execFileSync } from "node:child_process";
-import { readdirSync, statSync } from "node:fs";
+import { readdirSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 
 export const root: string = join(import.meta.dirname, "..");
 export const sourceFolders: string[] = ["shared", "desktop", "pwa", "relay", "build"];
+/** Holds a hash of the sources that dist/ was built from. Only a whole production build writes it. */
+export const hashFile: string = join(root, "dist", "sources.sha256");
 
 /** As paths from the root. */
 export function sourceFiles(): string[] {
@@ -20,6 +22,7 @@ export function filesNamed(name: string): string[] {
 }
 
 export async function bundle(configs: string[], mode?: "development"): Promise<void> {
+  rmSync(hashFile, { force: true });
   const { build } = await import("vite");
   for (const config of configs) await build({ configFile: join(root, config), logLevel: "warn", mode });
 }

@@ -1,5 +1,6 @@
 import axe from "axe-core";
 import { expect, test } from "vitest";
+import { screens } from "../support/browser.ts";
 import { scratch } from "../support/scratch.ts";
 import { tour } from "./tour.ts";
 
@@ -13,8 +14,8 @@ async function violations(page) {
     await page.emulateMedia({ colorScheme });
     // The themes differ in nothing but colour, so the other rules run once.
     const runOnly = colorScheme === "dark" ? ["color-contrast", "link-in-text-block"] : undefined;
-    const options = { runOnly, preload: false, resultTypes: ["violations"] };
-    const { violations } = await page.evaluate((options) => window.axe.run(options), options);
+    const options = { runOnly, preload: false, selectors: false, resultTypes: ["violations"] };
+    const violations = await page.evaluate(async (options) => (await window.axe.run(options)).violations, options);
     found.push(...violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${colorScheme}, ${id}: ${html}`)));
   }
   return found;
@@ -47,19 +48,28 @@ async function overflows(page) {
   return found;
 }
 
-test.each([
-  [
-    "phone",
-    "no axe violation in either theme, no small target and no sideways scroll",
-    [violations, smallTargets, overflows],
-  ],
-  ["tablet", "no axe violation in either theme", [violations]],
-])(
-  "every screen on a %s has %s",
-  async (screen, _, checks) => {
+/** Looks at the same screen at a tablet's size, where a list stands beside it. */
+async function violationsOnTablet(page) {
+  const address = page.url();
+  await page.setViewportSize(screens.tablet.viewport);
+  await page.evaluate(() => new Promise((drawn) => requestAnimationFrame(() => requestAnimationFrame(drawn))));
+  await page.getByText("Loading…").first().waitFor({ state: "detached" });
+  const found = await violations(page);
+  await page.setViewportSize(screens.phone.viewport);
+  await page.locator("aside").waitFor({ state: "detached" });
+  // A wide inbox opens its first card.
+  if (page.url() !== address) await page.goto(address);
+  return found.map((fault) => `on a tablet, ${fault}`);
+}
+
+test(
+  "no screen has an axe violation in either theme on a phone or a tablet, a small target or a sideways scroll",
+  async () => {
     const faults = [];
-    const phone = await tour(scratch(), { screen, reducedMotion: "reduce" }, async (name, page) => {
-      for (const check of checks) faults.push(...(await check(page)).map((fault) => `${name}: ${fault}`));
+    const phone = await tour(scratch(), { reducedMotion: "reduce" }, async (name, page) => {
+      for (const check of [violations, smallTargets, overflows, violationsOnTablet]) {
+        faults.push(...(await check(page)).map((fault) => `${name}: ${fault}`));
+      }
     });
     expect(faults).toEqual([]);
     expect(phone.errors).toEqual([]);

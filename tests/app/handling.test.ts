@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { openBrowser, screens } from "../support/browser.ts";
 import { goTo, receipt, sharedPair, waitingAt } from "./paired.ts";
 
-const shared = sharedPair();
+const shared = sharedPair({ reloads: true });
 
 async function raise(...commands) {
   const all = [];

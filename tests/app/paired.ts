@@ -19,8 +19,11 @@ export async function pairThrough(phone, desktop, address) {
   phone.appUrl = `${desktop.url}/`;
 }
 
-/** One desktop and one paired browser for all the tests of a file. Each test starts at an empty inbox. */
-export function sharedPair(options) {
+/**
+ * One desktop and one paired browser for all the tests of a file. Each test starts at an empty inbox, which `reloads`
+ * makes a freshly loaded page. The other options are those of `openBrowser`.
+ */
+export function sharedPair({ reloads = false, ...options } = {}) {
   const shared = { sandbox: undefined, desktop: undefined, phone: undefined, ask: undefined };
   const asked = [];
   beforeAll(async () => {
@@ -32,7 +35,7 @@ export function sharedPair(options) {
   });
   afterEach(async () => {
     for (const asking of asked.splice(0)) await asking.settle({ type: "withdrawn", reason: "The test ended." });
-    await shared.phone.page.goto(shared.phone.appUrl);
+    await shared.phone.page.goto(shared.phone.appUrl + (reloads ? "" : "#/"));
     await shared.phone.shows("Nothing waiting");
     // The last card may have closed on the screen, where its outcome would stay.
     await goTo(shared.phone, "Inbox");

@@ -17,6 +17,9 @@ export async function startPlainly(sandbox, words = [], options = {}) {
   return running;
 }
 
+/** Runs `sayso doctor` with only the stand-ins on the PATH, since asking each real agent for its version is slow. */
+export const doctor = (sandbox, ...words) => sandbox.sayso(["doctor", ...words], { env: { PATH: sandbox.bin } });
+
 export function writeConfig(sandbox, text) {
   mkdirSync(sandbox.env.SAYSO_HOME, { recursive: true });
   writeFileSync(join(sandbox.env.SAYSO_HOME, "config.json"), text);

@@ -10,11 +10,11 @@ import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { freePort, root } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { startCaddy } from "./caddy.ts";
-import { writeConfig } from "./desk.ts";
+import { doctor, writeConfig } from "./desk.ts";
 
-/** Each failure, with its fix. No agent is on the PATH, since asking each for its version is slow. */
+/** Each failure, with its fix. */
 async function failures(sandbox) {
-  const { code, stdout } = await sandbox.sayso(["doctor", "--json"], { env: { PATH: sandbox.bin } });
+  const { code, stdout } = await doctor(sandbox, "--json");
   const failed = JSON.parse(stdout).filter(({ ok }) => !ok);
   expect(code).toBe(failed.length > 0 ? 1 : 0);
   for (const { fix } of failed) expect(fix).toMatch(/\w/);

@@ -9,6 +9,7 @@ import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { freePort, root, until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { startCaddy } from "./caddy.ts";
+import { doctor } from "./desk.ts";
 
 const joining = (relay, ...words) => ({ words: ["--relay", relay, ...words], env: { SAYSO_RELAY_KEY: operatorKey } });
 
@@ -20,11 +21,10 @@ async function journey(sandbox, start, { args, whileClosed } = {}) {
   await phone.pair(desktop, { name: "Phone" });
   await phone.cached();
   await phone.tap("Turn on notifications");
-  await until(async () => (await sandbox.json("devices"))[0].push.state === "on");
+  await until(async () => (await desktop.client.call("devices", {}))[0].push.state === "on");
   await phone.page.goto("about:blank");
   expect((await sandbox.sayso(["devices", "test", "Phone"])).stdout).toContain("arrived on Phone");
-  const doctor = await sandbox.sayso(["doctor"], { env: { PATH: sandbox.bin } });
-  expect(doctor.stdout).toMatch(/byte for byte[\s\S]*last arrived just now[\s\S]*All is well/);
+  expect((await doctor(sandbox)).stdout).toMatch(/byte for byte[\s\S]*last arrived just now[\s\S]*All is well/);
   await whileClosed?.();
 
   const allowed = sandbox.sayso(["run", "--", "touch", "allowed"]);
@@ -73,29 +73,4 @@ test("the phone's journey works with the app in a folder of a static host, and a
   Object.assign(sandbox.env, host.trust);
   const start = joining(relay.url, "--app-url", `${host.url}/sayso/`);
   expect(await journey(sandbox, start, { args: host.browserArgs })).toBe(host.url);
-});
-
-test("a desktop that sleeps is shown offline, and both ends catch up when it wakes", async () => {
-  const sandbox = scratch();
-  const relay = await startTestRelay(sandbox);
-  const desktop = await startDesktop(sandbox, joining(relay.url));
-  const phone = await openBrowser(sandbox);
-  await phone.pair(desktop);
-  const before = sandbox.sayso(["run", "--", "touch", "before"]);
-  await phone.shows("touch before");
-
-  desktop.daemon.child.kill("SIGSTOP");
-  await phone.tap("Allow once");
-  await phone.page
-    .getByText(/offline/i)
-    .first()
-    .waitFor({ timeout: 45_000 });
-  expect(await phone.page.getByText("Resumed").count()).toBe(0);
-  const after = sandbox.sayso(["run", "--", "touch", "after"]);
-
-  desktop.daemon.child.kill("SIGCONT");
-  expect((await before).code).toBe(0);
-  await phone.shows("touch after");
-  await phone.tap("Allow once");
-  expect((await after).code).toBe(0);
 });

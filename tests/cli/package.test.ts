@@ -16,7 +16,7 @@ const NOBODY = 65534;
 const isRoot = process.getuid() === 0;
 const shelf = new Sandbox();
 const sources = {};
-const quietNpm = { npm_config_update_notifier: "false", npm_config_audit: "false" };
+const quietNpm = { npm_config_update_notifier: "false", npm_config_audit: "false", npm_config_prefer_offline: "true" };
 
 /** How this machine reaches its registry, and none of its logins. */
 const npmSettings = `${execFileSync("npm", ["config", "get", "registry", "cafile"])}`.replace(/^.*=null$/m, "");
@@ -34,7 +34,7 @@ async function succeeded(running) {
   return stdout;
 }
 
-/** Packing builds, so both packages are made from a copy of the working tree, and the dist/ under test stays. */
+/** Both packages come from a copy of the working tree. The git one has no dist/, so installing it builds one. */
 beforeAll(async () => {
   const copy = shelf.project;
   const listed = execFileSync("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: root });
@@ -43,6 +43,7 @@ beforeAll(async () => {
   }
   const commit = "git init -q && git add -A && git -c user.name=Test -c user.email=test@example.com commit -qm Copy";
   await succeeded(shelf.spawn("sh", ["-c", commit]));
+  cpSync(join(root, "dist"), join(copy, "dist"), { recursive: true });
   symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
   const packed = await succeeded(shelf.spawn(findProgram("npm"), ["pack", "--silent"], { env: quietNpm }));
   sources["npm pack"] = join(copy, packed.trim().split("\n").at(-1));

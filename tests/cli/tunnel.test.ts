@@ -6,7 +6,7 @@ import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
 import { freePort, until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
-import { pairingLink, startPlainly } from "./desk.ts";
+import { doctor, pairingLink, startPlainly } from "./desk.ts";
 import { isRunning, pretendPlatform } from "./stand-in.ts";
 import { standInCloudflared, standInTailscale } from "./tunnels.ts";
 
@@ -103,11 +103,11 @@ test("a quick tunnel's address is first looked up once it answers, and one that 
 
   process.kill(calls()[0].pid, "SIGUSR2");
   await running.prints(/tunnel has closed/);
-  expect((await sandbox.sayso(["doctor"])).stdout).toMatch(/✗ The cloudflared tunnel has closed.*port 7844/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✗ The cloudflared tunnel has closed.*port 7844/);
   await running.prints(/tunnel is open again/);
   expect(await sandbox.json("status")).toMatchObject({ appUrl: `https://${host(1)}`, problems: [] });
 
   await running.kill("SIGTERM");
   rmSync(join(sandbox.bin, "cloudflared"));
-  expect((await sandbox.sayso(["doctor"])).stdout).toMatch(/✗ .*cloudflared, which is not installed.\n.*\n.*curl /);
+  expect((await doctor(sandbox)).stdout).toMatch(/✗ .*cloudflared, which is not installed.\n.*\n.*curl /);
 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { doctor } from "../cli/desk.ts";
 import { standInCloudflared } from "../cli/tunnels.ts";
 import { invite, openBrowser } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
@@ -34,7 +35,10 @@ async function movingDesktop({ throughTunnel = false, first = "https://first-wor
 
 async function pairChromium({ sandbox, internet, service, device }, { withPush }) {
   const push = browserPush(service);
-  const phone = await openBrowser(sandbox, { args: internet.chromiumArgs, prepare: push.prepare });
+  const phone = await openBrowser(sandbox, {
+    args: internet.chromiumArgs,
+    prepare: withPush ? push.prepare : undefined,
+  });
   await phone.pair();
   await phone.cached();
   if (withPush) {
@@ -68,7 +72,7 @@ test("Chromium follows a quick tunnel by push with the app closed, and also when
   await approves(phone, desktop, "echo second address");
   await phone.page.goto(`${phone.appUrl}#/`);
   await phone.shows("This app can no longer be updated");
-  expect((await sandbox.sayso(["doctor"])).stdout).toMatch(/✓ .* has followed Sayso from a quick tunnel/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✓ .* has followed Sayso from a quick tunnel/);
 
   await phone.page.goto("about:blank");
   service.delivers = false;
@@ -102,7 +106,7 @@ test("with push off, the desk shows a code, and the app takes only the newest on
   };
 
   await moveTo("https://second-words.trycloudflare.com");
-  expect((await sandbox.sayso(["doctor"])).stdout).toMatch(/✗ .* has not yet followed.*\n.*sayso devices address/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✗ .* has not yet followed.*\n.*sayso devices address/);
   const second = await code();
   await phone.tap("Scan new address");
   await enter(second.replace(/(?<=^.{60})./, (letter) => (letter === "A" ? "B" : "A")));
@@ -132,7 +136,7 @@ test("a device is not told the new address when someone else could get its app's
   desktop.ask("echo no address");
   expect(JSON.parse((await service.next()).text).notification.data.move).toBeUndefined();
   expect((await device()).moveCode).toBeUndefined();
-  expect((await sandbox.sayso(["doctor"])).stdout).toMatch(/✗ .* was paired at another address.*\n.*sayso pair/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✗ .* was paired at another address.*\n.*sayso pair/);
 });
 
 test("Firefox follows by real Web Push, and approves from the app of an address that is gone", async () => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { findHome } from "../../desktop/client/home.ts";
 import { readSettings, saveSettings } from "../../desktop/daemon/settings.ts";
-import { agree, asks, pairingLink, reply } from "../cli/desk.ts";
+import { agree, asks, doctor, pairingLink, reply } from "../cli/desk.ts";
 import { standIn } from "../cli/stand-in.ts";
 import { openBrowser } from "../support/browser.ts";
 import { cli, Sandbox } from "../support/sandbox.ts";
@@ -74,10 +74,10 @@ test("three decisions lead from the first start to an approval on a phone, with 
 
   await agree(terminal, "Do all of that?");
   await terminal.shows("Sayso keeps running", 90_000);
-  const doctor = (await sandbox.sayso(["doctor"])).stdout;
-  expect(doctor.match(/ is attached\./g)).toHaveLength(3);
-  expect(doctor).toContain("byte for byte");
-  expect(doctor).toMatch(/✗ This address is temporary.*\n.*sayso deploy --claim/);
+  const findings = (await sandbox.sayso(["doctor"])).stdout;
+  expect(findings.match(/ is attached\./g)).toHaveLength(3);
+  expect(findings).toContain("byte for byte");
+  expect(findings).toMatch(/✗ This address is temporary.*\n.*sayso deploy --claim/);
   expect(systemctl().map(({ words }) => words[1])).toContain("enable");
   const command = sandbox.spawn("bash", ["-ic", "sayso status"]);
   expect((await command.exited).stdout).toMatch(/claim it within \d+ min/);
@@ -86,7 +86,7 @@ test("three decisions lead from the first start to an approval on a phone, with 
   await phone.page.goto(account.url);
   await phone.shows(/Claim this address within (5\d|60) min/);
   expect((await sandbox.sayso(["deploy", "--claim"])).stdout).toContain(account.claimUrl);
-  const shared = [command.stdout, doctor, JSON.stringify(await sandbox.json("status"))];
+  const shared = [command.stdout, findings, JSON.stringify(await sandbox.json("status"))];
   expect(shared.join()).not.toContain("claimToken");
   [deployment] = readSettings(home).temporary;
   await terminal.press("C-c");
@@ -150,7 +150,7 @@ test("when the address lapses and someone else answers there, its devices are re
   expect(await deviceNames()).toEqual([]);
   expect(paths.filter((path) => !path.startsWith("/proof/"))).toEqual([]);
   await daemon.kill("SIGTERM");
-  expect((await sandbox.sayso(["doctor"])).stdout).toMatch(/✗ The temporary address .* was not claimed/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✗ The temporary address .* was not claimed/);
   await asks(await onTerminalWithSandboxNode(sandbox, ["start"]), "How will your phone reach this computer?");
 });
 

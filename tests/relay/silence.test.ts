@@ -2,7 +2,9 @@
 import { join } from "node:path";
 import { afterAll, beforeAll, test, vi } from "vitest";
 import { mailboxId } from "../../shared/mailbox/address.ts";
-import { hosts, startTestRelay } from "../support/relay.ts";
+import { openBrowser } from "../support/browser.ts";
+import { startDesktop } from "../support/desktop.ts";
+import { hosts, operatorKey, startTestRelay } from "../support/relay.ts";
 import { Sandbox, until } from "../support/sandbox.ts";
 import { bareSocket, bytes, newAddresses, readyEnd } from "./ends.ts";
 
@@ -96,4 +98,30 @@ test.concurrent("a close that wakes the object is told to the other end", async 
   await phone.idle();
   desk.close();
   expect([await phone.hears("peer"), await wakesOf(desktop)]).toEqual([{ type: "peer", online: false }, 2]);
+});
+
+test.concurrent("a desktop that sleeps is shown offline, and both ends catch up when it wakes", async ({ expect }) => {
+  const desktop = await startDesktop(sandbox, {
+    words: ["--relay", relays.node.url],
+    env: { SAYSO_RELAY_KEY: operatorKey },
+  });
+  const phone = await openBrowser(sandbox);
+  await phone.pair(desktop);
+  const before = sandbox.sayso(["run", "--", "touch", "before"]);
+  await phone.shows("touch before");
+
+  desktop.daemon.child.kill("SIGSTOP");
+  await phone.tap("Allow once");
+  await phone.page
+    .getByText(/offline/i)
+    .first()
+    .waitFor({ timeout: 45_000 });
+  expect(await phone.page.getByText("Resumed").count()).toBe(0);
+  const after = sandbox.sayso(["run", "--", "touch", "after"]);
+
+  desktop.daemon.child.kill("SIGCONT");
+  expect((await before).code).toBe(0);
+  await phone.shows("touch after");
+  await phone.tap("Allow once");
+  expect((await after).code).toBe(0);
 });
