@@ -5,6 +5,7 @@ import { join } from "node:path";
 /** The programs that the tests drive, and the Debian package of each. */
 const programs = {
   git: "git",
+  ps: "procps",
   tmux: "tmux",
   zsh: "zsh",
   chromium: "chromium",

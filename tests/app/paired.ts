@@ -34,7 +34,7 @@ export function sharedPair({ reloads = false, ...options } = {}) {
     shared.ask = (...request) => asked[asked.push(shared.desktop.ask(...request)) - 1];
   });
   afterEach(async () => {
-    for (const asking of asked.splice(0)) await asking.settle({ type: "withdrawn", reason: "The test ended." });
+    await Promise.all(asked.splice(0).map((asking) => asking.settle({ type: "withdrawn", reason: "The test ended." })));
     await shared.phone.page.goto(shared.phone.appUrl + (reloads ? "" : "#/"));
     await shared.phone.shows("Nothing waiting");
     // The last card may have closed on the screen, where its outcome would stay.

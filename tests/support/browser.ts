@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import { accessSync, constants, mkdtempSync } from "node:fs";
 import { delimiter, join } from "node:path";
@@ -64,8 +65,9 @@ export async function openBrowser(sandbox, { screen = "phone", prepare, args = [
       const cdp = await browser.context.browser().newBrowserCDPSession();
       const { processInfo } = await cdp.send("SystemInfo.getProcessInfo");
       const closed = once(browser.context, "close");
-      // Playwright makes the browser the leader of a process group.
-      process.kill(-processInfo.find(({ type }) => type === "browser").id, "SIGKILL");
+      // Playwright starts the browser in a process group of its own, which a launcher script may lead.
+      const { id } = processInfo.find(({ type }) => type === "browser");
+      process.kill(-Number(execFileSync("ps", ["-o", "pgid=", "-p", `${id}`])), "SIGKILL");
       await closed;
     },
 
