@@ -18,7 +18,7 @@ function toolName({ tool, server }: Extract<Body, { kind: "tool" }>): string {
   return server ? ownName(tool, server) : tool;
 }
 
-/** A card, or a settled request as the history keeps it. */
+/** A card, or a past request from the history. */
 type Flagged = Pick<Card, "flags" | "leavesSandbox" | "consequences">;
 
 type Warning = Omit<Flag, "kind">;
@@ -74,7 +74,7 @@ function FlagPanel({ tone, warnings, command }: { tone: string; warnings: Warnin
   );
 }
 
-/** `command` is given where it is too long to search by eye, so that each flag can quote its own part. */
+/** `command` is given when it is long, so that each flag can quote the part that it is about. */
 function Risks({ card, command }: { card: Flagged; command?: string }): VNode {
   const warnings = warningsOf(card);
   return (

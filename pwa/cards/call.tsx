@@ -4,14 +4,12 @@ import type { Choice } from "../../shared/card.ts";
 import { alsoAllowed } from "../../shared/choice-names.ts";
 import { counted } from "../../shared/text.ts";
 import { Button, GuardedButton } from "../parts/button.tsx";
-import { Quote } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { waiting } from "../state/desktops.ts";
 import { hasDraft, useDraft } from "../state/drafts.ts";
 import { CallBody } from "./call-body.tsx";
-import type { Answering, CardProps } from "./frame.tsx";
-import { AnswerButton, BackButton, Frame } from "./frame.tsx";
+import { AnswerButton, type Answering, BackButton, type CardProps, Frame } from "./frame.tsx";
 
 type Props = CardProps<"command" | "edit" | "tool" | "notice">;
 
@@ -100,15 +98,16 @@ function OtherDenials({ answering, text }: { answering: Answering; text: string 
     </div>
   );
   const buttons = card.choices.map((choice) => {
-    if (choice.kind === "denyAndStop") return button(choice, "Deny and stop", "Ends the agent's turn too.");
+    if (choice.kind === "denyAndStop") return button(choice, "Deny and stop", "Also stops the agent.");
     return (
-      choice.kind === "denyAlways" && button(choice, "Always deny", `${choice.covers}. Only the desk can undo this.`)
+      choice.kind === "denyAlways" &&
+      button(choice, "Always deny", `${choice.covers}. You can undo this only at the desk.`)
     );
   });
   return <>{buttons}</>;
 }
 
-/** A command, an edit or a tool's call; and a notice, which can at most be denied or dismissed. */
+/** The card for a command, an edit or a tool call. It also shows a notice, which can only be denied or dismissed. */
 export function CallCard({ answering, body }: Props): VNode {
   const { key, card, choice } = answering;
   const [reason, setReason] = useDraft(key, "reason", "");
@@ -125,7 +124,7 @@ export function CallCard({ answering, body }: Props): VNode {
           placeholder="Optional. The agent will read it."
           value={reason}
           onChange={setReason}
-          eager
+          autoFocus
         />
         <OtherDenials answering={answering} text={text} />
         <div class="buttons">
@@ -142,7 +141,7 @@ export function CallCard({ answering, body }: Props): VNode {
       </>
     ) : (
       <>
-        {card.choices.length === 0 && !card.hint && <p class="hint">Only the desk can answer this.</p>}
+        {card.choices.length === 0 && !card.hint && <p class="hint">You can answer this only at the desk.</p>}
         {choice("grant") && (
           <Button look="quiet" keys="M" onPress={() => setStage("grant")}>
             Allow more…
@@ -167,7 +166,6 @@ export function CallCard({ answering, body }: Props): VNode {
   return (
     <Frame answering={answering} title={titleOf(body)} stage={stage} footer={footer}>
       <CallBody card={card} body={body} />
-      <Quote label="The agent says" text={card.says} />
     </Frame>
   );
 }

@@ -1,21 +1,23 @@
 import type { VNode } from "preact";
 import type { Card } from "../../shared/card.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { RunView } from "../../shared/run.ts";
 import type { CallState } from "../../shared/step.ts";
 import { Link } from "../parts/link.tsx";
 import { Prose } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { ago } from "../state/clock.ts";
 
-// What a card says of the run that raised it.
-
 /** A program that only asks once, such as `sayso run`, has no title of its own. */
 export const runTitle = ({ title, agent }: { title?: string; agent?: string }): string | undefined =>
   title === agent ? undefined : title;
 
-/** A run's title, which leads to the run while its desktop lists it. */
+export const findRun = (link: DeviceLink, id: string | undefined): RunView | undefined =>
+  [...link.runs, ...link.endedRuns].find((run) => run.id === id);
+
+/** A run's title, as a link if the run is still listed. */
 export function RunLink({ link, id, title }: { link: DeviceLink; id: string; title?: string }): VNode | null {
-  const listed = [...link.runs, ...link.endedRuns].find((run) => run.id === id);
+  const listed = findRun(link, id);
   if (!listed) return title ? <p>{dotted(title)}</p> : null;
   return (
     <Link to={{ screen: "run", link: link.id, run: id }} class="run-link">
@@ -34,15 +36,15 @@ const callStates: Record<CallState, string> = {
 };
 
 /** The agent's last words, and how its last command ended. */
-export function JustBefore({ card: { before, says } }: { card: Card }): VNode | null {
+export function JustBefore({ card: { before, says, body } }: { card: Card }): VNode | null {
   const { words: said, command } = before ?? {};
-  // The card may quote the same words already.
-  const words = said && says?.includes(said.replace(/^…|…$/g, "").trim()) ? undefined : said;
+  const alreadyShown = `${says ?? ""}\n${body.kind === "plan" ? body.plan : ""}`;
+  const words = said && alreadyShown.includes(said.replace(/^…|…$/g, "").trim()) ? undefined : said;
   if (!words && !command) return null;
   const result = command?.exit ? `Exit ${command.exit}` : command && callStates[command.state];
   return (
     <div class="panel before">
-      <h2 class="label">{words ? "Just before, the agent said" : "Just before"}</h2>
+      <h2 class="label">{words ? "Just before, the agent said" : "The command before this one"}</h2>
       <Prose text={words} />
       {command && (
         <p class="label">

@@ -38,7 +38,7 @@ function readTime(field: Field, typed: string): Reading {
   return exists ? { value: time } : { problem: "is not a time that exists in this time zone" };
 }
 
-/** `isPartial`: a date or time is only partly filled in, which its control gives as empty. */
+/** `isPartial` is for a date or time that is half filled in: the browser reports its value as empty. */
 function read(field: Field, typed: Typed, isPartial: boolean): Reading {
   if (isPartial) return { problem: field.format === "date" ? "needs a whole date" : "needs both a date and a time" };
   if (Array.isArray(typed)) return typed.length > 0 || field.required || field.default ? { value: typed } : {};

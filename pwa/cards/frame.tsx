@@ -4,27 +4,26 @@ import type { Answer } from "../../shared/answer.ts";
 import type { Body, Card, Choice } from "../../shared/card.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { Button, CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
-import { Icon } from "../parts/icon.tsx";
 import { lazy } from "../parts/lazy.tsx";
-import { Link } from "../parts/link.tsx";
-import { Notice, Problem, Prose, Quote } from "../parts/panel.tsx";
+import { BackLink } from "../parts/link.tsx";
+import { Notice, Problem, Prose, Quote, Scroll } from "../parts/panel.tsx";
 import type { Task } from "../parts/task.ts";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
 import { offlineReason } from "../state/connection.ts";
 import { lacksPasskey, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
-import { inbox, isWide } from "../state/navigation.ts";
+import { isWide } from "../state/navigation.ts";
 import { cardRoute, otherNotifiedCard, previousCard, stayOnCard, visit } from "../state/open-card.ts";
 import { ConsequencePanel } from "./consequences.tsx";
 import { JustBefore, RunLink, runTitle } from "./context.tsx";
 
 const PreviousCardLine = lazy(async () => (await import("../inbox/status.tsx")).PreviousCardLine);
 const LateAnswers = lazy(async () => (await import("../inbox/late-answers.tsx")).LateAnswers);
-const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
+export const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
 
 /** A card on the screen, and the way to answer it. */
 export interface Answering {
-  /** The name of the card's draft. */
+  /** The key under which the card's draft is stored. */
   key: string;
   card: Card;
   link: DeviceLink;
@@ -40,15 +39,6 @@ export interface CardProps<Kind extends Body["kind"]> {
 
 export const agentName = ({ agent, child }: Card["run"]): string => (child ? `${agent} › ${child}` : agent);
 
-export function BackLink({ position }: { position?: string }): VNode {
-  return (
-    <Link to={inbox} class="back">
-      <Icon name="back" />
-      Inbox{position && ` · ${position}`}
-    </Link>
-  );
-}
-
 function Heading({ answering: { key, card, link }, title }: Pick<Props, "answering" | "title">): VNode {
   const { run } = card;
   const count = waiting.value.length;
@@ -61,7 +51,7 @@ function Heading({ answering: { key, card, link }, title }: Pick<Props, "answeri
   return (
     <header class="heading">
       <div class="bar">
-        <BackLink position={count > 1 ? `${position} of ${count}` : undefined} />
+        <BackLink to="inbox" position={count > 1 ? `${position} of ${count}` : undefined} />
         <span class="pill">Mode: {shown(mode)}</span>
       </div>
       <h1 ref={heading} tabIndex={-1} class={title.length > 90 ? "prose long" : "prose"}>
@@ -96,7 +86,7 @@ interface Props {
   title: string;
   /** The controls at the bottom of the screen. */
   footer: ComponentChildren;
-  /** Names the footer's state. When it changes the buttons are new ones, and guard against stray taps anew. */
+  /** Names the footer's state. When it changes, the buttons are created again, so they ignore stray taps again. */
   stage?: string;
   children: ComponentChildren;
 }
@@ -109,8 +99,6 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
   const offline = offlineReason(link);
   const other = otherNotifiedCard.value;
   const hasFields = card.body.kind === "question" || card.body.kind === "form";
-  // A few words from the agent stay on the first screen. Many must not push what the command would do out of sight.
-  const isBrief = /^.{0,160}$/.test(card.before?.words ?? "");
   const notices: [title: string, text: string | undefined][] = [
     ["Your answer was refused", refusal?.reason],
     [`${name} has a problem`, problem],
@@ -118,8 +106,7 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
   ];
   return (
     <>
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
-      <div class="scroll" tabIndex={0}>
+      <Scroll>
         {!isWide.value && previousCard.value && <PreviousCardLine />}
         {!isWide.value && pairedLinks.value.some(({ lateAnswers }) => lateAnswers.length > 0) && <LateAnswers />}
         <Heading answering={answering} title={title} />
@@ -133,17 +120,17 @@ export function Frame({ answering, title, footer, stage, children }: Props): VNo
             ),
         )}
         {may === "view" ? <fieldset disabled={hasFields}>{children}</fieldset> : children}
-        {isBrief && <JustBefore card={card} />}
         {card.consequences?.map((consequence) => (
           <ConsequencePanel link={link} run={card.run.id} consequence={consequence} />
         ))}
-        {!isBrief && <JustBefore card={card} />}
+        {card.body.kind !== "question" && <Quote label="The agent says" text={card.says} />}
+        <JustBefore card={card} />
         {card.asked !== card.run.title && <Quote label="You asked" text={card.asked} />}
-      </div>
+      </Scroll>
       <footer class="footer">
         <Problem text={task.problem} />
         {may === "view" ? (
-          <p class="hint">This device may only view. Answer at the desk.</p>
+          <p class="hint">This device can only view. Answer at the desk.</p>
         ) : other ? (
           <WhichCard other={other} />
         ) : (

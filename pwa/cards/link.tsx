@@ -4,8 +4,7 @@ import { GuardedButton } from "../parts/button.tsx";
 import { Notice, parseUrl, Quote, Url } from "../parts/panel.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
-import type { CardProps } from "./frame.tsx";
-import { AnswerButton, Frame } from "./frame.tsx";
+import { AnswerButton, type CardProps, Frame } from "./frame.tsx";
 
 function touchesLoopback(url: URL): boolean {
   return [url.href, ...url.searchParams.values()].some((text) => parseUrl(text) && isLoopback(text));

@@ -5,7 +5,7 @@ import type { Hunk } from "../../shared/card.ts";
 import { Button } from "../parts/button.tsx";
 import { Confirm } from "../parts/confirm.tsx";
 import { Markdown, offsetInView } from "../parts/markdown.tsx";
-import { Notice, Quote } from "../parts/panel.tsx";
+import { Notice } from "../parts/panel.tsx";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
 import { useDraft } from "../state/drafts.ts";
@@ -35,7 +35,7 @@ function Changes({ title, hunks, open }: { title: string; hunks?: Hunk[]; open?:
   if (!hunks?.length) return null;
   return (
     <details class="panel file" open={open}>
-      <summary>{title}</summary>
+      <summary class="file-name">{title}</summary>
       <Diff hunks={hunks} />
     </details>
   );
@@ -60,11 +60,12 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
   const [stage, setStage] = useState<"edit" | "reject" | undefined>(feedback ? "reject" : undefined);
   const [editFrom, setEditFrom] = useState(0);
   const plan = edited ?? body.plan;
-  const [heading = "", title = "Review a plan"] = /^#{1,2} ([^\r\n`*_\\]{1,90})(?:\r?\n)+(?=\S)/.exec(plan) ?? [];
+  const [heading = "", name] = /^#{1,2} ([^\r\n`*_\\]{1,90})(?:\r?\n)+(?=\S)/.exec(plan) ?? [];
+  const title = !name ? "Review a plan" : /\bplan\b/i.test(name) ? name : `Plan: ${name}`;
   const isEdited = edited !== undefined;
 
   const quote = (text: string): void => {
-    setFeedback(`${feedback.trim() ? `${feedback.trimEnd()}\n\n` : ""}${text.replace(/^/gm, "> ")}\n`);
+    setFeedback(`${feedback.trim() ? `${feedback.trimEnd()}\n\n` : ""}${text.replace(/^/gm, "> ")}\n\n`);
     setStage("reject");
   };
   const startEditing = (): void => {
@@ -81,7 +82,7 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
   const hint = (
     <p class="hint">
       {isEdited && <strong class="caution">Approve sends your edited plan. </strong>}
-      {stage === "edit" ? "Back shows a preview. " : ""}
+      {stage === "edit" ? "Tap Back to preview it. " : ""}
       {shown(body.leadsTo)}
     </p>
   );
@@ -108,7 +109,14 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
     );
     return (
       <Frame answering={answering} title="Edit the plan" stage={stage} footer={footer}>
-        <TextField label="Plan" type="document" value={edited ?? original} startAt={editFrom} onChange={edit} eager />
+        <TextField
+          label="Plan"
+          type="document"
+          value={edited ?? original}
+          startAt={editFrom}
+          onChange={edit}
+          autoFocus
+        />
       </Frame>
     );
   }
@@ -123,7 +131,7 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
           help={isEdited ? "Reject sends this feedback, and not your edits." : undefined}
           value={feedback}
           onChange={setFeedback}
-          eager
+          autoFocus
         />
         <div class="buttons">
           {back}
@@ -142,7 +150,7 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
         {hint}
         <div class="buttons">
           <AnswerButton answering={answering} kind="cancel" look="quiet">
-            Cancel
+            Cancel the plan
           </AnswerButton>
           {choice("edit") && (
             <Button look="quiet" keys="E" onPress={startEditing}>
@@ -181,7 +189,6 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
         <Changes title="What changed since the last version" hunks={body.changes} open />
       )}
       <Markdown source={plan.slice(heading.length)} onQuote={choice("reject") && quote} />
-      <Quote label="The agent says" text={card.says} />
     </Frame>
   );
 }

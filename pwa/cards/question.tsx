@@ -73,7 +73,7 @@ function Controls({ question, given, onChange }: ControlsProps): VNode {
           type={secret ? "password" : "lines"}
           value={given.text}
           onChange={(text) => onChange({ ...given, text })}
-          eager
+          autoFocus
         />
       )}
       {secret && <p class="label inset">The agent will see this secret. Sayso keeps no copy of it.</p>}
@@ -89,13 +89,13 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
 
   const inputAt = (index: number): QuestionInput => secrets[index] ?? drafted[index] ?? empty;
   const replies = questions.map((question, index) => toReply(question, inputAt(index)));
-  const firstOpen = questions.findIndex((question, index) => replyProblem(question, replies[index]));
+  const firstUnanswered = questions.findIndex((question, index) => replyProblem(question, replies[index]));
   const last = questions.length - 1;
-  const [at, setAt] = useState(firstOpen < 0 ? last : firstOpen);
+  const [at, setAt] = useState(firstUnanswered < 0 ? last : firstUnanswered);
   const question = questions[at];
   if (!question) return null;
 
-  const isOpen = Boolean(replyProblem(question, replies[at]));
+  const isUnanswered = Boolean(replyProblem(question, replies[at]));
   const give = (given: QuestionInput): void =>
     question.secret ? setSecrets({ ...secrets, [at]: given }) : setDrafted({ ...drafted, [at]: given });
   const about = [
@@ -118,11 +118,11 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
         </AnswerButton>
       )}
       {at < last ? (
-        <GuardedButton look="primary" keys={CONFIRM_KEYS} disabled={isOpen} onPress={() => setAt(at + 1)}>
+        <GuardedButton look="primary" keys={CONFIRM_KEYS} disabled={isUnanswered} onPress={() => setAt(at + 1)}>
           Next
         </GuardedButton>
       ) : (
-        <AnswerButton answering={answering} kind="send" look="primary" values={{ replies }} disabled={isOpen}>
+        <AnswerButton answering={answering} kind="send" look="primary" values={{ replies }} disabled={isUnanswered}>
           Send
         </AnswerButton>
       )}

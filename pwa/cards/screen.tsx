@@ -53,7 +53,7 @@ function OpenCard({ entry }: { entry: WaitingCard }): VNode | null {
 export function CardScreen(ref: CardRef): VNode {
   const entry = waiting.value.find(({ key }) => key === keyOf(ref));
   if (entry) return <OpenCard key={entry.key} entry={entry} />;
-  // Keys may still be on their way to the card that was here.
+  // The person may still be typing for the card that was here, so shortcuts are off.
   return (
     <div class="scroll" data-no-shortcuts>
       {isFetchingCard.value ? <Loading /> : <ClosedCard {...ref} />}

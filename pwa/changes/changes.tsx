@@ -23,7 +23,7 @@ type Scope = keyof typeof scopeNames;
 interface Props {
   link: DeviceLink;
   run: RunView;
-  /** Gets a tapped line as a quotation, under its file and number. With none, lines take no tap. */
+  /** Receives a tapped line as a quotation, with its file and number. Without it, lines cannot be tapped. */
   onQuote?(text: string): void;
 }
 
@@ -38,12 +38,12 @@ function BranchCommits({ commits = [], moreCommits = 0, base }: Changes): VNode 
 }
 
 function NoFiles({ scope, changes: { problem, base, commits } }: { scope: Scope; changes: Changes }): VNode {
-  if (problem) return <Empty title="No list of changes">{shown(problem)}</Empty>;
+  if (problem) return <Empty title="Changes cannot be listed">{shown(problem)}</Empty>;
   if (scope === "uncommitted") return <Empty title="Nothing to commit">No file differs from the last commit.</Empty>;
   return commits?.length ? (
     <Empty title="No changed files">Taken together, these commits change nothing.</Empty>
   ) : (
-    <Empty title="No commits of its own">{shown(`This branch has no commit that ${base} lacks.`)}</Empty>
+    <Empty title="No commits on this branch">{shown(`It has nothing that is not already on ${base}.`)}</Empty>
   );
 }
 
@@ -54,6 +54,9 @@ export function RunChanges({ link, run, onQuote }: Props): VNode {
   const state = useQuery(link, { type: "changes", run: run.id, scope }, version);
   const changes = state.reply;
   const files = changes?.files ?? [];
+  const isShared = link.runs.some(
+    (other) => other.id !== run.id && other.turn > 0 && other.project === run.project && other.branch === run.branch,
+  );
   const total = (lines: "added" | "removed"): number => files.reduce((sum, file) => sum + (file[lines] ?? 0), 0);
   return (
     <>
@@ -78,6 +81,9 @@ export function RunChanges({ link, run, onQuote }: Props): VNode {
             )}
           />
         </div>
+      )}
+      {files.length > 0 && isShared && (
+        <p class="hint">Another run is on this branch, so some changes may be from it.</p>
       )}
     </>
   );

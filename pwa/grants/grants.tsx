@@ -14,7 +14,7 @@ import { pairedLinks } from "../state/desktops.ts";
 import { store } from "../store/links.ts";
 
 function afterRemoval({ stillCoveredBy = [] }: GrantView): string {
-  if (stillCoveredBy.length === 0) return "The next call that this covers will ask again.";
+  if (stillCoveredBy.length === 0) return "The agent will ask again next time.";
   return ["Some or all of these calls will still run without asking, because of:", ...stillCoveredBy].join("\n• ");
 }
 
@@ -51,13 +51,13 @@ function groupBy(grants: GrantView[], keyOf: (grant: GrantView) => string | unde
   return [...new Set(grants.map(keyOf))].map((key) => grants.filter((grant) => keyOf(grant) === key));
 }
 
-/** Whom a group of grants is for: every run of the project, or one session. */
-function Holder({ link, grant: { scope, session } }: { link: DeviceLink; grant: GrantView }): VNode {
-  if (scope === "always") return <h3>Always, for every run</h3>;
+/** The heading of a group of grants: they apply to the whole project, or to one session. */
+function GrantScope({ link, grant: { scope, session } }: { link: DeviceLink; grant: GrantView }): VNode {
+  if (scope === "always") return <h3>Always, in this project</h3>;
   const run = link.runs.find((listed) => listed.session === session);
   return (
     <div class="bar">
-      <h3 class="holder">{run ? <RunLink link={link} id={run.id} /> : "One session"}</h3>
+      <h3 class="grant-run">{run ? <RunLink link={link} id={run.id} /> : "One session"}</h3>
       <span class="pill">This session</span>
     </div>
   );
@@ -66,15 +66,15 @@ function Holder({ link, grant: { scope, session } }: { link: DeviceLink; grant: 
 /** One project's grants: the lasting ones first, and then each session's. */
 function Project({ link, grants }: { link: DeviceLink; grants: GrantView[] }): VNode {
   const lastingFirst = grants.toSorted((a, b) => Number(b.scope === "always") - Number(a.scope === "always"));
-  const holderOf = ({ scope, session }: GrantView): string => (scope === "always" ? scope : `session ${session}`);
+  const scopeOf = ({ scope, session }: GrantView): string => (scope === "always" ? scope : `session ${session}`);
   return (
     <>
       <h2 class="section">{dotted(grants[0]?.project, pairedLinks.value.length > 1 && link.desktop.name)}</h2>
-      {groupBy(lastingFirst, holderOf).map(
+      {groupBy(lastingFirst, scopeOf).map(
         ([first, ...rest]) =>
           first && (
-            <div key={holderOf(first)} class="panel grant-group">
-              <Holder link={link} grant={first} />
+            <div key={scopeOf(first)} class="panel grant-group">
+              <GrantScope link={link} grant={first} />
               <ul>
                 {[first, ...rest].map((grant) => (
                   <Grant key={grant.id} link={link} grant={grant} />
@@ -96,7 +96,7 @@ export function Grants(): VNode {
   });
   const canGrant = pairedLinks.value.some(({ desktop }) => desktop.may === "session" || desktop.may === "always");
   return (
-    <Screen title="Grants" lead="What runs without asking, because you said so.">
+    <Screen title="Grants" lead="What you have allowed agents to do without asking again.">
       {projects}
       {projects.length === 0 && (
         <Empty title="No grants">

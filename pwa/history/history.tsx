@@ -5,8 +5,8 @@ import { limits } from "../../shared/limits.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import { messageOf } from "../../shared/text.ts";
-import { BackLink } from "../cards/frame.tsx";
 import { Button } from "../parts/button.tsx";
+import { BackLink } from "../parts/link.tsx";
 import { Option } from "../parts/option.tsx";
 import { Empty, Screen } from "../parts/screen.tsx";
 import { TextField } from "../parts/text-field.tsx";
@@ -35,9 +35,9 @@ function matches({ line, project, title, reason }: Outcome, text = ""): boolean 
   return text.split(/\s+/).every((word) => searched.includes(word.toLowerCase()));
 }
 
-/** The device's own lines show at once and stay up to date, and the desktop's reach further back. */
+/** Merges the lines stored on this device, which show at once, with the older ones fetched from the desktop. */
 function linesOf(link: DeviceLink, fetched: Fetched | undefined, text: string | undefined): Outcome[] {
-  // Held lines that are older than the last page would hide the gap between the two.
+  // Stored lines that are older than the last fetched page are left out, since lines between them may be missing.
   const oldest = (!fetched?.isComplete && !offlineReason(link) && fetched?.lines.at(-1)?.number) || 0;
   const held = link.history.filter((outcome) => outcome.number >= oldest && matches(outcome, text));
   return [...new Map([...(fetched?.lines ?? []), ...held].map((outcome) => [outcome.number, outcome])).values()];
@@ -73,7 +73,7 @@ function Results({ search }: { search: HistorySearch }): VNode {
   const isLoading = unfinished.some(({ id }) => fetched[id]?.isLoading ?? !fetched[id]);
   const problems = links.flatMap((link) => {
     const problem = !fetched[link.id]?.isComplete && (offlineReason(link) ?? fetched[link.id]?.problem);
-    return problem ? [`${problem} Older lines from ${link.desktop.name} may be missing.`] : [];
+    return problem ? [`${problem} Older requests from ${link.desktop.name} may be missing.`] : [];
   });
   return (
     <>
@@ -82,10 +82,10 @@ function Results({ search }: { search: HistorySearch }): VNode {
       ))}
       {rows.length > 0 && <HistoryRows rows={rows} />}
       {rows.length === 0 && !isLoading && (
-        <Empty title={search.text ? "No line matches" : "No history yet"}>
+        <Empty title={search.text ? "Nothing matches" : "No history yet"}>
           {search.text
-            ? "Every word must be in a line, its reason, its run or its project."
-            : "Each request is listed here once it is settled."}
+            ? "The search looks for all your words in the request, its reason, its run and its project."
+            : "Each request is listed here once it has been answered."}
         </Empty>
       )}
       {unfinished.length > 0 && (
@@ -102,7 +102,7 @@ export function History(): VNode {
   const [automatic, setAutomatic] = useState(false);
   const search = { text: typed.trim().slice(0, SEARCH_LENGTH), automatic };
   return (
-    <Screen title="History" crest={<BackLink />}>
+    <Screen title="History" above={<BackLink to="inbox" />}>
       <TextField
         label="Search"
         type="code"
@@ -110,7 +110,7 @@ export function History(): VNode {
         value={typed}
         onChange={setTyped}
       />
-      <Option label="Also calls that needed no card" checked={automatic} onChange={setAutomatic} />
+      <Option label="Include calls that did not ask" checked={automatic} onChange={setAutomatic} />
       <Results key={JSON.stringify(search)} search={search} />
     </Screen>
   );

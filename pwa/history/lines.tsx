@@ -92,7 +92,7 @@ export function HistoryRows({ rows }: { rows: Row[] }): VNode {
   return (
     <ul class="inset history">
       {rows.map((row) => {
-        // A flood grows at its newest end, so its oldest line names it.
+        // A group of auto-denials grows at its newest end, so its oldest line is the stable key.
         const key = keyOf(row.at(-1) ?? row[0]);
         return row.length > 1 ? <AutoDenials key={key} row={row} /> : <Line key={key} {...row[0]} />;
       })}

@@ -8,7 +8,7 @@ import { QueryStatus } from "../parts/query-status.tsx";
 import { dotted } from "../parts/visible.tsx";
 import { useQuery } from "../state/query.ts";
 
-/** A request with nothing to fill in or press. The history holds no answer to a question or a form. */
+/** A past request, read-only. The history holds no answer to a question or a form. */
 function Body({ request }: { request: PastRequest }): VNode {
   const { body } = request;
   switch (body.kind) {
@@ -47,7 +47,7 @@ export function WholeRequest({ link, number }: { link: DeviceLink; number: numbe
   const state = useQuery(link, { type: "pastRequest", number });
   const request = state.reply?.request;
   if (!state.reply) return <QueryStatus state={state} what="The whole request" />;
-  if (!request) return <p class="label">The desktop keeps no more of this request than its line.</p>;
+  if (!request) return <p class="label">The details of this request are not stored.</p>;
   return (
     <>
       <Body request={request} />

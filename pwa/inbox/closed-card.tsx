@@ -1,6 +1,5 @@
 import type { VNode } from "preact";
-import { BackLink } from "../cards/frame.tsx";
-import { Link } from "../parts/link.tsx";
+import { BackLink, Link } from "../parts/link.tsx";
 import { type CardRef, keyOf, linkOf, waiting } from "../state/desktops.ts";
 import { cardRoute, previousCard } from "../state/open-card.ts";
 import { type CardStatus, cardStatus } from "../state/status.ts";
@@ -9,8 +8,8 @@ import { StatusPanel } from "./status.tsx";
 const unpaired: CardStatus = { tone: "plain", words: ["This device is no longer paired with that desktop"] };
 
 /**
- * A card that closed while it was open, or that was opened from an old notification. Taps and keys may still be on their
- * way to it, so this screen has nothing to tap where a card has its controls.
+ * A card that closed while it was open, or that was opened from an old notification. The person may be about to tap the
+ * card's buttons, so this screen has nothing to tap in their place.
  */
 export function ClosedCard(ref: CardRef): VNode {
   const link = linkOf(ref.link);
@@ -24,7 +23,7 @@ export function ClosedCard(ref: CardRef): VNode {
     <>
       <header class="heading">
         <div class="bar">
-          <BackLink />
+          <BackLink to="inbox" />
           {line && next && (
             <Link to={cardRoute(next)} class="button primary">
               Next card

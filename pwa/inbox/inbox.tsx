@@ -28,11 +28,11 @@ function LiveRow({ entry }: { entry: WaitingCard }): VNode {
   return <Row entry={entry} desktop={desktop.value} isOpen={isOpen.value} isRefused={isRefused.value} />;
 }
 
-function UnderWay({ statuses }: { statuses: CardStatus[] }): VNode | null {
+function PendingAnswers({ statuses }: { statuses: CardStatus[] }): VNode | null {
   if (statuses.length === 0) return null;
   return (
     <>
-      <h2 class="section">On their way</h2>
+      <h2 class="section">Answers on their way</h2>
       <ul class="inset">
         {statuses.map((status) => (
           <StatusLine status={status} />
@@ -76,7 +76,7 @@ export function Inbox(): VNode {
   const previous = previousStatus();
   const isPrevious = (link: string, number: number): boolean =>
     previousCard.value?.link === link && previousCard.value.number === number;
-  const underWay = links.flatMap((link) =>
+  const pending = links.flatMap((link) =>
     link.outbox.filter(({ card }) => !isPrevious(link.id, card)).map(({ card }) => cardStatus(link, card)),
   );
   const settled = links.flatMap((link) => link.history.map((outcome) => ({ link, outcome })));
@@ -88,11 +88,15 @@ export function Inbox(): VNode {
     <Screen
       title={cards.length > 0 ? `${cards.length.toLocaleString("en")} waiting` : "Nothing waiting"}
       lead={links.map((link) => <ConnectionStatus key={link.id} link={link} />)}
+      action={
+        <Link to={{ screen: "history" }} class="heading-link" current={here.screen === "history"}>
+          History
+        </Link>
+      }
     >
       {here.screen === "inbox" && previous && <StatusPanel status={previous} />}
       {cards.some(({ key }) => here.screen === "card" && key === keyOf(here)) && <PreviousCardLine />}
       <Notices />
-      <NotificationOffer />
       {cards.length > 0 && (
         <ul class="rows">
           <InBatches
@@ -102,13 +106,14 @@ export function Inbox(): VNode {
           />
         </ul>
       )}
-      {cards.length + underWay.length + finished.length + recent.length === 0 && !previous && (
+      <NotificationOffer />
+      {cards.length + pending.length + finished.length + recent.length === 0 && !previous && (
         <Empty title="Ready for your first card">
-          When an agent stops to ask, its card shows up here. To try one, run this at the desk:
+          When an agent asks for something, a card shows up here. To try one, run this at the desk:
           <code class="code">sayso run -- echo hello</code>
         </Empty>
       )}
-      <UnderWay statuses={underWay} />
+      <PendingAnswers statuses={pending} />
       <Finished runs={finished} />
       {recent.length > 0 && (
         <>
@@ -116,9 +121,6 @@ export function Inbox(): VNode {
           <HistoryRows rows={recent.slice(0, RECENT_ROWS)} />
         </>
       )}
-      <Link to={{ screen: "history" }} class="button quiet" current={here.screen === "history"}>
-        History
-      </Link>
     </Screen>
   );
 }

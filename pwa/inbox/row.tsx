@@ -38,7 +38,7 @@ interface Props {
   isRefused: boolean;
 }
 
-/** A row may cut its request short, so it has no Allow. */
+/** A row may show only part of its request, so it has no Allow button. */
 export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
   const { run, body, line, raisedAt, leavesSandbox } = entry.card;
   const isCall = body.kind === "command" || body.kind === "edit" || body.kind === "tool";

@@ -44,7 +44,7 @@ export function PreviousCardLine(): VNode | null {
   );
 }
 
-/** An answered card, shrunk to a line. */
+/** One line for an answer that the desktop has not received yet. */
 export function StatusLine({ status: { tone, words, line, detail } }: { status: CardStatus }): VNode {
   return (
     <li class={`status-line ${tone}`}>
@@ -65,8 +65,8 @@ export function ConnectionStatus({ link }: { link: DeviceLink }): VNode {
   const words = {
     connecting: "connecting…",
     online: isSending ? "sending…" : "online",
-    noNetwork: "out of reach: this device is offline",
-    noRelay: "out of reach: Sayso or its relay is not answering",
+    noNetwork: "unreachable: this device is offline",
+    noRelay: "is not answering",
     noDesktop: seenAt ? `offline, last seen ${ago(seenAt)}` : "offline",
     noKeys: "must be paired again",
   };

@@ -10,7 +10,7 @@ import { Notice, Problem } from "../parts/panel.tsx";
 import { useTask } from "../parts/task.ts";
 import { TextField } from "../parts/text-field.tsx";
 import { shown } from "../parts/visible.tsx";
-import { since } from "../state/clock.ts";
+import { now } from "../state/clock.ts";
 import { connectionOf } from "../state/connection.ts";
 import { refresh, reportStoreProblem, storedSignal } from "../state/desktops.ts";
 import { readLinks, store } from "../store/links.ts";
@@ -36,9 +36,7 @@ async function followCode(text: string): Promise<void> {
 }
 
 function ClaimCountdown({ claimBy }: { claimBy: number }): VNode {
-  // This draws the notice again as time passes.
-  since(claimBy);
-  const minutes = Math.ceil((claimBy - Date.now()) / 60_000);
+  const minutes = Math.ceil((claimBy - now()) / 60_000);
   if (minutes > 0) {
     return (
       <Notice tone="warning" title={`Claim this address within ${minutes} min`}>
@@ -59,7 +57,7 @@ function ClaimCountdown({ claimBy }: { claimBy: number }): VNode {
   );
 }
 
-/** The link whose new address is being entered. It outlasts a turn of the screen, and a reconnection's first moments. */
+/** The link whose new address is being entered. It is kept here so that rotating the screen or reconnecting does not close the form. */
 const entering = signal<string>();
 
 function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
@@ -74,7 +72,8 @@ function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
   return (
     <Notice title={`${desktop.name} may have a new address`}>
       <p>
-        If so, this app follows when a notification arrives. Or run <code>sayso devices address</code> at the desk.
+        If so, this app switches to it when the next notification arrives. To switch now, run{" "}
+        <code>sayso devices address</code> at the desk.
       </p>
       {isOpen && !cameraProblem && !task.problem && <Scanner onRead={follow} onFail={setCameraProblem} />}
       {isOpen && <TextField label="Or paste the code" type="code" value={text} onChange={setText} />}

@@ -1,7 +1,6 @@
 import type { VNode } from "preact";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
-import { desktopName } from "../names.ts";
 import { Button } from "../parts/button.tsx";
 import { Screen } from "../parts/screen.tsx";
 import { shown } from "../parts/visible.tsx";
@@ -24,7 +23,7 @@ export function linkMadeBy(code: string): DeviceLink | undefined {
 
 /** A code that fails is often an old one, for a desktop that this device has paired with since. */
 export function existingPairings(): string[] {
-  const names = pairedLinks.value.map((link) => desktopName(link, pairedLinks.value));
+  const names = pairedLinks.value.map((link) => link.desktop.name);
   return names.length > 0 ? [`This device is already paired with ${names.join(" and ")}.`] : [];
 }
 
@@ -33,11 +32,10 @@ export function AlreadyPaired({ link }: { link: DeviceLink }): VNode {
     invitation.value = undefined;
     go(inbox);
   };
-  const name = shown(desktopName(link, pairedLinks.value));
   return (
     <>
-      <Screen title="Already paired" crest={<Brand />}>
-        <p class="panel">This device has used that code, and is paired with {name}.</p>
+      <Screen title="Already paired" above={<Brand />}>
+        <p class="panel">This device has used that code, and is paired with {shown(link.desktop.name)}.</p>
       </Screen>
       <footer class="footer">
         <Button look="primary" onPress={leave}>

@@ -1,11 +1,12 @@
 import { limits } from "../../shared/limits.ts";
+import { makeSigningKey, sign } from "../../shared/link/bytes.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
 import { join } from "../../shared/link/pairing/join.ts";
 import { readAddress } from "../../shared/url.ts";
 import { links, refresh } from "../state/desktops.ts";
 import { connect } from "../state/sessions.ts";
+import { withDatabase } from "../store/database.ts";
 import { addLink } from "../store/links.ts";
-import { checkKeysCanBeStored } from "./key-check.ts";
 import { codeTag, forget, markDevicesKnown, usedCodes, waitForStatus } from "./links.ts";
 
 export interface Digits {
@@ -25,7 +26,10 @@ const devices: [pattern: RegExp, name: string][] = [
 
 export const guessedName: string = devices.find(([pattern]) => pattern.test(navigator.userAgent))?.[1] ?? "Browser";
 
-/** Someone else may get this app's address if it is not claimed, and a desktop elsewhere would not know to remove it. */
+/**
+ * An unclaimed address can pass to someone else, who could then serve this app and use its keys. The desktop that made
+ * the address removes its devices in time, but another desktop would not know to.
+ */
 function refuseIfAppIsTemporary(relay: string): void {
   const isHere = (url: string): boolean => new URL(url).origin === location.origin;
   const isTemporary = links.peek().some(({ address, desktop }) => desktop.claimBy && isHere(address.relay));
@@ -34,6 +38,25 @@ function refuseIfAppIsTemporary(relay: string): void {
     "This app came from a temporary address that has not been claimed, so it cannot pair with another address. " +
       "Open the pairing link in the browser, and install the app from there.",
   );
+}
+
+const TRIAL = "trial";
+
+/** Some iPhones refuse to store a key, or read it back as null. Find that out before a pairing code is used up. */
+async function checkKeysCanBeStored(): Promise<void> {
+  try {
+    const { privateKey } = await makeSigningKey();
+    await withDatabase((database) => database.put("signingKeys", privateKey, TRIAL));
+    const stored = await withDatabase((database) => database.get("signingKeys", TRIAL));
+    await withDatabase((database) => database.delete("signingKeys", TRIAL));
+    await sign(stored as CryptoKey, new Uint8Array(1));
+  } catch (cause) {
+    throw new Error(
+      "This device cannot store the key that signs its answers, so it was not paired. Leave private browsing if you " +
+        "are in it, or restart or update the device, and try again. The code has not been used.",
+      { cause },
+    );
+  }
 }
 
 /** Pairs by a link or a code. Resolves to the link's id once the desktop has sent its first update over that link. */

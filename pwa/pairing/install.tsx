@@ -12,7 +12,7 @@ export function Brand(): VNode {
       <img src="icon.svg" alt="" width="48" height="48" />
       <p class="stack">
         <strong>Sayso</strong>
-        <span class="label">Answer your coding agent from here.</span>
+        <span class="label">Follow and answer your coding agents.</span>
       </p>
     </div>
   );
@@ -32,7 +32,7 @@ export function InstallFirst({ code, onPairHere }: Props): VNode {
   return (
     <>
       <Screen
-        crest={<Brand />}
+        above={<Brand />}
         title="Install Sayso first"
         lead="On an iPhone or iPad, only an app on the Home Screen gets notifications."
       >

@@ -141,7 +141,7 @@ export function PairScreen(): VNode {
   );
   return (
     <>
-      <Screen title="Pair with a desktop" lead={lead} crest={<Brand />}>
+      <Screen title="Pair with a desktop" lead={lead} above={<Brand />}>
         {pairedLinks.value.length === 0 && <Notices />}
         {isScanning && (
           <Scanner

@@ -37,8 +37,8 @@ let touchedAt = Number.POSITIVE_INFINITY;
 addEventListener("pointerdown", ({ timeStamp }) => (touchedAt = timeStamp), { capture: true });
 
 /**
- * A button that answers a card. It ignores taps for a moment after it appears or the app comes to the
- * front, and any finger that came down before that moment was over, since those were meant for whatever was there before.
+ * A button that answers a card. For a moment after it appears, or after the app comes to the front, it ignores taps:
+ * they were meant for whatever was on the screen before. So does a touch that began in that moment.
  */
 export function GuardedButton({ disabled, onPress, ...props }: Props): VNode {
   const [armedAt, setArmedAt] = useState(isNotified() ? 0 : undefined);

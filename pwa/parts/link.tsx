@@ -1,6 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { type Route, toFragment } from "../route.ts";
 import { visit } from "../state/open-card.ts";
+import { Icon } from "./icon.tsx";
 
 interface Props {
   to: Route;
@@ -16,4 +17,14 @@ export function Link({ to, current, ...props }: Props): VNode {
     visit(to);
   };
   return <a {...props} href={toFragment(to)} aria-current={current ? "page" : undefined} onClick={follow} />;
+}
+
+export function BackLink({ to, position }: { to: "inbox" | "runs"; position?: string }): VNode {
+  return (
+    <Link to={{ screen: to }} class="back">
+      <Icon name="back" />
+      {to === "inbox" ? "Inbox" : "Runs"}
+      {position && ` · ${position}`}
+    </Link>
+  );
 }

@@ -6,7 +6,6 @@ import { gfmTable } from "micromark-extension-gfm-table";
 import type { ComponentChild, VNode } from "preact";
 import { useMemo } from "preact/hooks";
 import { InBatches } from "./batched.tsx";
-import { readEmphasis } from "./emphasis.ts";
 import { shown } from "./visible.tsx";
 
 /** Past this, parsing would keep a phone busy for seconds. */
@@ -32,6 +31,19 @@ const disabled = [
 const startOf = (node: Nodes): number => node.position?.start.offset ?? 0;
 const endOf = (node: Nodes): number => node.position?.end.offset ?? 0;
 const typed = (source: string, node: Nodes): string => source.slice(startOf(node), endOf(node));
+
+/** Chinese and Japanese put no spaces between words. */
+const wordEdge = String.raw`[\s|—–\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\u3000-\u303f\uff00-\uffef]`;
+const startsWord = new RegExp(`(?:^|${wordEdge})[(["'“‘]*$`, "u");
+const endsWord = new RegExp(String.raw`^(?:['’]s)?[.,:;!?…)\]"'”’]*(?:$|${wordEdge})`, "u");
+
+/** Markdown also finds bold in `2**8**2`, `__init__` and a recursive glob. Only stars around whole words count here. */
+function isBold(source: string, node: Nodes): boolean {
+  const [from, to, text] = [startOf(node), endOf(node), typed(source, node)];
+  const isGlob = /^\*\*([/\\*]|\.\w+\s)|[/\\*]\*\*$/.test(text);
+  const [before, after] = [source.slice(Math.max(0, from - 20), from), source.slice(to, to + 20)];
+  return text.startsWith("**") && !isGlob && startsWord.test(before) && endsWord.test(after);
+}
 
 /** Marks an element that a tap quotes, with where it is in the source. */
 const span = (from: number, to: number) => ({ "data-from": from, "data-to": to });
@@ -102,12 +114,11 @@ function draw(source: string, node: Nodes, depth: number): ComponentChild {
     case "break":
       return "\n";
     case "emphasis":
+      // `*cache*` may be a glob and `_id_` a name, and nothing tells them from italics.
+      return [text[0], children(), text[0]];
     case "strong": {
-      const Tag = node.type === "strong" ? "strong" : "em";
-      const marks = text.slice(0, node.type === "strong" ? 2 : 1);
-      const reading = readEmphasis(source, from, to, marks);
-      if (reading === "emphasis") return <Tag>{children()}</Tag>;
-      return [marks, reading === "either" ? <Tag>{children()}</Tag> : children(), marks];
+      const marks = text.slice(0, 2);
+      return isBold(source, node) ? <strong>{children()}</strong> : [marks, children(), marks];
     }
     case "inlineCode":
       // In name=`command` the backticks are the shell's.

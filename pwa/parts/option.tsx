@@ -1,3 +1,4 @@
+import "../style/option.css";
 import type { ComponentChildren, VNode } from "preact";
 import { shown } from "./visible.tsx";
 

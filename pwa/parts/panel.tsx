@@ -1,6 +1,16 @@
 import type { ComponentChildren, VNode } from "preact";
 import { shown } from "./visible.tsx";
 
+/** The part of a screen that scrolls. */
+export function Scroll({ children }: { children: ComponentChildren }): VNode {
+  return (
+    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
+    <div class="scroll" tabIndex={0}>
+      {children}
+    </div>
+  );
+}
+
 interface NoticeProps {
   tone?: "danger" | "warning";
   title: string;

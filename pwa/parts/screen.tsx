@@ -1,25 +1,29 @@
 import type { ComponentChildren, VNode } from "preact";
+import { Scroll } from "./panel.tsx";
 
 interface Props {
   title: string;
   lead?: ComponentChildren;
-  /** Shown above the title. */
-  crest?: ComponentChildren;
+  above?: ComponentChildren;
+  /** A link beside the title. */
+  action?: ComponentChildren;
   children: ComponentChildren;
 }
 
 /** A screen that is a title over a list. */
-export function Screen({ title, lead, crest, children }: Props): VNode {
+export function Screen({ title, lead, above, action, children }: Props): VNode {
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
-    <div class="scroll" tabIndex={0}>
-      {crest}
+    <Scroll>
+      {above}
       <header class="heading top">
-        <h1>{title}</h1>
+        <div class="bar">
+          <h1>{title}</h1>
+          {action}
+        </div>
         {lead && <p class="label">{lead}</p>}
       </header>
       {children}
-    </div>
+    </Scroll>
   );
 }
 

@@ -9,7 +9,7 @@ export interface Task {
   run(work: () => Promise<unknown>): Promise<void>;
 }
 
-/** Work that a tap starts, and that may fail. */
+/** Tracks the asynchronous work that a tap starts: whether it is running, and why it failed. */
 export function useTask(): Task {
   const [state, setState] = useState<Omit<Task, "run">>({ isBusy: false });
   useUnsaved(state.isBusy);

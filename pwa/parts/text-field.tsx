@@ -13,8 +13,8 @@ interface Props {
   placeholder?: string;
   help?: string;
   problem?: string;
-  /** Takes the focus where that brings up no keyboard over the card. */
-  eager?: boolean;
+  /** Takes the focus, unless that would bring up an on-screen keyboard over the card. */
+  autoFocus?: boolean;
   /** The offset in a `document` that is first in view. */
   startAt?: number;
 }
@@ -39,13 +39,23 @@ function scrollToOffset(area: HTMLTextAreaElement, offset: number): void {
   area.parentElement?.scrollIntoView({ block: "nearest" });
 }
 
-export function TextField({ label, value, onChange, type, placeholder, help, problem, eager, startAt }: Props): VNode {
+export function TextField({
+  label,
+  value,
+  onChange,
+  type,
+  placeholder,
+  help,
+  problem,
+  autoFocus,
+  startAt,
+}: Props): VNode {
   const id = useId();
   const control = useRef<HTMLInputElement & HTMLTextAreaElement>(null);
   useLayoutEffect(() => {
-    if (eager && (isUsingKeys || matchMedia("(pointer: fine)").matches)) control.current?.focus();
+    if (autoFocus && (isUsingKeys || matchMedia("(pointer: fine)").matches)) control.current?.focus();
     if (startAt !== undefined && control.current) scrollToOffset(control.current, startAt);
-  }, [eager, startAt]);
+  }, [autoFocus, startAt]);
   useEffect(() => {
     // Text that was added from outside, such as a quotation, is at the end.
     const area = control.current;

@@ -9,8 +9,7 @@ import { dotted, shown } from "../parts/visible.tsx";
 import { waiting } from "../state/desktops.ts";
 import { loadOutput } from "../state/steps.ts";
 import { type Call, describeFold, type Fold, type StepOf } from "./fold.ts";
-import { isCurrent, type RunProps } from "./status.tsx";
-import { Elapsed, took } from "./time.tsx";
+import { Elapsed, isCurrent, type RunProps, took } from "./status.tsx";
 
 // The rows of Activity that are one line until they are tapped: calls, folded reads, children and requests.
 
@@ -20,7 +19,7 @@ interface Props<Shown> extends RunProps {
 
 type Progress = CallState | "waiting" | "wasRunning";
 
-/** The sign has the meaning for those who see it, and the name for those who do not. */
+/** `name` is what a screen reader says for the sign. */
 const looks: Record<Progress, { sign: string; name: string; tone?: string }> = {
   running: { sign: "●", name: "Running", tone: "good" },
   waiting: { sign: "●", name: "Waiting for an answer", tone: "caution" },
@@ -32,9 +31,12 @@ const looks: Record<Progress, { sign: string; name: string; tone?: string }> = {
   unknown: { sign: "?", name: "Result unknown" },
 };
 
-const verbs: Partial<Record<Call["type"], string>> = { read: "Read", search: "Search" };
+const verbs: Partial<Record<Call["type"], string>> = { read: "Read", search: "Search", edit: "Edit" };
 
-function hasCard({ link, run, step }: Props<Call>): boolean {
+/** Whether the call waits for a card, or for this device's answer to reach the desktop. */
+function isWaiting({ link, run, step }: Props<Call>): boolean {
+  if (step.decided) return false;
+  if (run.state === "needsYou" && link.outbox.some(({ line }) => line === oneLine(step.line))) return true;
   return waiting.value.some(
     ({ link: id, card }) =>
       id === link.id &&
@@ -48,16 +50,23 @@ function progressOf({ link, run, step }: Props<Call | StepOf<"child">>): Progres
   if (step.kind === "call" && step.exit && step.state === "succeeded") return "failed";
   if (step.state !== "running") return step.state;
   if (step.decided?.action === "denied") return "denied";
-  if (!isCurrent(link) || run.state === "ended") return "wasRunning";
-  return step.kind === "call" && !step.decided && hasCard({ link, run, step }) ? "waiting" : "running";
+  if (step.kind === "call" && isWaiting({ link, run, step })) return "waiting";
+  return isCurrent(link) && run.state !== "ended" ? "running" : "wasRunning";
 }
 
-/** Who decided, in the few words that fit on a call's line. */
+/** Who allowed or denied a call, in few words: "allowed by you". */
 function whoDecided({ decided }: Step, link: string): string | undefined {
   if (!decided) return undefined;
-  const device = decided.device?.link === link ? "you" : decided.device?.name;
-  const names = { desk: "the desk", rule: "a rule", grant: "a grant", mode: "its mode", guardrail: "a guardrail" };
-  return { ...names, device, run: undefined, unknown: undefined }[decided.by];
+  const device = decided.device?.link === link ? "by you" : `on ${decided.device?.name}`;
+  const names = {
+    desk: "at the desk",
+    rule: "by a rule",
+    grant: "by a grant",
+    mode: "by its mode",
+    guardrail: "by a guardrail",
+  };
+  const who = { ...names, device, run: undefined, unknown: undefined }[decided.by];
+  return who && (decided.action === "denied" ? who : `${decided.action} ${who}`);
 }
 
 function Result({ step, progress }: { step: Call | StepOf<"child">; progress: Progress }): VNode {
@@ -65,7 +74,7 @@ function Result({ step, progress }: { step: Call | StepOf<"child">; progress: Pr
   if (progress === "waiting") return <span class="caution">Waiting</span>;
   if (progress === "succeeded") return <>{took(step.ms)}</>;
   const words = progress === "failed" && step.kind === "call" && step.exit ? `Exit ${step.exit}` : looks[progress].name;
-  return <span class={looks[progress].tone}>{dotted(words, took(step.ms))}</span>;
+  return <span class={looks[progress].tone}>{dotted(words, progress !== "denied" && took(step.ms))}</span>;
 }
 
 interface LineProps {
@@ -93,7 +102,7 @@ export function Line({ look: { sign, name, tone }, line, result, isOpen, onToggl
   );
 }
 
-/** All the output that the desktop kept. Until it has come, the excerpt stands in for it. */
+/** All the output that the desktop kept. The excerpt is shown while it loads. */
 function Output({ link, run, step }: Props<Call>): VNode {
   const [{ text, problem }, setLoaded] = useState<{ text?: string; problem?: string }>({});
   const isOnline = isCurrent(link);
@@ -123,7 +132,7 @@ function CallDetails(props: Props<Call> & { progress: Progress }): VNode {
     <>
       {excerpt && !isWhole ? <pre class="code">{shown(excerpt)}</pre> : outputLines > 0 && <Output {...props} />}
       <div class="step-foot">
-        <span>{dotted(decision, step.outputHidden && "No output is kept, since it reads credentials")}</span>
+        <span>{dotted(decision, step.outputHidden && "Its output is not stored, since it reads credentials")}</span>
         {excerpt && !isWhole && (moreLines > 0 || excerpt.length >= 600) && (
           <button type="button" class="text-button" aria-expanded="false" onClick={() => setWhole(true)}>
             {moreLines > 0 ? counted(moreLines, "more line") : "All the output"}
@@ -146,12 +155,11 @@ export function CallRow(props: Props<Call>): VNode {
       look={isEdited ? { sign: "✎", name: "Edited" } : looks[progress]}
       line={
         <>
-          {verbs[step.type]} <code>{shown(isOpen ? step.line : oneLine(step.line))}</code>
+          {!isEdited && verbs[step.type]} <code>{shown(isOpen ? step.line : oneLine(step.line))}</code>
         </>
       }
       result={
         <>
-          {who && <span>{shown(who)}</span>}
           <span>
             {isEdited && (step.added ?? step.removed) !== undefined ? (
               <LineCounts {...step} />
@@ -159,6 +167,7 @@ export function CallRow(props: Props<Call>): VNode {
               <Result step={step} progress={progress} />
             )}
           </span>
+          {who && <small>{shown(who)}</small>}
         </>
       }
       isOpen={isOpen}

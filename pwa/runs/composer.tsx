@@ -20,7 +20,7 @@ interface Props {
   other?: (isWriting: boolean) => ComponentChildren;
 }
 
-/** What this text would have been at the desk. A path such as /etc/hosts is neither. */
+/** Whether the terminal would take this text as a slash or shell command. A path such as /etc/hosts is neither. */
 function commandKind(text: string): string | undefined {
   if (/^\s*\/[\w:-]+(\s|$)/.test(text)) return "slash";
   return /^\s*!/.test(text) ? "shell" : undefined;
@@ -51,7 +51,7 @@ async function addPhotos(draft: string, files: File[]): Promise<void> {
   let problem: unknown;
   for (const file of files) {
     if (draftOf(draft).photos.length >= limits.messagePhotos) {
-      throw new Error(`A message takes ${limits.messagePhotos} photos at most, so the rest were left out.`);
+      throw new Error(`A message can have ${limits.messagePhotos} photos at most, so the rest were left out.`);
     }
     await shrinkPhoto(file).then(
       (photo) => setDraft(draft, { photos: [...draftOf(draft).photos, photo] }),
@@ -106,7 +106,7 @@ export function Composer({ draft, verb, onSend, other }: Props): VNode {
         <textarea
           ref={field}
           aria-label="Message"
-          placeholder="Message"
+          placeholder={verb === "Start" ? "What should the agent do?" : "Message"}
           rows={1}
           value={text}
           onInput={({ currentTarget }) => setDraft(draft, { text: currentTarget.value })}

@@ -1,8 +1,8 @@
 import type { VNode } from "preact";
 import { isOpenOrder } from "../../shared/link/device/link.ts";
+import { Enrol } from "../cards/frame.tsx";
 import { PreviousCardLine } from "../inbox/status.tsx";
 import { Button, GuardedButton } from "../parts/button.tsx";
-import { lazy } from "../parts/lazy.tsx";
 import { Link } from "../parts/link.tsx";
 import { Problem, Quote } from "../parts/panel.tsx";
 import { useTask } from "../parts/task.ts";
@@ -16,18 +16,19 @@ import { draftKey, draftOf } from "./drafts.ts";
 import { mayGive } from "./orders.tsx";
 import { type RunProps, runRoute } from "./status.tsx";
 
-export const Enrol = lazy(async () => (await import("../pairing/enrol.tsx")).Enrol);
-
 const LISTED_CARDS = 2;
 
-/** Each leads to its card, since a line may cut a request short. */
+/** Links to the cards, with no Allow button, since one line may not show the whole request. */
 function WaitingCards({ link, run }: RunProps): VNode {
   const cards = waiting.value.filter((entry) => entry.link === link.id && entry.card.run.id === run.id);
   return (
     <>
       {cards.slice(0, LISTED_CARDS).map((entry) => (
         <Link key={entry.key} to={cardRoute(entry)} class="needs-you">
-          <span class={entry.card.body.kind === "command" ? "cut mono" : "cut"}>{shown(entry.card.line)}</span>
+          <span class={entry.card.body.kind === "command" ? "cut mono" : "cut"}>
+            {entry.card.body.kind === "edit" && "Edit "}
+            {shown(entry.card.line)}
+          </span>
           <strong>{link.desktop.may === "view" || entry.card.body.kind === "notice" ? "View" : "Answer"} ›</strong>
         </Link>
       ))}
@@ -43,11 +44,11 @@ function WaitingCards({ link, run }: RunProps): VNode {
 function whyNoMessage({ link, run }: RunProps): string {
   if (run.state === "ended") return run.continuedAs ? "A new session took its place." : "This run has ended.";
   if (link.desktop.may === "view") return "This device can only view.";
-  if (run.nearestMode === "bypassPermissions") return "A run in bypass mode takes messages only at the desk.";
-  return run.whyNoMessage ?? `${run.agent} takes no message now.`;
+  if (run.nearestMode === "bypassPermissions") return "In bypass mode, you can send messages only at the desk.";
+  return run.whyNoMessage ?? `${run.agent} cannot receive a message right now.`;
 }
 
-/** What waits for an answer, and the orders that are given most: Message and Stop. */
+/** The run's waiting cards, the Message field and Stop. */
 export function RunFooter({ onSent, ...props }: RunProps & { onSent(): void }): VNode {
   const { link, run } = props;
   const draft = draftKey(link.id, run.id);

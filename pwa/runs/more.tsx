@@ -17,11 +17,18 @@ export function PickUp({ run: { pickUp } }: { run: RunView }): VNode | null {
   if (!pickUp) return null;
   return (
     <div class="panel">
-      <h2 class="label">Pick it up at the desk with</h2>
+      <h2 class="label">To continue at the desk, run</h2>
       <code class="code whole">{shown(pickUp)}</code>
     </div>
   );
 }
+
+/** What each of these orders does, shown under its button. */
+const explanations = {
+  plan: "The agent proposes a plan before it changes anything more.",
+  compact: "Summarizes the conversation, to free up context.",
+  dismiss: "Tells the agent that you have nothing more to say.",
+};
 
 function Sheet({ onClose, ...props }: RunProps & { onClose(): void }): VNode {
   const { link, run } = props;
@@ -54,9 +61,12 @@ function Sheet({ onClose, ...props }: RunProps & { onClose(): void }): VNode {
         {(["plan", "compact", "dismiss"] as const)
           .filter((type) => mayGive(props, type))
           .map((type) => (
-            <Button key={type} disabled={task.isBusy} onPress={() => task.run(() => give(type))}>
-              {orderNames[type]}
-            </Button>
+            <div key={type} class="stack">
+              <Button disabled={task.isBusy} onPress={() => task.run(() => give(type))}>
+                {orderNames[type]}
+              </Button>
+              <p class="hint">{explanations[type]}</p>
+            </div>
           ))}
         {mayGive(props, "freshContext") && (
           <Confirm
@@ -78,7 +88,7 @@ function Sheet({ onClose, ...props }: RunProps & { onClose(): void }): VNode {
   );
 }
 
-/** The button More, and the sheet of rarer orders and facts that it opens. */
+/** The More button, and its menu of the less common orders. */
 export function More(props: RunProps): VNode {
   const [isOpen, setOpen] = useState(false);
   return (

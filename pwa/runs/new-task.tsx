@@ -4,8 +4,11 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { DeviceLink, GivenOrder } from "../../shared/link/device/link.ts";
 import { isTaskWithoutRun, runOf } from "../../shared/link/device/orders.ts";
-import type { FolderOffer, Message } from "../../shared/order.ts";
+import type { Message } from "../../shared/order.ts";
+import { Enrol } from "../cards/frame.tsx";
+import { BackLink } from "../parts/link.tsx";
 import { Option } from "../parts/option.tsx";
+import { Scroll } from "../parts/panel.tsx";
 import { Empty } from "../parts/screen.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { offlineReason } from "../state/connection.ts";
@@ -14,53 +17,12 @@ import { go } from "../state/navigation.ts";
 import { startTask } from "../state/outbox.ts";
 import { Composer } from "./composer.tsx";
 import { NEW_TASK } from "./drafts.ts";
-import { Enrol } from "./footer.tsx";
 import { OrderBubble } from "./orders.tsx";
-import { BackToRuns } from "./run.tsx";
-import { runRoute } from "./status.tsx";
-
-interface Offered {
-  key: string;
-  link: DeviceLink;
-  folder: FolderOffer;
-}
+import { agentOn, runRoute } from "./status.tsx";
 
 /** The tasks that this device asked for, until each has a run or is dismissed. */
 function tasksWithoutRun(link: DeviceLink): GivenOrder[] {
   return link.orders.filter((order) => isTaskWithoutRun(link, order));
-}
-
-function Folders({
-  offers,
-  picked,
-  onPick,
-}: {
-  offers: Offered[];
-  picked?: Offered;
-  onPick(key: string): void;
-}): VNode {
-  return (
-    <fieldset class="field">
-      <legend>Folder</legend>
-      {offers.map(({ key, link, folder }) => (
-        <Option
-          key={key}
-          group="folder"
-          label={folder.project}
-          checked={key === picked?.key}
-          onChange={() => onPick(key)}
-        >
-          <span class="label">
-            {dotted(
-              folder.path,
-              pairedLinks.value.length > 1 ? `${folder.agent} on ${link.desktop.name}` : folder.agent,
-              `${folder.mode} mode`,
-            )}
-          </span>
-        </Option>
-      ))}
-    </fieldset>
-  );
 }
 
 export function NewTask(): VNode {
@@ -92,10 +54,9 @@ export function NewTask(): VNode {
   const tasks = links.flatMap((link) => tasksWithoutRun(link).map((order) => ({ link, order })));
   return (
     <div class="run-screen">
-      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}
-      <div class="scroll" tabIndex={0}>
+      <Scroll>
         <header class="heading">
-          <BackToRuns />
+          <BackLink to="runs" />
           <h1>New task</h1>
         </header>
         {tasks.length > 0 && (
@@ -106,11 +67,24 @@ export function NewTask(): VNode {
           </div>
         )}
         {offers.length > 0 ? (
-          <Folders offers={offers} picked={picked} onPick={pick} />
+          <fieldset class="field">
+            <legend>Folder and agent</legend>
+            {offers.map(({ key, link, folder }) => (
+              <Option
+                key={key}
+                group="folder"
+                label={`${folder.project}, with ${agentOn(link, folder.agent)}`}
+                checked={key === picked?.key}
+                onChange={() => pick(key)}
+              >
+                <span class="label">{dotted(folder.path, `${folder.mode} mode`)}</span>
+              </Option>
+            ))}
+          </fieldset>
         ) : (
-          <Empty title="No folder is offered">
-            A device can start a task only where the desk allows it. In the project's folder, run:
-            <code class="code">sayso folders add .</code>
+          <Empty title="No folders yet">
+            You choose at the desk where tasks may start. Run this in your project, with claude, codex or opencode:
+            <code class="code">sayso folders add . --agent claude</code>
           </Empty>
         )}
         {picked?.folder.isRepository && (
@@ -121,11 +95,11 @@ export function NewTask(): VNode {
             onChange={setWorktree}
           />
         )}
-      </div>
+      </Scroll>
       {offers.length > 0 && (
         <div class="composer">
           {picked && lacksPasskey(picked.link) && <Enrol link={picked.link} />}
-          {offline && <p class="label caution">{shown(offline)} The task would start when it is back.</p>}
+          {offline && <p class="label caution">{shown(offline)} The task will wait until it is back.</p>}
           <Composer draft={NEW_TASK} verb="Start" onSend={start} />
         </div>
       )}

@@ -39,7 +39,7 @@ function waitingStatus(link: DeviceLink, { sent, problem, takingBack }: GivenOrd
     return { tone: "pending", word: "Taking back", detail };
   }
   if (problem) return { tone: "bad", word: "Queued", detail: problem };
-  const when = sent ? "It goes on when the desktop is back." : "It goes out when it can, if this app is open.";
+  const when = sent ? "This is delivered when it is back." : "Keep Sayso open to send this.";
   return { tone: "pending", word: "Queued", detail: offline && `${offline} ${when}` };
 }
 
@@ -70,12 +70,12 @@ interface Props {
   draft?: string;
 }
 
-/** An order that this device gave, with what became of it. One that went nowhere stays until it is dismissed. */
+/** An order that this device gave, with what became of it. One that was not delivered stays until it is dismissed. */
 export function OrderBubble({ link, order, draft }: Props): VNode {
   const { id, type, text, photos } = order;
   const { tone, word, detail } = statusOf(link, order);
   const task = useTask();
-  const wentNowhere = !isOpenOrder(order) && order.state !== "delivered";
+  const isUndelivered = !isOpenOrder(order) && order.state !== "delivered";
   const button = (name: string, act: () => Promise<unknown>): VNode => (
     <button key={name} type="button" class="text-button" onClick={() => task.run(act)}>
       {name}
@@ -102,8 +102,8 @@ export function OrderBubble({ link, order, draft }: Props): VNode {
           {detail && <>. {shown(detail.trim())}</>}
         </p>
         {canTakeBack(order) && !order.takingBack && button("Take back", () => takeBack(link.id, id))}
-        {wentNowhere && draft && type === "message" && button("Edit", edit)}
-        {wentNowhere && button("Dismiss", () => forgetOrder(link.id, id))}
+        {isUndelivered && draft && type === "message" && button("Edit", edit)}
+        {isUndelivered && button("Dismiss", () => forgetOrder(link.id, id))}
       </div>
       <Problem text={task.problem} />
     </div>

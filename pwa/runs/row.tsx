@@ -5,8 +5,18 @@ import { dotted, shown } from "../parts/visible.tsx";
 import { pairedLinks } from "../state/desktops.ts";
 import { route } from "../state/navigation.ts";
 import { isUnread } from "../state/read-marks.ts";
-import { ChangedFiles, hasFailed, isCurrent, type RunProps, runRoute, StatePill, Tests } from "./status.tsx";
-import { Elapsed, when } from "./time.tsx";
+import {
+  agentOn,
+  ChangeCounts,
+  Elapsed,
+  hasFailed,
+  isCurrent,
+  type RunProps,
+  runRoute,
+  StatePill,
+  Tests,
+  when,
+} from "./status.tsx";
 
 function isOpen({ link, run }: RunProps): boolean {
   const here = route.value;
@@ -28,14 +38,14 @@ function Detail({ link, run }: RunProps): VNode | null {
   );
 }
 
-/** An order's own bubble says more, but the person may have left the run before it failed. */
+/** The run's screen has the details, but the person may have left it before the order failed. */
 function FailedOrder({ link, run }: RunProps): VNode | null {
   const order = link.orders.findLast((given) => given.run === run.id);
   if (!order || !hasFailed(order)) return null;
   return (
     <span class="bad">
-      Your {order.type === "message" ? "message" : "order"}{" "}
-      {order.state === "refused" ? "was refused" : "is unconfirmed"}
+      Your {order.type === "message" ? "message" : "last action"}{" "}
+      {order.state === "refused" ? "was refused" : "may not have arrived"}
     </span>
   );
 }
@@ -64,13 +74,13 @@ export function RunRow(props: RunProps): VNode {
           <>
             <Detail {...props} />
             <span class="run-facts">
-              <span>{dotted(run.project, run.branch, desktop ? `${run.agent} on ${desktop}` : run.agent)}</span>
+              <span>{dotted(run.project, run.branch, agentOn(link, run.agent))}</span>
             </span>
           </>
         )}
         <span class="run-facts">
           {!hasEnded && <Tests tests={run.tests} />}
-          {!hasEnded && <ChangedFiles changes={run.changes} />}
+          {!hasEnded && <ChangeCounts changes={run.changes} />}
           <FailedOrder {...props} />
         </span>
       </Link>

@@ -4,13 +4,15 @@ import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { RunView } from "../../shared/run.ts";
 import { grouped } from "../../shared/text.ts";
-import { Icon } from "../parts/icon.tsx";
+import { findRun } from "../cards/context.tsx";
 import { lazy } from "../parts/lazy.tsx";
-import { Link } from "../parts/link.tsx";
+import { BackLink } from "../parts/link.tsx";
+import { Scroll } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { connectionOf, offlineReason } from "../state/connection.ts";
-import { linkOf, pairedLinks } from "../state/desktops.ts";
+import { linkOf } from "../state/desktops.ts";
 import { go } from "../state/navigation.ts";
+import { previousCard } from "../state/open-card.ts";
 import { isMuted } from "../state/outbox.ts";
 import { markRead } from "../state/read-marks.ts";
 import { stepsOf, watchRun } from "../state/steps.ts";
@@ -19,36 +21,23 @@ import { addToDraft, draftKey, moveDraft } from "./drafts.ts";
 import { RunFooter } from "./footer.tsx";
 import { More } from "./more.tsx";
 import { mayGive } from "./orders.tsx";
-import { type RunProps, runRoute, StatePill, Tests } from "./status.tsx";
+import { agentOn, type RunProps, runRoute, StatePill, Tests } from "./status.tsx";
 
 const RunChanges = lazy(async () => (await import("../changes/changes.tsx")).RunChanges);
 
 const tabs = ["Activity", "Changes"] as const;
 type Tab = (typeof tabs)[number];
 
-const findRun = (link: DeviceLink, id: string | undefined): RunView | undefined =>
-  [...link.runs, ...link.endedRuns].find((run) => run.id === id);
-
-export function BackToRuns(): VNode {
-  return (
-    <Link to={{ screen: "runs" }} class="back">
-      <Icon name="back" />
-      Runs
-    </Link>
-  );
-}
-
 function Heading({ link, run }: RunProps): VNode {
   const title = useRef<HTMLHeadingElement>(null);
   // A screen reader starts at the title.
   useEffect(() => title.current?.focus(), []);
   const usage = stepsOf(link.id, run.id).value?.usage;
-  const agent = pairedLinks.value.length > 1 ? `${run.agent} on ${link.desktop.name}` : run.agent;
   const offline = run.state !== "ended" && offlineReason(link);
   return (
     <header class="run-head stack">
       <div class="bar">
-        <BackToRuns />
+        <BackLink to="runs" />
         <span class={run.nearestMode === "bypassPermissions" ? "pill danger" : "pill"}>Mode: {shown(run.mode)}</span>
         <More link={link} run={run} />
       </div>
@@ -56,7 +45,12 @@ function Heading({ link, run }: RunProps): VNode {
         {shown(run.title)}
       </h1>
       <p class="label">
-        {dotted(run.project, run.branch, agent, run.context !== undefined && `context ${Math.round(run.context)}%`)}
+        {dotted(
+          run.project,
+          run.branch,
+          agentOn(link, run.agent),
+          run.context !== undefined && `context ${Math.round(run.context)}%`,
+        )}
       </p>
       <p class="run-facts">
         <StatePill link={link} run={run} />
@@ -66,7 +60,7 @@ function Heading({ link, run }: RunProps): VNode {
       </p>
       {offline && (
         <p class="label caution" role="status">
-          {shown(offline)} This is how the run last stood.
+          {shown(offline)} This may be out of date.
         </p>
       )}
     </header>
@@ -92,7 +86,7 @@ function Tabs({ run, tab, onPick }: { run: RunView; tab: Tab; onPick(tab: Tab): 
   );
 }
 
-/** A run that is replaced while it is open, as by a fresh context, hands its screen and its draft to the new one. */
+/** If the open run is replaced, as by Fresh context, this opens the new run and moves the draft there. */
 function useSuccessor({ link, run }: RunProps): void {
   const wasReplaced = useRef(run.continuedAs !== undefined).current;
   const next = findRun(link, run.continuedAs)?.id;
@@ -118,6 +112,11 @@ function OpenRun(props: RunProps): VNode {
   useSuccessor(props);
   useMarkRead(props);
   const quote = (text: string): void => addToDraft(draftKey(link.id, run.id), text);
+  const showSent = (): void => {
+    setTab("Activity");
+    // The last card's "Resumed" would be misleading under a run that has just been stopped.
+    previousCard.value = undefined;
+  };
   return (
     <div class="run-screen">
       <Heading {...props} />
@@ -126,13 +125,12 @@ function OpenRun(props: RunProps): VNode {
         {tab === "Activity" ? (
           <Activity {...props} />
         ) : (
-          // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
-          <div class="scroll" tabIndex={0}>
+          <Scroll>
             <RunChanges {...props} onQuote={mayGive(props, "message") ? quote : undefined} />
-          </div>
+          </Scroll>
         )}
       </div>
-      <RunFooter {...props} onSent={() => setTab("Activity")} />
+      <RunFooter {...props} onSent={showSent} />
     </div>
   );
 }
@@ -141,11 +139,11 @@ function MissingRun({ link }: { link: DeviceLink | undefined }): VNode {
   const isConnecting = link && connectionOf(link.id) === "connecting";
   const why = !link
     ? "This device is no longer paired with that desktop."
-    : (offlineReason(link) ?? `${link.desktop.name} does not list this run. One that has ended is kept for 7 days.`);
+    : (offlineReason(link) ?? `${link.desktop.name} no longer has this run. Runs are kept for 7 days after they end.`);
   return (
     <div class="scroll">
       <header class="heading">
-        <BackToRuns />
+        <BackLink to="runs" />
         <h1>{isConnecting ? "Connecting…" : "Not on this device"}</h1>
         {!isConnecting && <p class="label">{shown(why)}</p>}
       </header>

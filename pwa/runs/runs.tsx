@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import type { RunState } from "../../shared/run.ts";
 import { ConnectionStatus } from "../inbox/status.tsx";
 import { Link } from "../parts/link.tsx";
-import { Empty } from "../parts/screen.tsx";
+import { Empty, Screen } from "../parts/screen.tsx";
 import { offlineReason } from "../state/connection.ts";
 import { pairedLinks } from "../state/desktops.ts";
 import { RunRow } from "./row.tsx";
@@ -41,26 +41,20 @@ export function Runs(): VNode {
   const live = links.flatMap((link) => link.runs.map((run) => ({ link, run })));
   const ended = links.flatMap((link) => link.endedRuns.map((run) => ({ link, run })));
   return (
-    // biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it
-    <div class="scroll" tabIndex={0}>
-      <header class="heading top">
-        <div class="bar">
-          <h1>Runs</h1>
-          {links.some(({ desktop }) => desktop.may !== "view") && (
-            <Link to={{ screen: "newTask" }} class="new-task">
-              <span aria-hidden="true">+</span> New task
-            </Link>
-          )}
-        </div>
-        <p class="label">
-          {links.map((link) => (
-            <ConnectionStatus key={link.id} link={link} />
-          ))}
-        </p>
-      </header>
+    <Screen
+      title="Runs"
+      lead={links.map((link) => <ConnectionStatus key={link.id} link={link} />)}
+      action={
+        links.some(({ desktop }) => desktop.may !== "view") && (
+          <Link to={{ screen: "newTask" }} class="heading-link">
+            <span aria-hidden="true">+</span> New task
+          </Link>
+        )
+      }
+    >
       {links.some(({ orders }) => orders.some((order) => order.folder && hasFailed(order))) && (
         <Link to={{ screen: "newTask" }} class="panel danger">
-          A task that you sent has a problem ›
+          A new task may not have started ›
         </Link>
       )}
       <RunList runs={live} />
@@ -73,7 +67,7 @@ export function Runs(): VNode {
       {live.length === 0 && ended.length > 0 && <p class="label inset">No agent is running.</p>}
       {ended.length > 0 && <h2 class="section">Ended</h2>}
       <RunList runs={ended} />
-    </div>
+    </Screen>
   );
 }
 

@@ -7,10 +7,9 @@ import { Prose } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { CallRow, ChildRow, FoldRow, RequestRow } from "./call.tsx";
 import type { Row, StepOf } from "./fold.ts";
-import type { RunProps } from "./status.tsx";
-import { when } from "./time.tsx";
+import { type RunProps, when } from "./status.tsx";
 
-/** How many characters show before a tap. A prompt is mostly known to its reader, and the agent's words are not. */
+/** How many characters show before "Show all". A prompt gets fewer, since its reader usually wrote it. */
 export const PROMPT_LENGTH = 500;
 const WORDS_LENGTH = 4000;
 
@@ -36,7 +35,7 @@ export function Shortened({ text, length, draw }: ShortenedProps): VNode {
 function Prompt({ link, step: { text, from, device, photos } }: RunProps & { step: StepOf<"prompt"> }): VNode {
   const sender = {
     desk: "At the desk",
-    program: "From its program",
+    program: "Sent automatically",
     device: device === link.desktop.device ? "Delivered" : `From ${device}`,
   }[from];
   return (
@@ -49,9 +48,11 @@ function Prompt({ link, step: { text, from, device, photos } }: RunProps & { ste
 
 function TurnEnd({ step: { result, reason, at } }: { step: StepOf<"turnEnd"> }): VNode {
   if (result !== "failed") {
+    const name = runStateNames[result];
+    const why = reason?.replace(/\.$/, "");
     return (
       <p class="divider">
-        <span>{dotted(runStateNames[result], reason, when(at))}</span>
+        <span>{dotted(!why?.startsWith(name) && name, why, when(at))}</span>
       </p>
     );
   }

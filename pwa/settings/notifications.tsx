@@ -3,7 +3,6 @@ import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
 import type { PushHealth } from "../../shared/device.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
-import { desktopName } from "../names.ts";
 import { Button } from "../parts/button.tsx";
 import { Option } from "../parts/option.tsx";
 import { Notice, Problem, Prose } from "../parts/panel.tsx";
@@ -31,7 +30,7 @@ const unavailable: Partial<Record<PushState, string>> = {
 
 const deliveryProblems: Partial<Record<PushHealth["state"], string>> = {
   gone: "The push service has dropped this device. Sayso is subscribing again.",
-  silent: "The push service takes notifications, but they do not arrive here. Sayso is subscribing again.",
+  silent: "The push service accepts notifications, but they do not arrive here. Sayso is subscribing again.",
   failing: "The push service refuses this desktop's notifications.",
 };
 
@@ -50,10 +49,10 @@ function usePushState(): PushState | undefined {
 }
 
 const settingWords: Record<keyof PushSettings, [label: string, description: string]> = {
-  hideDetails: ["Hide details", "A notification says only that something waits."],
+  hideDetails: ["Hide details", "Notifications say only that something is waiting."],
   allowFromNotification: [
     "Allow from a notification",
-    "For a short request with no flag, and to reply to a finished run. Anyone who holds this device can do both, even while it is locked.",
+    "Allow short requests that have no warning, and reply to finished runs, without opening Sayso. Anyone who holds this device can do both, even while it is locked.",
   ],
 };
 
@@ -74,7 +73,7 @@ function DeliveryProblem({ link }: { link: DeviceLink }): VNode | null {
   const problem = deliveryProblems[desktop.push.state];
   if (!problem) return null;
   return (
-    <Notice tone="warning" title={`Notifications from ${desktopName(link, pairedLinks.value)} are not arriving`}>
+    <Notice tone="warning" title={`Notifications from ${link.desktop.name} are not arriving`}>
       <p>{problem}</p>
       <Prose text={desktop.push.problem} />
     </Notice>
@@ -97,7 +96,7 @@ function Health({ link }: { link: DeviceLink }): VNode {
   const status = task.isBusy ? "Waiting for the test…" : hasArrived ? "The test arrived." : lastArrival;
   return (
     <div class="panel">
-      <h3>From {shown(desktopName(link, pairedLinks.value))}</h3>
+      <h3>From {shown(link.desktop.name)}</h3>
       {!task.problem && (
         <p class="label" role="status">
           {status}
@@ -133,7 +132,7 @@ function Switch({ isOn }: { isOn: boolean }): VNode {
 const allDeliveryProblems = (): VNode[] =>
   pairedLinks.value.map((link) => <DeliveryProblem key={link.id} link={link} />);
 
-/** In the inbox: the offer that ends set-up, and later a snooze or any trouble with delivery. */
+/** In the inbox: the offer to turn notifications on or, once they are on, a snooze and any delivery problem. */
 export function NotificationOffer(): VNode | null {
   const current = usePushState();
   if (current === "on")

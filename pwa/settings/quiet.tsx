@@ -78,7 +78,7 @@ export function QuietSettings(): VNode {
       <p class="hint">To mute one run, open it and tap More.</p>
       {untold.map((link) => (
         <p key={link.id} class="hint caution">
-          {shown(`${offlineReason(link)} These settings apply to ${link.desktop.name} once it has them.`)}
+          {shown(`${offlineReason(link)} These settings apply to ${link.desktop.name} once it is reachable again.`)}
         </p>
       ))}
     </>

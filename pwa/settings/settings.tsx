@@ -2,7 +2,6 @@ import type { VNode } from "preact";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { AccessLevel } from "../../shared/mode.ts";
 import { ConnectionStatus } from "../inbox/status.tsx";
-import { desktopName } from "../names.ts";
 import { unpair } from "../pairing/links.ts";
 import { Button } from "../parts/button.tsx";
 import { Confirm } from "../parts/confirm.tsx";
@@ -18,16 +17,16 @@ import { NotificationSettings } from "./notifications.tsx";
 
 const accessLevels: Record<AccessLevel, string> = {
   view: "Only view",
-  once: "Answer, one call at a time",
-  session: "Answer, and grant for a session",
-  always: "Answer, and grant permanently",
+  once: "Answer, and allow once",
+  session: "Answer, and allow for a session",
+  always: "Answer, and allow always",
 };
 
 function Desktop({ link }: { link: DeviceLink }): VNode {
   const { device, may, passkey, others } = link.desktop;
   const facts: [term: string, values: string[]][] = [
     ["This device", [device]],
-    ["It may", [accessLevels[may]]],
+    ["It can", [accessLevels[may]]],
     ["Passkey", [passkey ? (passkey.credential ? "Required" : "Required, not yet created") : "Not required"]],
     ["Other devices", others.length > 0 ? others.map((other) => other.name) : ["None"]],
     ["Relay", [new URL(link.address.relay).host]],
@@ -54,7 +53,7 @@ function Desktop({ link }: { link: DeviceLink }): VNode {
       </dl>
       <Confirm
         verb="Unpair"
-        question={`This device will get no more cards from ${desktopName(link, pairedLinks.value)}.${sentAnswers}`}
+        question={`This device will get no more cards from ${link.desktop.name}.${sentAnswers}`}
         onConfirm={leave}
       />
     </div>

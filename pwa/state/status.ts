@@ -18,12 +18,16 @@ const progress: Record<
   NonNullable<Outcome["progress"]>,
   { word: string; tone: CardStatus["tone"]; detail?: string }
 > = {
-  released: { word: "Released", tone: "pending", detail: "The desktop has the answer. The run has not gone on yet." },
+  released: {
+    word: "Telling the agent",
+    tone: "pending",
+    detail: "The desktop has the answer. The run has not gone on yet.",
+  },
   resumed: { word: "Resumed", tone: "resumed" },
   unconfirmed: { word: "Unconfirmed", tone: "plain", detail: "The desktop did not see whether the run went on." },
 };
 
-/** After a no, "Released" or "Resumed" would read as if the call had run. */
+/** After a no, "Resumed" would read as if the call had run. */
 const progressAfterNo: typeof progress = {
   released: { word: "Telling the agent", tone: "pending" },
   resumed: { word: "Agent told", tone: "plain" },

@@ -141,13 +141,13 @@ test("Reject quotes the tapped paragraph and keeps plan mode, and the revision s
   await phone.page.getByText("Remove the Redis client.").click();
   await phone.page.getByLabel("Feedback").pressSequentially("Not yet.");
   await phone.tap("Reject");
-  expect((await first.resume()).feedback).toContain("> Remove the Redis client.\nNot yet.");
+  expect((await first.resume()).feedback).toContain("> Remove the Redis client.\n\nNot yet.");
 
   const second = askPlan(requests.plan.replace("Remove", "Keep"), first.run);
   await phone.shows("What changed since the last version");
   await phone.shows("Mode: plan");
   expect(await phone.page.locator(".diff ins").allTextContents()).toEqual(["5. Keep the Redis client."]);
-  await phone.tap("Cancel");
+  await phone.tap("Cancel the plan");
   expect(await second.resume()).toEqual({ kind: "cancel" });
   expect((await desktop.client.call("status", {})).runs.find(({ id }) => id === first.run.id).mode).toBe("plan");
 });

@@ -29,7 +29,7 @@ async function withOwnRelay() {
 const allowedAt = async (desktop) =>
   (await desktop.client.call("log", { limit: 10 })).filter(({ action }) => action === "allowed");
 
-test("a dropped answer is Queued, then Released, and Resumed only once the agent has gone on", async () => {
+test("a dropped answer is Queued, then passed to the agent, and Resumed only once the agent has gone on", async () => {
   const { desktop, phone, line } = await overBadLine();
   const asking = desktop.ask("make all");
   await phone.shows("make all");
@@ -40,7 +40,7 @@ test("a dropped answer is Queued, then Released, and Resumed only once the agent
   expect(await phone.page.innerText("body")).not.toMatch(/Sent|online/);
   expect(await waitingAt(desktop)).toEqual(["make all"]);
   line.lose();
-  await receipt(phone).toMatch(/^Allowed here · Released/);
+  await receipt(phone).toMatch(/^Allowed here · Telling the agent/);
   expect(await phone.page.innerText("body")).not.toContain("Resumed");
   await asking.resume();
   await receipt(phone).toMatch(/^Allowed here · Resumed/);
@@ -111,7 +111,7 @@ test("two desktops with one name can be told apart, and one that may only be vie
   await phone.pair(one);
   await phone.pair(other, { words: ["--may", "view"] });
   other.ask(bugForm);
-  await phone.shows("This device may only view");
+  await phone.shows("This device can only view");
   expect(await phone.page.locator("main :is(input, button):enabled").count()).toBe(0);
   one.ask(bugForm);
   await phone.shows("1 of 2");
@@ -180,7 +180,7 @@ test("with no network a killed app reopens on its card and draft, and the queued
 
   await phone.kill();
   await phone.reopen();
-  await phone.shows("On their way");
+  await phone.shows("Answers on their way");
   await relay.start();
   expect(await asking.resume()).toMatchObject({ kind: "deny", reason: "Half a thought" });
   await phone.shows("Agent told");

@@ -270,7 +270,7 @@ test("a device that may only view reads the card and has no button to answer it"
   const { desktop, phone } = await start();
   await phone.pair(desktop, { words: ["--may", "view"] });
   desktop.ask("make all");
-  await phone.shows("This device may only view");
+  await phone.shows("This device can only view");
   await phone.shows("make all");
   expect(await phone.page.getByRole("button").count()).toBe(0);
 });

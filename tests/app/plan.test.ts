@@ -77,13 +77,11 @@ test("lines that only look like Markdown keep their signs", async () => {
   expect(await onScreen(".marker")).toEqual(["-", "+", "007)"]);
 });
 
-test("ordinary bold and italics are formatted, and lose their marks", async () => {
-  const plan =
-    "**Note:** it is *really* (*very much so*) _not_ safe. See **src/a.ts**, ***now***, and **`b`**'s *own copy*.";
+test("bold loses its stars, and what looks like italics keeps them, since it may be a glob or a name", async () => {
+  const plan = "**Note:** delete the *cache* folders and the _id_ column. See **src/a.ts**, and **`b`**'s *own copy*.";
   askPlan(plan);
-  await expect.poll(onScreen).toEqual([plan.replace(/[*_`]/g, "")]);
-  expect(await onScreen(".markdown strong")).toEqual(["Note:", "src/a.ts", "now", "b"]);
-  expect(await onScreen(".markdown em")).toEqual(["really", "very much so", "not", "now", "own copy"]);
+  await expect.poll(onScreen).toEqual([plan.replace(/\*\*|`/g, "")]);
+  expect(await onScreen(".markdown strong")).toEqual(["Note:", "src/a.ts", "b"]);
 });
 
 test("a tap quotes one block as it was typed, line by line", async () => {
@@ -94,7 +92,7 @@ test("a tap quotes one block as it was typed, line by line", async () => {
   }
   await phone.page.locator(".markdown ol .marker").first().click();
   expect(await phone.page.getByLabel("Feedback").inputValue()).toBe(
-    `> one at a time\n\n>   \`\`\`sh\n>   npm run migrate\n>   npm test\n>   \`\`\`\n\n> ${tablePlan.split("\n")[2]}\n`,
+    `> one at a time\n\n>   \`\`\`sh\n>   npm run migrate\n>   npm test\n>   \`\`\`\n\n> ${tablePlan.split("\n")[2]}\n\n`,
   );
 });
 

@@ -108,7 +108,7 @@ test("version 1's grants and settings are all there", async () => {
   await goTo(phone, "Settings");
   await phone.shows("Notifications are on.");
   await phone.page.getByRole("checkbox", { name: "Hide details", checked: true }).waitFor();
-  expect(await phone.page.innerText(".facts")).toMatch(/Pocket.*grant permanently.*Tablet/s);
+  expect(await phone.page.innerText(".facts")).toMatch(/Pocket.*allow always.*Tablet/s);
 });
 
 test("version 1's queued answer and note go out, and its keys sign and seal a new answer", async () => {

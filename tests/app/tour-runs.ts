@@ -77,7 +77,7 @@ export async function tourRuns({ sandbox, desktop, phone, at, open }) {
   await open("Runs");
   await at("runs", "Move sessions to Postgres");
   await open("New task");
-  await at("new-task", "No folder is offered");
+  await at("new-task", "No folders yet");
   await open("Runs");
 
   await open("Settings");

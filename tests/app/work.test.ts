@@ -167,10 +167,10 @@ test("History keeps an answer and its reason above a flood of auto-denials, open
   await phone.page.getByLabel("Search").fill("BACKUP tables");
   await textsOf(".history > li").toEqual([expect.stringContaining("first-words")]);
   await phone.page.getByLabel("Search").fill("no such words");
-  await phone.shows("No line matches");
+  await phone.shows("Nothing matches");
 
   await phone.page.getByLabel("Search").fill("drop");
-  await phone.page.getByLabel("Also calls that needed no card").check();
+  await phone.page.getByLabel("Include calls that did not ask").check();
   for (const count of [50, 100, 150, 200]) {
     await phone.shows(`${count} auto-denied`);
     await phone.tap("Show older");

@@ -47,7 +47,7 @@ test("one screen tells five runs apart, and none looks live while its desktop is
   await phone.cached();
   await desktop.kill("SIGTERM");
   await page.reload();
-  await phone.shows("This is how the run last stood.");
+  await phone.shows("This may be out of date.");
   await rows().toContain("○ npm run test:e2e Was running");
   await goTo(phone, "Runs");
   await expect
@@ -58,6 +58,25 @@ test("one screen tells five runs apart, and none looks live while its desktop is
   await page.reload();
   await phone.shows("Needs you");
   await asking.settle({ type: "withdrawn", reason: "The test ended." });
+});
+
+test("a call that was never allowed is not said to have been running while its desktop is away", async () => {
+  const { ask, desktop, phone } = shared;
+  await phone.cached();
+  await phone.page.reload();
+  const { run, steps } = await openNewRun(shared);
+  await steps(command("make deploy", { id: "deploy", state: "running" }));
+  const asking = ask({ kind: "command", tool: "Bash", command: "make deploy", step: "deploy" }, run);
+  await rows().toContain("● make deploy Waiting");
+  await desktop.kill("SIGTERM");
+  await phone.shows("This may be out of date.");
+  await rows().toContain("● make deploy Waiting");
+  await phone.page.locator(".needs-you").click();
+  await phone.deny();
+  await rows().toContain("● make deploy Waiting");
+  await desktop.start();
+  await asking.resume();
+  await rows().toContain("⊘ make deploy Denied by you");
 });
 
 test("a task shows in order, with true results and who allowed each call", async () => {

@@ -101,7 +101,7 @@ test("Stop says Stopping until the turn ends, and More offers only what the run 
   await phone.shows("Muted");
 
   await openNewRun(shared, { control: { type: "attached", mode: "bypassPermissions" } });
-  await phone.shows("A run in bypass mode takes messages only at the desk.");
+  await phone.shows("In bypass mode, you can send messages only at the desk.");
   expect(await field().count()).toBe(0);
 });
 
@@ -124,7 +124,7 @@ test("a 12-megapixel photo arrives small, upright and with no metadata, four at 
   await pick({ name: "notes.jpg", mimeType: "image/jpeg", buffer: Buffer.from("not a picture") });
   await phone.shows("This browser cannot read notes.jpg as a picture.");
   await pick(...Array(5).fill({ name: "photo.jpg", mimeType: "image/jpeg", buffer }));
-  await phone.shows("A message takes 4 photos at most");
+  await phone.shows("A message can have 4 photos at most");
   await send("x".repeat(256 * 1024));
   const { photos } = await until(() => got[0]);
   expect(photos).toHaveLength(4);
@@ -166,7 +166,7 @@ test("a view device is offered no order, and a passkey device needs its passkey 
   await phone.page.getByRole("alert").waitFor();
   expect(await field(phone).inputValue()).toBe("Without it");
   await phone.tap("Stop");
-  await phone.shows("Stopped from a device.");
+  await phone.shows("Stopped from a device");
   expect(got.map(({ type, text }) => text ?? type)).toEqual(["With my face", "stop"]);
   await phone.close();
 });
