@@ -28,7 +28,7 @@ function raiseSamples(desktop) {
     ["shop", samples.command("git push --force origin main")],
     ["shop", samples.write(edited, "export const price = (net, rate) => net * (1 + rate);\n")],
     ["billing", { kind: "plan", plan: samples.plan, leadsTo: "After you approve, each edit asks." }],
-    ...[samples.question, samples.bugForm, samples.tool, samples.turn].map((request) => ["billing", request]),
+    ...[samples.question, samples.bugForm, samples.tool, samples.link].map((request) => ["billing", request]),
   ];
   for (const [project, request] of requests) {
     const run = desktop.run({ agent: "Sample Agent", cwd: join(home, project) });

@@ -41,11 +41,6 @@ function Grant({ link, grant }: { link: DeviceLink; grant: GrantView }): VNode {
   );
 }
 
-/** The desktop keeps an ended session's grants in case it is resumed. They are listed again if it is. */
-function isInUse({ runs }: DeviceLink, { scope, session }: GrantView): boolean {
-  return scope === "always" || !session || runs.some((run) => run.session === session);
-}
-
 /** The groups keep the order in which their first members come. */
 function groupBy(grants: GrantView[], keyOf: (grant: GrantView) => string | undefined): GrantView[][] {
   return [...new Set(grants.map(keyOf))].map((key) => grants.filter((grant) => keyOf(grant) === key));
@@ -54,11 +49,15 @@ function groupBy(grants: GrantView[], keyOf: (grant: GrantView) => string | unde
 /** The heading of a group of grants: they apply to the whole project, or to one session. */
 function GrantScope({ link, grant: { scope, session } }: { link: DeviceLink; grant: GrantView }): VNode {
   if (scope === "always") return <h3>Always, in this project</h3>;
-  const run = link.runs.find((listed) => listed.session === session);
+  const run = [...link.runs, ...link.endedRuns].find((listed) => listed.session === session);
+  // The desktop keeps the grants of a session that has ended, and they apply again if it is resumed.
+  const hasEnded = session !== undefined && (!run || run.state === "ended");
   return (
     <div class="bar">
-      <h3 class="grant-run">{run ? <RunLink link={link} id={run.id} /> : "One session"}</h3>
-      <span class="pill">This session</span>
+      <h3 class="grant-run">
+        {run ? <RunLink link={link} id={run.id} /> : hasEnded ? "An ended session" : "One session"}
+      </h3>
+      <span class="pill">{hasEnded ? "If it is resumed" : "This session"}</span>
     </div>
   );
 }
@@ -89,7 +88,7 @@ function Project({ link, grants }: { link: DeviceLink; grants: GrantView[] }): V
 
 export function Grants(): VNode {
   const projects = pairedLinks.value.flatMap((link) => {
-    const newestFirst = link.grants.filter((grant) => isInUse(link, grant)).toSorted((a, b) => b.at - a.at);
+    const newestFirst = link.grants.toSorted((a, b) => b.at - a.at);
     return groupBy(newestFirst, ({ project }) => project).map((grants) => (
       <Project key={`${link.id}/${grants[0]?.project}`} link={link} grants={grants} />
     ));

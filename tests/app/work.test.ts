@@ -57,7 +57,7 @@ test("reach is amber and harm is red, and a script's own flags show on the card 
   await textsOf(".row .pill.danger").toHaveLength(1);
 });
 
-test("Allow more… leads with the desktop's first grant, and a session's grants are listed under its run until it ends", async () => {
+test("Allow more… leads with the desktop's first grant, and a session's grants are listed under its run, also once it has ended", async () => {
   const { ask, desktop, phone } = shared;
   const { run, end } = await liveRun(desktop, "Tidy the imports");
   const asking = ask(requests.write("src/cart/total.ts", "export {};\n"), run);
@@ -73,6 +73,10 @@ test("Allow more… leads with the desktop's first grant, and a session's grants
   await goTo(phone, "Grants");
   await textsOf(".grant-group").toEqual([expect.stringMatching(/^Tidy the imports\s+This session\s+.*src/)]);
   await end();
+  await textsOf(".grant-group").toEqual([expect.stringMatching(/^Tidy the imports\s+If it is resumed\s+.*src/)]);
+  await phone.tap("Remove");
+  await phone.shows("will ask again");
+  await phone.tap("Remove");
   await phone.shows("No grants");
 });
 
