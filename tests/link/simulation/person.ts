@@ -1,4 +1,4 @@
-import { alsoAllowed } from "../../../shared/card.ts";
+import { alsoAllowed } from "../../../shared/choice-names.ts";
 import { answersByCard } from "../../../shared/link/device/link.ts";
 import { Phone } from "../../support/phone.ts";
 
