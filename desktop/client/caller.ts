@@ -71,7 +71,7 @@ export abstract class Caller {
     let released: Released | undefined;
     let neverReceived = false;
 
-    const waitForGood = (): void => {
+    const dropDeadline = (): void => {
       giveUpAt = Infinity;
     };
     const send = async (): Promise<Released> => {
@@ -79,7 +79,7 @@ export abstract class Caller {
       if (this.#settling.size > 0) await this.settled();
       const params = { id, ...request, steps: options.steps?.() };
       if (giveUpAt === Infinity) return this.send("ask", params, waiting);
-      return this.#deadlines.run((cancel) => this.send("ask", params, cancel, waitForGood), waiting, waitForGood);
+      return this.#deadlines.run((cancel) => this.send("ask", params, cancel, dropDeadline), waiting, dropDeadline);
     };
 
     return {
@@ -92,13 +92,7 @@ export abstract class Caller {
       ),
       settle: async (ending, onSent) => {
         if (!released) settled.abort();
-        if (released?.unasked || neverReceived) return;
-        const settling = this.#deadlines
-          .run((cancel) => this.send("settle", { id, ending }, cancel, onSent))
-          .catch(() => this.#sendUntilStored(() => this.call("settle", { id, ending })));
-        this.#settling.add(settling);
-        await settling;
-        this.#settling.delete(settling);
+        if (!released?.unasked && !neverReceived) await this.#settle("settle", { id, ending }, onSent);
       },
     };
   }
@@ -113,12 +107,7 @@ export abstract class Caller {
     { report, ...handlers }: OrderHandlers & { report(): unknown },
   ): OrderReceiver {
     const listener = crypto.randomUUID();
-    const orders = new OrderReceiver(handlers, (id, result) => {
-      const send = (): Promise<unknown> => this.call("order/settle", { id, result });
-      const settling = send().catch(() => this.#sendUntilStored(send));
-      this.#settling.add(settling);
-      void settling.then(() => this.#settling.delete(settling));
-    });
+    const orders = new OrderReceiver(handlers, (id, result) => void this.#settle("order/settle", { id, result }));
     let received: string | undefined;
     const follow = async (): Promise<void> => {
       while (!signal.aborted) {
@@ -142,6 +131,16 @@ export abstract class Caller {
   /** Resolves once each ending and order result that is on its way has had one try. */
   settled(): Promise<unknown> {
     return Promise.all(this.#settling);
+  }
+
+  /** Resolves after one try. If that fails, it is sent again in the background. */
+  async #settle<M extends Method>(method: M, params: Params<M>, onSent?: () => void): Promise<void> {
+    const settling = this.#deadlines
+      .run((cancel) => this.send(method, params, cancel, onSent))
+      .catch(() => this.#sendUntilStored(() => this.call(method, params)));
+    this.#settling.add(settling);
+    await settling;
+    this.#settling.delete(settling);
   }
 
   #sendUntilStored(send: () => Promise<unknown>): void {

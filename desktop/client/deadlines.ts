@@ -59,8 +59,10 @@ export class Deadlines {
     this.#state = "checking";
     try {
       while (this.#open.size > 0) {
+        const before = [...this.#open];
         await this.#pause(TICK_MS);
-        if (this.#open.size > 0) await this.#check();
+        // A call that has only just been sent is no reason for a ping.
+        if (before.some((call) => this.#open.has(call))) await this.#check();
       }
     } finally {
       this.#state = "idle";
@@ -69,17 +71,14 @@ export class Deadlines {
 
   async #check(): Promise<void> {
     const sentBefore = [...this.#open];
-    let returned = false;
     const ping = this.#ping().then(
-      () => true,
-      () => false,
+      () => "responded",
+      () => "down",
     );
-    void ping.then(() => {
-      returned = true;
-    });
-    for (let ticks = 0; ticks < PING_TICKS && !returned; ticks++) await Promise.race([ping, this.#pause(TICK_MS)]);
-    if (!returned) return this.#failUntil(ping);
-    if (!(await ping)) return;
+    let seen: unknown;
+    for (let ticks = 0; ticks < PING_TICKS && !seen; ticks++) seen = await Promise.race([ping, this.#pause(TICK_MS)]);
+    if (!seen) return this.#failUntil(ping);
+    if (seen === "down") return;
     for (const call of sentBefore) if (call.onResponding && this.#open.delete(call)) call.onResponding();
   }
 

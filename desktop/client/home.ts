@@ -4,7 +4,7 @@ import envPaths from "env-paths";
 import type { Home } from "../../shared/home.ts";
 import { SaysoError } from "./error.ts";
 
-/** The most that a Unix socket's address holds on macOS. Node cuts a longer one short without a word. */
+/** The most that a Unix socket's address holds on macOS. Node silently cuts a longer one short. */
 const SOCKET_PATH_BYTES = 103;
 
 function socketIn(folder: string): string {

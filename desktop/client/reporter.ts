@@ -8,7 +8,7 @@ import { Steps } from "./steps.ts";
 /** Steps that come within this time go in one report. */
 const BATCH_MS = 50;
 
-export interface ReporterOptions {
+interface ReporterOptions {
   /** Whether a turn is under way, asked as each report leaves. */
   isWorking?(): boolean | undefined;
   /** Nothing more is sent once it aborts. */

@@ -27,7 +27,7 @@ export class StepQueue {
     return this.#steps.size + (this.#gap ? 1 : 0);
   }
 
-  /** A step that the daemon would refuse becomes a gap, since it would also fail any request that it rode on. */
+  /** A step that the daemon would refuse becomes a gap, since it would also fail any request that carried it. */
   add(given: StepReport): void {
     // The copy lets go of a huge output, which a slice of it would keep in memory.
     const json = JSON.stringify(given, cut);

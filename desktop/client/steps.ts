@@ -137,7 +137,7 @@ function linesOf(change: Change): LineCounts {
 }
 
 /** How many lines were added and removed between two texts. */
-export function linesBetween(before: string, after: string): LineCounts {
+function linesBetween(before: string, after: string): LineCounts {
   const parts = diffLines(before, after, { maxEditLength: LONGEST_DIFF, ignoreNewlineAtEof: true });
   if (!parts) return {};
   return sum(parts.map(({ added, removed, count }) => ({ added: added ? count : 0, removed: removed ? count : 0 })));

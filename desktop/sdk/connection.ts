@@ -23,7 +23,9 @@ export class Connection {
   /** Aborts when a person stops the turn. */
   turn = new AbortController();
   readonly #followsChdir: boolean;
-  #isClosed = false;
+  readonly #closing = new AbortController();
+  /** Aborts when the run is closed. */
+  readonly closed: AbortSignal = this.#closing.signal;
   /** Each open request, and a promise that resolves once the daemon has been told how it ended. */
   readonly #open = new Map<AbortController, Promise<unknown>>();
 
@@ -38,10 +40,6 @@ export class Connection {
   /** Where relative paths start. The workspace stays where the run was opened. */
   get folder(): string {
     return this.#followsChdir ? process.cwd() : this.report.cwd;
-  }
-
-  get isClosed(): boolean {
-    return this.#isClosed;
   }
 
   call<M extends Method>(method: M, params: Params<M>, patienceMs = RESTART_MS): Promise<Results[M]> {
@@ -67,7 +65,7 @@ export class Connection {
   async decide(request: Request, lineage: Child[], signal?: AbortSignal): Promise<Decision> {
     signal?.throwIfAborted();
     try {
-      if (this.#isClosed) throw new SaysoError("The run has been closed.");
+      this.closed.throwIfAborted();
       this.turn.signal.throwIfAborted();
       const hasMoved = isCall(request) && this.folder !== this.report.cwd;
       const placed = hasMoved ? { ...request, cwd: resolve(request.cwd ?? ".") } : request;
@@ -84,8 +82,8 @@ export class Connection {
 
   /** Withdraws what still waits, and ends the run. It never throws. */
   async close(): Promise<void> {
-    this.#isClosed = true;
-    for (const waiting of this.#open.keys()) waiting.abort(new SaysoError("The run has been closed."));
+    this.#closing.abort(new SaysoError("The run has been closed."));
+    for (const waiting of this.#open.keys()) waiting.abort(this.closed.reason);
     await Promise.all(this.#open.values());
     await this.reporter.close();
   }

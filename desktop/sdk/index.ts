@@ -6,5 +6,5 @@ export type { TodoItem } from "../../shared/step.ts";
 export { NoDaemonError, SaysoError } from "../client/error.ts";
 export type { Asker, ChildOptions, ChildRun, GateCall, PlanResult, QuestionInput } from "./asker.ts";
 export type { CallResult, CallStep, Denial, Verdict, Wait } from "./call-step.ts";
-export type { Message } from "./inbox.ts";
+export type { Message } from "./messages.ts";
 export { openRun, type Run, type RunOptions } from "./run.ts";

@@ -8,7 +8,7 @@ import { findHome } from "../client/home.ts";
 import { Asker } from "./asker.ts";
 import type { Wait } from "./call-step.ts";
 import { Connection } from "./connection.ts";
-import { Inbox, type Message } from "./inbox.ts";
+import { type Message, Messages } from "./messages.ts";
 
 export interface RunOptions {
   /** Your agent's name, as cards show it. */
@@ -50,18 +50,17 @@ async function confirmMode(mode: Mode, confirm: RunOptions["confirm"]): Promise<
 export class Run extends Asker {
   readonly #connection: Connection;
   readonly #confirm: RunOptions["confirm"];
-  readonly #inbox: Inbox;
-  readonly #closed = new AbortController();
+  readonly #messages: Messages;
 
-  constructor(connection: Connection, inbox: Inbox, confirm: RunOptions["confirm"]) {
+  constructor(connection: Connection, messages: Messages, confirm: RunOptions["confirm"]) {
     super(connection, []);
     this.#connection = connection;
-    this.#inbox = inbox;
+    this.#messages = messages;
     this.#confirm = confirm;
-    connection.client.watch(connection.report, this.#closed.signal, {
+    connection.client.watch(connection.report, connection.closed, {
       stop: () => connection.stop(),
-      message: (order) => inbox.receive(order),
-      dismiss: () => inbox.dismiss(),
+      message: (order) => messages.receive(order),
+      dismiss: () => messages.dismiss(),
       report: () => connection.reporter.send(),
     });
   }
@@ -98,8 +97,8 @@ export class Run extends Asker {
   async startTurn(asked?: string): Promise<void> {
     const connection = this.#connection;
     if (connection.isWorking) await this.endTurn();
-    if (asked && !this.#inbox.takeText(asked))
-      connection.reporter.steps.add({ kind: "prompt", text: asked, from: "desk" });
+    const isNew = asked && !this.#messages.takeText(asked);
+    if (isNew) connection.reporter.steps.add({ kind: "prompt", text: asked, from: "desk" });
     connection.turn = new AbortController();
     connection.report.asked = asked;
     connection.isWorking = true;
@@ -122,7 +121,7 @@ export class Run extends Asker {
   ): Promise<string | undefined> {
     signal?.throwIfAborted();
     const failed = new AbortController();
-    // The run takes messages before any device hears that it has finished.
+    // The run takes messages before any device is told that it has finished.
     const next = replyable
       ? this.nextMessage({ signal: AbortSignal.any([failed.signal, ...(signal ? [signal] : [])]) })
       : undefined;
@@ -136,13 +135,12 @@ export class Run extends Asker {
 
   /** Waits for a message from a device. Gives nothing if the person dismisses the run, or if the run is closed. */
   async nextMessage({ signal }: Wait = {}): Promise<Message | undefined> {
-    return this.#connection.isClosed ? undefined : this.#inbox.next(signal);
+    return this.#connection.closed.aborted ? undefined : this.#messages.next(signal);
   }
 
   /** Withdraws the run's cards, and ends it. It never throws. */
   async close(): Promise<void> {
-    this.#closed.abort();
-    this.#inbox.dismiss();
+    this.#messages.dismiss();
     await this.#connection.close();
   }
 
@@ -171,8 +169,8 @@ export async function openRun(options: RunOptions): Promise<Run> {
     control: { type: "gated", mode, unattended, replan },
   };
   const connection = new Connection(new Client(findHome(options.home)), report, cwd === undefined);
-  const inbox = new Inbox(connection, options.onMessage);
+  const messages = new Messages(connection, options.onMessage);
   await connection.sendReport(false, 0);
   if (mode !== undefined && connection.mode !== mode) await connection.setMode(mode);
-  return new Run(connection, inbox, confirm);
+  return new Run(connection, messages, confirm);
 }

@@ -1,19 +1,11 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmdirSync,
-  rmSync,
-  writeFileSync,
-} from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/home.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
+import { readText, replaceFile } from "../file.ts";
 
 const INSTALLED = join("hooks", "installed.js");
 
@@ -82,26 +74,22 @@ function pluginFiles(home: Home): [string, string][] {
   ];
 }
 
-function readIfThere(file: string): string | undefined {
-  return existsSync(file) ? readFileSync(file, "utf8") : undefined;
-}
-
-/** An attach that was cut short leaves at most the draft of its first file. */
+/** An attach that was cut short leaves at most the temporary copy of its first file, which does not count. */
 function holdsOthersFiles(): boolean {
   const paths = existsSync(pluginFolder()) ? readdirSync(pluginFolder(), { recursive: true, encoding: "utf8" }) : [];
-  return paths.some((path) => path !== dirname(INSTALLED) && path !== `${INSTALLED}.new`);
+  return paths.some((path) => path !== dirname(INSTALLED) && !path.startsWith(INSTALLED));
 }
 
 /** Whether the mod is installed for this `SAYSO_HOME`. */
 export function isAttached(home: Home): boolean {
-  return readIfThere(join(pluginFolder(), INSTALLED))?.includes(JSON.stringify(home.folder)) ?? false;
+  return readText(join(pluginFolder(), INSTALLED))?.includes(JSON.stringify(home.folder)) ?? false;
 }
 
 /** `elsewhere` is a mod that serves another `SAYSO_HOME`; `foreign` is a folder of that name which is not ours. */
 export function pluginState(home: Home): "absent" | "foreign" | "elsewhere" | "stale" | "current" {
   if (!existsSync(join(pluginFolder(), INSTALLED))) return holdsOthersFiles() ? "foreign" : "absent";
   if (!isAttached(home)) return "elsewhere";
-  const isCurrent = pluginFiles(home).every(([path, text]) => readIfThere(join(pluginFolder(), path)) === text);
+  const isCurrent = pluginFiles(home).every(([path, text]) => readText(join(pluginFolder(), path)) === text);
   return isCurrent ? "current" : "stale";
 }
 
@@ -110,10 +98,7 @@ export function installPlugin(home: Home, folder = pluginFolder()): void {
   try {
     for (const [path, text] of pluginFiles(home)) {
       const file = join(folder, path);
-      if (readIfThere(file) === text) continue;
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(`${file}.new`, text);
-      renameSync(`${file}.new`, file);
+      if (readText(file) !== text) replaceFile(file, text);
     }
   } catch (error) {
     throw new SaysoError(`Could not write Sayso's mod to ${folder}: ${messageOf(error)}`);

@@ -10,7 +10,7 @@ import { readText } from "../file.ts";
 import { read } from "../payload.ts";
 import { configFolder, dataFolder, isAttached, pluginFolder } from "./plugin.ts";
 
-const LOOK_MS = 2000;
+const POLL_MS = 2000;
 
 export const WHY_OFF =
   "Your organization or your settings may have turned hooks or mods off, or it was started with --bare or --safe-mode.";
@@ -59,7 +59,7 @@ export async function reportProcessesWithoutMod(home: Home, shutdown: AbortSigna
   const client = new Client(home);
   const runs = new Map<number, AttachedRun>();
   let seenBefore: number[] = [];
-  while (await sleep(LOOK_MS, true, { signal: shutdown, ref: false }).catch(() => false)) {
+  while (await sleep(POLL_MS, true, { signal: shutdown, ref: false }).catch(() => false)) {
     const found = processesWithoutMod(home);
     // A mod that is being reloaded or is exiting is missing for a moment too.
     const lasting = found.filter(({ pid }) => seenBefore.includes(pid));

@@ -13,9 +13,9 @@ import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { isAttached } from "./plugin.ts";
 
-/** For each of: a `claude` command, the new session's first report, and its taking the message. */
+/** The longest wait for a `claude` command, for the new session's first report, and for it to take the message. */
 const WAIT_MS = 30_000;
-const LOOK_MS = 50;
+const POLL_MS = 50;
 /** By default a background session makes a worktree, and is told to commit and push there. Here the person has chosen. */
 const IN_PLACE = JSON.stringify({ worktree: { bgIsolation: "none" } });
 
@@ -47,7 +47,7 @@ async function startSession({ cwd, offeredFolder, mode, title }: NewTask): Promi
 }
 
 async function runOf(client: Client, id: string): Promise<RunView> {
-  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(LOOK_MS)) {
+  for (const deadline = Date.now() + WAIT_MS; Date.now() < deadline; await sleep(POLL_MS)) {
     const run = (await client.call("status", {})).runs.find(({ session }) => session.startsWith(`claude:${id}`));
     if (run) return run;
   }

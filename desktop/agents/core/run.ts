@@ -19,7 +19,7 @@ export type RunDescription = Omit<RunReport, "id" | "orders"> & ({ id: string } 
 
 export interface RunOptions {
   orders?: OrderHandlers;
-  /** For an adapter inside the daemon. It leaves the run with no word, so that its cards are there after a restart. */
+  /** For an adapter inside the daemon. Once it aborts nothing is sent, so the cards are there after a restart. */
   shutdown?: AbortSignal;
 }
 
@@ -36,7 +36,7 @@ export function reportUnreadable(client: Caller, agent: string, problem: string)
 export class AttachedRun<Data = undefined> {
   /** Changed in place by `update`, so that a request that is sent again carries the run as it is by then. */
   readonly report: Readonly<RunReport>;
-  readonly turn: Turn;
+  readonly turn: Turn = new Turn(this);
   readonly steps: Steps;
   readonly orders: OrderReceiver;
   readonly #reporter: Reporter;
@@ -65,13 +65,6 @@ export class AttachedRun<Data = undefined> {
       stop: () => this.stop(),
       report: () => this.#sendReport(),
     });
-    this.turn = new Turn({
-      steps: this.steps,
-      orders: this.orders,
-      update: (changes) => this.update(changes),
-      notice: (key, notice, delayMs) => this.notice(key, notice, delayMs),
-      clearNotice: (key) => this.clearNotice(key),
-    });
   }
 
   /** The prompts that were raised with a key and are not yet settled. */
@@ -79,7 +72,7 @@ export class AttachedRun<Data = undefined> {
     return this.#byKey;
   }
 
-  /** Reports a new mode or folder, or that a person has just used the terminal. It sends only what is news. */
+  /** Reports a new mode or folder, or that a person has just used the terminal. It sends nothing if nothing changed. */
   update({ atDesk, ...changes }: Partial<Omit<RunReport, "id" | "orders">> & { atDesk?: boolean }): void {
     Object.assign(this.report, changes);
     if (atDesk || this.#snapshot() !== this.#lastSent) this.#sendReport(atDesk);
@@ -153,7 +146,7 @@ export class AttachedRun<Data = undefined> {
     this.#reporter.inOrder(() => this.#client.call("run/denied", { run: this.report, call, by, reason, firstInARow }));
   }
 
-  /** A call has run, which ends a row of denials. It sends nothing. */
+  /** A call has run, so the next denial is the first in a row. It sends nothing. */
   callRan(): void {
     this.#deniedLastCall = false;
   }

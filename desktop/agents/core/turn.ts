@@ -17,7 +17,7 @@ export interface TurnEnding extends StepOptions {
   quiet?: boolean;
 }
 
-export interface PromptedOptions extends StepOptions {
+interface PromptedOptions extends StepOptions {
   /** Turn it off if nobody has just typed the prompt at the desk. */
   atDesk?: boolean;
   /** `program` is for a prompt that no person wrote. */

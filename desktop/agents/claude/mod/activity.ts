@@ -7,16 +7,25 @@ import { read } from "../../payload.ts";
 import type { ToolResult, TurnEnd, TurnStart } from "./api.ts";
 import type { Calls, OpenCall } from "./calls.ts";
 import type { Host } from "./host.ts";
-import { commandResult, endOf, endOfJob, summaryOf } from "./results.ts";
+import { agentHome } from "./installed.js";
+import { commandResult, endOf, summaryOf } from "./results.ts";
 import { isTodoTool, TodoList } from "./todo.ts";
 
 const AgentInput = v.object({ prompt: v.string(), description: v.optional(v.string()), name: v.optional(v.string()) });
 const StopInput = v.object({ task_id: v.string() });
 
+const STOPPED: CallEnd = { state: "stopped" };
 const childStates: Record<string, CallEnd["state"]> = { answer: "succeeded", aborted: "stopped" };
 
 type CallStep = { kind: "call"; id: string; at: number; child: string | undefined; call: CallSummary };
 type Job = { step: CallStep; agentId: string | undefined; outputFile: string | undefined };
+
+/** Claude Code writes a plan to a file of its own before it proposes it, and the plan has a step already. */
+function writesPlan(call: CallSummary): boolean {
+  return (
+    call.type === "edit" && call.paths.every((path) => path.replace(/[/\\]plans[/\\][\w-]+\.md$/, "") === agentHome)
+  );
+}
 
 /** Reports a run's calls, child agents and background commands as steps. */
 export class Activity {
@@ -52,7 +61,7 @@ export class Activity {
 
   callStarted(call: OpenCall): void {
     const summary = isTodoTool(call.tool) ? undefined : summaryOf(call);
-    if (!summary) return;
+    if (!summary || writesPlan(summary)) return;
     const child = this.childName(call.agentId);
     const step: CallStep = { kind: "call", id: call.id, at: Date.now(), child, call: summary };
     this.#callSteps.set(call, step);
@@ -62,7 +71,7 @@ export class Activity {
   callEnded(call: OpenCall, result: ToolResult, wasStopped: boolean): void {
     const succeeded = result.deny === undefined && !result.isError;
     if (succeeded && isTodoTool(call.tool)) this.#run.update({ todo: this.#todo.after(call, result) });
-    if (succeeded && call.tool === "TaskStop") this.jobStopped(read(StopInput, call.input)?.task_id ?? "");
+    if (succeeded && call.tool === "TaskStop") this.jobEnded(read(StopInput, call.input)?.task_id ?? "", STOPPED);
     const step = this.#callSteps.get(call);
     if (!step) return;
     // A hook may have rewritten it, and the result is that of the command that ran.
@@ -93,22 +102,12 @@ export class Activity {
   childEnded(agentId: string, { reason }: TurnEnd): void {
     this.#run.steps.ended(this.#children.get(agentId) ?? "", { state: childStates[reason] ?? "failed" });
     this.#children.delete(agentId);
-    // The end of a child's own background command may never be told.
-    for (const [id, job] of this.#jobs) if (job.agentId === agentId) this.#endJob(id, { state: "unknown" });
+    // Claude Code may never report the end of a background command that the child started.
+    for (const [id, job] of this.#jobs) if (job.agentId === agentId) this.jobEnded(id, { state: "unknown" });
     this.#reportBackground();
   }
 
-  /** Takes any text that Claude Code has queued for the model. */
-  queued(text: string): void {
-    const job = endOfJob(text);
-    if (job) this.#endJob(job.id, job.end);
-  }
-
-  jobStopped(id: string): void {
-    this.#endJob(id, { state: "stopped" });
-  }
-
-  #endJob(id: string, end: CallEnd): void {
+  jobEnded(id: string, end: CallEnd): void {
     const job = this.#jobs.get(id);
     if (!job) return;
     this.#jobs.delete(id);

@@ -50,7 +50,7 @@ export type PermissionResult = { decision?: PermissionReply };
 export type TurnStart = { turnId: string; agentId?: string; text: string };
 export type TurnEnd = { agentId?: string; answer: string; reason: string };
 
-/** One row of a conversation. `door` says what kind it is. */
+/** One row of a conversation. `door` is Claude Code's word for its kind. */
 export interface Row {
   door: string;
   uuid: string;
@@ -71,7 +71,7 @@ export type ElicitationReply = { action: "accept" | "decline"; content?: Input }
 /** The events of hooks in settings that need no reply. A mod gets each as `classic.<name>`. */
 export interface Announcements {
   SessionStart: { session_id: string };
-  Interrupt: { source: string };
+  Interrupt: { source: string; reason: string };
   PermissionDenied: { tool_use_id: string; tool_name: string; tool_input: unknown; reason: string };
   Notification: { message: string; notification_type: string };
 }
@@ -88,7 +88,7 @@ type Events = { [Name in keyof Announcements as `classic.${Name}`]: [Announcemen
   "session.append": [Row, unknown];
   "session.compact": [{ agentId?: string }, { skip?: string }];
   "session.measure": [Measures, unknown];
-  "command.run": [unknown, unknown];
+  "command.run": [{ command: string; origin: { kind: string } }, unknown];
   "prompt.submit": [PromptEvent, { drop?: string }];
   "turn.start": [TurnStart, unknown];
   "turn.complete": [TurnEnd, unknown];
@@ -101,7 +101,7 @@ type Events = { [Name in keyof Announcements as `classic.${Name}`]: [Announcemen
 };
 
 type Hook<Name extends keyof Events> = (
-  $: Dollar,
+  $: ModApi,
   event: Events[Name][0],
   next: Next<Events[Name][0], Events[Name][1]>,
 ) => Promise<Events[Name][1]>;
@@ -113,7 +113,8 @@ export interface On {
 
 type HttpInit = { method: string; body: string; socketPath: string; timeoutMs: number };
 
-export interface Dollar {
+/** What Claude Code gives each hook as `$`. */
+export interface ModApi {
   agent: {
     list(): Promise<{ id: string; name?: string; description: string; type: string }[]>;
     call(

@@ -2,7 +2,7 @@ import { isCall, type Request } from "../../../../shared/request.ts";
 import { oneLine } from "../../../../shared/text.ts";
 import { stopsTurn } from "../../core/prompt.ts";
 import type { HookCall, Input, PermissionEvent, PermissionReply } from "./api.ts";
-import type { CallEnd, OpenCall } from "./calls.ts";
+import type { OpenCall, WaitEnd } from "./calls.ts";
 import { isTooLarge } from "./daemon.ts";
 import { denial, endingOf, replyTo } from "./replies.ts";
 import { readTool, whyForced } from "./requests.ts";
@@ -56,14 +56,8 @@ async function requestFor(session: Session, event: PermissionEvent, call: OpenCa
   // The gate knows only the run's mode, and Claude Code takes an allow for a write even in plan mode.
   const onlyChildPlans = event.permission_mode === "plan" && session.mode !== "plan";
   if (onlyChildPlans && ["command", "edit"].includes(request.kind)) return notice("This child agent is in plan mode");
-  if (isCall(request))
-    return {
-      ...request,
-      ...asker,
-      step: call?.id,
-      cwd: event.cwd,
-      forced: call?.askRule?.reason ?? whyForced(call?.check, event),
-    };
+  const forced = call?.askRule?.reason ?? whyForced(call?.check, event);
+  if (isCall(request)) return { ...request, ...asker, step: call?.id, cwd: event.cwd, forced };
   if (request.kind === "plan") return { ...request, ...asker, before: session.modeBeforePlan };
   return { ...request, ...asker, says: await lastWords(session, event.agent_id) };
 }
@@ -81,11 +75,12 @@ export async function approve(
   const { host, run, terminal, turns } = session;
   if (!event.agent_id && event.permission_mode) session.setMode(event.permission_mode);
   const call = session.calls.find(event);
+  // This marks the call as having a card, so that a second request cannot be matched to it.
   if (call) call.onEnd = async () => {};
   const [theirs, request] = await Promise.all([others, requestFor(session, event, call), host.reportFolder(run)]);
   if (theirs) return theirs;
   // Under an organization's settings, a mod cannot spare a call its prompt, and can only answer it.
-  if (call && (await session.orders.allowsRead({ ...call, input: event.tool_input }))) return { behavior: "allow" };
+  if (call && (await session.orders.allowsRead(call, event.tool_input))) return { behavior: "allow" };
   // Claude Code shows no dialog while this hook waits for a child agent, a run with no terminal, or a mod's ask.
   const holdsBack = event.agent_id !== undefined || !host.isInteractive || call?.check?.plugin !== undefined;
   if ((holdsBack && !(await mayHoldBack(session))) || call?.end || hook.signal.aborted) {
@@ -97,7 +92,7 @@ export async function approve(
   run.update({ session: `claude:${event.session_id}` });
   const prompt = run.raise(request);
   let reply: PermissionReply | undefined;
-  const settle = async (end: CallEnd): Promise<void> => {
+  const settle = async (end: WaitEnd): Promise<void> => {
     const ending = endingOf(request, reply, end);
     const wasRefusedByStop = end.type === "refused" && ending.type === "desk" && run.turn.wasStopped;
     const wasCutShort = end.type === "aborted" ? !(await turns.wasInterrupted()) : wasRefusedByStop;

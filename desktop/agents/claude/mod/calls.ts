@@ -2,7 +2,7 @@ import type { Objection } from "../../core/rules.ts";
 import type { Check, Input, Next, PermissionEvent, ToolEvent, ToolResult } from "./api.ts";
 
 /** How a call's wait ended. `unseen` is for a prompt that belongs to no call that the mod follows. */
-export type CallEnd =
+export type WaitEnd =
   { type: "ran"; input: Input } | { type: "refused"; text: string } | { type: "aborted" } | { type: "unseen" };
 
 export const argumentsOf = ({ tool, tool_use_id, agentId, ...input }: ToolEvent): Input => input;
@@ -27,12 +27,12 @@ export class OpenCall {
   /** Why the call's prompt has no card, if Sayso chose to raise none. */
   whyNoCard?: string;
   /** Set once the call has a card. Claude Code gets the result of a refused call only after this has finished. */
-  onEnd?: (end: CallEnd) => Promise<void>;
-  end?: CallEnd;
+  onEnd?: (end: WaitEnd) => Promise<void>;
+  end?: WaitEnd;
   #resolve = (_result: ToolResult): void => {};
 
-  constructor({ tool, tool_use_id, agentId }: ToolEvent, input: unknown) {
-    this.id = tool_use_id;
+  constructor(id: string, tool: string, input: unknown, agentId?: string) {
+    this.id = id;
     this.tool = tool;
     this.agentId = agentId;
     this.input = input;
@@ -59,7 +59,7 @@ export class OpenCall {
   }
 
   /** Only the first end counts. */
-  async finish(end: CallEnd): Promise<void> {
+  async finish(end: WaitEnd): Promise<void> {
     if (this.end) return;
     this.end = end;
     await this.onEnd?.(end);

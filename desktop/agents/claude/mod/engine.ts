@@ -1,7 +1,7 @@
-import type { Dollar } from "./api.ts";
+import type { ModApi } from "./api.ts";
 
 /** Claude Code's API as a value that can be kept and handed on. */
-export interface Engine extends Omit<Dollar, "state"> {
+export interface Engine extends Omit<ModApi, "state"> {
   mode(): Promise<string | undefined>;
   /** Runs a job that must outlast the hook that starts it. */
   inBackground<T>(job: () => Promise<T>): Promise<T>;
@@ -30,7 +30,7 @@ function startQueue(): Engine["inBackground"] {
 }
 
 /** Claude Code refuses a mod in whose source `$` is stored, or is used as anything but `$.noun.verb(…)`. */
-export function engineOf($: Dollar): Engine {
+export function engineOf($: ModApi): Engine {
   return {
     agent: { list: () => $.agent.list(), call: (call, options) => $.agent.call(call, options) },
     clock: { sleep: (milliseconds, options) => $.clock.sleep(milliseconds, options) },

@@ -49,7 +49,7 @@ export class Forwarding {
   }
 
   /** An organization's settings can arrive or go in the middle of a session. */
-  async turn(on: boolean): Promise<void> {
+  async setEnabled(on: boolean): Promise<void> {
     if (on === this.#isOn) return;
     this.#isOn = on;
     const { fs, inBackground } = this.#host.engine;

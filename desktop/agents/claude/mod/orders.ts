@@ -8,7 +8,7 @@ import type { OpenCall } from "./calls.ts";
 import type { Engine } from "./engine.ts";
 import type { Host } from "./host.ts";
 import { namesItsCause } from "./requests.ts";
-import type { Turns } from "./turns.ts";
+import { NEEDS_DESK_INPUT, type Turns } from "./turns.ts";
 
 /** What orders need of their session. */
 interface Session {
@@ -35,9 +35,7 @@ function promptFor({ text, photos }: MessageOrder): string {
 /** Turns Claude Code's reason for refusing a mod into one for the person. */
 function explain(refusal: unknown): string {
   const reason = messageOf(refusal).replace(/^sayso: (\$\.)?[\w.]+: /, "");
-  if (reason.includes("nobody has sent input since")) {
-    return "The turn was stopped at the desk. After that, Claude Code takes nothing from Sayso until a prompt is typed there.";
-  }
+  if (reason.includes("nobody has sent input since")) return NEEDS_DESK_INPUT;
   if (reason.includes("removed from the queue")) return "It was cancelled at the desk before Claude Code read it.";
   return `Claude Code did not take it: ${reason}`;
 }
@@ -70,12 +68,7 @@ export class Orders {
   }
 
   /** Whether a call reads a photo that the user sent, and Claude Code asks only because it lies outside the project. */
-  async allowsRead({
-    tool,
-    input,
-    check,
-    askRule,
-  }: Pick<OpenCall, "tool" | "input" | "check" | "askRule">): Promise<boolean> {
+  async allowsRead({ tool, check, askRule }: OpenCall, input: unknown): Promise<boolean> {
     const path = tool === "Read" ? read(ReadInput, input)?.file_path : undefined;
     if (!check || !path || !this.#photos.has(path) || askRule || namesItsCause(check)) return false;
     const file = await this.#session.engine.fs.stat(path, { resolve: true }).catch(() => undefined);
@@ -91,15 +84,17 @@ export class Orders {
 
   /** Claude Code replies when the message enters the conversation, which waits for the calls that are under way. */
   async #submit(order: MessageOrder): Promise<void> {
-    const { engine, run } = this.#session;
+    const { engine, run, turns } = this.#session;
     // No prompt from the desk may be taken for this one, even if it has the same words.
     order.expected = order.id;
     for (const photo of order.photos) this.#photos.add(photo);
     const { drop } = await engine.prompt
       .submit({ text: promptFor(order), asUser: true, wait: false })
       .catch((error) => ({ drop: error }));
-    if (drop === undefined) run.turn.prompted(order.text, { order: order.id });
-    else run.orders.settle(order.id, { state: "refused", reason: explain(drop) });
+    if (drop === undefined) return run.turn.prompted(order.text, { order: order.id });
+    const reason = explain(drop);
+    if (reason === NEEDS_DESK_INPUT) turns.setNeedsDeskInput(true);
+    run.orders.settle(order.id, { state: "refused", reason });
   }
 
   async #enterPlanMode(): Promise<void> {

@@ -37,21 +37,17 @@ async function currentSession(id?: string): Promise<Session | undefined> {
 /** Call it before `next` in every `classic.*` hook, so that the command hook does not bring the same event again. */
 async function stopForwarding(): Promise<void> {
   getsClassicEvents = true;
-  await forwarding?.turn(false);
+  await forwarding?.setEnabled(false);
 }
 
 const announced: { [Name in keyof Announcements]: (event: Announcements[Name]) => unknown } = {
   SessionStart: ({ session_id }) => currentSession(session_id),
-  Interrupt: ({ source }) => source === "user" && session?.turns.interrupted(),
+  Interrupt: ({ source, reason }) => source === "user" && session?.turns.interrupted(reason),
   PermissionDenied: ({ tool_use_id: id, tool_name: tool, tool_input: input, reason }) =>
-    session?.autoDenied(
-      session.calls.get(id) ?? { id, tool, input, wasAutoDenied: false },
-      "mode",
-      `Auto mode: ${reason}`,
-    ),
+    session?.autoDenied(session.calls.get(id) ?? new OpenCall(id, tool, input), "mode", `Auto mode: ${reason}`),
   Notification: ({ notification_type, message }) => {
     if (notification_type === "elicitation_complete") signedIn(message);
-    if (notification_type === "worker_permission_prompt") session?.terminal.teammateAsks();
+    if (session && notification_type === "worker_permission_prompt") session.terminal.isTeammateAsking = true;
   },
 };
 
@@ -65,6 +61,7 @@ async function announce<Name extends keyof Announcements>(
   return next(event);
 }
 
+/** Whether a group of `PermissionRequest` hooks in settings could decide a call of this tool. */
 function mayDecide({ matcher, hooks = [] }: HookGroup, tool: string): boolean {
   const isNames = /^[\w|, -]+$/.test(matcher ?? "");
   const matches =
@@ -77,7 +74,9 @@ async function approveForwarded(current: Session, event: PermissionEvent, hook: 
   if (isDeskQuestion(event)) return undefined;
   const groups = (await current.engine.settings.read({ key: "hooks" }))?.PermissionRequest ?? [];
   if (groups.some((group) => mayDecide(group, event.tool_name))) {
-    return void Object.assign(current.calls.find(event) ?? {}, { whyNoCard: OWN_HOOK });
+    const call = current.calls.find(event);
+    if (call) call.whyNoCard = OWN_HOOK;
+    return undefined;
   }
   const decision = await approve(current, event, hook);
   return decision && { decision };
@@ -97,7 +96,7 @@ function followSession(on: On): void {
     rules = new Rules(host.engine);
     // The folder cannot be made where Claude Code's settings are read-only. All else still works there.
     forwarding = await Forwarding.start(host, handleForwarded).catch(() => undefined);
-    await forwarding?.turn(!getsClassicEvents);
+    await forwarding?.setEnabled(!getsClassicEvents);
     // A message may start a turn as soon as the session is open, so its prompts must be able to reach the mod by then.
     await currentSession();
     return next(event);
@@ -123,9 +122,10 @@ function followSession(on: On): void {
     session?.measured(event);
     return next(event);
   });
-  on("command.run", { command: "rename" }, (_, event, next) =>
-    next(event).finally(() => host?.later(RENAME_MS, () => session?.refresh())),
-  );
+  on("command.run", (_, event, next) => {
+    if (event.origin.kind === "composer") session?.turns.setNeedsDeskInput(false);
+    return next(event).finally(() => event.command === "rename" && host?.later(RENAME_MS, () => session?.refresh()));
+  });
   on("classic.SessionStart", (_, event, next) => announce("SessionStart", event, next));
   on("classic.Notification", (_, event, next) => announce("Notification", event, next));
 }
@@ -141,6 +141,7 @@ function followTurns(on: On): void {
     return result;
   });
   on("session.append", { door: ["response", "note", "queue"] }, (_, event, next) => {
+    if (event.message.content.some(({ type }) => type === "tool_use")) rules?.readAhead();
     session?.turns.appended(event);
     return next(event);
   });
@@ -170,7 +171,7 @@ function followCalls(on: On): void {
   on("tool.call", async (_, event, next) => {
     const current = await currentSession();
     if (!current || !rules || next.origin.plugin === "sayso") return next(event);
-    const call = new OpenCall(event, argumentsOf(event));
+    const call = new OpenCall(event.tool_use_id, event.tool, argumentsOf(event), event.agentId);
     let result: ToolResult = { isError: true };
     current.activity.callStarted(call);
     try {
@@ -190,7 +191,7 @@ function followCalls(on: On): void {
     const isOwn = next.origin.plugin === "sayso";
     const check = await (current && rules && !isOwn ? rules.onCheck(current, event, next) : next(event));
     if (host && event.approver) host.isAttended = true;
-    if (current?.calls.get(event.tool_use_id)?.sawPreToolUse === false) await forwarding?.turn(true);
+    if (current?.calls.get(event.tool_use_id)?.sawPreToolUse === false) await forwarding?.setEnabled(true);
     if (check.decision === "ask") forwarding?.expectEvent();
     return check;
   });

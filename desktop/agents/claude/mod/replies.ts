@@ -3,7 +3,7 @@ import type { Question, Reply } from "../../../../shared/question.ts";
 import type { Decision, Request } from "../../../../shared/request.ts";
 import type { Ending } from "../../../../shared/socket.ts";
 import type { Input, PermissionReply } from "./api.ts";
-import type { CallEnd } from "./calls.ts";
+import type { WaitEnd } from "./calls.ts";
 
 /** As the terminal writes an answer: several are joined by commas, and one that holds a comma is quoted. */
 function answerText({ multiple }: Question, reply: Reply | undefined): string {
@@ -57,7 +57,7 @@ export function replyTo(request: Request, input: Input, decision: Decision): Per
   }
 }
 
-function wasTaken(reply: PermissionReply, end: CallEnd): boolean {
+function wasTaken(reply: PermissionReply, end: WaitEnd): boolean {
   if (reply.behavior === "deny") return end.type === "refused" && end.text.includes(reply.message.trim());
   const sent = Object.entries(reply.updatedInput ?? {}).filter(([name]) => name !== "questions");
   return end.type === "ran" && sent.every(([name, value]) => JSON.stringify(end.input[name]) === JSON.stringify(value));
@@ -69,7 +69,7 @@ const deskActions: Partial<Record<Request["kind"], [Outcome["action"], Outcome["
 };
 
 /** Claude Code ignores a late reply silently, so only what happens to the call shows whose answer it took. */
-export function endingOf(request: Request, reply: PermissionReply | undefined, end: CallEnd): Ending {
+export function endingOf(request: Request, reply: PermissionReply | undefined, end: WaitEnd): Ending {
   if (reply && wasTaken(reply, end)) return { type: "resumed" };
   if (end.type === "unseen") return { type: reply ? "unknown" : "desk" };
   const [yes, no] = deskActions[request.kind] ?? ["allowed", "denied"];

@@ -29,7 +29,7 @@ const CommandResult = v.object({
 export const commandResult = ({ result }: ToolResult): v.InferOutput<typeof CommandResult> | undefined =>
   read(CommandResult, result);
 
-/** A question or a plan is no call, and has none. */
+/** Gives nothing for a question or a plan, which are not shown as calls. */
 export function summaryOf({ tool, input }: OpenCall): CallSummary | undefined {
   if ((tool === "Grep" || tool === "Glob") && v.is(Search, input)) return { type: "search", query: input.pattern };
   const reading = readTool(tool, input);
@@ -67,7 +67,7 @@ export function endOf(call: OpenCall, summary: CallSummary, result: ToolResult, 
 
 const jobStates: Record<string, CallEnd["state"]> = { completed: "succeeded", failed: "failed", killed: "stopped" };
 
-/** Claude Code tells of a background command's end only in a notice that it writes for the model. */
+/** Claude Code reports a background command's end only in a notice that it writes for the model. */
 export function endOfJob(notice: string): { id: string; end: CallEnd } | undefined {
   const [, id, status] = /^<task-notification>\s*<task-id>(.+?)<\/task-id>.*?<status>(\w+)</s.exec(notice) ?? [];
   if (!id || !status) return undefined;

@@ -8,6 +8,9 @@ import { home } from "./installed.js";
 import { callIn, readTool } from "./requests.ts";
 import type { Session } from "./session.ts";
 
+/** How long rules that were read ahead of a call count as current. */
+const READ_AHEAD_MS = 50;
+
 function ruleSource({ fs, session, vcs }: Engine): RuleSource {
   const isMissing = (error: unknown): boolean => messageOf(error).endsWith("ENOENT");
   const isListed = async (): Promise<boolean> => {
@@ -36,14 +39,19 @@ function ruleSource({ fs, session, vcs }: Engine): RuleSource {
 
 /**
  * Applies the user's Deny and Ask rules. Hooks and other mods can rewrite a call, so it is judged at each step: as the
- * model made it, as Claude Code checks it, and as it runs. The only call allowed here is the read of a photo
- * that the user has sent.
+ * model made it, as Claude Code checks it, and as it runs. It allows no call but the read of a photo that the user sent.
  */
 export class Rules {
   readonly #rules: RuleCheck;
+  #readAhead = { at: -Infinity, done: Promise.resolve() };
 
   constructor(engine: Engine) {
     this.#rules = new RuleCheck(ruleSource(engine));
+  }
+
+  /** Call it when the model has made a call. The rules are then read while Claude Code prepares that call. */
+  readAhead(): void {
+    this.#readAhead = { at: Date.now(), done: this.#rules.refresh() };
   }
 
   /** `tool.call`: follows the call to its result, unless a rule denies it. */
@@ -53,7 +61,7 @@ export class Rules {
     event: ToolEvent,
     next: Next<ToolEvent, ToolResult>,
   ): Promise<ToolResult> {
-    await this.#rules.refresh();
+    await (Math.abs(Date.now() - this.#readAhead.at) < READ_AHEAD_MS ? this.#readAhead.done : this.#rules.refresh());
     const deny = this.#judge(session, call, call.input);
     if (deny) return { deny };
     session.calls.set(event.tool_use_id, call);
@@ -84,7 +92,7 @@ export class Rules {
   async onCheck(session: Session, event: CheckEvent, next: Next<CheckEvent, Check>): Promise<Check> {
     const check = await next(event);
     const followed = session.calls.get(event.tool_use_id);
-    const call = followed ?? new OpenCall({ tool: event.tool, tool_use_id: "" }, event.input);
+    const call = followed ?? new OpenCall("", event.tool, event.input);
     call.check = check;
     if (check.decision === "deny") {
       if (followed) session.autoDenied(call, check.rule || check.hook ? "rule" : "mode", check.reason ?? "Denied.");
@@ -94,16 +102,17 @@ export class Rules {
     const deny = this.#judge(session, call, event.input);
     // Auto mode gives Claude Code's own ask to its classifier, and a hook's ask to a person.
     const asksPerson = check.decision === "ask" && (session.mode !== "auto" || check.hook !== undefined);
+    const forced = asksPerson ? undefined : call.askRule;
     if (deny) call.check = { decision: "deny", reason: deny };
-    else if (call.askRule && !asksPerson)
-      call.check = { decision: "ask", reason: call.askRule.reason, plugin: "sayso" };
-    else if (check.decision === "ask" && (await session.orders.allowsRead(call))) return { decision: "allow" };
+    else if (forced) call.check = { decision: "ask", reason: forced.reason, plugin: "sayso" };
+    else if (check.decision === "ask" && (await session.orders.allowsRead(call, event.input)))
+      return { decision: "allow" };
     return call.check;
   }
 
   /** `tool.run`: whoever answered the prompt may have rewritten the call. */
   onRun(session: Session, event: ToolEvent): string | undefined {
-    const call = session.calls.get(event.tool_use_id) ?? new OpenCall(event, undefined);
+    const call = session.calls.get(event.tool_use_id) ?? new OpenCall(event.tool_use_id, event.tool, undefined);
     const deny = this.#judge(session, call, argumentsOf(event));
     if (!deny) session.run.callRan();
     void call.finish(deny ? { type: "refused", text: deny } : { type: "ran", input: event });

@@ -94,7 +94,7 @@ export class Session {
     this.run.update({ context: context.percent, usage });
   }
 
-  /** A task's end and Sayso's own messages have steps of their own. */
+  /** Reports a prompt, unless it tells of a background task's end or is Sayso's own. Those are reported elsewhere. */
   prompted({ text, isMeta, origin: { kind, name } }: PromptEvent): void {
     if (isMeta || kind === "task-notification" || name === "sayso") return;
     const from = USER_ORIGINS.includes(kind) ? "desk" : "program";
@@ -107,11 +107,8 @@ export class Session {
     await this.run.end("The session ended.");
   }
 
-  autoDenied(
-    call: Pick<OpenCall, "id" | "tool" | "input" | "wasAutoDenied">,
-    by: "rule" | "mode",
-    reason: string,
-  ): void {
+  /** Records a denial that came with no prompt, once for each call. */
+  autoDenied(call: OpenCall, by: "rule" | "mode", reason: string): void {
     const denied = { ...callIn(readTool(call.tool, call.input), call.tool), step: call.id || undefined };
     if (!call.wasAutoDenied) this.run.denied(denied, by, reason);
     call.wasAutoDenied = true;

@@ -24,13 +24,15 @@ export class Terminal {
   waitingFor: string | undefined;
   /** Goes up whenever a dialog opens or closes. */
   changes = 0;
+  /** Set while a teammate in another process has its dialog here. Its own mod knows more, and sends the notice. */
+  isTeammateAsking = false;
   readonly #host: Host;
   readonly #run: AttachedRun;
   readonly #calls: Calls;
   #cards = 0;
+  /** Only the newest timer may raise a notice. */
   #timers = 0;
   #notice: WaitingPrompt | undefined;
-  #isTeammateAsking = false;
   #onClosed: (() => void)[] = [];
 
   constructor(host: Host, run: AttachedRun, calls: Calls) {
@@ -54,13 +56,8 @@ export class Terminal {
     this.#notice = undefined;
     this.#scheduleNotice();
     if (waitingFor) return;
-    this.#isTeammateAsking = false;
+    this.isTeammateAsking = false;
     for (const listener of this.#onClosed.splice(0)) listener();
-  }
-
-  /** A teammate in another process has put its dialog in this terminal. Its own mod knows more, and sends the notice. */
-  teammateAsks(): void {
-    this.#isTeammateAsking = true;
   }
 
   /** No notice is raised until `waiting` settles, since a card is out. */
@@ -83,6 +80,7 @@ export class Terminal {
     const timer = ++this.#timers;
     if (!this.waitingFor || this.#cards > 0) return;
     this.#host.later(NOTICE_MS, async () => {
+      if (timer !== this.#timers) return;
       const [teammate] = await Promise.all([
         this.waitingFor === "worker request" ? this.#host.option("agent-name") : undefined,
         this.#host.reportFolder(this.#run),
@@ -95,7 +93,7 @@ export class Terminal {
   #raiseNotice(teammate: string | undefined): WaitingPrompt | undefined {
     const isAboutCalls = this.waitingFor === "permission prompt" || this.waitingFor === "worker request";
     const asked = isAboutCalls ? this.#calls.withoutCard().filter(({ check }) => check) : [];
-    if (this.#isTeammateAsking && asked.length === 0) return undefined;
+    if (this.isTeammateAsking && asked.length === 0) return undefined;
     const only = asked.length === 1 ? asked[0] : undefined;
     const who = teammate ? `Claude Code's teammate “${teammate}”` : "Claude Code";
     const request: Request = {

@@ -1,19 +1,17 @@
 import * as v from "valibot";
 import type { TodoItem } from "../../../../shared/step.ts";
-import { read } from "../../payload.ts";
+import { read, todoItem } from "../../payload.ts";
 import type { ToolResult } from "./api.ts";
 import type { OpenCall } from "./calls.ts";
 
-/** The list rides on every message about the run. */
-const MOST_ITEMS = 100;
-const LONGEST_TEXT = 300;
+/** The whole list is sent with every message about the run. */
+const MAX_ITEMS = 100;
+const MAX_TEXT_LENGTH = 300;
 
 const Text = v.optional(v.string());
 const Created = v.object({ task: v.object({ id: v.string(), subject: v.string() }) });
 const Update = v.object({ taskId: v.string(), subject: Text, status: Text });
 const WholeList = v.object({ todos: v.array(v.object({ content: v.string(), status: v.string() })) });
-
-const states: Record<string, TodoItem["state"]> = { in_progress: "active", completed: "done" };
 
 export const isTodoTool = (tool: string): boolean => ["TaskCreate", "TaskUpdate", "TodoWrite"].includes(tool);
 
@@ -22,16 +20,19 @@ export class TodoList {
   #items = new Map<string, { subject: string; status?: string }>();
 
   /** Gives the list after a call that has succeeded. */
-  after({ input }: OpenCall, { result }: ToolResult): TodoItem[] {
+  after({ input, agentId }: OpenCall, { result }: ToolResult): TodoItem[] {
     const [created, update, whole] = [read(Created, result), read(Update, input), read(WholeList, input)];
     if (created) this.#items.set(created.task.id, created.task);
     const item = update && this.#items.get(update.taskId);
     if (item) Object.assign(item, { subject: update.subject ?? item.subject, status: update.status ?? item.status });
     if (update?.status === "deleted") this.#items.delete(update.taskId);
-    if (whole) this.#items = new Map(whole.todos.map(({ content, status }) => [content, { subject: content, status }]));
-    return [...this.#items.values()].slice(-MOST_ITEMS).map(({ subject, status = "" }) => ({
-      text: subject.slice(0, LONGEST_TEXT),
-      state: states[status] ?? "pending",
-    }));
+    // A child agent shares the tasks, but its `TodoWrite` makes a list of its own.
+    if (whole && !agentId) {
+      this.#items = new Map(
+        whole.todos.map(({ content, status }, index) => [`${index}`, { subject: content, status }]),
+      );
+    }
+    const items = [...this.#items.values()].slice(-MAX_ITEMS);
+    return items.map(({ subject, status = "" }) => todoItem(subject.slice(0, MAX_TEXT_LENGTH), status));
   }
 }

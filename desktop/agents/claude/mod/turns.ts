@@ -3,12 +3,15 @@ import type { TurnEnding } from "../../core/turn.ts";
 import type { Activity } from "./activity.ts";
 import type { Row, ToolResult, TurnEnd, TurnStart } from "./api.ts";
 import type { Host } from "./host.ts";
-import { commandResult } from "./results.ts";
+import { commandResult, endOfJob } from "./results.ts";
 
 /** Claude Code says who interrupted a turn only just after it has aborted it. */
 const INTERRUPT_WAIT = { tries: 60, pauseMs: 20 };
 
-const STOPPED: TurnEnding = { result: "stopped", reason: "Stopped from Sayso." };
+const STOPPED: TurnEnding = { result: "stopped", reason: "Stopped from a device." };
+
+export const NEEDS_DESK_INPUT =
+  "After Escape at the desk, Claude Code takes no message until a prompt or command is entered there.";
 
 /** Follows the conversation's turns, and stops them. A child agent's turn is one step, which `Activity` reports. */
 export class Turns {
@@ -18,13 +21,14 @@ export class Turns {
   #turnId: string | undefined;
   /** The children and background commands that the last Stop ended. */
   #stoppedTasks: string[] = [];
-  /** Set for a turn that only brings the news of those, and is ended at once and not reported. */
+  /** Set for a turn that only tells the model that those have ended. It is stopped at once, and not reported. */
   #followsStop = false;
-  #interrupted = false;
+  /** Claude Code's reason, if the user has interrupted this turn. It is "stop" for Escape outside a dialog. */
+  #interruption: string | undefined;
   /** Whether the conversation holds Claude Code's note that the user has interrupted this turn. */
   #hasInterruptNote = false;
   /** The last thing that Claude Code said in the model's place, as it does for an API error. */
-  #ownWords: string | undefined;
+  #errorText: string | undefined;
 
   constructor(host: Host, run: AttachedRun, activity: Activity) {
     this.#host = host;
@@ -35,9 +39,10 @@ export class Turns {
   started({ turnId, text }: TurnStart): void {
     const { turn } = this.#run;
     this.#turnId = turnId;
-    this.#interrupted = this.#hasInterruptNote = false;
-    this.#ownWords = undefined;
-    // The news that a task was stopped starts a turn, in which the model could carry on where that task left off.
+    this.#hasInterruptNote = false;
+    this.#interruption = this.#errorText = undefined;
+    this.setNeedsDeskInput(false);
+    // Claude Code starts a turn to say that a task was stopped, and the model could then go on with that task's work.
     this.#followsStop = turn.wasStopped && this.#stoppedTasks.some((id) => text.includes(`<task-id>${id}<`));
     if (this.#followsStop) void this.stop();
     else turn.begin();
@@ -48,10 +53,11 @@ export class Turns {
     const { steps } = this.#run;
     const text = message.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
     const isModels = door === "response" && origin.model !== "<synthetic>";
-    if (door === "queue") this.#activity.queued(text);
+    const job = door === "queue" && endOfJob(text);
+    if (job) this.#activity.jobEnded(job.id, job.end);
     if (isModels) steps.words(text, { id: uuid, child: this.#activity.childName(agentId) });
     if (isModels || agentId) return;
-    if (door === "response") this.#ownWords = text;
+    if (door === "response") this.#errorText = text;
     if (door === "note" && text.startsWith("[Request interrupted by user")) this.#hasInterruptNote = true;
   }
 
@@ -60,22 +66,30 @@ export class Turns {
     this.#run.update({ context: undefined });
   }
 
-  /** The user has ended the turn, with No or Escape. */
-  interrupted(): void {
-    this.#interrupted = true;
+  /** The user has ended the turn, with No or Escape. That is told either just before the turn's end or just after. */
+  interrupted(reason: string): void {
+    this.#interruption = reason;
+    if (reason === "stop" && !this.#turnId) this.setNeedsDeskInput(true);
+  }
+
+  /** After Escape, Claude Code lets no mod start a turn until the desk sends input. Devices then show why. */
+  setNeedsDeskInput(isNeeded: boolean): void {
+    this.#run.update({ whyNoMessage: isNeeded ? NEEDS_DESK_INPUT : undefined });
   }
 
   /** Whether it was the user who aborted a call or a turn, and not an exit or a Stop from Sayso. */
   async wasInterrupted(): Promise<boolean> {
-    for (let tries = 0; tries < INTERRUPT_WAIT.tries && !this.#interrupted && !this.#run.turn.wasStopped; tries++) {
+    for (let tries = 0; tries < INTERRUPT_WAIT.tries && !this.#interruption && !this.#run.turn.wasStopped; tries++) {
       await this.#host.daemon.pause(INTERRUPT_WAIT.pauseMs, {});
     }
-    return this.#interrupted;
+    return this.#interruption !== undefined;
   }
 
   ended(event: TurnEnd): void {
+    const { turn } = this.#run;
     this.#turnId = undefined;
-    if (!this.#followsStop) this.#run.turn.end(this.#endingOf(event));
+    if (this.#interruption === "stop" && event.reason === "aborted" && !turn.wasStopped) this.setNeedsDeskInput(true);
+    if (!this.#followsStop) turn.end(this.#endingOf(event));
   }
 
   /**
@@ -112,7 +126,7 @@ export class Turns {
   #endingOf({ answer, reason }: TurnEnd): TurnEnding {
     if (reason === "refusal") return { result: "failed", reason: "The model refused." };
     if (reason === "error") {
-      const said = this.#ownWords ?? "API error";
+      const said = this.#errorText ?? "API error";
       return { result: "failed", reason: said.includes("(429)") ? `Usage limit reached. ${said}` : said };
     }
     if (this.#run.turn.wasStopped && (reason === "aborted" || !answer)) return STOPPED;
@@ -124,7 +138,7 @@ export class Turns {
   async #endJob(id: string): Promise<void> {
     const { deny, isError } = await this.#endTask(id);
     // Claude Code finds fault only with a task that is no longer running.
-    if (deny === undefined) this.#activity.jobStopped(id);
+    if (deny === undefined) this.#activity.jobEnded(id, { state: "stopped" });
     if (deny !== undefined || isError) return;
     await this.#tellModel(`The user stopped the command with the ID ${id}. It is no longer running.`);
   }

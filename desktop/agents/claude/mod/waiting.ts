@@ -5,8 +5,8 @@ import { isWindows } from "./installed.js";
 import type { Session } from "./session.ts";
 import { NOTICE_MS } from "./terminal.ts";
 
-/** Time for a rule or a grant to answer. Each call into Claude Code takes a millisecond or two, which this saves. */
-const UNASKED_MS = 100;
+/** A rule or a grant answers within this time, so the work of a longer wait starts only after it. */
+const QUICK_ANSWER_MS = 100;
 /** Time for Claude Code to draw a dialog of its own. */
 const DRAW_MS = 200;
 const IDLE_PROGRAM = isWindows ? ["ping", "-n", "31", "127.0.0.1"] : ["sleep", "30"];
@@ -45,7 +45,7 @@ export async function waitForAnswer(
   const over = new AbortController();
   const signal = AbortSignal.any([over.signal, hook.signal]);
   const meanwhile = async (): Promise<string> => {
-    await engine.clock.sleep(UNASKED_MS, { signal: hook.signal });
+    await engine.clock.sleep(QUICK_ANSWER_MS, { signal: hook.signal });
     signal.throwIfAborted();
     if (!host.isAttended) announceWait(session, prompt, signal).catch(() => {});
     return Promise.race([
@@ -72,7 +72,7 @@ export function handToDesk({ run }: Session, prompt: WaitingPrompt): void {
 async function announceWait({ host, run }: Session, prompt: WaitingPrompt, signal: AbortSignal): Promise<void> {
   for (;;) {
     const { waiting, devices } = await host.daemon.call("status", {}, signal, Infinity);
-    if (!waiting.some((card) => card.run.id === run.report.id)) await host.daemon.pause(UNASKED_MS, { signal });
+    if (!waiting.some((card) => card.run.id === run.report.id)) await host.daemon.pause(QUICK_ANSWER_MS, { signal });
     else if (devices.some(({ may }) => may !== "view"))
       return host.print("Sayso: waiting for an answer on your device.");
     else return prompt.withdrawNow("No paired device can answer, so Claude Code went on without one.");

@@ -11,7 +11,7 @@ export interface Message {
 const KEPT_TEXTS = 20;
 
 /** Hands a run's messages to its program. A run offers to take messages only while something would receive them. */
-export class Inbox {
+export class Messages {
   readonly #connection: Connection;
   readonly #onMessage: ((message: Message) => unknown) | undefined;
   readonly #waiters = new Set<(message?: Message) => void>();
@@ -68,9 +68,9 @@ export class Inbox {
 
   #offerOrders(): void {
     const { report, reporter } = this.#connection;
-    const isNews = report.orders !== undefined;
+    const isRunOpen = report.orders !== undefined;
     if (this.#waiters.size > 0) report.orders = ["stop", "message", "dismiss"];
     else report.orders = this.#onMessage ? ["stop", "message"] : ["stop"];
-    if (isNews) void reporter.send();
+    if (isRunOpen) void reporter.send();
   }
 }
