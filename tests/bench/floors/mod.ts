@@ -1,4 +1,6 @@
+import { EventEmitter, once } from "node:events";
 import { mkdirSync, writeFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 
 const ALLOW = `on("classic.PermissionRequest", async () => ({ decision: { behavior: "allow" } }));`;
@@ -14,6 +16,17 @@ const EMPTY = [
   .map((event) => `on(${event}, (_, event, next) => next(event));`)
   .join("\n");
 
+/** Waits on a socket for each message, and submits it as Sayso's mod does. */
+const submitFrom = (socketPath) => `on("session.start", ($, event, next) => {
+  (async () => {
+    for (;;) {
+      const { text } = await $.http.fetch("http://floor/", ${JSON.stringify({ socketPath, timeoutMs: 600_000 })});
+      await $.prompt.submit({ text, asUser: true, wait: false });
+    }
+  })().catch(() => {});
+  return next(event);
+});`;
+
 function installMod(sandbox, hooks) {
   const files = {
     ".claude-plugin/plugin.json": JSON.stringify({ name: "floor", description: "A floor for the benchmark." }),
@@ -27,8 +40,19 @@ function installMod(sandbox, hooks) {
   }
 }
 
-/** The floor for an approval in Claude Code: a mod, in a sandbox's Claude Code, that allows at once. */
-export const installAllowingMod = (sandbox) => installMod(sandbox, ALLOW);
+/**
+ * The floor for an approval and for a message in Claude Code: a mod that allows every call at once, and submits each
+ * text that is given to the function which this returns.
+ */
+export function installFloorMod(sandbox) {
+  const messages = new EventEmitter();
+  const socketPath = join(sandbox.folder, "floor.sock");
+  const server = createServer(async (_, response) => response.end(...(await once(messages, "text"))));
+  server.listen(socketPath);
+  sandbox.defer(() => server.close().closeAllConnections());
+  installMod(sandbox, `${ALLOW}\n${submitFrom(socketPath)}`);
+  return (text) => messages.emit("text", text);
+}
 
 /** The floor for a call that needs no approval: the same hooks as Sayso's, doing nothing. */
 export const installEmptyMod = (sandbox) => installMod(sandbox, EMPTY);

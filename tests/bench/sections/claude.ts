@@ -4,13 +4,11 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { attachClaude, startClaude } from "../../agents/claude/launch.ts";
 import { startModel } from "../../agents/claude/model.ts";
 import { startSayso } from "../../agents/sayso.ts";
-import { startPushService } from "../../support/push-service.ts";
 import { until } from "../../support/sandbox.ts";
-import { installAllowingMod, installEmptyMod } from "../floors/mod.ts";
+import { installEmptyMod, installFloorMod } from "../floors/mod.ts";
 import { startWrappedClaude } from "../hapi/claude.ts";
 import { startHub } from "../hapi/hub.ts";
 import { commandOf, family, residentMib } from "../processes.ts";
-import { goals } from "../report.ts";
 import { byTurns, eachOf, median } from "../samples.ts";
 import { inSandbox } from "../sandboxes.ts";
 import { allowAll } from "../sayso.ts";
@@ -18,41 +16,30 @@ import { allowAll } from "../sayso.ts";
 /** Long enough for a collector to give back what the last turn took. */
 const SETTLE_MS = 10_000;
 /** Time for a turn with no call to end. HAPI takes the terminal over for a message, so the screen does not tell. */
-const TURN_END_MS = 1000;
+const TURN_END_MS = 300;
+const WORKING_RUNS = 5;
 
-/** A push and a flagged card each load more into the daemon, which its memory should count. */
-async function useAsPeopleDo(sandbox, desktop, phone) {
-  const service = await startPushService(sandbox);
-  await phone.note({ type: "subscribe", subscription: service.subscription() });
-  // A scripted phone confirms no push, so the reply is not waited for.
-  phone.query({ type: "testPush" }).catch(() => {});
-  await service.next();
-  writeFileSync(join(sandbox.project, "old.txt"), "");
-  await desktop.ask("rm old.txt").resume();
-}
-
-/** Each starts Claude Code, and gives it with the process that serves all runs. */
+/** Each starts Claude Code. `send` gives it a message as a phone would. */
 const subjects = {
   async sayso(sandbox, model) {
-    const { desktop, phone } = await startSayso(sandbox);
+    const { phone } = await startSayso(sandbox);
     allowAll(sandbox, phone);
-    await useAsPeopleDo(sandbox, desktop, phone);
     await attachClaude(sandbox);
     const claude = await startClaude(sandbox, model);
     const run = await phone.run(({ agent }) => agent === "Claude Code");
     const send = (text) => phone.order(run.id, { type: "message", text });
-    return { claude, server: desktop.daemon.child.pid, send };
+    return { claude, send };
   },
   async hapi(sandbox, model, installed) {
     const hub = await startHub(sandbox, installed);
     await hub.approveAll();
     const claude = await startWrappedClaude(sandbox, model, hub);
     const { id } = await until(async () => (await hub.call("/api/sessions")).sessions[0], "HAPI's session");
-    return { claude, server: hub.pid, send: (text) => hub.call(`/api/sessions/${id}/messages`, { text }) };
+    return { claude, hubPid: hub.pid, send: (text) => hub.call(`/api/sessions/${id}/messages`, { text }) };
   },
   async floor(sandbox, model) {
-    installAllowingMod(sandbox);
-    return { claude: await startClaude(sandbox, model) };
+    const send = installFloorMod(sandbox);
+    return { claude: await startClaude(sandbox, model), send };
   },
   async empty(sandbox, model) {
     installEmptyMod(sandbox);
@@ -87,13 +74,17 @@ const turnOf = (length, makeCall) => async (subject) => {
 
 const asked = turnOf(5, ({ model }, number) => model.call("Bash", { command: `touch made-${number}` }));
 
-const unasked = turnOf(15, ({ model, sandbox }, number) => {
-  const path = join(sandbox.project, `read-${number}.txt`);
-  writeFileSync(path, "One line.\n");
-  return model.call("Read", { file_path: path });
-});
+const unasked = (length) =>
+  turnOf(length, ({ model, sandbox }, number) => {
+    const path = join(sandbox.project, `read-${number}.txt`);
+    writeFileSync(path, "One line.\n");
+    return model.call("Read", { file_path: path });
+  });
 
-/** From a scripted phone's Send, with the run idle, to the model having the message. */
+/**
+ * From just before a scripted phone sends, with the run idle, to the model having the message. HAPI's first message
+ * replaces the terminal UI with a Claude Code that draws nothing. That one is the warm-up, and is not counted.
+ */
 async function message(subject) {
   const text = `Message number ${++subject.made}.`;
   let arrivedAt: number;
@@ -119,43 +110,33 @@ const wrappersOf = ({ claude }) => family(claude.pid).filter((pid) => !/claude[^
 
 export async function measure(report, { hapi, quick }) {
   await withSubjects(["sayso", "hapi", "floor"], hapi, async (started) => {
-    const ms = await medianCall(quick ? 1 : 6, started, asked);
-    report.beside(
-      "Claude Code in its terminal: tool call to tool result, a scripted phone",
-      "ms",
-      ms,
-      goals.shareOfHapi(20),
-    );
-    report.alone("Added to an approval: Claude Code", "ms", { sayso: ms.sayso - ms.floor }, goals.under(20));
+    report.goal("approvedCall", await medianCall(quick ? 1 : 6, started, asked));
 
-    await sleep(quick ? 0 : SETTLE_MS);
+    // Sayso's own memory comes from the section `day`. HAPI's is its hub, and five times what it adds to this run.
     const { floor: _, ...served } = started;
-    const serving = eachOf(served, ({ server }) => residentMib(...family(server)));
-    report.beside("Desktop memory, the agent's excluded", "MiB", serving, goals.atMost(80));
-    const wrapping = eachOf(served, (subject) => residentMib(...wrappersOf(subject)));
-    report.beside("Memory of further processes for each run", "MiB", wrapping, goals.atMost(0));
+    const wrappers = eachOf(served, wrappersOf);
+    const mib = served.hapi && residentMib(served.hapi.hubPid) + WORKING_RUNS * residentMib(...wrappers.hapi);
+    report.goal(
+      "memory",
+      { hapi: mib },
+      eachOf(wrappers, ({ length }) => length),
+    );
 
-    const sendMs = await medianCall(quick ? 3 : 9, served, message);
-    report.beside("Claude Code: Send, to the model having the message", "ms", sendMs, goals.shareOfHapi(2));
+    report.goal("send", await medianCall(quick ? 3 : 15, started, message));
   });
 
   await withSubjects(["sayso", "hapi", "empty", "bare"], hapi, async (started) => {
     const { hapi: wrapped, ...direct } = started;
-    const { bare, empty, ...ms } = await medianCall(quick ? 1 : 10, direct, unasked);
-    // Each call under HAPI takes so much longer that one turn is enough to tell.
-    if (wrapped) ms.hapi = median(await unasked(wrapped));
-    const added = eachOf({ ...ms, floor: empty }, (time) => time - bare);
-    report.beside("Added to a call that needs no approval, its step included", "ms", added);
-    report.alone(
-      "The same, beyond what the same hooks add when empty",
-      "ms",
-      { sayso: ms.sayso - empty },
-      goals.under(2),
+    const { bare, empty, ...ms } = await medianCall(quick ? 1 : 8, direct, unasked(15));
+    // Each call under HAPI takes so much longer that a few are enough to tell.
+    if (wrapped) ms.hapi = median(await unasked(7)(wrapped));
+    report.goal(
+      "unaskedCall",
+      eachOf({ ...ms, floor: empty }, (time) => time - bare),
     );
-    report.alone("Claude Code: a call that needs no approval, in all", "ms", { sayso: ms.sayso, floor: bare });
 
     await sleep(quick ? 0 : SETTLE_MS);
     const [sayso, floor] = [started.sayso, started.bare].map(({ claude }) => residentMib(claude.pid));
-    report.alone("Claude Code's own memory, with the mod inside it", "MiB", { sayso, floor });
+    report.other("Claude Code's own memory, with Sayso's mod inside it", "MiB", { sayso, floor });
   });
 }
