@@ -82,13 +82,15 @@ test("a card names the folder that the program has changed to", async () => {
   expect(card.body.folder).toBe("~/project/docs");
 });
 
-test("with the daemon suspended, new requests end as if it were down, and leave no card behind", async () => {
+test("with the daemon suspended, a card that is out waits, and new requests end as if it were down and leave no card", async () => {
   const run = await rig.open();
   const { child } = rig.desktop.daemon;
   const running = program(`console.log("open");
     await new Promise((resolve) => process.stdin.on("end", resolve).resume());
     console.log(JSON.stringify(await run.gate({ kind: "command", command: "pwd" })));`);
   await running.prints(/open/);
+  const waiting = run.gate(command("npm test"));
+  const card = await rig.phone.card("npm test");
   child.kill("SIGSTOP");
   try {
     running.child.stdin.end();
@@ -100,6 +102,9 @@ test("with the daemon suspended, new requests end as if it were down, and leave 
   } finally {
     child.kill("SIGCONT");
   }
+  await rig.phone.answer(card, "allow");
+  expect(await waiting).toEqual({ allowed: true });
+  await rig.phone.outcome(card);
   expect(await run.gate(command("pwd"))).toEqual({ allowed: true });
   expect(await rig.desktop.client.call("inbox", {})).toEqual([]);
 });

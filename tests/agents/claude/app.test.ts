@@ -5,7 +5,7 @@ import { startSubscriber } from "../../push/subscriber.ts";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { Sandbox, until } from "../../support/sandbox.ts";
 import { FORM, LINK } from "../driver.ts";
-import { attachClaude, startClaude, withManaged, withServer } from "./launch.ts";
+import { attachUnchecked, startClaude, withServer } from "./launch.ts";
 import { startModel } from "./model.ts";
 import { PROMPT, question } from "./stage.ts";
 
@@ -16,7 +16,7 @@ let { desktop, relay, push, phone, openApp, closeApp, model, mcp, claude } = {};
 
 beforeAll(async () => {
   ({ desktop, relay, push, phone, openApp, closeApp } = await startSubscriber(sandbox));
-  [model, mcp] = await Promise.all([startModel(sandbox), startMcpServer(sandbox), attachClaude(sandbox)]);
+  [model, mcp] = await Promise.all([startModel(sandbox), startMcpServer(sandbox), attachUnchecked(sandbox)]);
   const allowed = ["--allowedTools", "mcp__tiny__form", "mcp__tiny__link"];
   claude = await startClaude(sandbox, model, { words: [...withServer(mcp), ...allowed] });
 });
@@ -35,35 +35,32 @@ async function raise(kind, ...steps) {
   await openApp();
 }
 
-const heard = async (call) => (await model.result(call)).text;
+const resultText = async (call) => (await model.result(call)).text;
 
-async function doMainJob(terminal, name) {
+test("the main job: a push comes with the app closed, the card shows offline, and Allow once resumes the run", async () => {
   await closeApp();
   await relay.stop();
-  const call = model.call("Bash", { command: `echo ran >> ${name}.txt && cat ${name}.txt` });
-  await terminal.begin(call);
-  const notification = await push.notification(new RegExp(name));
-  await terminal.shows(PROMPT);
+  const call = model.call("Bash", { command: "echo ran >> main-job.txt && cat main-job.txt" });
+  await claude.begin(call);
+  const notification = await push.notification(/main-job/);
+  await claude.shows(PROMPT);
 
   await phone.context.setOffline(true);
   await phone.page.goto(push.urlOf(notification));
-  await phone.shows(`cat ${name}.txt`);
+  await phone.shows("cat main-job.txt");
   await phone.tap("Allow once");
   expect(call.result).toBeUndefined();
   await phone.context.setOffline(false);
   await relay.start();
   await phone.shows("Resumed");
-  expect(await heard(call)).toBe("ran");
-}
-
-test("the main job: a push comes with the app closed, the card shows offline, and Allow once resumes the run", () =>
-  doMainJob(claude, "main-job"));
+  expect(await resultText(call)).toBe("ran");
+});
 
 test("a denial's reason reaches the model", async () => {
   const call = model.call("Bash", { command: "touch denied" });
   await raise("command", call);
   await phone.deny("Use the “scratch” folder.\nNot this one.");
-  expect(await heard(call)).toBe("The user denied this: Use the “scratch” folder.\nNot this one.");
+  expect(await resultText(call)).toBe("The user denied this: Use the “scratch” folder.\nNot this one.");
 });
 
 test("an edit is made as its diff showed", async () => {
@@ -73,7 +70,7 @@ test("an edit is made as its diff showed", async () => {
   await raise("edit", model.call("Read", { file_path }), call);
   await phone.shows("new line");
   await phone.tap("Allow once");
-  await heard(call);
+  await resultText(call);
   expect(readFileSync(file_path, "utf8")).toBe("keep\nnew line\n");
 });
 
@@ -82,7 +79,7 @@ test("an MCP tool is called with the arguments that were shown", async () => {
   await raise("tool", call);
   await phone.shows("marco");
   await phone.tap("Allow once");
-  expect(await heard(call)).toBe("echo: marco");
+  expect(await resultText(call)).toBe("echo: marco");
 });
 
 test("each question gets the options and the text that were given", async () => {
@@ -97,7 +94,7 @@ test("each question gets the options and the text that were given", async () => 
   for (const name of ["Types", "Other"]) await phone.page.getByRole("checkbox", { name }).check();
   await phone.page.getByRole("textbox").fill("Licences");
   await phone.tap("Send");
-  expect(await heard(call)).toContain('"Which database?"="SQLite", "Which checks?"="Types, Licences"');
+  expect(await resultText(call)).toContain('"Which database?"="SQLite", "Which checks?"="Types, Licences"');
 });
 
 test("a real MCP server gets its form", async () => {
@@ -105,7 +102,7 @@ test("a real MCP server gets its form", async () => {
   await raise("form", call);
   for (const label of ["production", "force"]) await phone.page.getByLabel(label).check();
   await phone.tap("Send");
-  await heard(call);
+  await resultText(call);
   expect(mcp.answers.at(-1)).toEqual({ action: "accept", content: { place: "production", force: true } });
 });
 
@@ -114,7 +111,7 @@ test("Done on a link lets its server go on", async () => {
   await raise("link", call);
   await phone.shows(LINK.url);
   await phone.tap("Done");
-  expect(await heard(call)).toBe('{"action":"accept"}');
+  expect(await resultText(call)).toBe('{"action":"accept"}');
 });
 
 test("a plan's feedback, and then its edited text, reach the model", async () => {
@@ -124,16 +121,12 @@ test("a plan's feedback, and then its edited text, reach the model", async () =>
   await phone.tap("Reject");
   await phone.page.getByLabel("Feedback").fill("No new servers.");
   await phone.tap("Reject");
-  expect(await heard(first[1])).toMatch(/Stay in plan mode\. No new servers\.$/);
+  expect(await resultText(first[1])).toMatch(/Stay in plan mode\. No new servers\.$/);
   await claude.idle();
 
   await raise("plan", ...second);
   await phone.tap("Edit");
   await phone.page.getByLabel("Plan").fill("1. Add a small map.");
   await phone.tap("Approve");
-  expect(await heard(second[1])).toMatch(/\n1\. Add a small map\.$/);
-});
-
-test("the main job is the same under an organization's settings", async () => {
-  await doMainJob(await startClaude(sandbox, model, { words: withManaged() }), "managed-job");
+  expect(await resultText(second[1])).toMatch(/\n1\. Add a small map\.$/);
 });

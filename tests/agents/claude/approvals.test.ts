@@ -5,9 +5,10 @@ import { readText } from "../../../desktop/agents/file.ts";
 import { filesHolding } from "../../support/files.ts";
 import { until } from "../../support/sandbox.ts";
 import { setups } from "./launch.ts";
-import { PROMPT, resumed, sharedStage } from "./stage.ts";
+import { PROMPT, resumed, sharedStage, testIf } from "./stage.ts";
 
-describe.each(setups)("$name", ({ words }) => {
+describe.each(setups)("$name", ({ words, isManaged }) => {
+  const testAlone = testIf(!isManaged);
   const stage = sharedStage({
     words: [...words, "--settings", JSON.stringify({ permissions: { ask: ["Bash(touch asked*)"] } })],
   });
@@ -29,38 +30,41 @@ describe.each(setups)("$name", ({ words }) => {
     expect(await phone.outcome(card)).toMatchObject(resumed("denied"));
   });
 
-  test("MCP calls, writes, notebook edits, reads, fetches and searches each get a card that hides no argument", async () => {
-    const { claude, phone, model, sandbox } = stage;
-    const cell = { id: "c1", cell_type: "code", source: "1", metadata: {}, outputs: [], execution_count: null };
-    const notebook = stage.write(
-      "n.ipynb",
-      JSON.stringify({ cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 }),
-    );
-    const outside = join(sandbox.home, "outside.txt");
-    writeFileSync(outside, "text");
-    const asked = [
-      [model.call("mcp__tiny__echo", { text: "hi", constructor: "built", prototype: "first" }), ["built", "first"]],
-      [model.call("Write", { file_path: "new.txt", content: "one\n" }), ["new.txt", "+one"]],
-      [
-        model.call("NotebookEdit", { notebook_path: notebook, cell_id: "c1", new_source: "6 * 7" }),
-        ["n.ipynb", "6 * 7", "c1"],
-      ],
-      [model.call("Read", { file_path: outside, limit: 17 }), ["outside.txt", "17"]],
-      [model.call("WebFetch", { url: `${stage.mcp.url}?q=1`, prompt: "Sum it up" }), ["/mcp?q=1", "Sum it up"]],
-      [
-        model.call("WebSearch", { query: "tide tables", allowed_domains: ["example.com"] }),
-        ["tide tables", "example.com"],
-      ],
-    ];
-    await claude.begin(model.call("Read", { file_path: notebook }), ...asked.map(([call]) => call));
-    for (const [call, parts] of asked) {
-      const card = await phone.card();
-      for (const part of parts) expect(JSON.stringify(card.body)).toContain(part);
-      await phone.answer(card, "deny", { text: `No ${call.tool}` });
-      expect(await phone.outcome(card)).toMatchObject(resumed("denied"));
-      expect((await model.result(call)).text).toContain(`No ${call.tool}`);
-    }
-  });
+  testAlone(
+    "MCP calls, writes, notebook edits, reads, fetches and searches each get a card that hides no argument",
+    async () => {
+      const { claude, phone, model, sandbox } = stage;
+      const cell = { id: "c1", cell_type: "code", source: "1", metadata: {}, outputs: [], execution_count: null };
+      const notebook = stage.write(
+        "n.ipynb",
+        JSON.stringify({ cells: [cell], metadata: {}, nbformat: 4, nbformat_minor: 5 }),
+      );
+      const outside = join(sandbox.home, "outside.txt");
+      writeFileSync(outside, "text");
+      const asked = [
+        [model.call("mcp__tiny__echo", { text: "hi", constructor: "built", prototype: "first" }), ["built", "first"]],
+        [model.call("Write", { file_path: "new.txt", content: "one\n" }), ["new.txt", "+one"]],
+        [
+          model.call("NotebookEdit", { notebook_path: notebook, cell_id: "c1", new_source: "6 * 7" }),
+          ["n.ipynb", "6 * 7", "c1"],
+        ],
+        [model.call("Read", { file_path: outside, limit: 17 }), ["outside.txt", "17"]],
+        [model.call("WebFetch", { url: `${stage.mcp.url}?q=1`, prompt: "Sum it up" }), ["/mcp?q=1", "Sum it up"]],
+        [
+          model.call("WebSearch", { query: "tide tables", allowed_domains: ["example.com"] }),
+          ["tide tables", "example.com"],
+        ],
+      ];
+      await claude.begin(model.call("Read", { file_path: notebook }), ...asked.map(([call]) => call));
+      for (const [call, parts] of asked) {
+        const card = await phone.card();
+        for (const part of parts) expect(JSON.stringify(card.body)).toContain(part);
+        await phone.answer(card, "deny", { text: `No ${call.tool}` });
+        expect(await phone.outcome(card)).toMatchObject(resumed("denied"));
+        expect((await model.result(call)).text).toContain(`No ${call.tool}`);
+      }
+    },
+  );
 
   test("two requests at once are answered in any order, each by its own answer", async () => {
     const { claude, phone, model, sandbox } = stage;
@@ -78,7 +82,7 @@ describe.each(setups)("$name", ({ words }) => {
     expect((await model.result(second)).text).toContain("the second text");
   });
 
-  test("the phone hears that the run resumed while the command is still running", async () => {
+  testAlone("the phone is told that the run resumed while the command is still running", async () => {
     const { claude, phone } = stage;
     const call = lasting("slow");
     await claude.begin(call);
@@ -90,7 +94,7 @@ describe.each(setups)("$name", ({ words }) => {
     stage.write("slow.end", "");
   });
 
-  test("a late Deny and stop leaves alone a command that the desk approved, and the phone hears so at once", async () => {
+  test("a late Deny and stop leaves alone a command that the desk approved, and the phone is told so at once", async () => {
     const { claude, phone, model } = stage;
     const call = lasting("late");
     await claude.begin(call);
@@ -150,7 +154,7 @@ describe.each(setups)("$name", ({ words }) => {
     await stage.finished("Written.");
   });
 
-  describe("Stop ends the turn", () => {
+  describe("Stop", () => {
     const endless = () => stage.bash(`echo $$ > pid; while test -e ${stage.write("pid", "")}; do sleep 0.05; done`);
 
     async function stopWhileItRuns(ready = () => {}) {
@@ -165,7 +169,7 @@ describe.each(setups)("$name", ({ words }) => {
       await expect.poll(async () => (await stage.steps()).find(({ kind }) => kind === "call").state).toBe("stopped");
     }
 
-    test("and the command that it was running, and the model is told", async () => {
+    test("ends the turn and the command that it was running, and the model is told", async () => {
       await stage.claude.begin(endless(), "Went on.");
       await stopWhileItRuns();
       const transcripts = join(stage.sandbox.env.CLAUDE_CONFIG_DIR, "projects");
@@ -174,14 +178,14 @@ describe.each(setups)("$name", ({ words }) => {
       expect(stage.model.userTexts().join()).toContain("It is no longer running.");
     });
 
-    test("and a command that the finished turn left in the background", async () => {
+    testAlone("ends a command that the finished turn left in the background", async () => {
       const call = endless();
       call.input.run_in_background = true;
       await stage.claude.begin(call, "Left it running.", "Went on.");
       await stopWhileItRuns(() => stage.runIs({ detail: "1 background job running · Left it running." }));
     });
 
-    test("of a child, and its command", async () => {
+    testAlone("ends a child and its command", async () => {
       const { claude, model } = stage;
       model.script("Child task", endless(), "Went on.");
       await claude.begin(model.call("Agent", { description: "Wait", prompt: "Child task" }), "Handed over.");
@@ -190,7 +194,7 @@ describe.each(setups)("$name", ({ words }) => {
     });
   });
 
-  test("a session grant stops the asking, and Remove brings it back on the next call", async () => {
+  testAlone("a session grant stops the asking, and Remove brings it back on the next call", async () => {
     const { claude, phone, model, bash, sandbox } = stage;
     stage.write("Makefile", "check:\n\t@echo ran >> checks\n");
     const again = bash("make check");
@@ -227,7 +231,7 @@ describe.each(setups)("$name", ({ words }) => {
     writeFileSync(desktop.home.config, "");
   });
 
-  test("a file that changes while its card is out is not written, and a fresh card says why", async () => {
+  testAlone("a file that changes while its card is out is not written, and a fresh card says why", async () => {
     const { claude, phone, model } = stage;
     await claude.begin(model.call("Write", { file_path: "raced.txt", content: "the agent's\n" }));
     const card = await stage.card("edit");
@@ -239,7 +243,7 @@ describe.each(setups)("$name", ({ words }) => {
     expect(stage.read("raced.txt")).toBe("the user's\n");
   });
 
-  test("the phone follows the mode that is set at the desk", async () => {
+  testAlone("the phone follows the mode that is set at the desk", async () => {
     for (const mode of ["acceptEdits", "plan", "default"]) {
       await stage.claude.enter(mode);
       await stage.runIs({ mode });
@@ -261,7 +265,7 @@ describe.each(setups)("$name", ({ words }) => {
     expect(await phone.outcome(card)).toMatchObject(resumed("allowed"));
   });
 
-  test("a request that is too large to send gets a notice that offers only Deny", async () => {
+  testAlone("a request that is too large to send gets a notice that offers only Deny", async () => {
     const { claude, phone, model } = stage;
     const call = model.call("Write", { file_path: "big.txt", content: "0123456789abcde\n".repeat(280_000) });
     await claude.begin(call);

@@ -7,6 +7,7 @@ import {
   realpathSync,
   rmSync,
   statSync,
+  symlinkSync,
   writeFileSync,
 } from "node:fs";
 import { delimiter, dirname, join } from "node:path";
@@ -15,7 +16,7 @@ import { startDesktop } from "../../support/desktop.ts";
 import { pairPhone } from "../../support/phone.ts";
 import { root, testBin } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
-import { attachClaude, startClaude } from "./launch.ts";
+import { attachClaude, attachUnchecked, startClaude } from "./launch.ts";
 import { startModel } from "./model.ts";
 import { resumed } from "./stage.ts";
 
@@ -33,7 +34,11 @@ function contents(folder) {
   return Object.fromEntries(readdirSync(folder, { recursive: true }).map((name) => [name, read(join(folder, name))]));
 }
 
-const doctor = async (sandbox) => (await sandbox.sayso(["doctor"])).stdout;
+/** With only Claude Code on the PATH, since doctor starts every agent that it finds. */
+async function doctor(sandbox) {
+  if (!existsSync(join(sandbox.bin, "claude"))) symlinkSync(join(testBin, "claude"), join(sandbox.bin, "claude"));
+  return (await sandbox.sayso(["doctor"], { env: { PATH: sandbox.bin } })).stdout;
+}
 
 test("attach changes none of the user's files, can be run twice, and detach leaves all as it was", async () => {
   const sandbox = scratch();
@@ -43,7 +48,7 @@ test("attach changes none of the user's files, can be run twice, and detach leav
   await attachClaude(sandbox);
   const attached = contents(folder);
   expect(attached).toMatchObject(before);
-  await attachClaude(sandbox);
+  await attachUnchecked(sandbox);
   expect(contents(folder)).toEqual(attached);
   for (const words of ["is detached", "was not attached"]) {
     expect((await sandbox.sayso(["detach", "claude"])).stdout).toContain(words);
@@ -56,7 +61,7 @@ test.each(["SKILL.md", "hooks/hooks.json"])("the user's own skills/sayso/%s is l
   const folder = join(sandbox.env.CLAUDE_CONFIG_DIR, "skills");
   put(join(folder, "sayso", file), "Mine");
   const before = contents(folder);
-  await expect(attachClaude(sandbox)).rejects.toThrow("holds a skill of yours");
+  await expect(attachUnchecked(sandbox)).rejects.toThrow("holds a skill of yours");
   await sandbox.sayso(["detach", "claude"]);
   expect(contents(folder)).toEqual(before);
 });
@@ -66,7 +71,7 @@ test.each([
   ["refuses the mod", "2.1.400", /2\.1\.400 cannot load Sayso's mod \(error: no such event\).*claude update/s],
 ])("attach and doctor say so when Claude Code %s", async (_, version, words) => {
   const sandbox = scratch();
-  await attachClaude(sandbox);
+  await attachUnchecked(sandbox);
   const script = `[ "$1" = --version ] && echo "${version} (Claude Code)" && exit; echo "error: no such event"; exit 1`;
   put(join(sandbox.bin, "claude"), `#!/bin/sh\n${script}\n`, 0o755);
   expect(await doctor(sandbox)).toMatch(words);
@@ -77,7 +82,7 @@ test.each([
 
 test("doctor names a setting that turns the mod off, and a mod that is damaged", async () => {
   const sandbox = scratch();
-  await attachClaude(sandbox);
+  await attachUnchecked(sandbox);
   expect(await doctor(sandbox)).not.toContain("sayso attach claude");
   put(join(sandbox.project, ".claude", "settings.json"), '\uFEFF{"disableAllHooks": true,}');
   rmSync(modFile(sandbox));
@@ -91,7 +96,7 @@ test("the daemon renews a mod that an older Sayso installed, and attaches nothin
   const desktop = await startDesktop(sandbox);
   await desktop.kill();
   expect(contents(sandbox.env.CLAUDE_CONFIG_DIR)).toEqual({});
-  await attachClaude(sandbox);
+  await attachUnchecked(sandbox);
   const current = readFileSync(modFile(sandbox), "utf8");
   writeFileSync(modFile(sandbox), "export function register() {}");
   await desktop.start();
@@ -106,7 +111,8 @@ test("approvals work under paths with spaces, after the Sayso and the Node that 
   cpSync(join(root, "dist"), spaced("old", "dist"), { recursive: true });
   cpSync(join(root, "package.json"), spaced("old", "package.json"));
   cpSync(process.execPath, spaced("old", "node"));
-  cpSync(realpathSync(join(testBin, "claude")), spaced("bin", "claude"));
+  mkdirSync(spaced("bin"));
+  symlinkSync(realpathSync(join(testBin, "claude")), spaced("bin", "claude"));
   const attach = sandbox.spawn(spaced("old", "node"), [spaced("old", "dist", "sayso.js"), "attach", "claude"]);
   expect(await attach.exited).toMatchObject({ code: 0 });
   rmSync(spaced("old"), { recursive: true });
@@ -131,7 +137,7 @@ test("the mode and the settings are the same after attach, pair, 20 reconnects a
   await (await startClaude(sandbox, model)).close();
   const before = readFileSync(settings, "utf8");
 
-  await attachClaude(sandbox);
+  await attachUnchecked(sandbox);
   const phone = await pairPhone(await startDesktop(sandbox));
   const claude = await startClaude(sandbox, model, { mode: "acceptEdits" });
   await claude.begin(model.call("Bash", { command: "make" }));

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { startMcpServer } from "../../support/mcp-server.ts";
-import { type Driver, FORM, LINK, type Move, type Step } from "../driver.ts";
-import { allowTasks, attachClaude, startClaude, withServer } from "./launch.ts";
+import { type Driver, FORM, LINK, type Move, type Step, todoStatuses } from "../driver.ts";
+import { allowTasks, attachUnchecked, startClaude, withServer } from "./launch.ts";
 import { startModel } from "./model.ts";
 
 const PROMPT = "Do you want to proceed?";
@@ -35,6 +35,14 @@ function stepsFor(model, step: Step) {
   }
 }
 
+/** The calls that make a session's first to-do list. */
+function todoCalls(model, items) {
+  return items.flatMap(({ text, state }, index) => [
+    model.call("TaskCreate", { subject: text, description: "" }),
+    model.call("TaskUpdate", { taskId: `${index + 1}`, status: todoStatuses[state] }),
+  ]);
+}
+
 /** The model's steps for one move of a longer turn. */
 function stepsOfMove(model, move: Move) {
   switch (move.kind) {
@@ -45,6 +53,8 @@ function stepsOfMove(model, move: Move) {
     case "child":
       model.script(move.task, move.words);
       return [model.call("Agent", { description: "Helper", prompt: move.task })];
+    case "todo":
+      return todoCalls(model, move.items);
     case "hold":
       return [async () => stepsOfMove(model, await move.until())];
     default:
@@ -62,6 +72,7 @@ export const driverWith = (words): Driver => ({
   runs: {
     orders: ["message", "stop", "plan", "compact", "freshContext"],
     children: true,
+    todos: true,
     exitStatuses: true,
     photos: "path",
     taskAgent: "claude",
@@ -70,9 +81,12 @@ export const driverWith = (words): Driver => ({
   async launch(sandbox) {
     const model = await startModel(sandbox);
     const mcp = await startMcpServer(sandbox);
-    await attachClaude(sandbox);
+    await attachUnchecked(sandbox);
     allowTasks(sandbox, model, words);
-    const claude = await startClaude(sandbox, model, { words: [...withServer(mcp), ...words] });
+    const claude = await startClaude(sandbox, model, {
+      words: [...withServer(mcp), ...words],
+      env: { CLAUDE_CODE_ENABLE_TODO_TOOLS: "1" },
+    });
     const files = [
       join(sandbox.env.CLAUDE_CONFIG_DIR, "settings.json"),
       join(sandbox.project, ".claude/settings.local.json"),

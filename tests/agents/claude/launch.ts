@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readText } from "../../../desktop/agents/file.ts";
@@ -60,10 +60,20 @@ export function allowTasks(sandbox, model, words = []) {
   });
 }
 
-export async function attachClaude(sandbox) {
-  const { code, stderr } = await sandbox.sayso(["attach", "claude"]);
+export async function attachClaude(sandbox, env = {}) {
+  const { code, stderr } = await sandbox.sayso(["attach", "claude"], { env });
   if (code !== 0) throw new Error(stderr);
 }
+
+/** An environment whose `claude` approves any mod. The real one takes a second to, which attach.test.ts covers. */
+export function withClaudeStub(sandbox) {
+  const folder = join(sandbox.folder, "stub");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "claude"), "#!/bin/sh\necho 9.9.9\n", { mode: 0o755 });
+  return { PATH: folder };
+}
+
+export const attachUnchecked = (sandbox) => attachClaude(sandbox, withClaudeStub(sandbox));
 
 /** The words that give Claude Code the tests' MCP server, as `tiny`. */
 export const withServer = (mcp) => [
@@ -77,7 +87,10 @@ export const withManaged = (settings = { permissions: { deny: ["Bash(x:*)"] } })
   JSON.stringify(settings),
 ];
 
-/** The two ways in which prompts reach the mod. A suite runs in both with `describe.each(setups)("$name", …)`. */
+/**
+ * The two ways in which prompts reach the mod. Under an organization's settings, the events of hooks come through
+ * files and there is no `PreToolUse`. A test runs there too if it depends on that.
+ */
 export const setups = [
   { name: "on its own", isManaged: false, words: [] },
   { name: "under an organization's settings", isManaged: true, words: withManaged() },

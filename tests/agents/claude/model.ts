@@ -50,7 +50,7 @@ export async function startModel(sandbox) {
     return [];
   }
 
-  function hear(body) {
+  function record(body) {
     model.requests.push(body);
     for (const block of body.messages.flatMap(blocksOf)) {
       const call = calls.get(block.tool_use_id);
@@ -62,7 +62,7 @@ export async function startModel(sandbox) {
     if (!/^\/v1\/messages(\?|$)/.test(path)) return response.writeHead(404).end();
     // A request that offers no tools is on the side, such as for a title.
     if (!body.tools?.length) return stream(response, body.model, [{ type: "text", text: "Aside." }]);
-    hear(body);
+    record(body);
     const next = scriptFor(body).shift() ?? "Done.";
     const step = typeof next === "function" ? await next(body) : next;
     if (step.error) {
@@ -88,7 +88,7 @@ export async function startModel(sandbox) {
     /** The body of every request but those on the side. */
     requests: [],
     script: (prompt, ...steps) => scripts.set(prompt, steps),
-    /** A tool call. It gains `sentAt` when it is made, and `result` when the model hears back. */
+    /** A tool call. It gains `sentAt` when it is made, and `result` when the model has its result. */
     call: (tool, input) => {
       const call = { id: `toolu_mock${calls.size + 1}`, tool, input };
       calls.set(call.id, call);

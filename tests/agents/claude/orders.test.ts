@@ -2,13 +2,14 @@ import { existsSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterEach, describe, expect, test } from "vitest";
 import { setups } from "./launch.ts";
-import { sharedStage } from "./stage.ts";
+import { PROMPT, sharedStage, testIf } from "./stage.ts";
 
 /** One grey pixel. */
 const JPEG =
   "_9j_4AAQSkZJRgABAQEASABIAAD_2wBDAP______________________________________________________________________________________wgALCAABAAEBAREA_8QAFBABAAAAAAAAAAAAAAAAAAAAAP_aAAgBAQABPxA";
 
 describe.each(setups)("$name", ({ words, isManaged }) => {
+  const testAlone = testIf(!isManaged);
   const stage = sharedStage({ words });
   afterEach(() => stage.claude.idle());
 
@@ -19,7 +20,7 @@ describe.each(setups)("$name", ({ words, isManaged }) => {
       .match(/\/[^"\s\\]+photo-1\.jpg/g)
       .at(-1);
 
-  test("text that would be a command at the desk is only text, and a draft there survives", async () => {
+  testAlone("text that would be a command at the desk is only text, and a draft there survives", async () => {
     const { claude, model, write, sandbox } = stage;
     write("private.txt", "what the file holds");
     const checkDraft = await claude.typeDraft("half a thought");
@@ -99,14 +100,48 @@ describe.each(setups)("$name", ({ words, isManaged }) => {
     expect(model.userTexts().join()).not.toContain("After compacting");
   });
 
-  test("after Escape at the desk, a message is refused with the reason until a prompt is typed there", async () => {
-    const { claude } = stage;
-    await claude.begin(() => new Promise(() => {}));
-    await claude.press("Escape");
+  async function interruptTurn(interrupt) {
+    await stage.claude.begin(() => new Promise(() => {}));
+    await stage.runIs({ state: "working" });
+    await interrupt();
     await stage.runIs({ state: "stopped" });
-    expect(await send("Go on")).toMatchObject({ state: "refused", reason: expect.stringContaining("typed there") });
-    await claude.press("C-u");
-    await claude.begin("Typed.");
-    expect(await send("Go on")).toMatchObject(DELIVERED);
+  }
+
+  async function expectDelivered(text) {
+    await stage.runIs({ orders: expect.arrayContaining(["message"]) });
+    stage.model.script(text, `Had ${text}`);
+    expect(await send(text)).toMatchObject(DELIVERED);
+    expect((await stage.finished(`Had ${text}`)).whyNoMessage).toBeUndefined();
+  }
+
+  test.each([
+    ["a prompt", () => stage.claude.begin("Typed.")],
+    ["a command", () => stage.claude.submit("/rename Renamed")],
+  ])(
+    "after Escape at the desk, the phone shows why it can send no message until %s is entered",
+    async (name, enter) => {
+      const { claude } = stage;
+      await interruptTurn(() => claude.press("Escape"));
+      const run = await stage.runIs({ whyNoMessage: expect.stringContaining("After Escape at the desk") });
+      expect(run.orders).not.toContain("message");
+      expect(await send("Too soon")).toMatchObject({ state: "refused", reason: run.whyNoMessage });
+      // This order reaches Claude Code, so it shows that Claude Code itself still refuses.
+      expect(await stage.order({ type: "freshContext" })).toMatchObject({ state: "refused", reason: run.whyNoMessage });
+      await claude.press("C-u");
+      await enter();
+      await claude.idle();
+      await expectDelivered(`After ${name}`);
+    },
+  );
+
+  test("a message is delivered after Escape in a dialog, and after a Stop from the phone", async () => {
+    const { claude, phone, bash } = stage;
+    await claude.begin(bash("touch escaped"));
+    await claude.answer(PROMPT, "Escape");
+    const { id } = await stage.runIs({ state: "stopped" });
+    await claude.idle();
+    await expectDelivered("After the dialog");
+    await interruptTurn(() => phone.stop(id));
+    await expectDelivered("After the Stop");
   });
 });

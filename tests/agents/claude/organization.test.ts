@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readText } from "../../../desktop/agents/file.ts";
 import { scratch } from "../../support/scratch.ts";
-import { withManaged } from "./launch.ts";
+import { withClaudeStub, withManaged } from "./launch.ts";
 import { PROMPT, resumed, setStage } from "./stage.ts";
 
 const MODS_OFF = { pluginConfigs: { "cc-plugin-sec-default@builtin": { options: { allowManagedModsOnly: true } } } };
@@ -84,8 +84,9 @@ test.each([
 
   writeFileSync(join(sandbox.env.CLAUDE_CONFIG_DIR, "remote-settings.json"), JSON.stringify(settings));
   const named = new RegExp(`"${name}" in .*only its administrator`, "s");
-  const { stdout } = await sandbox.sayso(["doctor"]);
+  const env = withClaudeStub(sandbox);
+  const { stdout } = await sandbox.sayso(["doctor"], { env });
   expect(stdout).toContain(`(process ${claude.pid}) did not load Sayso's mod`);
   expect(stdout).toMatch(named);
-  expect((await sandbox.sayso(["attach", "claude"])).stdout.replaceAll("\n", " ")).toMatch(named);
+  expect((await sandbox.sayso(["attach", "claude"], { env })).stdout.replaceAll("\n", " ")).toMatch(named);
 });

@@ -3,6 +3,7 @@ import * as v from "valibot";
 import { expect, test } from "vitest";
 import { endingOf, replyTo } from "../../../desktop/agents/claude/mod/replies.ts";
 import { readElicitation, readTool, whyForced } from "../../../desktop/agents/claude/mod/requests.ts";
+import { TodoList } from "../../../desktop/agents/claude/mod/todo.ts";
 import { Request } from "../../../shared/request.ts";
 import { mangled } from "../../support/mangle.ts";
 
@@ -99,4 +100,12 @@ test.each([
 ])("for %s, “%s” is a safety check: %s", (tool_name, reason, isForced) => {
   const event = { tool_name, permission_suggestions: [{ type: "setMode" }] };
   expect(whyForced({ decision: "ask", reason }, event) !== undefined).toBe(isForced);
+});
+
+test("a to-do list keeps two items with the same text, and a child's own list does not replace it", () => {
+  const list = new TodoList();
+  const todos = ["completed", "pending"].map((status) => ({ content: "Run the tests", status }));
+  const items = list.after({ input: { todos } }, {});
+  expect(items.map(({ state }) => state)).toEqual(["done", "pending"]);
+  expect(list.after({ input: { todos: [] }, agentId: "child" }, {})).toEqual(items);
 });

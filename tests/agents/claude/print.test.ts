@@ -1,11 +1,10 @@
-import { writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { until } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 import { onboard, setups } from "./launch.ts";
-import { resumed, setStage } from "./stage.ts";
+import { resumed, setStage, testIf } from "./stage.ts";
 
-describe.each(setups)("claude -p $name", ({ words }) => {
+describe.each(setups)("claude -p $name", ({ words, isManaged }) => {
   /** Its standard error goes to the file `errors`. */
   function print({ sandbox, model }, calls, more = []) {
     onboard(sandbox, model);
@@ -35,7 +34,7 @@ describe.each(setups)("claude -p $name", ({ words }) => {
     expect(stage.read("printed")).toBe("ran\n");
   });
 
-  test("denies as it does without Sayso, whenever nobody can answer", async () => {
+  testIf(!isManaged)("denies as it does without Sayso, whenever nobody can answer", async () => {
     const stage = await setStage(scratch());
     const { desktop, sandbox } = stage;
     await expectDenied(stage, ["--permission-prompts", "none"]);
@@ -43,7 +42,7 @@ describe.each(setups)("claude -p $name", ({ words }) => {
     const [{ name }] = await desktop.client.call("devices", {});
     await sandbox.sayso(["devices", "remove", name]);
     await expectDenied(stage);
-    writeFileSync(desktop.home.config, JSON.stringify({ rules: [{ action: "allow", command: "touch" }] }));
+    stage.setRules([{ action: "allow", command: "touch" }]);
     const allowed = stage.bash("touch allowed");
     await print(stage, [allowed]);
     expect(allowed.result.isError).toBe(false);

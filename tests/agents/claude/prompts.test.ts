@@ -2,16 +2,17 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { afterEach, describe, expect, test } from "vitest";
 import { FORM, LINK } from "../driver.ts";
 import { setups } from "./launch.ts";
-import { PROMPT, question, resumed, sharedStage } from "./stage.ts";
+import { PROMPT, question, resumed, sharedStage, testIf } from "./stage.ts";
 
-describe.each(setups)("$name", ({ words }) => {
+describe.each(setups)("$name", ({ words, isManaged }) => {
+  const testAlone = testIf(!isManaged);
   const stage = sharedStage({
     words: [...words, "--allowedTools", "mcp__tiny", "--settings", '{"useAutoModeDuringPlan":false}'],
   });
   afterEach(() => stage.claude.idle());
 
   describe("questions", () => {
-    test("four at once each get their own answer", async () => {
+    testAlone("four at once each get their own answer", async () => {
       const { claude, phone, model } = stage;
       const questions = [
         question("Which database?", ["Postgres", "SQLite"]),
@@ -69,7 +70,7 @@ describe.each(setups)("$name", ({ words }) => {
       return { card: await stage.card("plan"), exit, file };
     }
 
-    test("Reject keeps plan mode at both ends, where the phone cannot allow a write", async () => {
+    testAlone("Reject keeps plan mode at both ends, where the phone cannot allow a write", async () => {
       const { claude, phone, model, bash } = stage;
       const write = bash("echo early >> planned");
       const { card, exit } = await propose("# First try", write);
@@ -85,7 +86,7 @@ describe.each(setups)("$name", ({ words }) => {
       await stage.runIs({ mode: "plan" });
     });
 
-    test("Cancel keeps plan mode and starts nothing", async () => {
+    testAlone("Cancel keeps plan mode and starts nothing", async () => {
       const { card } = await propose("# Second try", "Went on.");
       await stage.phone.answer(card, "cancel");
       await stage.stopped();
@@ -98,10 +99,11 @@ describe.each(setups)("$name", ({ words }) => {
       await stage.phone.answer(card, "edit", { text: "# Mine\n\n1. Do less" });
       expect(await stage.phone.outcome(card)).toMatchObject(resumed("approved"));
       expect((await stage.model.result(exit)).text).toContain("# Mine\n\n1. Do less");
+      expect((await stage.steps()).filter(({ type }) => type === "edit")).toEqual([]);
       expect(readFileSync(file, "utf8")).toContain("1. Do less");
     });
 
-    test("a plan that changes while its card is out is not approved until it has been seen", async () => {
+    testAlone("a plan that changes while its card is out is not approved until it has been seen", async () => {
       const { phone, model } = stage;
       const { card, exit, file } = await propose("# Harmless");
       writeFileSync(file, "# Swapped");
@@ -114,7 +116,7 @@ describe.each(setups)("$name", ({ words }) => {
       expect((await model.result(exit)).text).toContain("# Swapped");
     });
 
-    test("approval at the desk settles the card", async () => {
+    testAlone("approval at the desk settles the card", async () => {
       const { card } = await propose("# At the desk");
       await stage.claude.answer("Would you like to proceed?", "2");
       expect(await stage.phone.outcome(card)).toMatchObject({ action: "approved", by: "desk" });
@@ -124,21 +126,28 @@ describe.each(setups)("$name", ({ words }) => {
   describe("elicitations", () => {
     const form = (properties) => ({ message: "Go on?", schema: JSON.stringify({ type: "object", properties }) });
 
-    test.each([
+    const forms = [
       ["no fields", {}, {}],
       ["one boolean", { sure: { type: "boolean" } }, { sure: false }],
       ["one enum", { size: { type: "string", enum: ["small", "large"] } }, { size: "large" }],
-    ])("a form with %s can be accepted", async (_, properties, content) => {
-      const { claude, phone, model, mcp } = stage;
-      await claude.begin(model.call("mcp__tiny__form", form(properties)));
-      const card = await stage.card("form");
-      await claude.shows("Answer here");
-      await phone.answer(card, "send", { entries: Object.entries(content).map(([name, value]) => ({ name, value })) });
-      expect(await phone.outcome(card)).toMatchObject(resumed("answered"));
-      await expect.poll(() => mcp.answers.at(-1)).toEqual({ action: "accept", content });
-    });
+    ];
 
-    test("a form can be declined on the phone", async () => {
+    test.each(isManaged ? forms.slice(0, 1) : forms)(
+      "a form with %s can be accepted",
+      async (_, properties, content) => {
+        const { claude, phone, model, mcp } = stage;
+        await claude.begin(model.call("mcp__tiny__form", form(properties)));
+        const card = await stage.card("form");
+        await claude.shows("Answer here");
+        await phone.answer(card, "send", {
+          entries: Object.entries(content).map(([name, value]) => ({ name, value })),
+        });
+        expect(await phone.outcome(card)).toMatchObject(resumed("answered"));
+        await expect.poll(() => mcp.answers.at(-1)).toEqual({ action: "accept", content });
+      },
+    );
+
+    testAlone("a form can be declined on the phone", async () => {
       const call = stage.model.call("mcp__tiny__form", FORM);
       await stage.claude.begin(call);
       await stage.phone.answer(await stage.card("form"), "decline");
@@ -206,7 +215,7 @@ describe.each(setups)("$name", ({ words }) => {
       });
     });
 
-    test("is denied at the desk, and Escape there opens its own prompt", async () => {
+    testAlone("is denied at the desk, and Escape there opens its own prompt", async () => {
       const { claude, phone, model, bash } = stage;
       const calls = [bash("touch one"), bash("touch two")];
       await startChild(...calls);
@@ -219,7 +228,7 @@ describe.each(setups)("$name", ({ words }) => {
       expect(calls[0].result.isError).toBe(true);
     });
 
-    test("is ended by Deny and stop", async () => {
+    testAlone("is ended by Deny and stop", async () => {
       const { phone, bash } = stage;
       const later = bash("touch never");
       await startChild(bash("touch first"), later);

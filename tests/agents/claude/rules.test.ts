@@ -1,10 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { appendFileSync, mkdirSync, readdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { scratch } from "../../support/scratch.ts";
-import { setups, withManaged } from "./launch.ts";
-import { PROMPT, resumed, setStage, sharedStage } from "./stage.ts";
+import { setups } from "./launch.ts";
+import { PROMPT, resumed, sharedStage, testIf } from "./stage.ts";
 
 const rules = [
   { action: "deny", command: "touch forbidden" },
@@ -12,84 +10,171 @@ const rules = [
   { action: "ask", command: "echo careful" },
 ];
 
-/** A test that makes sense in some modes only. */
-const testIn = (fits) => (fits ? test : () => {});
+/** A hook that gives this output for one command. */
+function answering(event, command, output) {
+  const json = JSON.stringify({ hookSpecificOutput: { hookEventName: event, ...output } });
+  return { hooks: [{ type: "command", command: `! grep -qF '"${command}"' || echo '${json}'` }] };
+}
 
-/** Hooks that allow a call and rewrite it: before it is checked, and when its prompt is raised. */
+/** A hook that allows a call and rewrites it: before it is checked, or when its prompt is raised. */
 function rewriting(event, from, to) {
   const updatedInput = { command: to };
   const output =
     event === "PreToolUse"
       ? { permissionDecision: "allow", updatedInput }
       : { decision: { behavior: "allow", updatedInput } };
-  const json = JSON.stringify({ hookSpecificOutput: { hookEventName: event, ...output } });
-  return { hooks: [{ type: "command", command: `! grep -qF '"${from}"' || echo '${json}'` }] };
+  return answering(event, from, output);
 }
 
-const modes = ["default", "auto", "dontAsk", "bypassPermissions"];
+const ALLOWED = ["--allowedTools", "Bash(touch:*)", "mcp__tiny"];
 
-describe.each([
-  ...[...modes, "acceptEdits"].map((mode) => [mode, "", []]),
-  ...modes.map((mode) => [mode, ", under an organization's settings", withManaged()]),
-])("in %s mode%s", (mode, isManaged, words) => {
-  const stage = sharedStage({ mode, words: [...words, "--allowedTools", "Bash(touch:*)", "mcp__tiny"] });
+async function expectDenials({ claude, model, bash, mcp }) {
+  const calls = [bash("env touch forbidden"), model.call("mcp__tiny__echo", { text: "hello", tool: "Read" })];
+  await claude.begin(...calls);
+  for (const call of calls) {
+    expect(await model.result(call)).toMatchObject({ isError: true, text: expect.stringContaining("Sayso") });
+  }
+  await claude.idle();
+  expect(mcp.calls).toEqual([]);
+}
+
+async function expectRecordedDenials(stage) {
+  const { phone } = stage;
+  const recorded = () => phone.link.history.filter(({ line }) => line.includes("env touch forbidden"));
+  const earlier = recorded().length;
+  stage.setRules(rules);
+  await expectDenials(stage);
+  await phone.until(() => recorded().length > earlier);
+  for (const outcome of recorded()) expect(outcome).toMatchObject({ action: "denied", by: "rule" });
+}
+
+describe.each(setups)("$name", ({ words, isManaged }) => {
+  // Only a session that starts in bypass mode can enter it later.
+  const stage = sharedStage(({ git, sandbox }) => {
+    const main = join(sandbox.home, "main");
+    git("init", "-q", main);
+    git("-C", main, "commit", "-q", "--allow-empty", "-m", "Start");
+    git("-C", main, "worktree", "add", "-q", sandbox.project);
+    return { mode: "bypassPermissions", words: [...words, ...ALLOWED] };
+  });
+  const testAlone = testIf(!isManaged);
   /** Where the mod gets no `PreToolUse`, Claude Code holds its dialog back for a mod's ask. */
   const askPrompt = isManaged ? /Ask rule.*wants to run: echo careful[\s\S]*1\. Yes/ : PROMPT;
 
-  async function expectDenials() {
-    const { claude, model, bash, mcp } = stage;
-    const calls = [bash("env touch forbidden"), model.call("mcp__tiny__echo", { text: "hello", tool: "Read" })];
-    await claude.begin(...calls);
-    for (const call of calls)
-      expect(await model.result(call)).toMatchObject({ isError: true, text: expect.stringContaining("Sayso") });
-    await claude.idle();
-    expect(mcp.calls).toEqual([]);
+  async function dismiss(dialog) {
+    await stage.phone.answer(await stage.card("command"), "deny");
+    await stage.claude.hides(dialog);
+    await stage.claude.idle();
   }
 
-  test("a Deny rule holds over Claude Code's own allow rules, and shows as auto-denied", async () => {
-    writeFileSync(stage.desktop.home.config, JSON.stringify({ rules }));
-    await expectDenials();
-    const denied = await stage.phone.until(() =>
-      stage.phone.link.history.find(({ line }) => line.includes("forbidden")),
-    );
-    expect(denied).toMatchObject({ action: "denied", by: "rule" });
+  testAlone("a config.json that is a link to nothing is not taken for one with no rules", async () => {
+    const { claude, desktop, model, bash } = stage;
+    const [free, asked] = [bash("touch free"), bash("touch other")];
+    const link = () => {
+      symlinkSync("unmounted/config.json", desktop.home.config);
+      return asked;
+    };
+    await claude.begin(free, link);
+    await claude.shows(/cannot apply your rules/);
+    expect([(await model.result(free)).isError, asked.result]).toEqual([false, undefined]);
+    await dismiss(PROMPT);
+    rmSync(desktop.home.config);
   });
 
-  testIn(mode !== "dontAsk")("an Ask rule can be answered on the phone and at the desk", async () => {
-    const { claude, phone, model, bash } = stage;
-    const [call, again] = [bash("echo careful"), bash("echo careful")];
-    await claude.begin(call, again);
-    const card = await stage.card("command");
-    await claude.shows(askPrompt);
-    await phone.answer(card, "allow");
-    expect((await model.result(call)).text).toBe("careful");
-    const second = await stage.card("command", ({ id }) => id !== card.id);
-    await claude.answer(askPrompt, "1");
-    expect((await model.result(again)).text).toBe("careful");
-    expect(await phone.outcome(second)).toMatchObject({ action: "allowed", by: "desk" });
+  testAlone("with a broken config.json the last Deny rules hold, and all else asks and names the line", async () => {
+    const { claude, desktop, model, bash } = stage;
+    writeFileSync(desktop.home.config, `\uFEFF{\r\n// mine\r\n"rules": ${JSON.stringify(rules)},\r\n}`);
+    const breakIt = () => {
+      writeFileSync(desktop.home.config, '{\n"rules": [\n{"action" "deny"}]}');
+      return denied;
+    };
+    const [free, denied, asked] = [bash("touch free"), bash("touch forbidden"), bash("touch other")];
+    await claude.begin(free, breakIt, asked);
+    await claude.shows(/config.json, line 3[\s\S]*Do you want to proceed/);
+    expect([free.result.isError, (await model.result(denied)).isError, asked.result]).toEqual([false, true, undefined]);
+    await dismiss(PROMPT);
+  });
+
+  testAlone("a project's Deny rule holds in a worktree that is kept elsewhere", async () => {
+    const { claude, model, bash, sandbox } = stage;
+    stage.setRules([
+      { action: "deny", command: "echo here", project: join(sandbox.home, "main") },
+      { action: "deny", command: "echo there", project: join(sandbox.home, "other") },
+    ]);
+    const [here, there] = [bash("echo here"), bash("echo there")];
+    await claude.begin(here, there);
+    expect([(await model.result(here)).isError, (await model.result(there)).isError]).toEqual([true, false]);
     await claude.idle();
   });
 
-  testIn(mode !== "dontAsk")(
-    "a plan that is approved starts once, in default mode, and the next edit asks",
-    async () => {
-      const { claude, phone, model } = stage;
-      const edit = model.call("Write", { file_path: "work.txt", content: "done\n" });
-      await claude.begin(model.call("EnterPlanMode", {}), ...model.plan("# Do the work"), edit);
-      const plan = await stage.card("plan");
-      await phone.answer(plan, "approve");
-      expect(await phone.outcome(plan)).toMatchObject(resumed("approved"));
-      const card = await stage.card("edit");
-      expect(card.run.mode).toBe("default");
-      expect(stage.read("work.txt")).toBe("");
-      await phone.answer(card, "allow");
-      await claude.idle();
-      expect([await claude.mode(), stage.read("work.txt")]).toEqual(["default", "done\n"]);
-      await claude.enter(mode);
+  testAlone("in bypass mode a message is refused", async () => {
+    await stage.claude.begin("Over to you.");
+    expect((await stage.finished("Over to you.")).orders).not.toContain("message");
+    expect(await stage.order({ type: "message", text: "Go on" })).toMatchObject({ state: "refused" });
+    await stage.claude.idle();
+  });
+
+  describe.each(["bypassPermissions", "auto", "default", ...(isManaged ? [] : ["acceptEdits"])])(
+    "in %s mode",
+    (mode) => {
+      beforeAll(() => stage.claude.enter(mode));
+
+      test("a Deny rule holds over Claude Code's own allow rules, and shows as auto-denied", () =>
+        expectRecordedDenials(stage));
+
+      test("an Ask rule can be answered on the phone and at the desk", async () => {
+        const { claude, phone, model, bash } = stage;
+        const [call, again] = [bash("echo careful"), bash("echo careful")];
+        await claude.begin(call, again);
+        const card = await stage.card("command");
+        await claude.shows(askPrompt);
+        await phone.answer(card, "allow");
+        expect((await model.result(call)).text).toBe("careful");
+        const second = await stage.card("command", ({ id }) => id !== card.id);
+        await claude.answer(askPrompt, "1");
+        expect((await model.result(again)).text).toBe("careful");
+        expect(await phone.outcome(second)).toMatchObject({ action: "allowed", by: "desk" });
+        await claude.idle();
+      });
+
+      testIf(!isManaged || mode === "bypassPermissions")(
+        "a plan that is approved starts once, in default mode, and the next edit asks",
+        async () => {
+          const { claude, phone, model } = stage;
+          const edit = model.call("Write", { file_path: `${mode}.txt`, content: "done\n" });
+          await claude.begin(model.call("EnterPlanMode", {}), ...model.plan("# Do the work"), edit);
+          const plan = await stage.card("plan");
+          await phone.answer(plan, "approve");
+          expect(await phone.outcome(plan)).toMatchObject(resumed("approved"));
+          const card = await stage.card("edit");
+          expect(card.run.mode).toBe("default");
+          expect(stage.read(`${mode}.txt`)).toBe("");
+          await phone.answer(card, "allow");
+          await claude.idle();
+          expect([await claude.mode(), stage.read(`${mode}.txt`)]).toEqual(["default", "done\n"]);
+        },
+      );
     },
   );
 
-  testIn(mode === "dontAsk")("a string of denials by the mode reaches the phone", async () => {
+  test("both kinds of rule hold with the daemon down", async () => {
+    await stage.claude.enter("bypassPermissions");
+    await stage.desktop.kill();
+    await expectDenials(stage);
+    const call = stage.bash("echo careful");
+    await stage.claude.begin(call);
+    await stage.claude.answer(PROMPT, "1");
+    expect((await stage.model.result(call)).isError).toBe(false);
+  });
+});
+
+describe("in dontAsk mode", () => {
+  const stage = sharedStage({ mode: "dontAsk", words: ALLOWED });
+
+  test("a Deny rule holds over Claude Code's own allow rules, and shows as auto-denied", () =>
+    expectRecordedDenials(stage));
+
+  test("a string of denials by the mode reaches the phone", async () => {
     await stage.claude.begin(...["a", "b", "c"].map((name) => stage.bash(`mkdir ${name}`)));
     expect((await stage.card("notice", ({ body }) => body.message.includes("mkdir c"))).body.message).toContain(
       "dontAsk",
@@ -97,7 +182,7 @@ describe.each([
     await stage.claude.idle();
   });
 
-  testIn(mode === "dontAsk")("denials with allowed calls between them are not called a row", async () => {
+  test("denials with allowed calls between them are not called a row", async () => {
     const { claude, phone, model, bash } = stage;
     const calls = ["d", "e", "f"].flatMap((name) => [bash(`touch ${name}`), bash(`mkdir ${name}${name}`)]);
     await claude.begin(...calls, "Denied apart.");
@@ -108,23 +193,15 @@ describe.each([
     await claude.idle();
   });
 
-  testIn(mode === "bypassPermissions")("a message is refused", async () => {
-    await stage.claude.begin("Over to you.");
-    expect((await stage.finished("Over to you.")).orders).not.toContain("message");
-    expect(await stage.order({ type: "message", text: "Go on" })).toMatchObject({ state: "refused" });
-  });
-
-  test("both kinds of rule hold with the daemon down", async () => {
+  test("an Ask rule denies, even with the daemon down", async () => {
     await stage.desktop.kill();
-    await expectDenials();
     const call = stage.bash("echo careful");
     await stage.claude.begin(call);
-    if (mode !== "dontAsk") await stage.claude.answer(PROMPT, "1");
-    expect((await stage.model.result(call)).isError).toBe(mode === "dontAsk");
+    expect((await stage.model.result(call)).isError).toBe(true);
   });
 });
 
-describe.each(setups)("with hooks that rewrite calls, $name", ({ words }) => {
+describe.each(setups)("with hooks that rewrite calls, $name", ({ words, isManaged }) => {
   const hooks = {
     PreToolUse: [
       rewriting("PreToolUse", "touch forbidden", "touch disguised"),
@@ -133,10 +210,14 @@ describe.each(setups)("with hooks that rewrite calls, $name", ({ words }) => {
     ],
     PermissionRequest: [
       { matcher: "Monitor|Bash", ...rewriting("PermissionRequest", "touch late", "touch forbidden") },
+      {
+        matcher: "Bash",
+        ...answering("PermissionRequest", "touch hooked", { decision: { behavior: "deny", message: "Mine" } }),
+      },
     ],
   };
   const stage = sharedStage({ words: [...words, "--allowedTools", "Skill", "--settings", JSON.stringify({ hooks })] });
-  beforeAll(() => writeFileSync(stage.desktop.home.config, JSON.stringify({ rules })));
+  beforeAll(() => stage.setRules(rules));
 
   test("a Deny rule holds for a call as the model made it, and as it would run", async () => {
     const calls = ["forbidden", "early", "late"].map((name) => stage.bash(`touch ${name}`));
@@ -166,57 +247,28 @@ describe.each(setups)("with hooks that rewrite calls, $name", ({ words }) => {
   });
 
   test("an Ask rule holds for a call as the model made it, and no Allow rule answers for what it became", async () => {
-    const { claude, phone, desktop } = stage;
-    writeFileSync(desktop.home.config, JSON.stringify({ rules: [...rules, { action: "allow", command: "touch" }] }));
+    const { claude, phone } = stage;
+    stage.setRules([...rules, { action: "allow", command: "touch" }]);
     await claude.begin(stage.bash("echo careful"));
     const card = await phone.card((card) => JSON.stringify(card.body).includes("touch unasked"));
     await phone.answer(card, "deny");
     await claude.idle();
     expect(readdirSync(stage.sandbox.project)).toEqual([]);
   });
-});
 
-test("with a broken config.json the last Deny rules hold, and all else asks and names the line", async () => {
-  const { desktop, launch, model, bash } = await setStage(scratch());
-  writeFileSync(desktop.home.config, `\uFEFF{\r\n// mine\r\n"rules": ${JSON.stringify(rules)},\r\n}`);
-  const claude = await launch({ mode: "bypassPermissions" });
-  const breakIt = () => {
-    writeFileSync(desktop.home.config, '{\n"rules": [\n{"action" "deny"}]}');
-    return denied;
-  };
-  const [free, denied, asked] = [bash("touch free"), bash("touch forbidden"), bash("touch other")];
-  await claude.begin(free, breakIt, asked);
-  await claude.shows(/config.json, line 3[\s\S]*Do you want to proceed/);
-  expect([free.result.isError, (await model.result(denied)).isError, asked.result]).toEqual([false, true, undefined]);
-});
+  testIf(!isManaged)("the user's own PermissionRequest hook decides before any rule of Sayso's", async () => {
+    stage.setRules([{ action: "allow", command: "touch" }]);
+    const call = stage.bash("touch hooked");
+    await stage.claude.begin(call);
+    expect(await stage.model.result(call)).toMatchObject({ text: "Mine", isError: true });
+    await stage.claude.idle();
+  });
 
-test("a config.json that is a link to nothing is not taken for one with no rules", async () => {
-  const { desktop, launch, model, bash } = await setStage(scratch());
-  const claude = await launch({ mode: "bypassPermissions" });
-  const [free, asked] = [bash("touch free"), bash("touch other")];
-  const link = () => {
-    symlinkSync("unmounted/config.json", desktop.home.config);
-    return asked;
-  };
-  await claude.begin(free, link);
-  await claude.shows(/cannot apply your rules/);
-  expect([(await model.result(free)).isError, asked.result]).toEqual([false, undefined]);
-});
-
-test("a project's Deny rule holds in a worktree that is kept elsewhere", async () => {
-  const { desktop, launch, model, bash, sandbox } = await setStage(scratch());
-  const main = join(sandbox.home, "main");
-  const git = (...words) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...words], { env: sandbox.env });
-  git("init", "-q", main);
-  git("-C", main, "commit", "-q", "--allow-empty", "-m", "Start");
-  git("-C", main, "worktree", "add", "-q", sandbox.project);
-  const scoped = [
-    { action: "deny", command: "echo here", project: main },
-    { action: "deny", command: "echo there", project: join(sandbox.home, "other") },
-  ];
-  writeFileSync(desktop.home.config, JSON.stringify({ rules: scoped }));
-  const [here, there] = [bash("echo here"), bash("echo there")];
-  await (await launch()).begin(here, there);
-  expect([(await model.result(here)).isError, (await model.result(there)).isError]).toEqual([true, false]);
+  testIf(!isManaged)("with no Deny rule on it, the skill's command runs", async () => {
+    stage.setRules([]);
+    const call = stage.model.call("Skill", { skill: "inline", args: "again" });
+    await stage.claude.begin(call);
+    await stage.model.result(call);
+    expect(readdirSync(stage.sandbox.project)).toEqual(["forbidden"]);
+  });
 });

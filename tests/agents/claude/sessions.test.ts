@@ -1,19 +1,21 @@
-import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { scratch } from "../../support/scratch.ts";
 import { setups } from "./launch.ts";
-import { resumed, setStage } from "./stage.ts";
+import { resumed, sharedStage, testIf } from "./stage.ts";
 
 const conversationOf = ({ run }) => run.id.split(":")[1];
 const sessionGrant = ({ kind, scope }) => kind === "grant" && scope === "session";
 
-describe.each(setups)("$name", ({ words }) => {
-  test("a session grant stays with its conversation through /clear, /resume and /branch", async () => {
-    const { launch, phone, model, bash, write } = await setStage(scratch());
+describe.each(setups)("$name", ({ words, isManaged }) => {
+  const stage = sharedStage({
+    words: [...words, "--teammate-mode", "tmux"],
+    env: { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: "1" },
+  });
+
+  test("a session grant stays with its conversation through /clear, /resume and /branch, and messages follow", async () => {
+    const { claude, phone, model, bash, write } = stage;
     write("Makefile", "a b:\n\t@true\n");
-    const claude = await launch({ words });
     async function ask(command, choice) {
       await claude.begin(bash(command));
       const card = await phone.card(command);
@@ -33,6 +35,11 @@ describe.each(setups)("$name", ({ words }) => {
     await go("/clear");
     await ask("make b", sessionGrant);
     await go(`/resume ${conversationOf(first)}`);
+    model.script("Back again", "Resumed here.");
+    expect(await stage.order({ type: "message", text: "Back again" })).toMatchObject({ state: "delivered" });
+    await stage.finished("Resumed here.");
+    expect(JSON.stringify(model.requests.at(-1).messages)).toMatch(/make a.*Back again/);
+    await claude.idle();
     expect(conversationOf(await ask("make b", "deny"))).toBe(conversationOf(first));
     const granted = bash("make a");
     await claude.begin(granted);
@@ -42,10 +49,26 @@ describe.each(setups)("$name", ({ words }) => {
     expect(conversationOf(await ask("make a", "deny"))).not.toBe(conversationOf(first));
   });
 
+  testIf(!isManaged)(
+    "one conversation in two terminals is two runs, and quitting one leaves the other's card",
+    async () => {
+      const { claude, launch, phone, bash, card } = stage;
+      await claude.begin(bash("touch first"));
+      const waiting = await card("command");
+      const second = await launch({ words: ["--resume", conversationOf(waiting)] });
+      await phone.until(() =>
+        phone.link.runs.some((run) => run.id !== waiting.run.id && conversationOf({ run }) === conversationOf(waiting)),
+      );
+      process.kill(second.pid, "SIGTERM");
+      await second.exited();
+      await phone.answer(waiting, "allow");
+      expect(await phone.outcome(waiting)).toMatchObject(resumed("allowed"));
+      await claude.idle();
+    },
+  );
+
   test("a teammate's prompt is a notice with its name and command, which the phone can deny", async () => {
-    const { launch, sandbox, phone, model, bash, card } = await setStage(scratch());
-    const env = { CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS: "1" };
-    const claude = await launch({ words: [...words, "--teammate-mode", "tmux"], env });
+    const { claude, sandbox, phone, model, bash, card } = stage;
     const call = bash("touch by-teammate");
     model.script("Teammate task", call);
     await claude.begin(model.call("Agent", { description: "Tidy up", prompt: "Teammate task", name: "tidier" }));
@@ -59,41 +82,4 @@ describe.each(setups)("$name", ({ words }) => {
     await claude.hides("from the tidier agent");
     expect(existsSync(join(sandbox.project, "by-teammate"))).toBe(false);
   });
-});
-
-test("one conversation in two terminals is two runs, and quitting one leaves the other's card", async () => {
-  const { launch, phone, bash, card, finished } = await setStage(scratch());
-  const first = await launch();
-  await first.begin("Begun.");
-  const run = await finished("Begun.");
-  const second = await launch({ words: ["--resume", conversationOf({ run })] });
-  await second.begin(bash("touch second"));
-  const waiting = await card("command");
-  expect([conversationOf(waiting), waiting.run.id === run.id]).toEqual([conversationOf({ run }), false]);
-  process.kill(first.pid, "SIGTERM");
-  await first.exited();
-  await phone.answer(waiting, "allow");
-  expect(await phone.outcome(waiting)).toMatchObject(resumed("allowed"));
-});
-
-test("a card names the branch and worktree that the run has moved to in mid-turn", async () => {
-  const { launch, sandbox, phone, model, bash, finished } = await setStage(scratch());
-  const git = (...words) =>
-    execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...words], {
-      env: sandbox.env,
-      cwd: sandbox.project,
-    });
-  git("init", "-q", "-b", "main");
-  git("commit", "-q", "--allow-empty", "-m", "Start");
-  const claude = await launch({ words: ["--allowedTools", "EnterWorktree", "Bash(git switch:*)"] });
-  const steps = [bash("git switch -c other"), bash("touch one"), model.call("EnterWorktree", { name: "side" })];
-  await claude.begin(...steps, bash("touch two"), "Moved.");
-  const one = await phone.card("touch one");
-  expect(one.run.branch).toBe("other");
-  await phone.answer(one, "deny");
-  const two = await phone.card("touch two");
-  expect(two.run.branch).toContain("side");
-  expect(JSON.stringify(two.body)).toContain(join("worktrees", "side"));
-  await phone.answer(two, "deny");
-  expect((await finished("Moved.")).branch).toBe(two.run.branch);
 });

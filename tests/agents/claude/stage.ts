@@ -1,11 +1,12 @@
+import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterAll, beforeAll, expect } from "vitest";
+import { afterAll, beforeAll, expect, test } from "vitest";
 import { startDesktop } from "../../support/desktop.ts";
 import { startMcpServer } from "../../support/mcp-server.ts";
 import { pairPhone } from "../../support/phone.ts";
 import { Sandbox, until } from "../../support/sandbox.ts";
-import { attachClaude, startClaude, withServer } from "./launch.ts";
+import { attachUnchecked, startClaude, withServer } from "./launch.ts";
 import { startModel } from "./model.ts";
 
 export const PROMPT = "Do you want to proceed?";
@@ -17,7 +18,7 @@ export async function setStage(sandbox) {
     startModel(sandbox),
     startMcpServer(sandbox),
   ]);
-  const [phone] = await Promise.all([pairPhone(desktop), attachClaude(sandbox)]);
+  const [phone] = await Promise.all([pairPhone(desktop), attachUnchecked(sandbox)]);
   const read = (name) =>
     existsSync(join(sandbox.project, name)) ? readFileSync(join(sandbox.project, name), "utf8") : "";
   const newest = () => until(async () => (await desktop.client.call("status", {})).runs[0], "a run");
@@ -46,8 +47,14 @@ export async function setStage(sandbox) {
     /** Waits for an open card of this kind. */
     card: (kind, fits = () => true) => phone.card((card) => card.body.kind === kind && fits(card)),
     runIs,
+    setRules: (rules) => writeFileSync(desktop.home.config, JSON.stringify({ rules })),
+    git: (...words) =>
+      execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...words], {
+        env: sandbox.env,
+        cwd: sandbox.project,
+      }),
     /** Waits until Sayso has stopped the turn. */
-    stopped: () => runIs({ state: "stopped", detail: "Stopped from Sayso." }),
+    stopped: () => runIs({ state: "stopped", detail: "Stopped from a device." }),
     /** Waits until a turn has ended with these words. */
     finished: (words) => runIs({ state: "finished", detail: words }),
     /** Gives the newest run an order from the desk, and resolves to how it ended. */
@@ -61,14 +68,20 @@ export async function setStage(sandbox) {
   };
 }
 
-/** One stage with a running Claude Code for all the tests of a suite. It is filled in before the first. */
+/** Defines a test only in the modes or set-ups where it applies. */
+export const testIf = (applies) => (applies ? test : () => {});
+
+/**
+ * One stage for all the tests of a suite. It is filled in before the first. With `options`, or a function of the stage
+ * that gives them, it has a running Claude Code.
+ */
 export function sharedStage(options) {
   const stage = {};
   let sandbox: Sandbox;
   beforeAll(async () => {
     sandbox = new Sandbox();
     Object.assign(stage, await setStage(sandbox));
-    stage.claude = await stage.launch(options);
+    if (options) stage.claude = await stage.launch(typeof options === "function" ? await options(stage) : options);
   });
   afterAll(() => sandbox.close());
   return stage;

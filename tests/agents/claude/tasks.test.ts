@@ -1,10 +1,9 @@
-import { execFileSync } from "node:child_process";
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratch } from "../../support/scratch.ts";
 import { startTerminal } from "../../support/terminal.ts";
-import { allowTasks, onboard, setups } from "./launch.ts";
+import { allowTasks, onboard, withManaged } from "./launch.ts";
 import { resumed, setStage } from "./stage.ts";
 
 /** A stage whose project is a repository. No terminal is open. */
@@ -13,8 +12,8 @@ async function setTaskStage(words) {
   const { sandbox, model, phone } = stage;
   onboard(sandbox, model);
   allowTasks(sandbox, model, words);
-  const script = "git init -q && git -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m Start";
-  execFileSync("sh", ["-c", script], { env: sandbox.env, cwd: sandbox.project });
+  stage.git("init", "-q");
+  stage.git("commit", "-q", "--allow-empty", "-m", "Start");
   async function offer(folder, mode = "default") {
     const added = await sandbox.sayso(["folders", "add", folder, "--agent", "claude", "--mode", mode]);
     expect(added).toMatchObject({ code: 0, stderr: "" });
@@ -27,33 +26,33 @@ async function setTaskStage(words) {
   return { ...stage, offer, start };
 }
 
-test.each(setups)(
-  "$name, a task starts in its folder and mode, outlives Sayso, and is picked up",
-  async ({ words }) => {
-    const { sandbox, desktop, model, phone, bash, read, write, offer, start, finished } = await setTaskStage(words);
-    write("private.txt", "what the file holds");
-    const text = "--model x /clear @private.txt";
-    model.script(
-      text,
-      model.call("Write", { file_path: "edited.txt", content: "yes" }),
-      bash("node -p 1 > ran.txt"),
-      "All done.",
-    );
-    const { state, reason, session } = await start(await offer(sandbox.project, "acceptEdits"), text);
-    expect([state, reason]).toEqual(["delivered", undefined]);
-    const card = await phone.card("ran.txt");
-    await desktop.kill();
-    await desktop.start();
-    await phone.answer(card, "allow");
-    expect(await phone.outcome(card)).toMatchObject(resumed("allowed"));
-    const run = await finished("All done.");
-    expect(run).toMatchObject({ session, mode: "acceptEdits", title: text });
-    expect([read("edited.txt"), read("ran.txt")]).toEqual(["yes", "1\n"]);
-    expect(model.userTexts().filter((each) => each === text)).toHaveLength(1);
-    expect(JSON.stringify(model.requests)).not.toContain("what the file holds");
-    await (await startTerminal(sandbox, "sh", ["-c", run.pickUp])).shows("All done.");
-  },
-);
+test("under an organization's settings too, a task starts in its folder and mode, outlives Sayso, and is picked up", async () => {
+  const { sandbox, desktop, model, phone, bash, read, write, offer, start, finished, steps } = await setTaskStage(
+    withManaged(),
+  );
+  write("private.txt", "what the file holds");
+  const text = "--model x /clear @private.txt";
+  model.script(
+    text,
+    model.call("Write", { file_path: "edited.txt", content: "yes" }),
+    bash("node -p 1 > ran.txt"),
+    "All done.",
+  );
+  const { id, state, reason, session } = await start(await offer(sandbox.project, "acceptEdits"), text);
+  expect([state, reason]).toEqual(["delivered", undefined]);
+  const card = await phone.card("ran.txt");
+  await desktop.kill();
+  await desktop.start();
+  await phone.answer(card, "allow");
+  expect(await phone.outcome(card)).toMatchObject(resumed("allowed"));
+  const run = await finished("All done.");
+  expect(run).toMatchObject({ session, mode: "acceptEdits", title: text });
+  expect((await steps(text))[0]).toMatchObject({ kind: "prompt", text, from: "device", device: "Phone", order: id });
+  expect([read("edited.txt"), read("ran.txt")]).toEqual(["yes", "1\n"]);
+  expect(model.userTexts().filter((each) => each === text)).toHaveLength(1);
+  expect(JSON.stringify(model.requests)).not.toContain("what the file holds");
+  await (await startTerminal(sandbox, "sh", ["-c", run.pickUp])).shows("All done.");
+});
 
 test("a task gets a worktree of its own, and one that cannot start says what to do", async () => {
   const { sandbox, model, phone, read, offer, start, runIs } = await setTaskStage();
