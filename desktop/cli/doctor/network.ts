@@ -67,10 +67,10 @@ export async function checkRelay({ relay, appUrl }: Status, client: Client): Pro
   return [good(`${name} is up.${isLoopback(appUrl) || isLoopback(relay.url) ? local : ""}`)];
 }
 
-/** A host reads files such as _headers, and does not serve them. */
+/** A host reads files such as _headers, and does not serve them. Only a Node relay has the compressed .br copies. */
 function builtFiles(): string[] {
   return readdirSync(installed.app, { recursive: true, encoding: "utf8" })
-    .filter((path) => !/^[._]/.test(path) && statSync(join(installed.app, path)).isFile())
+    .filter((path) => !/^[._]|\.br$/.test(path) && statSync(join(installed.app, path)).isFile())
     .map((path) => path.replaceAll("\\", "/"));
 }
 
