@@ -10,6 +10,9 @@ import { FileChanges } from "./diff.tsx";
 
 type CallBody = Extract<Body, { kind: "command" | "edit" | "tool" | "notice" }>;
 
+/** Whether a request's line is code, such as a command or a path, and not a sentence. */
+export const isCall = ({ kind }: { kind: string }): boolean => kind === "command" || kind === "edit" || kind === "tool";
+
 /** A command this short leaves its flags on the first screen, so it can come before them. */
 const isShort = (command: string): boolean => command.length <= 140 && command.split("\n").length <= 3;
 

@@ -41,10 +41,11 @@ export function JustBefore({ card: { before, says, body } }: { card: Card }): VN
   const alreadyShown = `${says ?? ""}\n${body.kind === "plan" ? body.plan : ""}`;
   const words = said && alreadyShown.includes(said.replace(/^…|…$/g, "").trim()) ? undefined : said;
   if (!words && !command) return null;
-  const result = command?.exit ? `Exit ${command.exit}` : command && callStates[command.state];
+  const result =
+    command?.exit && command.state !== "stopped" ? `Exit ${command.exit}` : command && callStates[command.state];
   return (
     <div class="panel before">
-      <h2 class="label">{words ? "Just before, the agent said" : "The command before this one"}</h2>
+      <h2 class="label">{words ? "Just before, the agent said" : "The agent's last command"}</h2>
       <Prose text={words} />
       {command && (
         <p class="label">

@@ -160,7 +160,7 @@ export function FileChanges({ files }: { files: FileDiff[] }): VNode {
     <div class="panel file">
       {!isShort && (
         <Button look="quiet" onPress={() => setOpen(!isOpen)}>
-          {isOpen ? "Fold all" : "Unfold all"}
+          {isOpen ? "Collapse all" : "Expand all"}
         </Button>
       )}
       <InBatches

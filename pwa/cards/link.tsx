@@ -27,7 +27,7 @@ export function LinkCard({ answering, body }: CardProps<"link">): VNode {
   );
   const doneButton = (
     <AnswerButton answering={answering} kind="done" look={isOpened ? "primary" : "quiet"}>
-      Done
+      {isOpened ? "Done" : "Already done"}
     </AnswerButton>
   );
   const footer = (

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { type Question, type Reply, replyProblem } from "../../shared/question.ts";
 import { visible } from "../../shared/text.ts";
 import { CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
@@ -41,12 +41,17 @@ interface ControlsProps {
 function Controls({ question, given, onChange }: ControlsProps): VNode {
   const { options, multiple, other, secret } = question;
   const group = multiple ? undefined : "options";
+  const fieldset = useRef<HTMLFieldSetElement>(null);
+  useEffect(() => {
+    // Other is the last option, so on a phone its field often opens below the screen.
+    if (given.isOther) fieldset.current?.lastElementChild?.scrollIntoView({ block: "nearest" });
+  }, [given.isOther]);
   const pick = (key: string, on: boolean): void =>
     onChange(
       multiple ? { ...given, picked: toggled(given.picked, key, on) } : { ...given, picked: [key], isOther: false },
     );
   return (
-    <fieldset aria-label={visible(question.text)}>
+    <fieldset ref={fieldset} aria-label={visible(question.text)}>
       {options.map(({ label, description, preview }, index) => (
         <Option
           group={group}

@@ -95,7 +95,7 @@ export function Grants(): VNode {
   });
   const canGrant = pairedLinks.value.some(({ desktop }) => desktop.may === "session" || desktop.may === "always");
   return (
-    <Screen title="Grants" lead="What you have allowed agents to do without asking again.">
+    <Screen title="Grants" lead="What agents may do without asking you.">
       {projects}
       {projects.length === 0 && (
         <Empty title="No grants">

@@ -4,6 +4,7 @@ import { useState } from "preact/hooks";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { isAutoDenial, type Outcome } from "../../shared/outcome.ts";
 import { grouped } from "../../shared/text.ts";
+import { isCall } from "../cards/call-body.tsx";
 import { RunLink, runTitle } from "../cards/context.tsx";
 import { lazy } from "../parts/lazy.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
@@ -54,7 +55,7 @@ function Line({ link, outcome }: HistoryLine): VNode {
     <li>
       <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary class={`status-line ${tone}`}>
-          <span class="mono">{shown(line)}</span>
+          <span class={isCall(outcome) ? "request mono" : "request"}>{shown(line)}</span>
           <span class="words">{dotted(...words)}</span>
           {detail && <span class={outcome.reason ? "detail reason" : "detail"}>{shown(detail)}</span>}
           <span class="detail">{dotted(...where)}</span>
@@ -78,7 +79,7 @@ function AutoDenials({ row }: { row: Row }): VNode {
     <li>
       <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary class="status-line bad">
-          <span class="mono">{shown(outcome.line)}</span>
+          <span class="request mono">{shown(outcome.line)}</span>
           <span class="words">{grouped(row.length)} auto-denied</span>
           <span class="detail">{dotted(`The last at ${timeOf(outcome)}`, ...projects)}</span>
         </summary>

@@ -17,7 +17,8 @@ function LateAnswerNotice({ link, late }: { link: DeviceLink; late: LateAnswer }
   return (
     <Notice tone={wentAhead ? "danger" : "warning"} title={`Your “${choiceNames[choice]}” ${why}`}>
       <p class="code">{shown(line)}</p>
-      <p>{dotted(describeOutcome(outcome, link.id), outcome.project, link.desktop.name)}</p>
+      <p>{dotted(describeOutcome(outcome, link.id))}</p>
+      <p class="label">{dotted(outcome.project, link.desktop.name)}</p>
       <Prose text={outcome.reason} />
       <GuardedButton onPress={() => dismissLateAnswer(store, link.id, card).catch(reportStoreProblem)}>
         Got it

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import type { Body, Flag } from "../../shared/card.ts";
 import { counted } from "../../shared/text.ts";
-import { flagTone, warningsOf } from "../cards/call-body.tsx";
+import { flagTone, isCall, warningsOf } from "../cards/call-body.tsx";
 import { runTitle } from "../cards/context.tsx";
 import { agentName } from "../cards/frame.tsx";
 import { Link } from "../parts/link.tsx";
@@ -41,7 +41,6 @@ interface Props {
 /** A row may show only part of its request, so it has no Allow button. */
 export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
   const { run, body, line, raisedAt, leavesSandbox } = entry.card;
-  const isCall = body.kind === "command" || body.kind === "edit" || body.kind === "tool";
   const note = summary(body);
   const title = runTitle(run);
   const alerts: Pick<Flag, "label" | "colour">[] = [
@@ -56,7 +55,7 @@ export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
           <strong>{dotted(title ?? run.project)}</strong>
           <span class="label">{since(raisedAt)}</span>
         </span>
-        <span class={isCall ? "code" : undefined}>{shown(line)}</span>
+        <span class={isCall(body) ? "code" : undefined}>{shown(line)}</span>
         <span class="label">
           {dotted(note, title && run.project, run.branch, desktop ? `${agentName(run)} on ${desktop}` : agentName(run))}
         </span>

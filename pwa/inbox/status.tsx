@@ -65,8 +65,8 @@ export function ConnectionStatus({ link }: { link: DeviceLink }): VNode {
   const words = {
     connecting: "connecting…",
     online: isSending ? "sending…" : "online",
-    noNetwork: "unreachable: this device is offline",
-    noRelay: "is not answering",
+    noNetwork: "unreachable, since this device is offline",
+    noRelay: "not answering",
     noDesktop: seenAt ? `offline, last seen ${ago(seenAt)}` : "offline",
     noKeys: "must be paired again",
   };

@@ -36,16 +36,14 @@ export function InstallFirst({ code, onPairHere }: Props): VNode {
         title="Install Sayso first"
         lead="On an iPhone or iPad, only an app on the Home Screen gets notifications."
       >
-        <div class="panel markdown">
-          <ol>
-            {code && <li>Copy the code below.</li>}
-            <li>
-              Tap <strong>Share</strong>, then <strong>Add to Home Screen</strong>.
-            </li>
-            <li>Open Sayso from the Home Screen.</li>
-            <li>{code ? "Paste the code there, or scan the QR code again." : "Pair it there."}</li>
-          </ol>
-        </div>
+        <ol class="panel install-steps">
+          {code && <li>Copy the code below.</li>}
+          <li>
+            Tap <strong>Share</strong>, then <strong>Add to Home Screen</strong>.
+          </li>
+          <li>Open Sayso from the Home Screen.</li>
+          <li>{code ? "Paste the code there, or scan the QR code again." : "Pair it there."}</li>
+        </ol>
         {code && (
           <div class="panel">
             <h2 class="label">Pairing code</h2>

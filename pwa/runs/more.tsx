@@ -25,7 +25,7 @@ export function PickUp({ run: { pickUp } }: { run: RunView }): VNode | null {
 
 /** What each of these orders does, shown under its button. */
 const explanations = {
-  plan: "The agent proposes a plan before it changes anything more.",
+  plan: "The agent must plan before it edits again.",
   compact: "Summarizes the conversation, to free up context.",
   dismiss: "Tells the agent that you have nothing more to say.",
 };

@@ -105,7 +105,7 @@ test("an edit of many files is a list on one screen, and an unfolded file keeps 
   await names.nth(2).click();
   await phone.page.getByText('line150 = "tax"').scrollIntoViewIfNeeded();
   expect((await names.nth(2).boundingBox()).y).toBeCloseTo(0, -1);
-  await phone.tap("Unfold all");
+  await phone.tap("Expand all");
   await expect.poll(() => phone.page.locator(".diff ins").count()).toBe(1200);
 });
 

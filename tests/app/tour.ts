@@ -163,7 +163,7 @@ export async function tour(sandbox, options, look) {
     ["tool", requests.tool, "Use a tool"],
     ["fetch", { kind: "fetch", tool: "WebFetch", url: "https://docs.example.com/api/invoices?page=2" }, "Fetch a page"],
     ["hidden", hidden, "U+202E"],
-    ["files", requests.manyFiles, "Unfold all"],
+    ["files", requests.manyFiles, "Expand all"],
     ["table", { kind: "plan", plan: requests.tablePlan }, "Rollback"],
     ["link", requests.link, "returns to localhost"],
     ["notice", requests.notice, "only the desk can answer"],

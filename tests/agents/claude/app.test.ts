@@ -110,7 +110,7 @@ test("Done on a link lets its server go on", async () => {
   const call = model.call("mcp__tiny__link", LINK);
   await raise("link", call);
   await phone.shows(LINK.url);
-  await phone.tap("Done");
+  await phone.tap("Already done");
   expect(await resultText(call)).toBe('{"action":"accept"}');
 });
 
