@@ -47,6 +47,7 @@ export function visible(text: string): string {
 
 /** Visible text on one line, cut to `length` with an ellipsis. */
 export function oneLine(text: string, length = 160): string {
+  if (text.length <= length && /^[!-~]+( [!-~]+)*$/.test(text)) return text;
   const start = text.trim().slice(0, length * 8);
   const characters = [...visible(start).replaceAll("\t", " ").replaceAll("\n", " ⏎ ")];
   const whole = characters.length <= length && start.length === text.trim().length;

@@ -42,7 +42,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
       this.#sqlite = openPrivately(path);
       this.#sqlite.exec("PRAGMA busy_timeout = 5000; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
       // What is deleted is overwritten, since it may be a key or a command with a token in it.
-      this.#sqlite.exec("PRAGMA secure_delete = ON; PRAGMA cache_size = -1024");
+      this.#sqlite.exec("PRAGMA secure_delete = ON; PRAGMA cache_size = -512");
     } catch (error) {
       throw new Error(explainStorageError(error, path), { cause: error });
     }

@@ -43,7 +43,7 @@ export function draftGrant({ scope, covers, covering }: GrantOffer, run: Run, de
 export function appliesTo(grant: StoredGrant, run: Run): boolean {
   if (grant.projectKey !== run.place.project) return false;
   if (grant.scope === "session") return grant.session === sessionOf(run);
-  // Such an agent's own rule or sandbox may be why it asks, and another agent's card never showed that.
+  // An agent that gives no reason may ask because of its own rule or sandbox, which no other agent's card showed.
   return !run.report.givesNoReason || grant.agent === run.report.agent;
 }
 
@@ -88,7 +88,7 @@ export class Grants extends EventEmitter<{ change: [] }> {
 
   /** The new grant takes the place of those that it covers. */
   add(grant: StoredGrant): void {
-    // Another agent may take no grant but its own.
+    // Some agents use only their own grants, so one agent's grant never replaces another's.
     const isReplaced = (older: StoredGrant): boolean =>
       canMeet(grant, older) && (older.agent ?? grant.agent) === grant.agent && replaces(grant, older, grant.projectKey);
     const replaced = [...this.#grants.values()].filter(isReplaced);

@@ -6,13 +6,8 @@ const REMEMBERED_PROJECTS = 200;
 
 /** The last folders of a project's path. A bare repository is named without its ".git". */
 function lastFolders(project: string, count: number): string {
-  return (
-    project
-      .replace(/(?<=[^/])\.git$/, "")
-      .split("/")
-      .slice(-count)
-      .join("/") || project
-  );
+  const names = project.replace(/(?<=[^/])\.git$/, "").split("/");
+  return names.slice(-count).join("/") || project;
 }
 
 /** Names each project by its folder, with as many folders above it as it takes to tell it from the others. */

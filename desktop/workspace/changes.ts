@@ -58,9 +58,8 @@ async function uncommitted(root: string): Promise<Comparison> {
 async function defaultBranch(root: string): Promise<{ name: string; refs: string[] } | undefined> {
   const remoteHead = await git(root, ["symbolic-ref", "--quiet", "refs/remotes/origin/HEAD"]);
   const current = (await git(root, ["symbolic-ref", "--quiet", "HEAD"]))?.trim();
-  for (const name of remoteHead
-    ? [remoteHead.trim().replace("refs/remotes/origin/", "")]
-    : ["main", "master", "trunk"]) {
+  const names = remoteHead ? [remoteHead.trim().replace("refs/remotes/origin/", "")] : ["main", "master", "trunk"];
+  for (const name of names) {
     const refs: string[] = [];
     for (const ref of [`refs/remotes/origin/${name}`, `refs/heads/${name}`])
       if (await commitOf(root, ref)) refs.push(ref);
@@ -76,15 +75,9 @@ async function branch(root: string): Promise<Comparison> {
   if (!main) throw new Error("The repository has no default branch, such as main, to compare with.");
   const base = (await git(root, ["merge-base", "HEAD", ...main.refs]))?.trim();
   if (!base) throw new Error(`This branch has no commit in common with ${main.name}.`);
-  const { commits, count } = await commitsIn(root, ["HEAD", "--not", base], LISTED_COMMITS);
+  const { commits, moreCommits } = await commitsIn(root, ["HEAD", "--not", base], LISTED_COMMITS);
   const range = [base, "HEAD"];
-  return {
-    files: await diffFiles(root, ["-M", ...range]),
-    commits,
-    moreCommits: count - commits.length,
-    base: main.name,
-    range,
-  };
+  return { files: await diffFiles(root, ["-M", ...range]), commits, moreCommits, base: main.name, range };
 }
 
 async function staged(root: string): Promise<Comparison> {
@@ -119,7 +112,7 @@ export function markCredentials(file: ChangedFile, isCredentials: CredentialsTes
 export async function listChanges(root: string, scope: ChangesScope, isCredentials: CredentialsTest): Promise<Changes> {
   try {
     const { files, moreFiles, commits, moreCommits, base } = await compare(root, scope, isCredentials);
-    return { files, moreFiles, commits, moreCommits: moreCommits || undefined, base };
+    return { files, moreFiles, commits, moreCommits, base };
   } catch (error) {
     return { problem: messageOf(error) };
   }
@@ -154,16 +147,8 @@ export async function fileChanges(
   }).catch(() => undefined);
   if (patch === undefined) return without(TOO_LARGE);
   // A path also stands for a folder of that name, whose files must not come along with it.
-  const names = await mustGit(root, [
-    "diff",
-    "--name-only",
-    "-z",
-    "--no-renames",
-    "--no-relative",
-    ...range,
-    "--",
-    ...paths,
-  ]);
+  const options = ["--name-only", "-z", "--no-renames", "--no-relative"];
+  const names = await mustGit(root, ["diff", ...options, ...range, "--", ...paths]);
   if (names.split("\0").some((name) => name && !paths.includes(name)))
     return without("A folder has taken this file's place, or the other way round.");
   const sections = patch.split(/^diff --git .*\n(?:[^@].*\n)*/m);

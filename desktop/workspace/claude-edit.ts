@@ -1,7 +1,7 @@
 import type { Change } from "../../shared/request.ts";
 
-// What Claude Code's Edit tool writes, which is not always what it was asked to. tests/agents/edits holds this to the
-// real program.
+// What Claude Code's Edit tool writes, which is not always what it was asked to. tests/agents/edits compares this
+// with the real program.
 
 export type Replacement = Extract<Change, { type: "replace" }>["replacements"][number];
 
@@ -12,7 +12,7 @@ const count = (text: string, piece: string): number => text.split(piece).length 
 
 /** Whether most of a text's lines end in CRLF. */
 const usesCrlf = (text: string): boolean => 2 * count(text, "\r\n") > count(text, "\n");
-const withCrlf = (text: string): string => text.replace(/\r?\n/g, "\r\n");
+export const withCrlf = (text: string): string => text.replace(/\r?\n/g, "\r\n");
 
 /** The stretches of a file that read as `old` once carriage returns are left out. */
 function* matchesIn(file: string, text: string, old: string): Generator<[start: number, end: number]> {

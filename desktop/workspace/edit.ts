@@ -1,7 +1,7 @@
 import { applyPatch, parsePatch } from "diff";
 import type { Change } from "../../shared/request.ts";
 import type { Budget } from "./budget.ts";
-import { editLikeClaudeCode, type Replace, type Replacement } from "./claude-edit.ts";
+import { editLikeClaudeCode, type Replace, type Replacement, withCrlf } from "./claude-edit.ts";
 import { attempt, MAX_FILE_BYTES } from "./files.ts";
 
 function exactReplace(budget: Budget): Replace {
@@ -21,7 +21,6 @@ function exactReplace(budget: Budget): Replace {
 /** Agents write line feeds, and their tools match those against a file's own line endings. */
 function editPlainly(text: string, replacement: Replacement, replace: Replace): string | undefined {
   if (text.includes(replacement.old)) return replace(text, replacement);
-  const withCrlf = (piece: string): string => piece.replace(/\r?\n/g, "\r\n");
   return replace(text, { ...replacement, old: withCrlf(replacement.old), new: withCrlf(replacement.new) });
 }
 

@@ -91,17 +91,10 @@ export interface GitOptions {
 
 function run(folder: string, words: string[], settings: Settings, options: GitOptions): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
-    const child = execFile(
-      "git",
-      argumentsFor(folder, words),
-      {
-        ...limits,
-        timeout: options.timeoutMs ?? limits.timeout,
-        maxBuffer: options.maxBytes ?? limits.maxBuffer,
-        env: environment(settings),
-      },
-      (error, output) =>
-        error?.killed && options.mustFinish ? reject(new GitError()) : resolve(error ? undefined : output),
+    const { timeoutMs: timeout = limits.timeout, maxBytes: maxBuffer = limits.maxBuffer } = options;
+    const how = { ...limits, timeout, maxBuffer, env: environment(settings) };
+    const child = execFile("git", argumentsFor(folder, words), how, (error, output) =>
+      error?.killed && options.mustFinish ? reject(new GitError()) : resolve(error ? undefined : output),
     );
     // Git may end without reading its input.
     child.stdin?.on("error", () => {}).end(options.input);

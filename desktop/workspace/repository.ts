@@ -120,12 +120,17 @@ export async function newFiles(root: string, paths: string[]): Promise<ChangedFi
   return files;
 }
 
+/** The paths of the files in a commit. */
+export async function filesIn(root: string, commit: string): Promise<Set<string>> {
+  return new Set(splitNames(await mustGit(root, ["ls-tree", "-r", "-z", "--name-only", commit])));
+}
+
 /** The newest `most` commits of a range, such as `["HEAD", "--not", base]`, and how many there are. */
 export async function commitsIn(
   folder: string,
   range: string[],
   most: number,
-): Promise<{ commits: Commit[]; count: number }> {
+): Promise<{ commits: Commit[]; moreCommits?: number; count: number }> {
   const log = await mustGit(folder, ["log", "-z", `--max-count=${most}`, "--format=%h %ct %s", ...range, "--"]);
   const commits = splitNames(log).map((line) => {
     const [, hash = "", seconds, subject = ""] = /^(\S+) (\d+) (.*)$/s.exec(line) ?? [];
@@ -133,5 +138,5 @@ export async function commitsIn(
   });
   const count =
     commits.length < most ? commits.length : Number(await mustGit(folder, ["rev-list", "--count", ...range, "--"]));
-  return { commits, count };
+  return { commits, moreCommits: count - commits.length || undefined, count };
 }

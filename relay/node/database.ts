@@ -43,6 +43,7 @@ export class FileSql implements Sql {
     this.#database.exec(`
       PRAGMA journal_mode = WAL;
       PRAGMA synchronous = ${synchronous};
+      PRAGMA cache_size = -512;
       PRAGMA journal_size_limit = ${16 * 2 ** 20};
       PRAGMA max_page_count = ${Math.ceil(maxBytes / PAGE_BYTES)};`);
   }

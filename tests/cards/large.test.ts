@@ -3,12 +3,15 @@ import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lineOf } from "../../desktop/daemon/cards/line.ts";
+import { sharedDesktop } from "../daemon/shared-desktop.ts";
 import { git, writeFiles } from "../gate/project.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { paired } from "../support/paired.ts";
 import { pairPhone } from "../support/phone.ts";
 import { until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
+
+const { pairedWithShared } = sharedDesktop();
 
 const numbered = (mark, count) => Array.from({ length: count }, (_, index) => `${mark} line ${index}\n`).join("");
 const write = (path, content) => ({ kind: "edit", tool: "Write", changes: [{ type: "write", path, content }] });
@@ -36,7 +39,7 @@ test("a large file's small change can be allowed on a phone, also after a restar
 });
 
 test("a card of nearly 1 MiB reaches each device whole, one that was closed too, and can be allowed there", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const tablet = await pairPhone(desktop, { name: "Tablet" });
   tablet.close();
   const text = numbered("a", 60_000);
@@ -45,6 +48,13 @@ test("a card of nearly 1 MiB reaches each device whole, one that was closed too,
   tablet.open();
   await tablet.answer(await tablet.card(), "allow");
   expect(await asking.resume()).toEqual({ kind: "allow" });
+});
+
+test("a large request gets its card after the folder that the daemon was started in has been deleted", async () => {
+  const { sandbox, desktop, phone } = await paired();
+  rmSync(sandbox.project, { recursive: true });
+  desktop.ask(write("a.txt", numbered("new", 20_000)), desktop.run({ cwd: sandbox.home }));
+  expect((await phone.card()).line).toBe("a.txt");
 });
 
 test("another run is served while git has not answered", async () => {
@@ -63,7 +73,7 @@ test("another run is served while git has not answered", async () => {
 });
 
 test("a plan whose file becomes a pipe cannot be approved", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const path = join(sandbox.project, "plan.md");
   writeFileSync(path, "# Plan");
   const asking = desktop.ask({ kind: "plan", plan: "# Plan", path });

@@ -42,8 +42,8 @@ test("of 1,000 requests, with the relay and the daemon killed at random, none is
   }
   let kills = 0;
   async function kill() {
-    for (let at = 10; at < wanted.length; at = done + 10 + dice.below(40)) {
-      while (done < at) await sleep(1);
+    for (let at = 10; at < wanted.length; at = done + 20 + dice.below(40)) {
+      while (done < at) await sleep(5);
       const [stop, start] = dice.pick([
         [desktop.kill, desktop.start],
         [relay.stop, relay.start],

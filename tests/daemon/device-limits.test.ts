@@ -10,13 +10,16 @@ import { filesHolding } from "../support/files.ts";
 import { paired } from "../support/paired.ts";
 import { pairPhone } from "../support/phone.ts";
 import { answerMessage, sendRaw } from "../support/raw.ts";
+import { sharedDesktop } from "./shared-desktop.ts";
+
+const { pairedWithShared } = sharedDesktop();
 
 const waiting = async ({ client }) => (await client.call("inbox", {})).map(({ line }) => line);
 
 test.each([{ mode: "bypassPermissions" }, { rule: { action: "allow", command: "rm" } }, { input: { command: "id" } }])(
   "an answer that also carries %j is refused whole",
   async (extra) => {
-    const { desktop, phone } = await paired();
+    const { desktop, phone } = await pairedWithShared();
     desktop.ask("npm test");
     const card = await phone.card();
     await sendRaw(phone, await answerMessage(card, { choice: "allow", ...extra }));
@@ -27,7 +30,7 @@ test.each([{ mode: "bypassPermissions" }, { rule: { action: "allow", command: "r
 );
 
 test("a device is offered only what its ceiling allows, and cannot pick more", async () => {
-  const { desktop, phone } = await paired({ may: "once" });
+  const { desktop, phone } = await pairedWithShared({ may: "once" });
   const [viewer, session] = [await pairPhone(desktop, { may: "view" }), await pairPhone(desktop, { may: "session" })];
   desktop.ask("npm test");
   const scopes = async (device) => [...new Set((await device.card()).choices.map(({ scope }) => scope ?? "once"))];
@@ -64,7 +67,7 @@ test("everything in SAYSO_HOME, with the relay's database, is not enough to forg
 });
 
 test("a Stop that is repeated, or held up, does not end a later turn", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const run = await openRun({ agent: "Stoppable", home: desktop.home.folder, cwd: desktop.sandbox.project });
   const isStoppable = () => phone.until(() => phone.link.runs[0]?.orders.includes("stop"));
   await run.startTurn();
@@ -86,7 +89,7 @@ test("a Stop that is repeated, or held up, does not end a later turn", async () 
 });
 
 test("no messages from a device change a mode, save a grant that was not offered, or get past a Deny rule", async () => {
-  const { sandbox, desktop, phone } = await paired({ may: "session" });
+  const { sandbox, desktop, phone } = await pairedWithShared({ may: "session" });
   const config = JSON.stringify({ rules: [{ action: "deny", command: "make release" }] });
   const word = fc.constantFrom(...modes, "allow", "deny", "approve", "edit", "reply", "refuse", "denyAlways", "/mode");
   const choice = fc.oneof(

@@ -2,12 +2,14 @@ import { expect, test } from "vitest";
 import { Database } from "../../desktop/daemon/database.ts";
 import { History } from "../../desktop/daemon/history.ts";
 import { filesHolding } from "../support/files.ts";
-import { paired } from "../support/paired.ts";
+import { sharedDesktop } from "./shared-desktop.ts";
+
+const { pairedWithShared } = sharedDesktop();
 
 const token = "Zq81kTn4Vb72Lm90Xc35";
 
 test("a command's token is on its card, and in nothing that is kept", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const asking = desktop.ask(`curl -H "Authorization: Bearer ${token}" https://example.com ${"-v ".repeat(4000)}`);
   const card = await phone.card();
   expect(card.body.command).toContain(token);
@@ -24,7 +26,7 @@ test.each([
   ["an argument named as a secret", { kind: "tool", tool: "mcp__db__connect", input: { password: token } }],
   ["a key in an edit", { kind: "edit", tool: "Write", changes: [{ type: "write", path: "notes.txt", content: key }] }],
 ])("%s is on its card, and not in the history", async (_, request) => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask(request);
   const card = await phone.card();
   expect(JSON.stringify(card.body)).toContain(token);
@@ -37,7 +39,7 @@ test.each([
 });
 
 test("sayso log names the agent and the run, and --clear erases it all", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const asking = desktop.ask("make private-target");
   await phone.answer(await phone.card(), "deny");
   await asking.resume();

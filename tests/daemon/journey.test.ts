@@ -11,6 +11,9 @@ import { hosts, operatorKey, startTestRelay } from "../support/relay.ts";
 import { until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 import { startWiretap } from "../support/wiretap.ts";
+import { sharedDesktop } from "./shared-desktop.ts";
+
+const { pairedWithShared } = sharedDesktop();
 
 const appendLine = ["run", "--", "sh", "-c", "echo ran >> runs.txt"];
 const runs = (sandbox) => readFileSync(join(sandbox.project, "runs.txt"), "utf8");
@@ -24,7 +27,7 @@ async function onOwnRelay(host) {
 }
 
 test("Allow on the phone runs the command once, and the phone then says that it resumed", async () => {
-  const { sandbox, phone } = await paired();
+  const { sandbox, phone } = await pairedWithShared();
   const run = sandbox.start(appendLine);
   const card = await phone.card();
   expect(card.body).toMatchObject({ kind: "command", command: "sh -c 'echo ran >> runs.txt'", folder: "~/project" });
@@ -36,7 +39,7 @@ test("Allow on the phone runs the command once, and the phone then says that it 
 });
 
 test("the phone does not say Resumed until the agent is seen to go on", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask("npm test");
   const card = await phone.card();
   await phone.answer(card, "allow");
@@ -62,7 +65,7 @@ test("cards raised before pairing, or while the app is closed, are there when it
 });
 
 test("a card reaches the mailbox of every device whose app is closed", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const devices = [phone, await pairPhone(desktop), await pairPhone(desktop)];
   for (const device of devices) device.close();
   await expect.poll(async () => (await desktop.client.call("devices", {})).some(({ online }) => online)).toBe(false);
@@ -97,7 +100,7 @@ test("a thousand cards are each answerable, in any order, and one more is refuse
 });
 
 test("of two devices the first answer wins, and the other is told whose it was", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const tablet = await pairPhone(desktop, { name: "Tablet" });
   await phone.until(() => phone.link.desktop.others[0]?.name === "Tablet");
   const asking = desktop.ask("npm publish");
@@ -112,7 +115,7 @@ test("of two devices the first answer wins, and the other is told whose it was",
 });
 
 test("an Allow that comes after a denial at the desk runs nothing, and the phone says who answered", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const run = sandbox.start(appendLine);
   const card = await phone.card();
   phone.close();
@@ -125,7 +128,7 @@ test("an Allow that comes after a denial at the desk runs nothing, and the phone
 });
 
 test("an answer that the agent's own prompt beat is not shown as taken, and its grant does not stand", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask("npm test");
   const card = await phone.card();
   await phone.answer(card, "grant");
@@ -137,7 +140,7 @@ test("an answer that the agent's own prompt beat is not shown as taken, and its 
 });
 
 test("a card whose run is killed is withdrawn", async () => {
-  const { sandbox, phone } = await paired();
+  const { sandbox, phone } = await pairedWithShared();
   const run = sandbox.start(appendLine);
   const card = await phone.card();
   await run.kill();
@@ -150,7 +153,7 @@ test("an answer that the relay drops is sent again, and the call runs once", asy
     const mailbox = connectDevice(address, listener);
     return { ...mailbox, put: (key, ...rest) => (key.length === 22 && dropped++ === 0) || mailbox.put(key, ...rest) };
   };
-  const { sandbox, phone } = await paired({ connect: dropsFirstAnswer });
+  const { sandbox, phone } = await pairedWithShared({ connect: dropsFirstAnswer });
   const run = sandbox.start(appendLine);
   const card = await phone.card();
   await phone.answer(card, "allow");

@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { expect, test } from "vitest";
 import { alsoAllowed } from "../../shared/choice-names.ts";
-import { paired } from "../support/paired.ts";
+import { sharedDesktop } from "./shared-desktop.ts";
+
+const { pairedWithShared } = sharedDesktop();
 
 // Grants and Always deny rules: what they settle, and that an answer which loses leaves neither.
 
@@ -16,7 +18,7 @@ async function grantWithOthers(phone, card) {
 }
 
 test("a grant names the earlier and later cards that it allows, and settles those and no others", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const askings = [];
   for (const command of ["npm test -- --watch=false", "npm test", "npm install", "npm test unit"]) {
     askings.push(desktop.ask(command));
@@ -29,7 +31,7 @@ test("a grant names the earlier and later cards that it allows, and settles thos
 });
 
 test("a grant does not allow a waiting card that it did not name, even when the rules are read again", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const [granted, refused] = [desktop.ask("npm test"), desktop.ask("npm test -- --update")];
   const card = await cardOf(phone, "npm test -- --update");
   phone.close();
@@ -46,7 +48,7 @@ test("a grant does not allow a waiting card that it did not name, even when the 
 });
 
 test("a grant cannot settle a card that it does not cover by naming it", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const granted = desktop.ask("npm test");
   desktop.ask("npm install");
   const other = await cardOf(phone, "npm install");
@@ -56,7 +58,7 @@ test("a grant cannot settle a card that it does not cover by naming it", async (
 });
 
 test("a grant that loses to the desk is not saved, and has released no other card", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const granted = desktop.ask("npm test");
   desktop.ask("npm test unit");
   await cardOf(phone, "npm test unit");
@@ -70,7 +72,7 @@ test("a grant that loses to the desk is not saved, and has released no other car
 });
 
 test("an Always deny that loses to the desk writes no rule", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask("terraform apply");
   await phone.answer(await phone.card(), "denyAlways");
   await asking.released;
@@ -79,7 +81,7 @@ test("an Always deny that loses to the desk writes no rule", async () => {
 });
 
 test("a run's next call gets the grant, even if it arrives before the report that the answer was taken", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const first = desktop.ask("npm test");
   await phone.answer(await phone.card(), isFamily);
   await first.released;
@@ -90,7 +92,7 @@ test("a run's next call gets the grant, even if it arrives before the report tha
 });
 
 test("an agent that does not say why it asks is answered only by grants from its own cards", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const silent = () => desktop.run({ agent: "Silent Agent", givesNoReason: true });
   for (const run of [desktop.run(), silent()]) {
     const asking = desktop.ask("npm test", run);
@@ -101,7 +103,7 @@ test("an agent that does not say why it asks is answered only by grants from its
 });
 
 test("a session grant follows its conversation into another process, and no other conversation", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask("npm test", desktop.run({ session: "one" }));
   await phone.answer(await phone.card(), ({ scope }) => scope === "session");
   await asking.resume();

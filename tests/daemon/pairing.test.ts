@@ -5,15 +5,17 @@ import { randomId } from "../../shared/link/bytes.ts";
 import { invitationCode, readInvitation } from "../../shared/link/pairing/code.ts";
 import { invite } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
-import { paired } from "../support/paired.ts";
 import { connectDevice, joinPhone, pairPhone } from "../support/phone.ts";
 import { answerMessage, sendRaw } from "../support/raw.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
+import { sharedDesktop } from "./shared-desktop.ts";
 
-async function inviting(...words) {
-  const sandbox = scratch();
-  const desktop = await startDesktop(sandbox);
+const { running, pairedWithShared } = sharedDesktop();
+
+async function inviting(words = [], own = undefined) {
+  const desktop = own ?? (await running());
+  const { sandbox } = desktop;
   const pair = sandbox.start(["pair", "--json", ...words]);
   const invitation = JSON.parse((await pair.prints(/^\{.*\}$/m))[0]);
   return { sandbox, desktop, pair, ...invitation, type: (digits) => pair.child.stdin.end(`${digits}\n`) };
@@ -34,7 +36,7 @@ const losingNotes = (isLost) => (address, listener) => {
 };
 
 test("the six digits, typed as people type them, pair a device", async () => {
-  const { sandbox, pair, url, type } = await inviting("--may", "session");
+  const { sandbox, pair, url, type } = await inviting(["--may", "session"]);
   const phone = await joinPhone(sandbox, url, (digits) => type(` ${digits.slice(0, 3)} ${digits.slice(3)}\r`));
   expect((await pair.exited).code).toBe(0);
   expect(await sandbox.json("devices")).toMatchObject([{ name: "Phone", may: "session" }]);
@@ -131,8 +133,8 @@ test("the desk gives up on a device that never confirms, though the daemon colle
 });
 
 /** Takes a pairing as far as the six digits. */
-async function showingDigits(options) {
-  const pairing = await inviting();
+async function showingDigits(options, desktop) {
+  const pairing = await inviting([], desktop);
   let joined;
   await new Promise((shown) => {
     joined = joinPhone(pairing.sandbox, pairing.url, shown, options).catch((error) => error.message);
@@ -151,13 +153,13 @@ test.each(["cancels", "is reloaded"])("the desk says so when the device %s at th
 });
 
 test("the device says so when the desktop is killed at the six digits", async () => {
-  const { desktop, joined } = await showingDigits();
+  const { desktop, joined } = await showingDigits({}, await startDesktop(scratch()));
   await desktop.kill("SIGKILL");
   expect(await joined).toContain("can no longer be reached");
 });
 
 test("the device says so when whoever watches the invitation hangs up", async () => {
-  const { sandbox, desktop } = await paired();
+  const { sandbox, desktop } = await pairedWithShared();
   const { id, url } = await desktop.client.call("pair/start", { may: "always", passkey: false });
   const hangUp = new AbortController();
   desktop.client.call("pair/watch", { id }, hangUp.signal).catch(() => {});
@@ -165,7 +167,7 @@ test("the device says so when whoever watches the invitation hangs up", async ()
 });
 
 test("two devices of one name are told apart", async () => {
-  const { sandbox, desktop } = await paired();
+  const { sandbox, desktop } = await pairedWithShared();
   await pairPhone(desktop);
   expect((await sandbox.json("devices")).map(({ name }) => name)).toEqual(["Phone", "Phone 2"]);
 });
@@ -198,7 +200,7 @@ test("a lost phone is removed with the relay down: its queued answer is void, an
 });
 
 test("a device that leaves is gone from the desktop", async () => {
-  const { sandbox, phone } = await paired();
+  const { sandbox, phone } = await pairedWithShared();
   await phone.note({ type: "leave" });
   expect(await sandbox.json("devices")).toEqual([]);
 });

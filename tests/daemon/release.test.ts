@@ -3,13 +3,16 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { filesHolding } from "../support/files.ts";
 import { paired } from "../support/paired.ts";
+import { sharedDesktop } from "./shared-desktop.ts";
+
+const { pairedWithShared } = sharedDesktop();
 
 const write = (path, content) => ({ kind: "edit", tool: "Write", changes: [{ type: "write", path, content }] });
 const inMode = (desktop, mode, run) => desktop.run({ ...run, control: { type: "attached", mode } });
 const secretQuestion = { kind: "question", questions: [{ id: "token", text: "Token?", options: [], secret: true }] };
 
 test("a file that changes while its card is out is not written, and a fresh card says why", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   writeFileSync(join(sandbox.project, "a.txt"), "one\n");
   const asking = desktop.ask(write("a.txt", "two\n"));
   const card = await phone.card();
@@ -28,7 +31,7 @@ test("a file that changes while its card is out is not written, and a fresh card
 });
 
 test("a path that comes to lead elsewhere while its card is out is not written", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   mkdirSync(join(sandbox.project, "out"));
   desktop.ask(write("out/note", "text\n"));
   const card = await phone.card();
@@ -41,7 +44,7 @@ test("a path that comes to lead elsewhere while its card is out is not written",
 });
 
 test("a delete whose files have changed gets a fresh card, but only once", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const add = (name) => writeFileSync(join(sandbox.project, "old", name), "");
   mkdirSync(join(sandbox.project, "old"));
   add("one");
@@ -57,7 +60,7 @@ test("a delete whose files have changed gets a fresh card, but only once", async
 });
 
 test("a plan whose file changes is not approved, and the fresh card shows what changed", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const path = join(sandbox.project, "plan.md");
   writeFileSync(path, "1. Test\n");
   const asking = desktop.ask({ kind: "plan", plan: "1. Test\n", path }, inMode(desktop, "plan"));
@@ -71,7 +74,7 @@ test("a plan whose file changes is not approved, and the fresh card shows what c
 });
 
 test("when a run enters plan mode, an Allow that was already tapped is not applied, and none is offered", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const { run } = desktop.ask(write("a.txt", "text\n"));
   const card = await phone.card();
   phone.close();
@@ -85,7 +88,7 @@ test("when a run enters plan mode, an Allow that was already tapped is not appli
 });
 
 test("an edit in the folder that a run names as its agent's own can be allowed only at the desk", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const agentHome = join(sandbox.home, "work-agent");
   desktop.ask(write(join(agentHome, "config.toml"), "approval = 'never'\n"), desktop.run({ agentHome }));
   const card = await phone.card();
@@ -94,7 +97,7 @@ test("an edit in the folder that a run names as its agent's own can be allowed o
 });
 
 test("a card shows arguments of any name", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   desktop.ask({
     kind: "tool",
     tool: "deploy",
@@ -132,7 +135,7 @@ test("an answer that no waiter ever collects is not shown as allowed, and leaves
 });
 
 test("a second, different answer to a card is refused aloud while the first is queued", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   desktop.ask("npm test");
   const card = await phone.card();
   phone.close();
@@ -141,7 +144,7 @@ test("a second, different answer to a card is refused aloud while the first is q
 });
 
 test("Always deny writes a rule, and the next call is auto-denied on the phone with its reason", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask("terraform apply");
   await phone.answer(await phone.card(), "denyAlways");
   expect((await asking.resume()).kind).toBe("deny");
@@ -151,7 +154,7 @@ test("Always deny writes a rule, and the next call is auto-denied on the phone w
 });
 
 test("a string of auto-denials raises one notice", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const run = inMode(desktop, "dontAsk");
   for (const command of ["one", "two", "three", "four", "five", "six"]) {
     await desktop.client.call("run/denied", {
@@ -168,7 +171,7 @@ test("a string of auto-denials raises one notice", async () => {
 });
 
 test("auto-denials with other calls between them raise no notice, and a notice goes when its run does", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const run = inMode(desktop, "dontAsk");
   const call = { kind: "command", tool: "Bash", command: "make" };
   const deny = (firstInARow) =>
@@ -181,7 +184,7 @@ test("auto-denials with other calls between them raise no notice, and a notice g
 });
 
 test("only a plan that follows a rejected one is shown as a revision", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const run = inMode(desktop, "plan");
   const revisions = [];
   for (const [plan, choice] of [
@@ -214,7 +217,7 @@ test("two projects with one folder name can be told apart, on their cards and th
 });
 
 test("a request too large for a card gets one that says so and offers only Deny, and the desk can allow it", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const asking = desktop.ask({ kind: "tool", tool: "upload", input: { text: "a line of text\n".repeat(100_000) } });
   const card = await phone.card();
   expect(card.body).toMatchObject({ kind: "notice", message: expect.stringMatching(/1 MiB/) });
@@ -224,7 +227,7 @@ test("a request too large for a card gets one that says so and offers only Deny,
 });
 
 test("a secret reaches the agent and is in no file, log or history, before or after", async () => {
-  const { sandbox, desktop, phone } = await paired();
+  const { sandbox, desktop, phone } = await pairedWithShared();
   const asking = desktop.ask(secretQuestion);
   const card = await phone.card();
   const replies = [{ id: "token", picked: [], text: "sloe-gin-1234" }];
@@ -250,7 +253,7 @@ test("a secret that a restart catches before it is handed over is asked for agai
 });
 
 test("a waiter's id cannot be used to collect another request's answer", async () => {
-  const { desktop, phone } = await paired();
+  const { desktop, phone } = await pairedWithShared();
   const params = { id: "same", run: desktop.run(), request: { kind: "command", tool: "Bash", command: "npm test" } };
   const first = desktop.client.call("ask", params);
   await phone.answer(await phone.card(), "allow");

@@ -45,7 +45,7 @@ function desktopOffering(start = undefined) {
     await expect.poll(() => orders.status(device, id).state).not.toBe("handedOver");
     return orders.status(device, id);
   };
-  return { sandbox, offer, orders, started, send };
+  return { sandbox, offer, runs, orders, started, send };
 }
 
 const refused = (reason) => ({ state: "refused", reason: expect.stringMatching(reason) });
@@ -59,6 +59,19 @@ test("a task starts once, in the offered folder and mode, and never after it was
   orders.takeBack("two", device);
   expect((await send("two")).state).toBe("takenBack");
   expect(started).toMatchObject([{ cwd: sandbox.project, mode: "plan", text: "Add a footer" }]);
+});
+
+test("a task's first prompt is shown as the device's, also when the agent passes it on in an order of its own", async () => {
+  const { orders, started, send, runs, sandbox } = desktopOffering();
+  await send("one");
+  const [{ order: task, text }] = started;
+  const control = { type: "attached", mode: "plan" };
+  const run = runs.receive({ id: "run", agent: "Own", cwd: sandbox.project, control, orders: ["message"] });
+  const passedOn = { to: "run", id: "two", run: "run", turn: 0, mode: "plan", order: { type: "message", text } };
+  orders.add(passedOn, { name: "the desk" }, task);
+  const { id } = await orders.next(run, "listener", undefined, new AbortController().signal);
+  for (const key of [task, id])
+    expect(orders.senderOf(key)).toMatchObject({ from: "device", device: "Phone", order: "one" });
 });
 
 test("an offer that the desk has since changed starts nothing, nor does a folder that has gone", async () => {

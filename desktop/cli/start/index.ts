@@ -10,10 +10,7 @@ import { interruptible } from "../exit.ts";
 import { type Hosting, hasHosting, newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
 import { hasService, takeOverFromService } from "../service/index.ts";
 import { isInteractive, say } from "../terminal/output.ts";
-import { chooseHosting } from "./choose-hosting.ts";
 import type { StartContext } from "./daemon-host.ts";
-import { offerPairing } from "./first-device.ts";
-import { runGuide } from "./guide.ts";
 import { serve } from "./serve.ts";
 
 export interface Flags extends Hosting {
@@ -43,6 +40,8 @@ async function run(flags: Flags, context: StartContext): Promise<void> {
   let settings = withFlags(readSettings(home), flags);
   const isGuided = isInteractive() && (flags.guide ?? !settings.guided);
   if (isGuided && !flags.local && !hasHosting(flags.guide ? flags : settings)) {
+    // The daemon keeps whatever is loaded, so the steps of setting up are loaded only when they run.
+    const { chooseHosting } = await import("./choose-hosting.ts");
     settings = await chooseHosting(home, settings, signal);
   }
   const key = process.env.SAYSO_RELAY_KEY?.trim();
@@ -58,7 +57,8 @@ async function run(flags: Flags, context: StartContext): Promise<void> {
   if (appUrl && flags.guide !== false) {
     const unconfirmed = (await callDaemon("devices", {})).filter((device) => device.unconfirmed);
     if (unconfirmed.length > 0 && isInteractive()) await askWhichToKeep(unconfirmed);
-    await (isGuided ? runGuide : offerPairing)(home, signal).catch((error) => signal.aborted || say(messageOf(error)));
+    const guide = isGuided ? (await import("./guide.ts")).runGuide : (await import("./first-device.ts")).offerPairing;
+    await guide(home, signal).catch((error) => signal.aborted || say(messageOf(error)));
   }
   if (isInteractive() && !signal.aborted)
     say(`\nSayso keeps running here. Ctrl+C ${hasService() ? "hands it over to the service" : "stops it"}.`);

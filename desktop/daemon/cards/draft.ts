@@ -27,7 +27,7 @@ export interface Snapshot {
   deleteCount?: number;
   /** What the card said that a command would do: the files and commits that it named, and those with their contents. */
   consequences?: { names: string; contents: string };
-  /** What was on offer, and which flags were up. */
+  /** For a call: its flags, and whether only the desk may allow it. For a plan: the mode that it leads to. */
   terms: string;
 }
 
@@ -63,11 +63,11 @@ export function staleness(
 ): StaleCode | undefined {
   if (snapshot.files !== now.files) return request.kind === "plan" ? "planChanged" : "fileChanged";
   if (snapshot.terms !== now.terms) return "risksChanged";
-  // A file that is being written to never holds still, so changed contents renew a card only once.
+  // A file that is being written to keeps changing, so changed contents renew a card only once.
   const compared = renewal === "consequencesChanged" ? "names" : "contents";
   if ((snapshot.consequences?.[compared] ?? "") !== (now.consequences?.[compared] ?? "")) return "consequencesChanged";
   if (snapshot.deletes === now.deletes) return undefined;
-  // A folder that is being written to never holds still. So once a card has said that the files may go on changing,
+  // A folder that is being written to keeps changing. So once a card has said that the files may go on changing,
   // only a loss that is more than a quarter larger, and by more than five files, replaces it.
   const [shownCount, count] = [snapshot.deleteCount ?? 0, now.deleteCount ?? 0];
   const isMuchLarger = count - shownCount > Math.max(5, shownCount / 4);

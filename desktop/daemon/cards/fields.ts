@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { Arguments } from "../../../shared/arguments.ts";
 import { type Field, FieldValue, fieldProblem } from "../../../shared/form.ts";
+import { attempt } from "../../workspace/files.ts";
 
 const Text = v.optional(v.string());
 const Titled = v.array(v.object({ const: v.string(), title: Text }));
@@ -46,14 +47,6 @@ function isSecret({ format, writeOnly }: v.InferOutput<typeof Property>): boolea
   return format === "password" || writeOnly === true;
 }
 
-function isPattern(pattern = ""): boolean {
-  try {
-    return Boolean(new RegExp(pattern, "u"));
-  } catch {
-    return false;
-  }
-}
-
 function shapeOf(
   property: v.InferOutput<typeof Property>,
 ): Pick<Field, "type" | "options" | "format" | "min" | "secret"> {
@@ -86,7 +79,8 @@ export function fieldsOf(schema: unknown): { fields: Field[] } | { problem: stri
     if (!success || !shape || (shape.type === "multiselect" && !shape.options)) {
       return { problem: `Its field “${name}” is not text, a number, a checkbox or a list of options.` };
     }
-    if (!isPattern(property.pattern)) return { problem: `Its field “${name}” has a pattern that Sayso cannot read.` };
+    const isPatternValid = attempt(() => new RegExp(property.pattern ?? "", "u"));
+    if (!isPatternValid) return { problem: `Its field “${name}” has a pattern that Sayso cannot read.` };
     const { title = name, description } = property;
     const field: Field = { name, title, description, required: required.has(name), ...shape };
     // A default would put a secret into the draft.

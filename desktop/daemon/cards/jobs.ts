@@ -114,16 +114,11 @@ async function recheck(
     return { final: promptVerdict(situation), stale: staleness(request, card, now) };
   }
   const verdict = await judgeWithCommits(disk, situation, request);
-  const now = files
-    ? callSnapshot(
-        disk,
-        request,
-        place,
-        verdict,
-        countDeletes(verdict.flags, disk.budget),
-        await consequencesFor(disk, situation, verdict),
-      )
-    : { ...card.snapshot, terms: callTerms(verdict) };
+  let now = { ...card.snapshot, terms: callTerms(verdict) };
+  if (files) {
+    const deletes = countDeletes(verdict.flags, disk.budget);
+    now = callSnapshot(disk, request, place, verdict, deletes, await consequencesFor(disk, situation, verdict));
+  }
   return { final: finalOf(verdict), stale: staleness(request, card, now) };
 }
 

@@ -1,6 +1,8 @@
 import { once } from "node:events";
+import { realpathSync } from "node:fs";
 import { join } from "node:path";
 import { Worker } from "node:worker_threads";
+import { attempt } from "../../workspace/index.ts";
 import type { JobArguments, JobName, JobResult } from "./jobs.ts";
 import { letOthersIn } from "./size.ts";
 import type { WorkerReply } from "./worker.ts";
@@ -24,6 +26,8 @@ function takeWorker(): Worker {
     idle.delete(worker);
     return worker;
   }
+  // No worker can start once the folder that the daemon was started in has been deleted.
+  if (!attempt(() => realpathSync.native("."))) process.chdir(import.meta.dirname);
   const worker = new Worker(join(import.meta.dirname, "worker.js"), { resourceLimits });
   // An error during a job reaches that job. One after it must not end the daemon.
   return worker.on("error", () => idle.delete(worker));

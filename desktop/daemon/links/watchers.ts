@@ -18,7 +18,7 @@ interface Watch {
   run: string;
   /** The version up to which the device has been sent the run's steps. */
   version: number;
-  /** What the last page said besides steps. */
+  /** The last page without its steps, to tell whether anything is new. */
   about?: string;
   askedAt: number;
   /** The earliest time for the next page. Each page moves it on by one gap. */

@@ -95,16 +95,8 @@ export class Tasks {
     try {
       const title = titleFrom(text) ?? "New task";
       const worktree = inWorktree ? await addWorktree(place, title) : undefined;
-      const task = {
-        order,
-        cwd: worktree?.cwd ?? place.cwd,
-        offeredFolder: place.cwd,
-        project: place.project,
-        mode: folder.mode,
-        title,
-        text,
-        photos,
-      };
+      const where = { cwd: worktree?.cwd ?? place.cwd, offeredFolder: place.cwd, project: place.project };
+      const task = { ...where, order, mode: folder.mode, title, text, photos };
       const started = await agent.start(task).catch(async (error) => {
         await worktree?.removeIfUnused();
         throw error;

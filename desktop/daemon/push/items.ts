@@ -6,19 +6,12 @@ import type { Run } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { PushItem } from "./timing.ts";
 
-/** A turn that ended longer ago is no longer news, as for a device that has only now turned notifications on. */
-const TURN_NEWS_MS = 60 * 60_000;
+/** A turn that ended longer ago is not pushed, as to a device that has only now turned notifications on. */
+const RECENT_TURN_MS = 60 * 60_000;
 
 export function cardItem(card: Card): PushItem {
   const { number, raisedAt, run } = card;
-  return {
-    number,
-    raisedAt,
-    run: run.id,
-    kind: "card",
-    card,
-    headline: () => headlineOf(card),
-  };
+  return { number, raisedAt, run: run.id, kind: "card", card, headline: () => headlineOf(card) };
 }
 
 function turnHeadline(runs: Runs, run: Run, number: number): Headline {
@@ -40,7 +33,7 @@ export function pushItems(feed: Feed, runs: Runs): PushItem[] {
   const turns = runs.all().flatMap((run): PushItem[] => {
     const { lastTurn, since } = run.progress;
     const number = lastTurn?.push;
-    if (number === undefined || Date.now() - since > TURN_NEWS_MS) return [];
+    if (number === undefined || Date.now() - since > RECENT_TURN_MS) return [];
     const kind = lastTurn?.result === "failed" ? "failed" : "finished";
     return [{ number, raisedAt: since, run: run.report.id, kind, headline: () => turnHeadline(runs, run, number) }];
   });

@@ -9,7 +9,7 @@ export interface PusherDependencies extends SenderDependencies {
   deskUsedAt(run: string): number;
 }
 
-/** What one device has been told, and the timer for what it is still owed. It sends one push at a time. */
+/** What has been pushed to one device, and the timer for the next push. It sends one push at a time. */
 class Schedule {
   readonly sender: PushSender;
   readonly #needs: PusherDependencies;

@@ -75,16 +75,16 @@ function reminderAt(item: PushItem, told: Told, { inView }: PushState): number {
   return told.at + (inView.has(item.number) ? timing.reminderInViewMs : timing.reminderMs);
 }
 
-/** What to push now, or else when to look again. `wakeAt` is infinite when nothing more is owed. */
+/** What to push now, or else when to look again. `wakeAt` is infinite when nothing is left to push. */
 export function next(state: PushState): Next {
   const { now, waiting, told, gatherUntil, retryAt } = state;
-  // Once the person has dealt with all that was pushed, the next card is news again.
+  // Once the person has dealt with all that was pushed, the next card is pushed at once.
   const isBurst = waiting.some(({ number, kind }) => kind === "card" && told.get(number)?.pushed);
-  const owed = waiting.map((item) => {
+  const pending = waiting.map((item) => {
     const known = told.get(item.number);
     return { item, isNew: !known, at: known ? reminderAt(item, known, state) : firstPushAt(item, state) };
   });
-  const soonest = owed.reduce((least, { at }) => Math.min(least, at), Infinity);
+  const soonest = pending.reduce((least, { at }) => Math.min(least, at), Infinity);
   // A wait that is longer than any that is ever set comes from a clock that has been set back.
   const isGathering = isBurst && gatherUntil - now <= timing.lastGapMs;
   const wakeAt = Math.max(
@@ -94,14 +94,14 @@ export function next(state: PushState): Next {
   );
   if (wakeAt > now) return { wakeAt };
 
-  const fresh = owed.filter(({ isNew, at }) => isNew && at <= now);
+  const fresh = pending.filter(({ isNew, at }) => isNew && at <= now);
   // Cards that came close together are reminded of together.
-  const recalled = owed.filter(({ isNew, at }) => !isNew && at <= now + MINUTE);
+  const reminders = pending.filter(({ isNew, at }) => !isNew && at <= now + MINUTE);
   const reason = fresh.length > 0 ? "new" : "reminder";
-  return { send: (reason === "new" ? fresh : recalled).map(({ item }) => item), reason };
+  return { send: (reason === "new" ? fresh : reminders).map(({ item }) => item), reason };
 }
 
-/** How long to gather after a push. It grows for as long as one push follows hard on another. */
+/** How long to gather after a push. It grows while pushes keep coming close together. */
 export function nextGap(lastGapMs: number, sinceLastPushMs: number): number {
   const isSameBurst = sinceLastPushMs < lastGapMs + timing.firstGapMs;
   return isSameBurst ? Math.min(Math.max(lastGapMs * 2, timing.firstGapMs), timing.lastGapMs) : timing.firstGapMs;

@@ -92,7 +92,7 @@ export class Judge {
   async overlaps(
     asked: RunRequest,
     { choices }: Draft,
-    waiting: (RunRequest & { card: StoredCard })[],
+    waiting: (RunRequest & { state: { card: StoredCard } })[],
   ): Promise<Pick<Draft, "choices"> & Pick<Card, "allowedByGrants">> {
     const isRelated = (other: RunRequest): boolean =>
       other.run.place.project === asked.run.place.project && other.request.kind === asked.request.kind;
@@ -100,12 +100,13 @@ export class Judge {
     const others = isComparable(asked) && related.length <= COMPARED_CARDS ? related.filter(isComparable) : [];
     const alsoAllows = new Map<string, number[]>();
     const allowedByGrants: NonNullable<Card["allowedByGrants"]> = [];
-    for (const other of others) {
-      const { number } = other.card.content;
+    // A card may be settled during the comparison, so each is taken as it is now.
+    for (const [other, card] of others.map((each) => [each, each.state.card] as const)) {
+      const { number } = card.content;
       for (const id of await this.#sharedGrants(asked, choices, other)) {
         alsoAllows.set(id, [...(alsoAllows.get(id) ?? []), number]);
       }
-      for (const choice of await this.#sharedGrants(other, other.card.choices, asked)) {
+      for (const choice of await this.#sharedGrants(other, card.choices, asked)) {
         allowedByGrants.push({ card: number, choice });
       }
     }

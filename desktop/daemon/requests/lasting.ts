@@ -14,7 +14,7 @@ export class LastingAnswers {
   readonly #config: ConfigFile;
   readonly #isPaired: (link: string) => boolean;
   /** The answers that have been released and not yet confirmed, by their request's id. */
-  readonly #unconfirmed = new Map<string, { run: Run; wakers: (() => void)[] }>();
+  readonly #unconfirmed = new Map<string, { run: Run; waiting: (() => void)[] }>();
 
   constructor(grants: Grants, config: ConfigFile, isPaired: (link: string) => boolean) {
     this.#grants = grants;
@@ -40,11 +40,11 @@ export class LastingAnswers {
   }
 
   markUnconfirmed(id: string, run: Run): void {
-    if (!this.#unconfirmed.has(id)) this.#unconfirmed.set(id, { run, wakers: [] });
+    if (!this.#unconfirmed.has(id)) this.#unconfirmed.set(id, { run, waiting: [] });
   }
 
   forget(id: string): void {
-    for (const wake of this.#unconfirmed.get(id)?.wakers ?? []) wake();
+    for (const resolve of this.#unconfirmed.get(id)?.waiting ?? []) resolve();
     this.#unconfirmed.delete(id);
   }
 
@@ -53,7 +53,7 @@ export class LastingAnswers {
     for (const answer of this.#unconfirmed.values()) {
       if (answer.run !== run) continue;
       await new Promise<void>((resolve) => {
-        answer.wakers.push(resolve);
+        answer.waiting.push(resolve);
         setTimeout(resolve, WAIT_MS).unref();
       });
     }

@@ -227,8 +227,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
 
   async #raise(open: TrackedRequest, draft: Draft): Promise<void> {
     const { feed, judge } = this.#needs;
-    const others = [...this.#waiting.values()].map((other) => ({ ...other, card: other.state.card }));
-    const { choices, allowedByGrants } = await judge.overlaps(open, draft, others);
+    const { choices, allowedByGrants } = await judge.overlaps(open, draft, [...this.#waiting.values()]);
     if (this.#open.get(open.id) !== open || open.state.name !== "judging") return;
     if (this.#waiting.size >= limits.waitingCards) return this.#drop(open, { code: "tooManyCards" });
     const { raisedAt = Date.now(), reason: renewal } = open.state.replaces ?? {};

@@ -5,11 +5,11 @@ import {
   commitOf,
   commitsIn,
   diffFiles,
+  filesIn,
   headOf,
   isUntracked,
   mustGit,
   type StatusEntry,
-  splitNames,
   statusOf,
 } from "../../../workspace/index.ts";
 import { fileList, type GitCommand, LISTED_COMMITS, readOptions, UnknownEffectError } from "./git-command.ts";
@@ -26,11 +26,7 @@ async function lostWork(
   source?: string,
 ): Promise<Consequence> {
   const entries = await statusOf(folder, ["--no-renames"], pathspecs);
-  const inSource = new Set(
-    source && entries.some(isUntracked)
-      ? splitNames(await mustGit(root, ["ls-tree", "-r", "-z", "--name-only", source]))
-      : [],
-  );
+  const inSource = source && entries.some(isUntracked) ? await filesIn(root, source) : new Set();
   const lost = new Set(
     entries.filter((entry) => (isUntracked(entry) ? inSource.has(entry.path) : isLost(entry))).map(({ path }) => path),
   );
@@ -75,27 +71,18 @@ async function reset(command: GitCommand): Promise<Consequence[]> {
     ? await lostWork(command, [], () => true, commit ?? (await headOf(command.root)))
     : { title: "Would keep every file's uncommitted changes" };
   if (!commit || paths.length > 0) return [work];
-  const { commits, count } = await commitsIn(command.folder, ["HEAD", "--not", commit], LISTED_COMMITS);
+  const { count, ...listed } = await commitsIn(command.folder, ["HEAD", "--not", commit], LISTED_COMMITS);
   if (count === 0) return [work];
   const loses = options.has("hard", "keep");
   const detail = loses ? undefined : "Their changes stay in the files.";
-  return [
-    {
-      title: `Would take ${counted(count, "commit")} off this branch`,
-      loses,
-      detail,
-      commits,
-      moreCommits: count - commits.length || undefined,
-    },
-    work,
-  ];
+  return [{ title: `Would take ${counted(count, "commit")} off this branch`, loses, detail, ...listed }, work];
 }
 
 const isUnstaged = ({ unstaged }: StatusEntry): boolean => unstaged !== " ";
 
 /** Checking paths out of a commit leaves alone the files that the commit lacks. */
 async function checkoutPaths(command: GitCommand, paths: string[], commit: string): Promise<Consequence> {
-  const inCommit = new Set(splitNames(await mustGit(command.root, ["ls-tree", "-r", "-z", "--name-only", commit])));
+  const inCommit = await filesIn(command.root, commit);
   return lostWork(command, paths, ({ path }) => inCommit.has(path), commit);
 }
 
@@ -133,12 +120,11 @@ function unquoted(name: string): string {
 
 async function clean(command: GitCommand): Promise<Consequence[]> {
   const { root, folder, words } = command;
-  if (
-    readOptions(command, "f|force d|directories x|ignored-too X|ignored-only q|quiet e|exclude= n|dry-run").has(
-      "dry-run",
-    )
-  )
-    return [];
+  const { has } = readOptions(
+    command,
+    "f|force d|directories x|ignored-too X|ignored-only q|quiet e|exclude= n|dry-run",
+  );
+  if (has("dry-run")) return [];
   // Its options have just been checked, and none of them turns the dry run off.
   const end = words.includes("--") ? words.indexOf("--") : words.length;
   const output = await mustGit(folder, ["clean", ...words.slice(0, end), "--no-quiet", ...words.slice(end)], {
@@ -157,14 +143,8 @@ async function clean(command: GitCommand): Promise<Consequence[]> {
     names.length > folders && counted(names.length - folders, "file"),
     folders > 0 && `${counted(folders, "folder")} and everything in ${folders > 1 ? "them" : "it"}`,
   ];
-  return [
-    {
-      title: `Would delete ${parts.filter(Boolean).join(" and ")}`,
-      loses: true,
-      detail: "Git has no copy of these.",
-      ...fileList(files),
-    },
-  ];
+  const title = `Would delete ${parts.filter(Boolean).join(" and ")}`;
+  return [{ title, loses: true, detail: "Git has no copy of these.", ...fileList(files) }];
 }
 
 export const discards: Record<string, (command: GitCommand) => Promise<Consequence[]>> = {

@@ -43,16 +43,11 @@ const nameOf = ({ program, operands }: ParsedCommand): string =>
 
 async function gitCommand(parsed: ParsedCommand): Promise<GitCommand> {
   const words = wordsOf(parsed);
-  const {
-    folder,
-    operands: [subcommand = ""],
-  } = parsed;
+  const { folder } = parsed;
   const root = folder && (await lookUp(folder, ["rev-parse", "--show-toplevel"]));
-  if (!folder || !root)
-    throw new UnknownEffectError(
-      folder ? "Its folder is not a repository yet." : "Its folder is known only when it runs.",
-    );
-  return { subcommand, words, folder, root };
+  if (!folder) throw new UnknownEffectError("Its folder is known only when it runs.");
+  if (!root) throw new UnknownEffectError("Its folder is not a repository yet.");
+  return { subcommand: parsed.operands[0] ?? "", words, folder, root };
 }
 
 /** `runsFirst` names a command that may change the consequence before it comes about. */
@@ -137,7 +132,7 @@ export async function consequencesOf(
         list.push({ title: `What ${nameOf(command)} would do is not shown`, detail: "The call has too many parts." });
     } else if (!isKnownGit) {
       const script = await scriptConsequence(disk, command, place, flagsOf);
-      const changer = commands.slice(0, index).find(mayChangeScripts);
+      const changer = script && commands.slice(0, index).find(mayChangeScripts);
       if (script) list.push(withCaveat(script, changer && nameOf(changer)));
     } else {
       // Git's output has no bound that suits the daemon's own thread.
@@ -148,13 +143,9 @@ export async function consequencesOf(
         stamps.push(found.map(({ files }) => files?.map(({ path }) => stampOf(path))));
         if (isCommit(command)) flags.push(...found.flatMap(credentialsFlag));
         // A device can ask for a diff only in the run's own workspace.
-        list.push(
-          ...found.map((each) =>
-            root === place.workspace
-              ? each
-              : { ...each, files: each.files?.map((file) => ({ ...file, scope: undefined })) },
-          ),
-        );
+        if (root !== place.workspace)
+          for (const file of found.flatMap(({ files = [] }) => files)) file.scope = undefined;
+        list.push(...found);
       } catch (error) {
         if (!(error instanceof UnknownEffectError || error instanceof GitError)) throw error;
         list.push({ title: `What ${nameOf(command)} would do cannot be known`, detail: error.message });

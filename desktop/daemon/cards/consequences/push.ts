@@ -56,8 +56,8 @@ async function describe(
   const destination = `${isTag ? "the tag " : ""}${name} on ${where}`;
   const known = isTag ? undefined : await commitOf(folder, `refs/remotes/${remote}/${name}`);
   const list = async (range: string[]): Promise<{ count: number; listed: Partial<Consequence> }> => {
-    const { commits, count } = await commitsIn(folder, range, LISTED_COMMITS);
-    return { count, listed: { commits, moreCommits: count - commits.length || undefined } };
+    const { count, ...listed } = await commitsIn(folder, range, LISTED_COMMITS);
+    return { count, listed };
   };
   if (update.source === undefined) return [{ title: `Would delete ${destination}`, loses: true }];
 
@@ -70,12 +70,8 @@ async function describe(
   const sent = source ? await list([...tips, "--not", known ?? `--remotes=${remote}`]) : { count: 0, listed: {} };
   const lost = known ? await list([known, "--not", ...tips]) : { count: 0, listed: {} };
   const fresh = added > 1 ? `${added} new commits` : "the new commit";
-  const what =
-    added === 0
-      ? counted(sent.count, "commit")
-      : sent.count > 0
-        ? `${fresh} and ${counted(sent.count, "earlier commit")}`
-        : fresh;
+  const withEarlier = sent.count > 0 ? `${fresh} and ${counted(sent.count, "earlier commit")}` : fresh;
+  const what = added === 0 ? counted(sent.count, "commit") : withEarlier;
   const notes = [
     !known && !isTag && "As of the last fetch, the remote has no such branch.",
     lost.count > 0 &&
@@ -99,10 +95,8 @@ async function describe(
 /** Where a push would go, and with which commits. `commitsBefore` are the `git commit` commands that come before it. */
 export async function pushConsequences(push: GitCommand, commitsBefore: GitCommand[]): Promise<Consequence[]> {
   const { folder } = push;
-  const {
-    has,
-    operands: [named, ...refspecs],
-  } = readOptions(push, PUSH_OPTIONS);
+  const { has, operands } = readOptions(push, PUSH_OPTIONS);
+  const [named, ...refspecs] = operands;
   const setting: Setting = (name) => lookUp(folder, ["config", "--get", name]);
   const branch = (await lookUp(folder, ["symbolic-ref", "--quiet", "HEAD"]))?.replace("refs/heads/", "");
   const remote =
@@ -128,14 +122,10 @@ export async function pushConsequences(push: GitCommand, commitsBefore: GitComma
     if (target === undefined && (await setting(`remote.${remote}.push`)))
       throw new UnknownEffectError("The repository's settings say where each branch goes.");
     const isHead = source === "HEAD" || source === "@";
-    const implied = isHead
-      ? (branch ?? source)
-      : has("delete")
-        ? source
-        : await targetOf(setting, source.replace("refs/heads/", ""));
+    const implied = isHead ? (branch ?? source) : has("delete") ? source : undefined;
     updates.push({
       source: has("delete") || !source ? undefined : source,
-      target: target ?? implied,
+      target: target ?? implied ?? (await targetOf(setting, source.replace("refs/heads/", ""))),
       force: force || plus === "+",
     });
   }

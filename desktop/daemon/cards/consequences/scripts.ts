@@ -1,7 +1,7 @@
 import type { Consequence } from "../../../../shared/changes.ts";
 import { isWithin, type Place, parentOf, shownPath } from "../../../../shared/place.ts";
 import { isCredentialsFile, type ParsedCommand, type RaisedFlag } from "../../../gate/index.ts";
-import { git, type WorkspaceDisk } from "../../../workspace/index.ts";
+import { attempt, git, type WorkspaceDisk } from "../../../workspace/index.ts";
 
 // The text of a package script, a make target or a script in the project, one level deep.
 
@@ -94,26 +94,17 @@ function scriptFile(
   const isInterpreted = SHELLS.test(program) || INTERPRETERS.test(program);
   const named = isInterpreted ? operands.find((word) => word !== "run") : launched.includes("/") && launched;
   const file = named && disk.realPath(named, folder);
-  if (
-    !file ||
-    !isWithin(file, place.workspace) ||
-    disk.kind(file) !== "file" ||
-    /\/(node_modules|\.?venv)\//.test(file)
-  )
-    return undefined;
+  const isOwn = file && isWithin(file, place.workspace) && !/\/(node_modules|\.?venv)\//.test(file);
+  if (!isOwn || disk.kind(file) !== "file") return undefined;
   const isShell = isInterpreted
     ? SHELLS.test(program)
     : /^(?:(?!#!)|#!.*\b(?:ba|z|da)?sh\b)/.test(disk.text(file) ?? "");
   return { title: `Runs ${shownPath(file, place)}`, file, extract: (text) => [["", text]], isShell };
 }
 
+/** A package.json that is not JSON has no scripts. */
 function extracted({ extract }: Script, text: string | undefined): ReturnType<Script["extract"]> {
-  try {
-    return text === undefined ? [] : extract(text);
-  } catch {
-    // A package.json that is not JSON has no scripts.
-    return [];
-  }
+  return text === undefined ? [] : (attempt(() => extract(text)) ?? []);
 }
 
 /** `flagsOf` judges a script's text as a command. */
@@ -157,12 +148,8 @@ export async function scriptConsequence(
         ? "It is the same as in the last commit."
         : "It differs from the last commit.");
   const cut = text.length > SHOWN_LENGTH && `Only its first ${SHOWN_LENGTH} characters of ${text.length} are shown.`;
-  const flags = isShell
-    ? await flagsOf(
-        parts.map(([, commands]) => commands).join("\n"),
-        file.endsWith("/package.json") ? parentOf(file) : folder,
-      )
-    : [];
+  const cwd = file.endsWith("/package.json") ? parentOf(file) : folder;
+  const flags = isShell ? await flagsOf(parts.map(([, commands]) => commands).join("\n"), cwd) : [];
   return {
     title,
     detail: [history, cut, script.detail].filter(Boolean).join(" ") || undefined,
