@@ -15,6 +15,18 @@ export const Question = v.object({
 });
 export type Question = v.InferOutput<typeof Question>;
 
+/** An agent is told only the label that was picked, so options that share one have their positions added to it. */
+export function withDistinctLabels(question: Question): Question {
+  const counts = new Map<string, number>();
+  for (const { label } of question.options) counts.set(label, (counts.get(label) ?? 0) + 1);
+  if (counts.size === question.options.length) return question;
+  const options = question.options.map((option, index) =>
+    counts.get(option.label) === 1 ? option : { ...option, label: `${option.label} (option ${index + 1})` },
+  );
+  // A new label may be one that another option already had.
+  return withDistinctLabels({ ...question, options });
+}
+
 /** `picked` holds labels of options; `text` is Other, or the whole answer to a question with no options. */
 export const Reply = v.strictObject({ id: v.string(), picked: v.array(v.string()), text: v.optional(v.string()) });
 export type Reply = v.InferOutput<typeof Reply>;
@@ -25,11 +37,6 @@ export function replyProblem(question: Question, reply: Reply | undefined): stri
   if (!reply || given === 0) return "needs an answer";
   if (given > 1 && !question.multiple) return "takes one answer";
   if (reply.text && question.options.length > 0 && !question.other) return "takes only its own options";
-  // Two options can have the same label, and each can be picked once.
-  const unpicked = question.options.map((option) => option.label);
-  for (const label of reply.picked) {
-    if (!unpicked.includes(label)) return "has no such option, or has one picked twice";
-    unpicked.splice(unpicked.indexOf(label), 1);
-  }
-  return undefined;
+  const known = new Set(reply.picked.filter((label) => question.options.some((option) => option.label === label)));
+  return known.size < reply.picked.length ? "has no such option, or has one picked twice" : undefined;
 }

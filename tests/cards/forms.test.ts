@@ -100,7 +100,7 @@ describe("in the app", () => {
   });
 
   test.each([false, true])(
-    "of two options with one label, the one that was tapped is ticked (multiple: %s)",
+    "of two options with one label, the agent learns which was tapped (multiple: %s)",
     async (multiple) => {
       const { ask, phone } = shared;
       const options = ["With a backup", "With none"].map((description) => ({ label: "Migrate", description }));
@@ -110,7 +110,10 @@ describe("in the app", () => {
       await phone.page.getByLabel("With a backup").check();
       expect(await phone.page.getByLabel("With none").isChecked()).toBe(multiple);
       await phone.tap("Send");
-      expect((await asking.resume()).replies[0].picked).toEqual(multiple ? ["Migrate", "Migrate"] : ["Migrate"]);
+      expect((await asking.resume()).replies[0].picked).toEqual([
+        "Migrate (option 1)",
+        ...(multiple ? ["Migrate (option 2)"] : []),
+      ]);
     },
   );
 

@@ -59,12 +59,13 @@ export function readCall(name: string, input: unknown): Request | { kind: "ticke
       return {
         kind: "question",
         says: context,
-        questions: questions.map(({ question, options = [], multiple, secret }, index) => {
-          if (new Set(options.map(({ label }) => label)).size < options.length) {
-            throw new SaysoError(`questions.${index}.options has two options with the same label.`);
-          }
-          return { id: `${index + 1}`, text: question, options, multiple, secret, other: true };
-        }),
+        questions: questions.map(({ question, options = [], ...flags }, index) => ({
+          ...flags,
+          id: `${index + 1}`,
+          text: question,
+          options,
+          other: true,
+        })),
       };
     }
     case "propose_plan":

@@ -3,6 +3,7 @@ import type { Body } from "../../../shared/card.ts";
 import { limits } from "../../../shared/limits.ts";
 import { isLooser, type Mode } from "../../../shared/mode.ts";
 import type { Place } from "../../../shared/place.ts";
+import { withDistinctLabels } from "../../../shared/question.ts";
 import type { Prompt } from "../../../shared/request.ts";
 import { diffText, stampFiles, type WorkspaceDisk } from "../../workspace/index.ts";
 import { modeAfterPlan } from "../runs/modes.ts";
@@ -74,7 +75,7 @@ function contentOf(prompt: Exclude<Prompt, Plan>): Content {
       if (new Set(prompt.questions.map(({ id }) => id)).size < prompt.questions.length) {
         throw new Error("Two questions have the same id, so their answers could not be told apart.");
       }
-      return { body: { kind: "question", questions: prompt.questions }, choices: sendable };
+      return { body: { kind: "question", questions: prompt.questions.map(withDistinctLabels) }, choices: sendable };
     case "form": {
       const { server, message, schema } = prompt;
       const form = fieldsOf(schema);

@@ -92,15 +92,15 @@ test("the model is told what became of each plan, and of a declined question", a
   expect(await result).toBe("The user declined to answer.");
 });
 
-test("a client that asks for progress hears it while the card waits", async () => {
+test("a client that asks for progress gets it while the card waits", async () => {
   const { call } = await connect();
-  const heard = [];
+  const received = [];
   const result = call("propose_plan", plan, {
-    onprogress: (progress) => heard.push(progress),
+    onprogress: (progress) => received.push(progress),
     resetTimeoutOnProgress: true,
   });
   const card = await sayso.card("plan");
-  await expect.poll(() => heard).toContainEqual({ progress: 1, message: "Waiting for the user" });
+  await expect.poll(() => received).toContainEqual({ progress: 1, message: "Waiting for the user" });
   await sayso.phone.answer(card, "approve");
   expect(await result).toMatch(/approved/);
 });
@@ -179,9 +179,7 @@ test("a card names the client's root as its project, not the folder that the ser
 
 test("bad input is a tool error that names the field, and raises no card", async () => {
   const { call } = await connect();
-  const twice = { question: "Which?", options: [{ label: "A" }, { label: "A" }] };
   expect((await call("ask_questions", { questions: [{ question: 7 }] })).error).toContain("questions.0.question");
-  expect((await call("ask_questions", { questions: [twice] })).error).toContain("same label");
   expect((await call("propose_plan", { plan: " \n" })).error).toContain("empty");
   expect((await call("approve_all", {})).error).toContain("no tool named approve_all");
   expect(await inbox()).toEqual([]);
