@@ -60,11 +60,11 @@ export async function openApp(sandbox, sayso) {
       return sent(/^Switch to plan/);
     },
 
-    /** Starts a task in the one offered folder. The app then opens its run. */
-    async startTask(text, inWorktree) {
+    /** Starts a task in a new worktree of the one offered folder. The app then opens its run. */
+    async startTask(text) {
       await page.goto(`${appUrl}#/runs`);
       await page.getByText("New task").first().click();
-      if (inWorktree) await page.getByLabel("In a new worktree").check();
+      await page.getByLabel("In a new worktree").check();
       await field.fill(text);
       await browser.tap("Start");
     },

@@ -24,7 +24,7 @@ function hold() {
 
 /** The scenarios of steps and orders, on one page in Chromium. `stage` gives the `sandbox`, `sayso` and `session`. */
 export function runScenarios(driver: Driver, stage) {
-  const can = (order) => driver.runs?.orders.includes(order) ?? false;
+  const can = (order) => driver.runs.orders.includes(order);
   const inProject = (name) => join(stage().sandbox.project, name);
   const steering = () => stage().session.steering;
   const say = (message): Move => ({ kind: "turn", message });
@@ -63,7 +63,7 @@ export function runScenarios(driver: Driver, stage) {
     await steering().submit(prompt);
   }
 
-  describe.runIf(driver.runs)("steps and orders", () => {
+  describe("steps and orders", () => {
     beforeAll(async () => {
       writeFileSync(inProject("readme.txt"), "A small project.\n");
       git("init", "--quiet");
@@ -152,7 +152,7 @@ export function runScenarios(driver: Driver, stage) {
       await app.page.getByRole("tab", { name: "Activity" }).click();
     });
 
-    test.runIf(driver.runs?.todos)("the agent's to-do list shows with each item's state", async () => {
+    test.runIf(driver.runs.todos)("the agent's to-do list shows with each item's state", async () => {
       const items = Object.entries({ Sweep: "done", Dust: "active", Mop: "pending" });
       const move = { kind: "todo", items: items.map(([text, state]) => ({ text, state })) };
       await startTurn("List the chores.", move, say("They are listed."));
@@ -221,7 +221,7 @@ export function runScenarios(driver: Driver, stage) {
         expect(readFileSync(inProject("mark.txt"), "utf8")).toBe("ran\n");
       });
 
-      test.runIf(!driver.runs?.inEditor)("over a half-typed draft at the desk, which survives", async () => {
+      test.runIf(!driver.runs.inEditor)("over a half-typed draft at the desk, which survives", async () => {
         const checkDraft = await steering().typeDraft("half a thought");
         await sendAndCheck("Mind the draft.");
         await checkDraft();
@@ -244,7 +244,7 @@ export function runScenarios(driver: Driver, stage) {
         expect(readdirSync(inProject("."))).toEqual(files);
       });
 
-      test.runIf(driver.runs?.photos)(
+      test.runIf(driver.runs.photos)(
         "with a 12-megapixel photo, less its location, and none in the project",
         async () => {
           const files = () => git("status", "--porcelain", "--ignored", "--untracked-files=all");
@@ -260,7 +260,7 @@ export function runScenarios(driver: Driver, stage) {
         },
       );
 
-      test.runIf(!driver.runs?.inEditor)("straight after /clear, where a draft survives too", async () => {
+      test.runIf(!driver.runs.inEditor)("straight after /clear, where a draft survives too", async () => {
         const known = (await stage().sayso.runs()).map(({ id }) => id);
         await steering().clear();
         runId = (await stage().sayso.run(({ id }) => !known.includes(id))).id;
@@ -287,18 +287,16 @@ export function runScenarios(driver: Driver, stage) {
       await expect.poll(view).toMatchObject({ state: "finished", nearestMode: "plan" });
     });
 
-    test.runIf(driver.runs?.taskAgent).for([false, true])(
-      "a new task starts in the offered folder and mode, raises its card and survives a restart (worktree: %s)",
-      { timeout: 120_000 },
-      async (inWorktree) => {
+    test.runIf(driver.runs.taskAgent)(
+      "a new task starts in a worktree in the offered mode, raises its card, survives a restart and takes a message",
+      async () => {
         const { sandbox, sayso } = stage();
         await sandbox.sayso(["folders", "add", sandbox.project, "--agent", driver.runs.taskAgent]);
-        const file = inWorktree ? "apart.txt" : "task.txt";
-        const text = `--yolo is only a word. Write ${file}`;
-        steering().script(text, { kind: "command", command: `echo ran >> ${file}` }, say("It is written."));
-        await app.startTask(text, inWorktree);
+        const text = "--yolo is only a word. Write task.txt";
+        steering().script(text, { kind: "command", command: "echo ran >> task.txt" }, say("It is written."));
+        await app.startTask(text);
 
-        const card = await sayso.card("command", ({ body }) => body.command.includes(file));
+        const card = await sayso.card("command", ({ body }) => body.command.includes("task.txt"));
         const { id } = card.run;
         await expect
           .poll(() => sayso.run(id))
@@ -309,10 +307,11 @@ export function runScenarios(driver: Driver, stage) {
         await app.allow(card);
         expect(await turnEnded(text, id)).toMatchObject({ result: "finished" });
         expect((await stepsFrom(text, id))[0]).toMatchObject({ from: "device", device: "Chromium" });
-        const worktrees = inWorktree ? git("worktree", "list", "--porcelain").match(/(?<=^worktree ).*/gm) : [];
-        expect(readFileSync(join(worktrees[1] ?? sandbox.project, file), "utf8")).toBe("ran\n");
-        expect(existsSync(inProject(file))).toBe(!inWorktree);
-        if (!inWorktree) await arrives(await app.send("Now sign it."), "Now sign it.", id);
+        const [, worktree] = git("worktree", "list", "--porcelain").match(/(?<=^worktree ).*/gm);
+        expect(readFileSync(join(worktree, "task.txt"), "utf8")).toBe("ran\n");
+        expect(existsSync(inProject("task.txt"))).toBe(false);
+        steering().script("Now sign it.", ...movesToSeePhoto(driver, steering()));
+        await arrives(await app.send("Now sign it.", await cameraPhoto()), "Now sign it.", id);
       },
     );
   });

@@ -59,7 +59,7 @@ export function scenarios(driver: Driver) {
         if (settings) expect(await session.settings()).toEqual(settings);
       });
 
-      test("Allow on the phone runs the command once, and the phone hears that the run resumed", async () => {
+      test("Allow on the phone runs the command once, and the phone is told that the run resumed", async () => {
         const step = command("phone");
         const card = await raise(step);
         expect(card).toMatchObject({ run: { agent: driver.title }, body: { command: step.command } });
@@ -234,6 +234,6 @@ export function scenarios(driver: Driver) {
       });
     });
 
-    runScenarios(driver, () => ({ sandbox, sayso, session }));
+    if (driver.runs) runScenarios(driver, () => ({ sandbox, sayso, session }));
   });
 }

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, expect, test } from "vitest";
-import { Sandbox, until } from "../../support/sandbox.ts";
+import { cli, Sandbox, until } from "../../support/sandbox.ts";
 import { brief, coverageOf, watchRun } from "../opencode/runs.ts";
 import { startSayso } from "../sayso.ts";
 import { planning, shell, startGemini } from "./gemini.ts";
@@ -14,7 +14,8 @@ let gemini: Awaited<ReturnType<typeof startGemini>>;
 
 beforeAll(async () => {
   sayso = await startSayso(sandbox);
-  gemini = await startGemini(sandbox);
+  const env = [{ name: "SAYSO_HOME", value: sandbox.env.SAYSO_HOME }];
+  gemini = await startGemini(sandbox, [{ name: "sayso", command: "node", args: [cli, "mcp"], env }]);
 });
 afterEach(() => gemini.editor.request("session/set_mode", { modeId: "default" }));
 afterAll(() => sandbox.close());
@@ -183,4 +184,13 @@ test("a request that was raised with Sayso down reaches the phone once it is up"
   await sayso.phone.answer(await sayso.card("edit", ({ line }) => line.includes("later")), "allow");
   await ended;
   expect(readFileSync(inProject("later.txt"), "utf8")).toBe("hello\n");
+});
+
+test("with no question tool over ACP, it asks through sayso mcp", async () => {
+  const ended = gemini.turn({ tool: "mcp_sayso_ask_questions", input: { questions: [{ question: "Which port?" }] } });
+  await sayso.phone.answer(await sayso.card("tool"), "allow");
+  const asked = await sayso.card("question");
+  await sayso.phone.answer(asked, "send", { replies: [{ id: asked.body.questions[0].id, picked: [], text: "8417" }] });
+  expect(await ended).toBe("end_turn");
+  expect(gemini.model.received()).toContain("8417");
 });

@@ -121,6 +121,8 @@ test("under the untrusted policy an allowed command gets past the sandbox with n
   expect(stage.exists("escaped.txt")).toBe(false);
   await desk.finished();
   await stage.ask("thread/settings/update", { threadId: desk.threadId, approvalPolicy: "untrusted" });
+  // Codex replies before it has made the change and told its clients.
+  await shows({ mode: "read-only, untrusted" }, desk);
   await desk.begin(touch);
   const card = await stage.sayso.card("command");
   expect(card).toMatchObject({ leavesSandbox: true, run: { mode: "read-only, untrusted" } });

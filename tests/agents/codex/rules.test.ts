@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, afterEach, beforeAll, describe, expect, test } from "vitest";
-import { Sandbox } from "../../support/sandbox.ts";
+import { Sandbox, until } from "../../support/sandbox.ts";
 import { scratch } from "../../support/scratch.ts";
 import { startTerminal } from "../../support/terminal.ts";
 import { startSayso } from "../sayso.ts";
@@ -39,9 +39,12 @@ describe("where Codex's sandbox lets a call through unasked", () => {
     expect((await sandbox.sayso(["doctor"])).stdout).toContain("Codex does not run Sayso's hook");
     const starting = await startTerminal(sandbox, "codex");
     await starting.shows("Trust all and continue");
-    await starting.press("Down");
-    await starting.shows("› 2. Trust all");
-    await starting.press("Enter");
+    // Codex drops the keys that come just after it has drawn this.
+    await until(async () => {
+      const screen = await starting.screen();
+      if (!screen.includes("Trust all and continue")) return true;
+      await starting.press(screen.includes("› 2. Trust all") ? "Enter" : "2");
+    }, "the hook to be trusted");
     await expect.poll(async () => (await sandbox.sayso(["doctor"])).stdout).toContain("Its hook applies your rules");
     await starting.close();
   });

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { scratch } from "../../support/scratch.ts";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { Sandbox } from "../../support/sandbox.ts";
 import { applyHunks } from "../../workspace/hunks.ts";
 import { startGemini } from "../acp/gemini.ts";
 import { attachClaude, startClaude } from "../claude/launch.ts";
@@ -23,9 +23,34 @@ function patchOf(edit) {
 
 const replacement = ({ path, old, fresh }) => ({ file_path: path, old_string: old, new_string: fresh });
 
-/** Each starts its agent, and has the model make all the edits in one turn. */
+const sandbox = new Sandbox();
+let sayso: Awaited<ReturnType<typeof startSayso>>;
+let opencode: ReturnType<typeof startOpencode>;
+
+beforeAll(async () => {
+  sayso = await startSayso(sandbox);
+});
+afterAll(() => sandbox.close());
+
+/** opencode gives its patch tool only to models with such a name, so a subagent has one. */
+async function idleOpencode() {
+  const build = { permission: { edit: "ask" } };
+  const patcher = { ...build, mode: "subagent", model: "mock/gpt-5-scripted" };
+  opencode ??= startOpencode(sandbox, { agent: { build, patcher } });
+  await (await opencode).finished();
+  return opencode;
+}
+
+async function patchInOpencode(patches, lastWords) {
+  const { begin, model } = await idleOpencode();
+  const prompt = `Patch, and say: ${lastWords}`;
+  model.script(prompt, ...patches.map((patchText) => ({ tool: "apply_patch", input: { patchText } })));
+  await begin({ tool: "task", input: { description: "Patch", prompt, subagent_type: "patcher" } }, lastWords);
+}
+
+/** Each has its agent make all the edits in one turn, which ends with `lastWords`. */
 const agents = {
-  async "Claude Code"(sandbox, edits) {
+  async "Claude Code"(edits, lastWords) {
     const model = await startModel(sandbox);
     await attachClaude(sandbox);
     const claude = await startClaude(sandbox, model);
@@ -35,48 +60,45 @@ const agents = {
         ? model.call("Write", { file_path: edit.path, content: edit.content })
         : model.call("Edit", { ...replacement(edit), replace_all: edit.kind === "replaceAll" }),
     );
-    await claude.begin(reads, ...calls);
+    await claude.begin(reads, ...calls, lastWords);
   },
 
-  async Codex(sandbox, edits) {
+  async Codex(edits, lastWords) {
     const { open } = await installCodex(sandbox);
     await sandbox.sayso(["attach", "codex"]);
     const { begin } = await open();
-    await begin(...edits.map((edit) => ({ tool: "apply_patch", input: patchOf(edit) })));
+    await begin(...edits.map((edit) => ({ tool: "apply_patch", input: patchOf(edit) })), lastWords);
   },
 
-  async opencode(sandbox, edits) {
-    const { begin } = await startOpencode(sandbox);
+  async opencode(edits, lastWords) {
+    const { begin } = await idleOpencode();
     const callOf = (edit) => {
       const { path: filePath, old: oldString, fresh: newString, content, kind } = edit;
       if (isWhole(edit)) return { tool: "write", input: { filePath, content } };
       return { tool: "edit", input: { filePath, oldString, newString, replaceAll: kind === "replaceAll" } };
     };
-    await begin(...edits.map(callOf));
+    await begin(...edits.map(callOf), lastWords);
   },
 
-  async "opencode's patch tool"(sandbox, edits) {
-    // opencode gives that tool only to models with such a name.
-    const { begin } = await startOpencode(sandbox, { model: "mock/gpt-5-scripted" });
-    await begin(...edits.map((edit) => ({ tool: "apply_patch", input: { patchText: patchOf(edit) } })));
-  },
+  "opencode's patch tool": (edits, lastWords) => patchInOpencode(edits.map(patchOf), lastWords),
 
-  async "Gemini CLI"(sandbox, edits) {
+  async "Gemini CLI"(edits, lastWords) {
     const { turn } = await startGemini(sandbox);
     const callOf = (edit) => {
       if (isWhole(edit)) return { tool: "write_file", input: { file_path: edit.path, content: edit.content } };
       const input = { ...replacement(edit), instruction: "Change it", allow_multiple: edit.kind === "replaceAll" };
       return { tool: "replace", input };
     };
-    turn(...edits.map(callOf)).catch(() => {});
+    turn(...edits.map(callOf), lastWords).catch(() => {});
   },
 };
 
 test.each(Object.keys(agents))("%s writes exactly what each edit's card shows", { timeout: 220_000 }, async (name) => {
-  const sandbox = scratch();
-  const { phone } = await startSayso(sandbox);
+  const { phone } = sayso;
+  const place = Object.keys(agents).indexOf(name);
+  const lastWords = `Edited as agent ${place}.`;
   const edits = editSamples().map((edit, index) => {
-    const file = `file-${index}.${index % 5 === 4 ? "md" : "txt"}`;
+    const file = `file-${place}-${index}.${index % 5 === 4 ? "md" : "txt"}`;
     return { ...edit, file, path: join(sandbox.project, file) };
   });
   for (const { path, before } of edits) if (before) writeFileSync(path, before);
@@ -84,7 +106,8 @@ test.each(Object.keys(agents))("%s writes exactly what each edit's card shows", 
   const shown = new Map();
   async function allowEach() {
     for (;;) {
-      const hasFinished = () => phone.link.runs.some(({ state }) => state === "finished");
+      const hasFinished = () =>
+        phone.link.runs.some(({ state, detail }) => state === "finished" && detail === lastWords);
       const card = await phone.until(() => phone.cards.find(({ id }) => !shown.has(id)) ?? hasFinished(), 200_000);
       if (card === true) return;
       expect(card.body.kind).toBe("edit");
@@ -92,7 +115,7 @@ test.each(Object.keys(agents))("%s writes exactly what each edit's card shows", 
       await phone.answer(card, "allow");
     }
   }
-  await Promise.all([agents[name](sandbox, edits), allowEach()]);
+  await Promise.all([agents[name](edits, lastWords), allowEach()]);
 
   const results = edits.map(({ file, path, before = "", ...edit }) => {
     // An edit that the agent refuses raises no card, and changes nothing.
@@ -105,6 +128,18 @@ test.each(Object.keys(agents))("%s writes exactly what each edit's card shows", 
     const mayDiffer = before.includes("\r") && diff?.detail?.includes("line endings may differ");
     return mayDiffer ? written.replaceAll("\r", "") !== onCard.replaceAll("\r", "") : written !== onCard;
   };
+  expect(
+    results.filter(({ diff, before, written }) => !diff && written !== before),
+    "changed with no card",
+  ).toEqual([]);
   expect(results.filter(isWrong)).toEqual([]);
   expect(results.filter(({ before, written }) => written !== before).length).toBeGreaterThan(edits.length / 2);
+});
+
+test("a phone cannot allow an opencode patch that reaches Sayso's settings", async () => {
+  const path = join(sandbox.env.SAYSO_HOME, "config.json");
+  await patchInOpencode([patchOf({ kind: "create", path, content: "{}" })], "Refused.");
+  const card = await sayso.card(["edit", "tool"]);
+  expect(card.choices.map(({ kind }) => kind)).not.toContain("allow");
+  expect(card.body.arguments).toMatchObject([{ name: "patchText" }]);
 });

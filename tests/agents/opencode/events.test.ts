@@ -4,7 +4,7 @@ import { setImmediate as tick } from "node:timers/promises";
 import { createTwoFilesPatch } from "diff";
 import fc from "fast-check";
 import * as v from "valibot";
-import { expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { nodeRuleCheck } from "../../../desktop/agents/core/node-rules.ts";
 import { modeOf } from "../../../desktop/agents/opencode/permissions.ts";
 import { applyTrimmedDiff } from "../../../desktop/agents/opencode/plugin/changes.ts";
@@ -15,7 +15,7 @@ import { Server } from "../../../desktop/agents/opencode/plugin/server.ts";
 import { methods } from "../../../shared/socket.ts";
 import { mangled } from "../../support/mangle.ts";
 import { recordingCaller } from "../../support/recording-caller.ts";
-import { scratch } from "../../support/scratch.ts";
+import { Sandbox } from "../../support/sandbox.ts";
 import { startSayso } from "../sayso.ts";
 import { brief, watchRun } from "./runs.ts";
 
@@ -52,12 +52,22 @@ function plugin(caller, directory, { rules = asking, status = 200 } = {}) {
   return { instance: new Instance(caller, new Server({ request }), options), posts };
 }
 
-async function withSayso(options) {
-  const sandbox = scratch();
-  const sayso = await startSayso(sandbox);
+const sandbox = new Sandbox();
+let sayso: Awaited<ReturnType<typeof startSayso>>;
+
+beforeAll(async () => {
+  sayso = await startSayso(sandbox);
+});
+afterAll(() => sandbox.close());
+
+function withSayso(options) {
   const { instance, posts } = plugin(sayso.desktop.client, sandbox.project, options);
-  sandbox.defer(() => instance.sessions.closeAll());
-  return { ...sayso, sandbox, instance, posts };
+  onTestFinished(async () => {
+    await instance.sessions.closeAll();
+    await expect.poll(sayso.runs).toEqual([]);
+    await sayso.phone.until(() => sayso.phone.cards.length === 0);
+  });
+  return { ...sayso, instance, posts };
 }
 
 const replied = (reply) => ({
@@ -66,7 +76,7 @@ const replied = (reply) => ({
 });
 
 test("a request of an unknown kind, or whose shape has changed, raises a notice and is left to the terminal", async () => {
-  const { instance, posts, card, phone, desktop } = await withSayso();
+  const { instance, posts, card, phone, desktop } = withSayso();
   await instance.handle({ type: "form.asked", properties: { id: "form", sessionID: "s" } });
   expect((await card("notice")).body.message).toContain("form.asked");
   await instance.handle({
@@ -84,7 +94,7 @@ test("a request of an unknown kind, or whose shape has changed, raises a notice 
 });
 
 test("an Allow that opencode turns away as late is reported as the desk's answer", async () => {
-  const { instance, posts, card, phone } = await withSayso({ status: 404 });
+  const { instance, posts, card, phone } = withSayso({ status: 404 });
   instance.calls.set("call", { tool: "bash", args: { command: "make" } });
   await instance.handle(permission("bash"));
   const asked = await card("command");
@@ -95,7 +105,7 @@ test("an Allow that opencode turns away as late is reported as the desk's answer
 });
 
 test("one conversation in two terminals is two runs, and each card has the folder that its call runs in", async () => {
-  const { instance, card, phone, desktop, sandbox } = await withSayso();
+  const { instance, card, phone, desktop } = withSayso();
   const other = plugin(desktop.client, sandbox.home).instance;
   const cards = [];
   for (const each of [instance, other]) {
@@ -111,15 +121,15 @@ test("one conversation in two terminals is two runs, and each card has the folde
 });
 
 test("a prompt that the terminal approves automatically does not count as the answer to an Ask rule", async () => {
-  const { instance, card, phone, desktop, sandbox } = await withSayso();
-  await sandbox.sayso(["rules", "add", "ask", "--command", "make"]);
+  const { instance, card, phone, desktop } = withSayso();
+  await sandbox.sayso(["rules", "add", "ask", "--command", "deploy"]);
   const guard = new Guard(
     instance,
     nodeRuleCheck(desktop.home, () => sandbox.project),
   );
   const call = {
     tool: "bash",
-    args: { command: "make" },
+    args: { command: "deploy" },
     sessionID: "s",
     callID: "call",
     ended: new AbortController(),
@@ -131,7 +141,7 @@ test("a prompt that the terminal approves automatically does not count as the an
 });
 
 test("a long wait to try the model again raises a notice, until the model responds", async () => {
-  const { instance, card, phone } = await withSayso();
+  const { instance, card, phone } = withSayso();
   await instance.sessions.open("s");
   const status = { type: "retry", message: "Usage limit reached", next: Date.now() + 3_600_000 };
   await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
@@ -142,7 +152,7 @@ test("a long wait to try the model again raises a notice, until the model respon
 });
 
 test("short waits to try the model again raise a notice once they have gone on", async () => {
-  const { instance, card } = await withSayso();
+  const { instance, card } = withSayso();
   await instance.sessions.open("s");
   const status = { type: "retry", message: "Cannot connect", next: Date.now() + 2000 };
   await instance.handle({ type: "session.status", properties: { sessionID: "s", status } });
@@ -151,7 +161,7 @@ test("short waits to try the model again raise a notice once they have gone on",
 
 /** The events of a turn whose one step is aborted, up to opencode's first word that the session is idle. */
 async function abortedTurn() {
-  const sayso = await withSayso();
+  const sayso = withSayso();
   const send = (type, properties) => sayso.instance.handle({ type, properties: { sessionID: "s", ...properties } });
   const status = (type) => send("session.status", { status: { type } });
   const step = (id, completed) =>
@@ -218,14 +228,14 @@ test("a prompt that overtakes the announcement of its call waits for it, and nev
 });
 
 test("an argument is shown whatever its name", async () => {
-  const { instance, card } = await withSayso();
+  const { instance, card } = withSayso();
   instance.calls.set("call", { tool: "deploy", args: JSON.parse('{"constructor": "a", "__proto__": "b"}') });
   await instance.handle(permission("deploy"));
   expect((await card("tool")).body.arguments.map(({ name }) => name)).toEqual(["constructor", "__proto__"]);
 });
 
 test("a patch shows each file that it changes, moves or deletes", async () => {
-  const { instance, card, sandbox } = await withSayso();
+  const { instance, card } = withSayso();
   const [kept, gone, movePath] = ["kept", "gone", "moved"].map((name) => join(sandbox.project, name));
   for (const path of [kept, gone]) writeFileSync(path, "  old\n");
   const files = [
@@ -248,7 +258,7 @@ test.each([
   ],
   ["cannot be approved into a build agent that asks about nothing", [rule("*", "allow")], { kind: "notice" }],
 ])("a plan %s", async (_name, rules, body) => {
-  const { instance, card, sandbox } = await withSayso({ rules });
+  const { instance, card } = withSayso({ rules });
   writeFileSync(join(sandbox.project, "plan.md"), "1. Build it");
   instance.calls.set("call", { tool: "plan_exit", args: {} });
   await instance.handle(planExit);
@@ -263,7 +273,7 @@ test.each([
     "notice",
   ],
 ])("after a device's Switch to plan, the plan %s", async (_name, rules, kind) => {
-  const { instance, card, sandbox } = await withSayso();
+  const { instance, card } = withSayso();
   writeFileSync(join(sandbox.project, "plan.md"), "1. Build it");
   (await instance.sessions.open("s")).planOrder = { at: Date.now(), rules };
   instance.calls.set("call", { tool: "plan_exit", args: {} });

@@ -62,6 +62,10 @@ export async function configureOpencode(sandbox, settings = {}) {
   // With these two in place, opencode does not fetch its plugin types from the registry at each start.
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   save("package-lock.json", { packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } } });
+  // Its spinners would take more of the processor than its work does.
+  const state = join(sandbox.home, ".local", "state", "opencode");
+  mkdirSync(state, { recursive: true });
+  writeFileSync(join(state, "kv.json"), JSON.stringify({ animations_enabled: false }));
   const options = { baseURL: model.url, apiKey: "a-dummy-key" };
   const scripted = {
     name: "Scripted",
@@ -112,14 +116,14 @@ export async function startOpencode(sandbox, settings, attachFlags = []) {
     /** Types a prompt that the model answers with these steps, and resolves once the model has it. */
     async begin(first, ...rest) {
       const prompt = `Task ${++turns}.`;
-      let heard = false;
+      let hasArrived = false;
       const start = (entries) => {
-        heard = true;
+        hasArrived = true;
         return typeof first === "function" ? first(entries) : first;
       };
       model.script(prompt, start, ...rest);
       await terminal.submit(prompt);
-      await until(() => heard, "the model to get the prompt", 90_000);
+      await until(() => hasArrived, "the model to get the prompt", 90_000);
       // Once the terminal is seen to be busy, its being idle means that the turn is over.
       await terminal.shows(new RegExp(`${prompt}.*▣`, "s"));
     },

@@ -171,9 +171,8 @@ test("an API error shows the run as failed, and a message goes on as plain text"
 });
 
 test("a turn's steps have the words before a card, a command that timed out, and the use of context", async () => {
-  const todos = [{ content: "Wait", status: "in_progress", priority: "high" }];
   const waiting = ["I will wait.", bash("sleep 600", { timeout: 100 })];
-  await opencode.begin({ tool: "todowrite", input: { todos } }, waiting, "Too slow.");
+  await opencode.begin(waiting, "Too slow.");
   const card = await sayso.card("command");
   expect(JSON.stringify(card.before)).toContain("I will wait.");
   await sayso.phone.answer(card, "allow");
