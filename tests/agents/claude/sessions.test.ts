@@ -1,11 +1,20 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { readText } from "../../../desktop/agents/file.ts";
+import { killGroup } from "../../support/terminal.ts";
 import { setups } from "./launch.ts";
 import { resumed, sharedStage, testIf } from "./stage.ts";
 
 const conversationOf = ({ run }) => run.id.split(":")[1];
 const sessionGrant = ({ kind, scope }) => kind === "grant" && scope === "session";
+
+/** A teammate has its own pane. Left to end with the terminal, it writes files while the sandbox is being removed. */
+function killTeammate(lead) {
+  const tmux = /PPid:\s*(\d+)/.exec(readText(`/proc/${lead.pid}/status`))[1];
+  const panes = readText(`/proc/${tmux}/task/${tmux}/children`).match(/\d+/g).map(Number);
+  for (const pane of panes) if (pane !== lead.pid) killGroup(pane);
+}
 
 describe.each(setups)("$name", ({ words, isManaged }) => {
   const stage = sharedStage({
@@ -73,6 +82,7 @@ describe.each(setups)("$name", ({ words, isManaged }) => {
     model.script("Teammate task", call);
     await claude.begin(model.call("Agent", { description: "Tidy up", prompt: "Teammate task", name: "tidier" }));
     const notice = await card("notice", ({ body }) => body.message.includes("touch by-teammate"));
+    sandbox.defer(() => killTeammate(claude));
     expect(notice.body.title).toBe("Claude Code's teammate “tidier” wants to use Bash");
     expect(phone.cards.filter(({ body }) => body.kind === "notice")).toEqual([notice]);
     await phone.answer(notice, "deny", { text: "Leave that file" });

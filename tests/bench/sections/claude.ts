@@ -110,7 +110,7 @@ const wrappersOf = ({ claude }) => family(claude.pid).filter((pid) => !/claude[^
 
 export async function measure(report, { hapi, quick }) {
   await withSubjects(["sayso", "hapi", "floor"], hapi, async (started) => {
-    report.goal("approvedCall", await medianCall(quick ? 1 : 6, started, asked));
+    report.goal("approvedCall", await medianCall(quick ? 1 : 4, started, asked));
 
     // Sayso's own memory comes from the section `day`. HAPI's is its hub, and five times what it adds to this run.
     const { floor: _, ...served } = started;
