@@ -87,7 +87,7 @@ function Controls({ question, given, onChange }: ControlsProps): VNode {
 }
 
 export function QuestionCard({ answering, body: { questions } }: CardProps<"question">): VNode | null {
-  const { key, card } = answering;
+  const { key, card, link } = answering;
   const [drafted, setDrafted] = useDraft<Record<number, QuestionInput>>(key, "replies", {});
   const [secrets, setSecrets] = useState<Record<number, QuestionInput>>({});
   useUnsaved(Object.keys(secrets).length > 0);
@@ -112,6 +112,9 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
   // What leads up to the question comes before its options, unless it would push them off the screen.
   const isBrief = at === 0 && (card.says?.length ?? 0) <= 240;
   const said = <Quote label="The agent says" text={card.says} />;
+
+  // A device that can only view has no Next button.
+  const unreachable = link.desktop.may === "view" ? questions.slice(1) : [];
 
   const footer = (
     <div class="buttons">
@@ -139,6 +142,9 @@ export function QuestionCard({ answering, body: { questions } }: CardProps<"ques
       {isBrief && said}
       {about.some(Boolean) && <p class="section">{dotted(...about)}</p>}
       <Controls key={at} question={question} given={inputAt(at)} onChange={give} />
+      {unreachable.map(({ text }, index) => (
+        <Quote label={`Question ${index + 2} of ${last + 1}`} text={text} />
+      ))}
       {!isBrief && said}
     </Frame>
   );

@@ -39,7 +39,7 @@ function waitingStatus(link: DeviceLink, { sent, problem, takingBack }: GivenOrd
     return { tone: "pending", word: "Taking back", detail };
   }
   if (problem) return { tone: "bad", word: "Queued", detail: problem };
-  const when = sent ? "This is delivered when it is back." : "Keep Sayso open to send this.";
+  const when = sent ? "This will be delivered when it is back." : "Keep Sayso open to send this.";
   return { tone: "pending", word: "Queued", detail: offline && `${offline} ${when}` };
 }
 

@@ -164,7 +164,13 @@ test("four questions get real controls and each its own answer, and the secret i
   await phone.page.getByRole("radio", { name: "Postgres" }).check();
   await phone.page.getByRole("radio", { name: "SQLite" }).check();
   await next(2);
+  const size = phone.page.viewportSize();
+  await phone.page.setViewportSize({ width: 360, height: 560 });
   for (const name of ["Lint", "Coverage", "Other"]) await phone.page.getByRole("checkbox", { name }).check();
+  const [field, footer] = [phone.page.getByRole("textbox"), phone.page.locator(".footer")];
+  const hiddenPart = async ([box, below]) => Math.floor(box.y + box.height - below.y);
+  await expect.poll(() => Promise.all([field.boundingBox(), footer.boundingBox()]).then(hiddenPart)).toBeLessThan(1);
+  await phone.page.setViewportSize(size);
   await phone.page.getByRole("textbox").fill("Licences");
   await next(3);
   await phone.page.getByRole("textbox").fill("nightly");

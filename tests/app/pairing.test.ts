@@ -11,6 +11,7 @@ import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
 import { startLine } from "./line.ts";
 import { enterCode, goTo, storedText, waitingAt } from "./paired.ts";
+import { question } from "./requests.ts";
 
 const iphone = {
   userAgent:
@@ -269,10 +270,16 @@ test("the older pairing stands until a new one that demands a passkey has it", a
 test("a device that may only view reads the card and has no button to answer it", async () => {
   const { desktop, phone } = await start();
   await phone.pair(desktop, { words: ["--may", "view"] });
-  desktop.ask("make all");
+  const asking = desktop.ask("make all");
   await phone.shows("This device can only view");
   await phone.shows("make all");
   expect(await phone.page.getByRole("button").count()).toBe(0);
+
+  await asking.settle({ type: "desk" });
+  await phone.shows("No longer waiting");
+  await goTo(phone, "Inbox");
+  desktop.ask(question);
+  for (const { text } of question.questions) await phone.shows(text);
 });
 
 test("a device that may only view is offered no setting about answers", async () => {
