@@ -1,11 +1,11 @@
 import { inbox, route } from "./state/navigation.ts";
-import { step, visit } from "./state/open-card.ts";
+import { openNeighbour, visit } from "./state/open-card.ts";
 
 const TEXT_FIELDS = "textarea, input:not([type=radio], [type=checkbox])";
 
 const moves: Record<string, () => void> = {
-  J: () => step(1),
-  K: () => step(-1),
+  J: () => openNeighbour(1),
+  K: () => openNeighbour(-1),
   Escape: () => visit(inbox),
 };
 

@@ -35,7 +35,7 @@ export const subscriptionState: Value<SubscriptionState> = storedValue<Subscript
 
 const viewVersion = (link: DeviceLink): number => link.versions.get(viewSlots.desktop) ?? 0;
 
-/** Whether a desktop says that this very subscription is dead, and would still say so once it had read our notes. */
+/** Whether a desktop reports the current subscription as dead. A report that a queued note will outdate is ignored. */
 function reportsDead(link: DeviceLink, sentAtVersion: number): boolean {
   const { state } = link.desktop.push;
   const hasUnreadNote = link.notes.some(

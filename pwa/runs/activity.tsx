@@ -54,7 +54,7 @@ function TodoList({ items }: { items: TodoItem[] }): VNode {
 }
 
 /** Why the list starts where it does, or has nothing in it. */
-function whyNoMore({ link }: RunProps, known: RunSteps | undefined): string | undefined {
+function startNotice({ link }: RunProps, known: RunSteps | undefined): string | undefined {
   if (!known) return offlineReason(link) ? "This device has not seen the run's steps yet." : "Loading…";
   if (known.off) return `Steps are turned off in config.json on ${link.desktop.name}.`;
   if (known.steps.length === 0) return "No steps have been reported yet.";
@@ -115,7 +115,7 @@ export function Activity(props: RunProps): VNode {
     orders.filter(({ state, at }) => state === "delivered" && at >= from && at < to).map(drawOrder);
   const latestAt = (count: number): number => Math.max(0, ...drawn.slice(0, count).map(({ at }) => at));
 
-  const why = !hasEarlier && whyNoMore(props, known);
+  const why = !hasEarlier && startNotice(props, known);
   return (
     <>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a keyboard must be able to scroll it */}

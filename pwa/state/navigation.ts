@@ -2,7 +2,7 @@ import { signal } from "@preact/signals";
 import { isInstalled } from "../platform.ts";
 import { fromFragment, type Route, toFragment } from "../route.ts";
 
-/** Marks a history entry that has the inbox beneath it. The history is never deeper, so Back always leads there. */
+/** Marks a history entry that has the inbox beneath it. There are at most two entries, so Back leads to the inbox. */
 const ABOVE_INBOX = "aboveInbox";
 /** Marks the inbox's own entry, once another has been put above it. */
 const BENEATH = "beneath";

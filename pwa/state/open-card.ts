@@ -72,7 +72,7 @@ export function visit(next: Route): void {
 }
 
 /** Opens the card before or after the one on the screen. */
-export function step(by: number): void {
+export function openNeighbour(by: number): void {
   const at = waiting.peek().findIndex(({ key }) => key === keyOfRoute(route.peek()));
   const next = waiting.peek()[Math.max(at + by, 0)];
   if (next) visit(cardRoute(next));
@@ -109,7 +109,7 @@ function onOpenCardClosed(closed: WaitingCard, next: WaitingCard | undefined): v
   if (isAnsweredOnThisPage(closed)) go(afterAnswer(closed, next), true);
   // The card was out of date when the app came to the front, so its buttons never worked.
   else if (!next && !isTouched && isCatchingUp.peek()) go(inbox);
-  // A screen that is left on a stand goes back to showing each card as it comes.
+  // A device that nobody is touching returns to the inbox, where the next card opens by itself.
   else if (!next) setTimeout(() => route.peek() === here && !isTouched && go(inbox), UNATTENDED_MS);
 }
 

@@ -1,15 +1,15 @@
 import type { Quiet } from "../../shared/device.ts";
 import { queueQuiet } from "../../shared/link/device/inbox.ts";
 import { type DeviceLink, quietOf } from "../../shared/link/device/link.ts";
-import * as outbox from "../../shared/link/device/orders.ts";
+import * as orders from "../../shared/link/device/orders.ts";
 import type { Message, Order } from "../../shared/order.ts";
 import type { RunView } from "../../shared/run.ts";
 import { store } from "../store/links.ts";
 import { refresh } from "./desktops.ts";
 import { prove } from "./sessions.ts";
 
-async function queue(link: string, order: outbox.NewOrder): Promise<string> {
-  const id = await outbox.queueOrder(store, link, order, prove);
+async function queue(link: string, order: orders.NewOrder): Promise<string> {
+  const id = await orders.queueOrder(store, link, order, prove);
   await refresh();
   return id;
 }
@@ -23,10 +23,10 @@ export function startTask(link: string, folder: string, worktree: boolean, messa
   return queue(link, { to: "folder", folder, worktree, order: message });
 }
 
-export const takeBack = (link: string, id: string): Promise<void> => outbox.takeBack(store, link, id).then(refresh);
+export const takeBack = (link: string, id: string): Promise<void> => orders.takeBack(store, link, id).then(refresh);
 
 export const forgetOrder = (link: string, id: string): Promise<void> =>
-  outbox.forgetOrder(store, link, id).then(refresh);
+  orders.forgetOrder(store, link, id).then(refresh);
 
 export { quietOf };
 

@@ -14,21 +14,21 @@ export const sessions = signal(new Map<string, Session>());
 /** By link: the relay that its session is on. */
 const relays = new Map<string, string>();
 
-function noteSeen(id: string): void {
+function recordLastSeen(id: string): void {
   if (connections.peek()[id] !== "online") return;
   lastSeen.update((times) => ({ ...times, [id]: Date.now() })).catch(reportStoreProblem);
 }
 
 function setConnection(id: string, state: ConnectionState): void {
   if (connections.peek()[id] === state) return;
-  noteSeen(id);
+  recordLastSeen(id);
   connections.value = { ...connections.peek(), [id]: state };
-  noteSeen(id);
+  recordLastSeen(id);
 }
 
 function wake(): void {
   for (const [id, session] of sessions.peek()) {
-    if (document.hidden) noteSeen(id);
+    if (document.hidden) recordLastSeen(id);
     session.wake();
   }
 }

@@ -51,7 +51,7 @@ type LinkVersion1 = Pick<
  */
 function upgradeLink({ standing, ...old }: Omit<LinkVersion1, "signingKey">, turnCards: number[]): DeviceLink {
   const notes = old.notes.filter(({ type }: { type: string }) => type !== "stop");
-  // Notes are numbered by their places. None that moves up may get a number that the desktop has already taken.
+  // A note's number is its position in the list, so the base is raised by the number of notes that were dropped.
   const syncState = { ...standing, notes: standing.notes + old.notes.length - notes.length };
   const dropped = [viewSlots.runs, ...turnCards];
   return {
@@ -117,11 +117,11 @@ export type Change = { link: string } | { value: string };
 const listeners = new Set<(change: Change) => void>();
 const channel = new BroadcastChannel("sayso");
 
-function tell(change: Change): void {
+function emit(change: Change): void {
   for (const listener of listeners) listener(change);
 }
 
-channel.onmessage = ({ data }: MessageEvent<Change>) => tell(data);
+channel.onmessage = ({ data }: MessageEvent<Change>) => emit(data);
 
 /** Listens for changes made here, in other tabs and in the service worker. */
 export function onChange(listener: (change: Change) => void): void {
@@ -130,5 +130,5 @@ export function onChange(listener: (change: Change) => void): void {
 
 export function announce(change: Change): void {
   channel.postMessage(change);
-  tell(change);
+  emit(change);
 }

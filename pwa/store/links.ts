@@ -9,13 +9,13 @@ export const store: DeviceStore = {
   link: (id) => withDatabase((database) => database.get("links", id)),
   signingKey: async (id) => (await withDatabase((database) => database.get("signingKeys", id))) ?? undefined,
 
-  async update(id, step) {
+  async update(id, change) {
     const made = await withDatabase(async (database) => {
       const transaction = database.transaction(["links", "cards"], "readwrite");
       const [links, cards] = [transaction.objectStore("links"), transaction.objectStore("cards")];
       const before = await links.get(id);
       if (!before) return undefined;
-      const next = step(before);
+      const next = change(before);
       await Promise.all([
         links.put(next.link),
         ...next.added.map((card) => cards.put(card, [id, card.number])),
@@ -29,16 +29,13 @@ export const store: DeviceStore = {
   },
 };
 
-const cardKeys = (link: string, first = 0, last = Number.POSITIVE_INFINITY): IDBKeyRange =>
-  IDBKeyRange.bound([link, first], [link, last]);
-
 export function readLinks(): Promise<DeviceLink[]> {
   return withDatabase((database) => database.getAll("links"));
 }
 
 /** A link's open cards, the oldest first: all of them, or those numbered from `first` to `last`. */
-export function readCards(link: string, first?: number, last?: number): Promise<Card[]> {
-  return withDatabase((database) => database.getAll("cards", cardKeys(link, first, last)));
+export function readCards(link: string, first = 0, last = Number.POSITIVE_INFINITY): Promise<Card[]> {
+  return withDatabase((database) => database.getAll("cards", IDBKeyRange.bound([link, first], [link, last])));
 }
 
 export async function addLink({ signingKey, ...link }: NewLink): Promise<void> {
@@ -55,7 +52,7 @@ export async function deleteLink(id: string): Promise<void> {
     const transaction = database.transaction(["links", "cards", "steps", "signingKeys"], "readwrite");
     return Promise.all([
       transaction.objectStore("links").delete(id),
-      transaction.objectStore("cards").delete(cardKeys(id)),
+      transaction.objectStore("cards").delete(keysOf(id)),
       transaction.objectStore("steps").delete(keysOf(id)),
       transaction.objectStore("signingKeys").delete(id),
       transaction.done,

@@ -2,7 +2,7 @@ import { lastSteps, type RunSteps } from "../../shared/link/device/steps.ts";
 import { keysOf, withDatabase } from "./database.ts";
 
 /**
- * A run is stored twice, and each record is a true copy by itself. `last` is small, so it is quick to read and can be
+ * A run is stored twice, and either record can be shown without the other. `last` is small, so it is quick to read and can be
  * written as steps arrive. `all` is written when the person stops looking.
  */
 export type StepsPart = "last" | "all";
@@ -25,7 +25,7 @@ export async function writeSteps(link: string, run: string, part: StepsPart, cop
   });
 }
 
-/** Drops a link's steps but for those of the first few of these runs that have any. */
+/** Deletes the steps of every run of a link that is not in `runs`, and of any beyond the first `STORED_RUNS`. */
 export async function keepStepsOf(link: string, runs: string[]): Promise<void> {
   await withDatabase(async (database) => {
     const { store, done } = database.transaction("steps", "readwrite");

@@ -11,7 +11,7 @@ export interface Value<T> {
 const isHiddenPage = (): boolean => (globalThis as { document?: { hidden: boolean } }).document?.hidden === true;
 
 /** A transaction of one request, which the browser finishes even if the page is frozen right after it. */
-function atOnce(key: string, write?: { value: unknown }): Promise<unknown> {
+function singleRequest(key: string, write?: { value: unknown }): Promise<unknown> {
   return withDatabase(async (database) => {
     const transaction = database.transaction("values", write ? "readwrite" : "readonly");
     const request = write ? transaction.store.put?.(write.value, key) : transaction.store.get(key);
@@ -21,7 +21,7 @@ function atOnce(key: string, write?: { value: unknown }): Promise<unknown> {
 }
 
 export function storedValue<T>(key: string, initial: T): Value<T> {
-  const read = async (): Promise<T> => ((await atOnce(key)) as T | undefined) ?? initial;
+  const read = async (): Promise<T> => ((await singleRequest(key)) as T | undefined) ?? initial;
   let updating: Promise<unknown> = Promise.resolve();
 
   const inOneTransaction = (change: (value: T) => T): Promise<T> =>
@@ -37,7 +37,7 @@ export function storedValue<T>(key: string, initial: T): Value<T> {
   function inTwoTransactions(change: (value: T) => T): Promise<T> {
     const updated = updating.then(async () => {
       const value = change(await read());
-      await atOnce(key, { value });
+      await singleRequest(key, { value });
       return value;
     });
     updating = updated.catch(() => {});

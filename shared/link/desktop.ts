@@ -58,7 +58,7 @@ export interface DesktopLink extends LinkSecrets {
   subscription?: Subscription;
   push: PushHealth;
   quiet?: Quiet;
-  /** The first change after the state was last restored. What the device says of earlier ones may not hold here. */
+  /** The first change number since the state was restored from a backup. Earlier numbers may have been used twice. */
   restoredChange?: number;
   /** The state may be older than this device's removal, so it has no power until the person says to keep it. */
   unconfirmed?: boolean;

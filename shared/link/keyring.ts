@@ -9,7 +9,7 @@ interface EpochKeys extends Record<Direction, string> {
 
 /**
  * The keys of each epoch whose frames may still arrive, and of the next one, so that a device can open the first
- * frame of a new epoch. `chain` leads only forward.
+ * frame of a new epoch. `chain` derives later keys, and never earlier ones.
  */
 export interface Keyring {
   current: number;

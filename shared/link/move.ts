@@ -63,10 +63,10 @@ export async function followMove(
   const link = await store.link(id);
   const move = link && (await openMove(link, code));
   if (!move) return "unreadable";
-  const step = await store.update(id, (latest) => {
+  const changed = await store.update(id, (latest) => {
     if (move.number <= (latest.move?.number ?? 0)) return withoutCardChanges(latest);
     const moved = { ...latest, move, address: { ...latest.address, relay: move.relay } };
     return withoutCardChanges(withNote(moved, { type: "moved", number: move.number }, Date.now()));
   });
-  return step?.link.move?.number === move.number ? "followed" : "old";
+  return changed?.link.move?.number === move.number ? "followed" : "old";
 }

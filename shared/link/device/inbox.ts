@@ -33,8 +33,8 @@ export interface DeviceStore {
   link(id: string): Promise<DeviceLink | undefined>;
   /** It may be unreadable while the device is locked. */
   signingKey(id: string): Promise<CryptoKey | undefined>;
-  /** Reads the link, and stores what `step` makes of it, in one transaction. Nothing happens if the link is gone. */
-  update(id: string, step: (link: DeviceLink) => LinkChange): Promise<LinkChange | undefined>;
+  /** Reads the link, and stores what `change` makes of it, in one transaction. Nothing happens if the link is gone. */
+  update(id: string, change: (link: DeviceLink) => LinkChange): Promise<LinkChange | undefined>;
 }
 
 /** Has the person's passkey sign a challenge. Both arguments are base64url. */
@@ -63,10 +63,6 @@ export async function updateLink(
 ): Promise<DeviceLink | undefined> {
   const made = await store.update(id, (link) => withoutCardChanges(link.status === "removed" ? link : next(link)));
   return made?.link.status === "removed" ? undefined : made?.link;
-}
-
-async function change(store: DeviceStore, id: string, next: (link: DeviceLink) => DeviceLink): Promise<void> {
-  await store.update(id, (link) => withoutCardChanges(next(link)));
 }
 
 /** Gives nothing on a link that has no passkey. */
@@ -117,11 +113,11 @@ export async function receive(
   const latest = keyring;
   const isUnchanged = latest === stored.keyring && messages.every((message) => changesNothing(stored, message));
   if (isUnchanged) return { ...withoutCardChanges(stored), messages };
-  const step = await store.update(id, (link) => {
+  const changed = await store.update(id, (link) => {
     const isBehind = link.status !== "removed" && link.keyring.current < latest.current;
     return withMessages(isBehind ? { ...link, keyring: latest } : link, messages);
   });
-  return step && { ...step, messages };
+  return changed && { ...changed, messages };
 }
 
 /** Signs an answer to the very card that was shown, and keeps it until its outcome comes. */
@@ -154,8 +150,8 @@ export async function queueAnswer(
   }
 }
 
-export function queueNote(store: DeviceStore, id: string, note: Note): Promise<void> {
-  return change(store, id, (link) => withNote(link, note, Date.now()));
+export async function queueNote(store: DeviceStore, id: string, note: Note): Promise<void> {
+  await updateLink(store, id, (link) => withNote(link, note, Date.now()));
 }
 
 /** Records that the relay has stored the frame under this key, or with `problem`, why it would not. */
@@ -163,16 +159,19 @@ export async function recordReceipt(store: DeviceStore, id: string, key: string,
   if (key === SYNC_KEY || key === NOTES_KEY || key === WATCH_KEY) return;
   const mark = <Queued extends { id: string }>(queued: Queued): Queued =>
     queued.id === key ? { ...queued, sent: !problem, problem } : queued;
-  await change(store, id, (link) => ({ ...link, outbox: link.outbox.map(mark), orders: link.orders.map(mark) }));
+  await updateLink(store, id, (link) => ({ ...link, outbox: link.outbox.map(mark), orders: link.orders.map(mark) }));
 }
 
-export function dismissLateAnswer(store: DeviceStore, id: string, card: number): Promise<void> {
-  return change(store, id, (link) => ({ ...link, lateAnswers: link.lateAnswers.filter((late) => late.card !== card) }));
+/** It works on a removed link too, which keeps its late answers. */
+export async function dismissLateAnswer(store: DeviceStore, id: string, card: number): Promise<void> {
+  await store.update(id, (link) =>
+    withoutCardChanges({ ...link, lateAnswers: link.lateAnswers.filter((late) => late.card !== card) }),
+  );
 }
 
 /** A skipped card stays listed for as long as it waits. */
-export function dismissSkipped(store: DeviceStore, id: string): Promise<void> {
-  return change(store, id, (link) => ({ ...link, skipped: link.skipped.filter(({ card }) => card !== undefined) }));
+export async function dismissSkipped(store: DeviceStore, id: string): Promise<void> {
+  await updateLink(store, id, (link) => ({ ...link, skipped: link.skipped.filter(({ card }) => card !== undefined) }));
 }
 
 /** Says which end to update, if one is older than the other, and what was skipped because of it. */

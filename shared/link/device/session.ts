@@ -39,7 +39,7 @@ export interface SessionOptions {
   onError(error: unknown): void;
 }
 
-/** Keeps one link in step with its desktop for as long as the app is open. Changes show through the store. */
+/** Keeps one link in sync with its desktop for as long as the app is open. Changes show through the store. */
 export class Session {
   readonly #store: DeviceStore;
   readonly #id: string;
@@ -49,7 +49,7 @@ export class Session {
   #sent = new Set<string>();
   readonly #listeners = new Set<(event: SessionEvent) => void>();
   /** What was pending at the last flush, on any connection. */
-  #awaited = new Set<string>();
+  #pendingBefore = new Set<string>();
   #sentEpoch?: number;
   /** The queries that wait for a reply, by id. */
   readonly #queries = new Map<string, (reply: { reply?: unknown; problem?: string }) => void>();
@@ -144,7 +144,7 @@ export class Session {
   /** For when the app comes to the front or the network returns. */
   wake(): void {
     this.#mailbox.wake();
-    this.#tell({ type: "awake" });
+    this.#emit({ type: "awake" });
     this.#syncSoon();
   }
 
@@ -153,11 +153,11 @@ export class Session {
     clearTimeout(this.#resendTimer);
     clearTimeout(this.#syncTimer);
     for (const finish of this.#queries.values()) finish({ problem: "The link to the desktop was closed." });
-    this.#tell({ type: "closed" });
+    this.#emit({ type: "closed" });
     this.#mailbox.close();
   }
 
-  #tell(event: SessionEvent): void {
+  #emit(event: SessionEvent): void {
     for (const listener of this.#listeners) listener(event);
   }
 
@@ -181,11 +181,11 @@ export class Session {
 
   #reconnected(): void {
     // What a person is waiting to see is asked for first.
-    if (this.#ready && this.#desktopOnline) this.#tell({ type: "awake" });
-    this.#catchUp();
+    if (this.#ready && this.#desktopOnline) this.#emit({ type: "awake" });
+    this.#resendAndSync();
   }
 
-  #catchUp(): void {
+  #resendAndSync(): void {
     if (!this.#ready) return;
     this.#options.onConnection(this.#desktopOnline ? "online" : "noDesktop");
     this.#queue(async () => {
@@ -205,12 +205,12 @@ export class Session {
   }
 
   async #receive(): Promise<void> {
-    const step = await receive(this.#store, this.#id, this.#frames.splice(0));
-    if (!step) return;
+    const received = await receive(this.#store, this.#id, this.#frames.splice(0));
+    if (!received) return;
     if (!this.#hasOpenedFrame && this.#ready && this.#desktopOnline) this.#options.onConnection("online");
     this.#hasOpenedFrame = true;
-    for (const message of step.messages) {
-      this.#tell(message);
+    for (const message of received.messages) {
+      this.#emit(message);
       if (message.type === "catchUp") this.#syncSoon();
       if (message.type === "reply") this.#queries.get(message.query)?.(message);
       if (message.type === "update" && message.content.type !== "runs") this.#syncSoon();
@@ -235,9 +235,9 @@ export class Session {
 
     const isDone =
       link.outbox.length + link.notes.length === 0 && !link.orders.some(isOpenOrder) && link.status === "paired";
-    // An order can stay open for hours, and the long waits that it leads to are not for what is queued later.
-    const hasNew = [...this.#sent].some((name) => !this.#awaited.has(name));
-    this.#awaited = new Set(this.#sent);
+    // An order can stay open for hours and lengthen the wait between resends. Anything newly queued starts afresh.
+    const hasNew = [...this.#sent].some((name) => !this.#pendingBefore.has(name));
+    this.#pendingBefore = new Set(this.#sent);
     if (isDone || hasNew) {
       clearTimeout(this.#resendTimer);
       this.#resendTimer = undefined;
@@ -247,7 +247,7 @@ export class Session {
       // The relay may lie about its receipt: only a sealed message from the desktop ends the repeats.
       this.#resendTimer ??= setTimeout(() => {
         this.#resendMs = Math.min(this.#resendMs * 2, LAST_RESEND_MS);
-        this.#catchUp();
+        this.#resendAndSync();
       }, this.#resendMs);
     }
   }

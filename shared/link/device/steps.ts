@@ -6,7 +6,7 @@ export interface RunSteps extends Pick<StepsPage, "oldest" | "off" | "coverage" 
   /** Numbered from `first` on, with none missing. */
   steps: Step[];
   first: number;
-  /** Steps that came before an earlier one did. A page is cut by version, so it can leave a hole for the next to fill. */
+  /** Steps that arrived while an earlier one was still missing. Pages are cut by version, so they can leave gaps. */
   early: Step[];
   /** The copy has every change to its steps up to this version of the run. */
   version: number;

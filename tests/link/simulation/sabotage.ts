@@ -20,10 +20,11 @@ function wrap(owner, name, instead) {
   };
 }
 
-/** Changes what each device finds in its store whenever it takes a step. */
+/** Changes what each device finds in its store. */
 function tamperWithStore(change) {
   wrap(Person.prototype, "open", function (open) {
     wrap(this.store, "update", (update, id, step) => update(id, (link) => step({ ...link, ...change(link) })));
+    wrap(this.store, "link", (read, id) => read(id).then((link) => link && { ...link, ...change(link) }));
     open();
   });
 }
