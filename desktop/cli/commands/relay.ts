@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { setFlagsFromString } from "node:v8";
 import type { Command } from "commander";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
@@ -42,6 +43,8 @@ async function serve(options: Options): Promise<void> {
     );
   }
   const log = (line: string): void => console.log(`${new Date().toISOString()} ${line}`);
+  // Otherwise a burst of connections grows the heap's space for new objects by 30 MiB, which V8 is slow to give back.
+  setFlagsFromString("--semi-space-growth-factor=1");
   const { startRelay } = await import("../../../relay/node/index.ts");
   const relay = await startRelay({
     ...options,
