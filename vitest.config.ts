@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 import { BaseSequencer, type TestSpecification } from "vitest/node";
 import { quickTests } from "./tests/quick.ts";
 
-const longest = /cli.(package|journey)|daemon.crashes|link.simulation|relay.silence/;
+const longest = /(package|scenarios|upgrade|simulation|access|crashes|edits|silence|restless|follow|journey)\.test/;
 
 /** With no timings from an earlier run, vitest goes by file size, and could leave a long file to run alone at the end. */
 class LongestFirst extends BaseSequencer {

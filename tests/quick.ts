@@ -11,7 +11,6 @@ const slowFiles = [
   "relay/deploy.test.ts",
   "link/simulation.test.ts",
   "cards/consequences.test.ts",
-  "gate/bash.test.ts",
   "gate/cli.test.ts",
   "agents/acp/malformed.test.ts",
 ];

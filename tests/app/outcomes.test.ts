@@ -1,18 +1,20 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { openBrowser } from "../support/browser.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
 import { startLine } from "./line.ts";
-import { goTo, pairThrough, receipt, storedText, waitingAt } from "./paired.ts";
+import { goTo, pairThrough, receipt, sharedBrowser, storedText, waitingAt } from "./paired.ts";
 import { bugForm } from "./requests.ts";
+
+const shared = sharedBrowser();
 
 async function overBadLine() {
   const sandbox = scratch();
   const desktop = await startDesktop(sandbox);
-  const [phone, line] = await Promise.all([openBrowser(sandbox), startLine(sandbox, desktop.url)]);
+  const { phone } = shared;
+  const line = await startLine(sandbox, desktop.url);
   await pairThrough(phone, desktop, line.address);
   return { desktop, phone, line };
 }
@@ -21,7 +23,7 @@ async function withOwnRelay() {
   const sandbox = scratch();
   const relay = await startTestRelay(sandbox);
   const desktop = await startDesktop(sandbox, { words: ["--relay", relay.url], env: { SAYSO_RELAY_KEY: operatorKey } });
-  const phone = await openBrowser(sandbox);
+  const { phone } = shared;
   await phone.pair(desktop);
   return { sandbox, relay, desktop, phone };
 }
@@ -106,7 +108,7 @@ test("a grant allows only the waiting cards that it showed, and a Deny that came
 });
 
 test("two desktops with one name can be told apart, and one that may only be viewed offers no control", async () => {
-  const phone = await openBrowser(scratch());
+  const { phone } = shared;
   const [one, other] = await Promise.all([startDesktop(scratch()), startDesktop(scratch())]);
   await phone.pair(one);
   await phone.pair(other, { words: ["--may", "view"] });

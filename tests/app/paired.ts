@@ -45,6 +45,26 @@ export function sharedPair({ reloads = false, ...options } = {}) {
   return shared;
 }
 
+/**
+ * One browser for all the tests of a file, with a new tab for each. A test's own desktop has an address of its own, so
+ * the app that it serves starts unpaired and with nothing stored.
+ */
+export function sharedBrowser() {
+  const shared = { phone: undefined };
+  const sandbox = new Sandbox();
+  beforeAll(async () => {
+    shared.phone = await openBrowser(sandbox);
+  });
+  afterEach(async () => {
+    const { context, page } = shared.phone;
+    Object.assign(shared.phone, { page: await context.newPage(), appUrl: undefined, errors: [] });
+    await page.close();
+    await context.clearPermissions();
+  });
+  afterAll(() => sandbox.close());
+  return shared;
+}
+
 export const goTo = (phone, name) => phone.page.getByRole("link", { name }).first().click();
 
 /** What the app says became of the card that was last on the screen. */

@@ -10,20 +10,25 @@ import { pairPhone } from "../support/phone.ts";
 import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { scratch } from "../support/scratch.ts";
 import { startLine } from "./line.ts";
-import { enterCode, goTo, storedText, waitingAt } from "./paired.ts";
+import { enterCode, goTo, sharedBrowser, storedText, waitingAt } from "./paired.ts";
 import { question } from "./requests.ts";
 
 const iphone = {
   userAgent:
     "Mozilla/5.0 (iPhone; CPU iPhone OS 18_4 like Mac OS X) AppleWebKit/605.1.15 Version/18.4 Mobile Safari/604.1",
   permissions: ["clipboard-read", "clipboard-write"],
+  full: false,
 };
 const onIos = (standalone) => (context) =>
   context.addInitScript((value) => Object.defineProperty(navigator, "standalone", { value }), standalone);
 
+const shared = sharedBrowser();
+
+/** With `options`, the test gets a browser of its own. */
 async function start(options) {
   const sandbox = scratch();
-  return { sandbox, desktop: await startDesktop(sandbox), phone: await openBrowser(sandbox, options) };
+  const desktop = await startDesktop(sandbox);
+  return { sandbox, desktop, phone: options ? await openBrowser(sandbox, options) : shared.phone };
 }
 
 const devicesOf = async (desktop) => (await desktop.client.call("devices", {})).map(({ name }) => name);
@@ -77,12 +82,11 @@ test("a bad code, wrong digits, and a spent or lapsed link each say what is wron
   expect(await devicesOf(desktop)).toEqual([]);
 });
 
-test("a link that has paired this device says so, and a refused clipboard says what to do instead", async () => {
+test("a code pairs in lower case and with spaces, its link then says so, and a refused clipboard says what to do", async () => {
   const { sandbox, desktop, phone } = await start();
-  const { url, confirm } = await invite(sandbox);
-  await phone.page.goto(url);
-  await phone.tap("Pair");
-  await confirm(await phone.digits());
+  const { url, code, confirm } = await invite(sandbox);
+  await enterCode(phone, desktop.url, ` ${code.toLowerCase().replaceAll("-", " ")} `);
+  expect((await confirm(await phone.digits())).code).toBe(0);
   await phone.shows("Nothing waiting");
   await phone.reopen(url);
   await phone.shows("Already paired");
@@ -122,14 +126,6 @@ test("when one end cancels, reloads or is killed at the six digits, both ends sa
       .toBeTruthy();
   }
   expect(await devicesOf(desktop)).toEqual([]);
-});
-
-test("a code typed in lower case, with spaces for its dashes, pairs", async () => {
-  const { sandbox, desktop, phone } = await start();
-  const { code, confirm } = await invite(sandbox);
-  await enterCode(phone, desktop.url, ` ${code.toLowerCase().replaceAll("-", " ")} `);
-  expect((await confirm(await phone.digits())).code).toBe(0);
-  await phone.shows("Nothing waiting");
 });
 
 test("on iOS a link opened in Safari spends nothing, and the installed app pairs with the copied code", async () => {
@@ -267,9 +263,17 @@ test("the older pairing stands until a new one that demands a passkey has it", a
   await expect.poll(() => devicesOf(desktop)).toEqual(["Pocket"]);
 });
 
-test("a device that may only view reads the card and has no button to answer it", async () => {
-  const { desktop, phone } = await start();
+test("a device that may only view is offered no setting about answers, and reads a card with no button", async () => {
+  const { desktop, phone } = await start({ full: true });
   await phone.pair(desktop, { words: ["--may", "view"] });
+  await phone.shows("Know when an agent is waiting");
+  expect(await phone.page.getByText("Allow from a notification").count()).toBe(0);
+  await goTo(phone, "Settings");
+  await phone.tap("Unpair");
+  await phone.shows("will get no more cards");
+  expect(await phone.page.getByText(/An answer|Passkey/).count()).toBe(0);
+
+  await goTo(phone, "Inbox");
   const asking = desktop.ask("make all");
   await phone.shows("This device can only view");
   await phone.shows("make all");
@@ -280,17 +284,6 @@ test("a device that may only view reads the card and has no button to answer it"
   await goTo(phone, "Inbox");
   desktop.ask(question);
   for (const { text } of question.questions) await phone.shows(text);
-});
-
-test("a device that may only view is offered no setting about answers", async () => {
-  const { desktop, phone } = await start({ full: true });
-  await phone.pair(desktop, { words: ["--may", "view"] });
-  await phone.shows("Know when an agent is waiting");
-  expect(await phone.page.getByText("Allow from a notification").count()).toBe(0);
-  await goTo(phone, "Settings");
-  await phone.tap("Unpair");
-  await phone.shows("will get no more cards");
-  expect(await phone.page.getByText(/An answer|Passkey/).count()).toBe(0);
 });
 
 test("with a passkey demanded, Allow takes a verified person, a refusal says why, and a plain Deny needs none", async () => {

@@ -36,6 +36,9 @@ function ask(request) {
   return asked.at(-1);
 }
 
+/** The worker follows an answer until the agent has gone on, so the two are awaited together. */
+const decisionAfter = async (pressing, asking) => (await Promise.all([pressing, asking.resume()]))[1];
+
 const titles = async () => (await push.notifications()).map(({ title }) => title);
 
 /** Answers as `sayso inbox` would. */
@@ -152,8 +155,8 @@ test("a tap turns an open app to the card, without reloading it", async () => {
 
 test("Deny works from the notification, and leaves nothing showing", async () => {
   const asking = ask("echo deny-me");
-  await push.tap(await push.notification(/deny-me/), "deny");
-  expect(await asking.resume()).toEqual({ kind: "deny" });
+  const pressing = push.tap(await push.notification(/deny-me/), "deny");
+  expect(await decisionAfter(pressing, asking)).toEqual({ kind: "deny" });
   expect(await titles()).toEqual([]);
 });
 
@@ -183,8 +186,7 @@ test("Allow is on a notification only once it is turned on, and a press from bef
   const allowed = ask("make check");
   const whole = await push.notification(/make check/);
   expect(whole).toMatchObject({ body: "make check\nin ~/project", buttons: ["Deny", "Allow once"] });
-  await push.tap(whole, "allow");
-  expect(await allowed.resume()).toEqual({ kind: "allow" });
+  expect(await decisionAfter(push.tap(whole, "allow"), allowed)).toEqual({ kind: "allow" });
 
   const flagged = ask("git push --force");
   const warning = await push.notification(/git push/);

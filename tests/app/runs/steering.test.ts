@@ -111,8 +111,12 @@ test("a 12-megapixel photo arrives small, upright and with no metadata, four at 
   // The sensor's left side is red. The tag says that the camera was turned, so that side is the picture's top.
   const noise = { type: "gaussian", mean: 128, sigma: 60 };
   const red = { create: { width: 1000, height: 3000, channels: 3, background: "red" } };
-  const buffer = await sharp({ create: { width: 4000, height: 3000, channels: 3, background: "grey", noise } })
-    .composite([{ input: red, left: 0, top: 0 }])
+  const grain = { create: { width: 500, height: 500, channels: 3, background: "grey", noise } };
+  const buffer = await sharp({ create: { width: 4000, height: 3000, channels: 3, background: "grey" } })
+    .composite([
+      { input: grain, tile: true },
+      { input: red, left: 0, top: 0 },
+    ])
     .withMetadata({ orientation: 6 })
     .withExif({ IFD0: { Make: "SecretCam" }, IFD3: { GPSLatitudeRef: "N", GPSLatitude: "51/1 30/1 3230/100" } })
     .jpeg()
