@@ -34,7 +34,7 @@ export interface Disk {
   git(folder: string, words: string[]): string | undefined;
 }
 
-export function isWhole(path: string): boolean {
+export function isAbsolute(path: string): boolean {
   return /^(\/|[A-Za-z]:[\\/])/.test(path);
 }
 

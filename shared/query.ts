@@ -1,9 +1,20 @@
 import * as v from "valibot";
-import { FileChanges } from "./card.ts";
+import { Card, FileChanges } from "./card.ts";
 import { Changes, ChangesScope } from "./changes.ts";
-import { HistorySearch, PastRequest } from "./history.ts";
 import { Outcome } from "./outcome.ts";
 import { Step } from "./step.ts";
+
+/** Which lines of the history a device wants. `automatic` adds the calls that were decided with no card. */
+export const HistorySearch = v.strictObject({
+  before: v.optional(v.number()),
+  text: v.optional(v.pipe(v.string(), v.maxLength(200))),
+  automatic: v.optional(v.boolean()),
+});
+export type HistorySearch = v.InferOutput<typeof HistorySearch>;
+
+/** A settled request as its card showed it, with tokens masked. */
+export const PastRequest = v.pick(Card, ["body", "flags", "says", "asked"]);
+export type PastRequest = v.InferOutput<typeof PastRequest>;
 
 /** What a device can ask its desktop for. A query is never stored, so it needs both ends to be connected. */
 export const Query = v.variant("type", [

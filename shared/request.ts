@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import { Arguments } from "./arguments.ts";
 import { FieldValue } from "./form.ts";
 import { Mode } from "./mode.ts";
 import { Question, Reply } from "./question.ts";
+import { Arguments } from "./tool.ts";
 
 const Text = v.optional(v.string());
 const Switch = v.optional(v.boolean());

@@ -10,6 +10,14 @@ import { Call, type Decision, Request } from "./request.ts";
 import { type GrantView, RunReport, type RunView } from "./run.ts";
 import { type Step, StepReport } from "./step.ts";
 
+/** Where the daemon listens and keeps its state. All paths are absolute. */
+export interface Home {
+  folder: string;
+  socket: string;
+  config: string;
+  state: string;
+}
+
 /**
  * The daemon's socket speaks HTTP: `POST /v1/<method>` with a JSON body. The reply is 200 with the result as JSON, or
  * another status with `{"error": "<a sentence for the user>"}`.

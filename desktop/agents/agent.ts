@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import spawn from "cross-spawn";
-import type { Home } from "../../shared/home.ts";
 import type { NewTask, StartedTask } from "../../shared/order.ts";
+import type { Home } from "../../shared/socket.ts";
 
 /** One line of `sayso doctor`. A failure always says how to fix it. */
 export type Finding = { ok: true; text: string } | { ok: false; text: string; fix: string };

@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { applyEdits, type JSONPath, type ModificationOptions, modify } from "jsonc-parser";
 import { limits } from "../../shared/limits.ts";
 
-/** The text of a file that an agent names. A pipe or a device would hold the reader up for good, so it has none. */
+/** The text of a file that an agent names. A pipe or a device would hold the reader up forever, so it has none. */
 export function readText(path: string): string | undefined {
   try {
     const entry = statSync(path);

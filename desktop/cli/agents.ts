@@ -1,4 +1,4 @@
-import type { Home } from "../../shared/home.ts";
+import type { Home } from "../../shared/socket.ts";
 import type { Agent } from "../agents/agent.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";

@@ -1,4 +1,4 @@
-import type { Home } from "../../shared/home.ts";
+import type { Home } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
 import { type Config, parseConfig, withSetting } from "../gate/config.ts";
 import { editConfigText, readConfigText } from "../workspace/config-file.ts";

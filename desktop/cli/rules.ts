@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { allAgents } from "../../shared/agents.ts";
-import type { Home } from "../../shared/home.ts";
+import type { Home } from "../../shared/socket.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
 import { lastingGrants } from "../daemon/grants.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { join, resolve } from "node:path";
 import envPaths from "env-paths";
-import type { Home } from "../../shared/home.ts";
+import type { Home } from "../../shared/socket.ts";
 import { SaysoError } from "./error.ts";
 
 /** The most that a Unix socket's address holds on macOS. Node silently cuts a longer one short. */

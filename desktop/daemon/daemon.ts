@@ -1,6 +1,5 @@
-import type { Home } from "../../shared/home.ts";
 import type { MailboxOptions } from "../../shared/mailbox/connection.ts";
-import type { Handlers } from "../../shared/socket.ts";
+import type { Handlers, Home } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
 import { Activity } from "./activity/activity.ts";
 import { RunChanges } from "./changes.ts";

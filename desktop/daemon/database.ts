@@ -2,7 +2,7 @@ import { EventEmitter } from "node:events";
 import { accessSync, chmodSync, closeSync, constants, mkdirSync, openSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Sqlite from "libsql";
-import type { Home } from "../../shared/home.ts";
+import type { Home } from "../../shared/socket.ts";
 import { attempt } from "../workspace/files.ts";
 import { migrations } from "./schema.ts";
 import { explainStorageError } from "./storage-errors.ts";

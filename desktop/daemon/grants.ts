@@ -1,9 +1,9 @@
 import { randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { existsSync } from "node:fs";
-import type { Home } from "../../shared/home.ts";
 import type { Outcome } from "../../shared/outcome.ts";
 import type { GrantView } from "../../shared/run.ts";
+import type { Home } from "../../shared/socket.ts";
 import { alsoCovering, describeRule, type Grant, type GrantOffer, type Rule, replaces } from "../gate/index.ts";
 import type { ConfigFile } from "./config.ts";
 import { type Database, withDatabase } from "./database.ts";

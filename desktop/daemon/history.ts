@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
-import type { HistorySearch, PastRequest } from "../../shared/history.ts";
 import { limits } from "../../shared/limits.ts";
 import type { Outcome } from "../../shared/outcome.ts";
+import type { HistorySearch, PastRequest } from "../../shared/query.ts";
 import type { Database } from "./database.ts";
 import type { RequestState } from "./requests/state.ts";
 import { maskSecrets } from "./secrets.ts";

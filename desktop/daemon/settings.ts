@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import type { Home } from "../../shared/home.ts";
+import type { Home } from "../../shared/socket.ts";
 import { withDatabase } from "./database.ts";
 import { Table } from "./table.ts";
 

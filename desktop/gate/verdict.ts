@@ -15,7 +15,7 @@ export interface Context {
   grants: readonly Grant[];
   place: Place;
   /** Each verdict looks at the disk afresh, and then sees no later change. */
-  disk: { glance(): Disk };
+  disk: { snapshot(): Disk };
   /** The `makes` of the calls that this session was allowed. */
   made?: readonly string[];
   /** The child that asks, after its ancestors. */

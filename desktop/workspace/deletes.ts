@@ -43,12 +43,12 @@ export function countDeletes(flags: readonly RaisedFlag[], budget: Budget = disk
     const folder = attempt(() => opendirSync(path, { bufferSize: 256 }));
     if (!folder) return false;
     try {
-      let isWhole = true;
+      let isComplete = true;
       for (;;) {
         const entry = attempt(() => folder.readSync());
-        if (entry === null) return isWhole;
+        if (entry === null) return isComplete;
         if (!entry || entriesLeft <= 0) return false;
-        isWhole = walk(`${path.replace(/\/$/, "")}/${entry.name}`, entry.isDirectory(), files) && isWhole;
+        isComplete = walk(`${path.replace(/\/$/, "")}/${entry.name}`, entry.isDirectory(), files) && isComplete;
       }
     } finally {
       folder.closeSync();

@@ -15,7 +15,7 @@ export interface WorkspaceDisk extends Disk {
   /** A file's text. There is none if it is missing, binary, too large or not a regular file. */
   text(path: string): string | undefined;
   /** A view for one piece of work, such as a verdict. It looks at no path twice, so it sees no later change. */
-  glance(): WorkspaceDisk;
+  snapshot(): WorkspaceDisk;
 }
 
 function remembered<Found>(look: (path: string) => Found): (path: string) => Found {
@@ -76,7 +76,7 @@ export function diskWithin(budget: Budget): WorkspaceDisk {
     realPath: (path, cwd) => new PathResolver(budget).real(path, cwd),
     git: gitSync,
     isIgnored: (path, workspace) => gitSync(workspace, ["check-ignore", "--quiet", "--", path]) !== undefined,
-    glance() {
+    snapshot() {
       const paths = new PathResolver(budget);
       const { list, folders } = listings(remembered(entries));
       const realPath: Disk["realPath"] = (path, cwd) => paths.real(path, cwd);
@@ -99,7 +99,7 @@ const MAX_GIT_COMMANDS = 12;
 export async function withoutBlockingOnGit<Result>(
   source: WorkspaceDisk,
   workspace: string,
-  work: (disk: { glance(): Disk }) => Result,
+  work: (disk: { snapshot(): Disk }) => Result,
 ): Promise<Result> {
   const ignored = new Map<string, boolean>();
   const outputs = new Map<string, string | undefined>();
@@ -117,7 +117,7 @@ export async function withoutBlockingOnGit<Result>(
         return outputs.get(key);
       },
     };
-    const result = work({ glance: () => ({ ...source.glance(), ...answers }) });
+    const result = work({ snapshot: () => ({ ...source.snapshot(), ...answers }) });
     if (newPaths.size + newCommands.size === 0 || round > MAX_GIT_ROUNDS) return result;
     const found = newPaths.size > 0 ? await ignoredPaths([...newPaths], workspace) : undefined;
     for (const path of newPaths) ignored.set(path, found?.has(path) ?? false);
@@ -127,7 +127,7 @@ export async function withoutBlockingOnGit<Result>(
 
 /** Changes if the content or the real path of one of the files does. */
 export function stampFiles(paths: string[], cwd: string, source = disk): string {
-  const { realPath, fingerprint } = source.glance();
+  const { realPath, fingerprint } = source.snapshot();
   const reals = paths.map((path) => realPath(path, cwd));
   return fingerprintOf(JSON.stringify(reals.map((real) => [real, fingerprint(real)])));
 }

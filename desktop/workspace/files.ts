@@ -23,7 +23,7 @@ export function fingerprintOf(content: string | Buffer): string {
 
 /**
  * The one way to read a file that an agent or a user controls. It throws for a pipe, a device or a file over the limit,
- * any of which could hold the reader for good.
+ * any of which could hold the reader forever.
  */
 export function readRegularFile(path: string, maxBytes = MAX_FILE_BYTES): Buffer {
   const checked = (stats: Stats): number => {

@@ -113,7 +113,7 @@ async function withoutFilters(folder: string): Promise<Settings | undefined> {
 function commandOf([name = "", ...words]: string[], patterns = false): { words: string[]; runsFilters: boolean } {
   if (!Object.hasOwn(commands, name)) throw new Error(`Sayso does not run git ${name}.`);
   const { options, runsFilters } = commands[name as keyof typeof commands];
-  // check-ignore refuses the option, and takes whole paths literally anyway.
+  // check-ignore refuses the option, and takes absolute paths literally anyway.
   const literal = patterns || name === "check-ignore" ? [] : ["--literal-pathspecs"];
   return { words: [...literal, name, ...options, ...words], runsFilters };
 }
@@ -142,7 +142,7 @@ export function splitNames(output: string): string[] {
   return output.split("\0").slice(0, -1);
 }
 
-/** Those of the whole paths that git ignores and tracks nothing under. */
+/** Those of the absolute paths that git ignores and tracks nothing under. */
 export async function ignoredPaths(paths: string[], workspace: string): Promise<Set<string>> {
   const input = paths.map((path) => `${path}\0`).join("");
   return new Set(splitNames((await git(workspace, ["check-ignore", "-z", "--stdin"], { input })) ?? ""));

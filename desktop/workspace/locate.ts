@@ -2,8 +2,8 @@ import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { settingsPaths } from "../../shared/agents.ts";
-import type { Home } from "../../shared/home.ts";
 import { type Disk, nameOf, type Place, parentOf } from "../../shared/place.ts";
+import type { Home } from "../../shared/socket.ts";
 import { disk } from "./disk.ts";
 import { attempt, readRegularFile } from "./files.ts";
 
@@ -45,14 +45,14 @@ function repository(workspace: string, { realPath }: Disk): Pick<Place, "project
 
 /** Finds the workspace and project of a folder, from git's files alone. */
 export function locate(folder: string, home: Pick<Home, "folder">): Place {
-  const glance = disk.glance();
-  const { realPath } = glance;
+  const snapshot = disk.snapshot();
+  const { realPath } = snapshot;
   const cwd = realPath(folder, process.cwd());
   const userHome = realPath(homedir(), cwd);
   const found = workingTree(cwd);
   // A repository of dotfiles must not make the whole home the workspace of every folder in it.
   const tree = found === userHome && cwd !== userHome ? undefined : found;
-  const { project, branch } = tree ? repository(tree, glance) : { project: cwd, branch: undefined };
+  const { project, branch } = tree ? repository(tree, snapshot) : { project: cwd, branch: undefined };
   const saysoHome = realPath(home.folder, cwd);
   const homes = settingsPaths(process.env, userHome).map((path) => realPath(path, userHome));
   const files = [`${saysoHome}/config.json`, ...homes.flatMap(linksIn)];

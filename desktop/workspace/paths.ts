@@ -23,7 +23,7 @@ function typeOf(path: string, name: string): PathNode["type"] {
     const stats = lstatSync(path, { throwIfNoEntry: false });
     return !stats ? "missing" : stats.isSymbolicLink() ? "link" : stats.isDirectory() ? "folder" : "file";
   } catch (error) {
-    // Through links, a program can reach a folder whose whole path is too long for us to look at.
+    // Through links, a program can reach a folder whose absolute path is too long for us to look at.
     const isName = Buffer.byteLength(name) <= MAX_NAME_BYTES;
     return isName && (error as NodeJS.ErrnoException).code === "ENAMETOOLONG" ? "tooLong" : "missing";
   }

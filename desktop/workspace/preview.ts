@@ -38,7 +38,7 @@ function deletedLink({ type, path }: Change, cwd: string, { realPath }: Workspac
 
 /** One effect for each file. A later change to a file starts from the result of the earlier ones. */
 function effectsOf(changes: Change[], cwd: string, source: WorkspaceDisk): FileEffect[] {
-  const view = source.glance();
+  const view = source.snapshot();
   const effects: FileEffect[] = [];
   const byPath = new Map<string, FileEffect>();
   const movedAway = new Set<string>();

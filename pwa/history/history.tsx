@@ -1,9 +1,9 @@
 import type { VNode } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import type { HistorySearch } from "../../shared/history.ts";
 import { limits } from "../../shared/limits.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { Outcome } from "../../shared/outcome.ts";
+import type { HistorySearch } from "../../shared/query.ts";
 import { messageOf } from "../../shared/text.ts";
 import { Button } from "../parts/button.tsx";
 import { BackLink } from "../parts/link.tsx";

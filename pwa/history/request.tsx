@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import type { PastRequest } from "../../shared/history.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import type { PastRequest } from "../../shared/query.ts";
 import { CallBody } from "../cards/call-body.tsx";
 import { Markdown } from "../parts/markdown.tsx";
 import { Prose, Quote, Url } from "../parts/panel.tsx";

@@ -123,18 +123,18 @@ function Output({ link, run, step }: Props<Call>): VNode {
 
 function CallDetails(props: Props<Call> & { progress: Progress }): VNode {
   const { link, step, progress } = props;
-  const [isWhole, setWhole] = useState(false);
+  const [isExpanded, setExpanded] = useState(false);
   const { excerpt, outputLines = 0, decided } = step;
   const moreLines = outputLines - (excerpt?.split("\n").length ?? 0);
   const hasRun = progress === "succeeded" || (progress === "failed" && step.exit !== undefined);
   const decision = decided ? describeOutcome(decided, link.id) : hasRun && "Allowed without asking";
   return (
     <>
-      {excerpt && !isWhole ? <pre class="code">{shown(excerpt)}</pre> : outputLines > 0 && <Output {...props} />}
+      {excerpt && !isExpanded ? <pre class="code">{shown(excerpt)}</pre> : outputLines > 0 && <Output {...props} />}
       <div class="step-foot">
         <span>{dotted(decision, step.outputHidden && "Its output is not stored, since it reads credentials")}</span>
-        {excerpt && !isWhole && (moreLines > 0 || excerpt.length >= 600) && (
-          <button type="button" class="text-button" aria-expanded="false" onClick={() => setWhole(true)}>
+        {excerpt && !isExpanded && (moreLines > 0 || excerpt.length >= 600) && (
+          <button type="button" class="text-button" aria-expanded="false" onClick={() => setExpanded(true)}>
             {moreLines > 0 ? counted(moreLines, "more line") : "All the output"}
           </button>
         )}

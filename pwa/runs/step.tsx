@@ -20,12 +20,12 @@ interface ShortenedProps {
 }
 
 export function Shortened({ text, length, draw }: ShortenedProps): VNode {
-  const [isWhole, setWhole] = useState(false);
-  if (isWhole || text.length < length * 1.2) return <>{draw(text)}</>;
+  const [isExpanded, setExpanded] = useState(false);
+  if (isExpanded || text.length < length * 1.2) return <>{draw(text)}</>;
   return (
     <>
       {draw(`${text.slice(0, length).replace(/\s\S{0,80}$/, "")} …`)}
-      <button type="button" class="text-button" aria-expanded="false" onClick={() => setWhole(true)}>
+      <button type="button" class="text-button" aria-expanded="false" onClick={() => setExpanded(true)}>
         Show all
       </button>
     </>

@@ -23,7 +23,7 @@ const place = {
 
 /** The disk as it would be if `root` were `/`, so that nothing else on this machine bears on the result. */
 function diskUnder(root) {
-  const real = disk.glance();
+  const real = disk.snapshot();
   const answers = new Map();
   const once = (key, ask) => (answers.has(key) ? answers : answers.set(key, ask())).get(key);
   const rooted = {
@@ -37,7 +37,7 @@ function diskUnder(root) {
     isIgnored: (path, workspace) => once(path, () => real.isIgnored(root + path, root + workspace)),
     git: (folder, words) => once(`${folder} ${words}`, () => real.git(root + folder, words)),
   };
-  return { glance: () => rooted };
+  return { snapshot: () => rooted };
 }
 
 /** Makes the recorded tree a repository, on a branch other than its default. */

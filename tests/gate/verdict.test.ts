@@ -233,7 +233,7 @@ describe("flags", () => {
     expect(flags.map(({ label }) => label)).toContain("Unknown folder");
   });
 
-  test("a whole path is still known after a move to an unknown folder", () => {
+  test("an absolute path is still known after a move to an unknown folder", () => {
     expect(gate.judge(`cd "$X" && rm -r ${sandbox.project}/src`).flags[0].targets).toEqual([`${sandbox.project}/src`]);
   });
 

@@ -10,7 +10,7 @@ export const screens = {
   tablet: { viewport: { width: 1180, height: 820 }, hasTouch: true },
 };
 
-/** The whole path of the first program of this name on the PATH. */
+/** The absolute path of the first program of this name on the PATH. */
 export function findProgram(...names) {
   for (const folder of (process.env.PATH ?? "").split(delimiter)) {
     for (const name of names) {

@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { Arguments } from "../../../shared/arguments.ts";
 import type { Change, Request } from "../../../shared/request.ts";
-import { serverIn } from "../../../shared/tool.ts";
+import { Arguments, serverIn } from "../../../shared/tool.ts";
 import { patchedPaths, read, unseenChanges } from "../payload.ts";
 import { detailsOf, type ToolCall } from "./messages.ts";
 

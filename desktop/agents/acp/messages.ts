@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { Arguments } from "../../../shared/arguments.ts";
+import { Arguments } from "../../../shared/tool.ts";
 import { read } from "../payload.ts";
 
 // The parts of ACP version 1 that Sayso reads. An absent field and a null one mean the same.

@@ -1,5 +1,5 @@
-import { Arguments } from "../../../shared/arguments.ts";
 import { isCall } from "../../../shared/request.ts";
+import { Arguments } from "../../../shared/tool.ts";
 import { read } from "../payload.ts";
 import { deskOnly } from "./call.ts";
 import type { ToolCall } from "./messages.ts";

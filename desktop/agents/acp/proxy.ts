@@ -89,7 +89,9 @@ export async function proxy(client: Caller, program: string, words: string[]): P
   const output = pipeline(agent.stdout, toEditor, process.stdout, { end: false }).catch(() => {});
   const [code, signal] = await once(agent, "exit").catch((error) => {
     const cause = error.code === "ENOENT" ? "it is not on the PATH that the editor gave" : messageOf(error);
-    throw new SaysoError(`Could not start ${program}: ${cause}. Name it by its whole path in the editor's settings.`);
+    throw new SaysoError(
+      `Could not start ${program}: ${cause}. Name it by its absolute path in the editor's settings.`,
+    );
   });
   await Promise.race([output, sleep(LAST_OUTPUT_MS)]);
   await conversation.end();

@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import * as v from "valibot";
 import { settingsPaths } from "../../../shared/agents.ts";
-import { Arguments } from "../../../shared/arguments.ts";
 import type { Decision } from "../../../shared/request.ts";
 import type { RunReport } from "../../../shared/run.ts";
+import { Arguments } from "../../../shared/tool.ts";
 import type { Caller } from "../../client/caller.ts";
 import type { MessageOrder } from "../../client/orders.ts";
 import { stopsTurn } from "../core/prompt.ts";

@@ -1,4 +1,4 @@
-import { Arguments } from "../../../shared/arguments.ts";
+import { Arguments } from "../../../shared/tool.ts";
 import type { MessageOrder } from "../../client/orders.ts";
 import type { WaitingPrompt } from "../core/prompt.ts";
 import type { AttachedRun } from "../core/run.ts";

@@ -1,4 +1,4 @@
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { SaysoError } from "../../client/error.ts";
 import { type Agent, type Finding, installedVersion } from "../agent.ts";
 import { checkProgram, checkSettings } from "./obstacles.ts";

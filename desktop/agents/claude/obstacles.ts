@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import spawn from "cross-spawn";
 import { parse } from "jsonc-parser";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { type Finding, installedVersion } from "../agent.ts";
 import { readText } from "../file.ts";

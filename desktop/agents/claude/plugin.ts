@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, rmdirSync, rmSync } from "node:f
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { agents, settingsFolder } from "../../../shared/agents.ts";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { readText, replaceFile } from "../file.ts";

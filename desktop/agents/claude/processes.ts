@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse } from "jsonc-parser";
 import * as v from "valibot";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { Client } from "../../client/client.ts";
 import { AttachedRun } from "../core/run.ts";
 import { readText } from "../file.ts";

@@ -1,8 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
-import { Arguments } from "../../../shared/arguments.ts";
 import type { Decision } from "../../../shared/request.ts";
-import { mcpTool } from "../../../shared/tool.ts";
+import { Arguments, mcpTool } from "../../../shared/tool.ts";
 import { mustRead } from "../payload.ts";
 import { type Context, deskNotice, type TerminalPrompt, Text } from "./messages.ts";
 import type { Response } from "./methods.ts";

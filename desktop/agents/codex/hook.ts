@@ -2,9 +2,9 @@
 // never allows anything: when it prints nothing, Codex goes on by its own settings.
 import { json } from "node:stream/consumers";
 import * as v from "valibot";
-import { Arguments } from "../../../shared/arguments.ts";
 import type { Call } from "../../../shared/request.ts";
 import { messageOf } from "../../../shared/text.ts";
+import { Arguments } from "../../../shared/tool.ts";
 import { Client } from "../../client/client.ts";
 import { findHome } from "../../client/home.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";

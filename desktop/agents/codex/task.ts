@@ -1,8 +1,8 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import * as v from "valibot";
-import type { Home } from "../../../shared/home.ts";
 import type { NewTask, StartedTask } from "../../../shared/order.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { mustRead } from "../payload.ts";

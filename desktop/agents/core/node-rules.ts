@@ -1,4 +1,4 @@
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { readConfigText } from "../../workspace/config-file.ts";
 import { locate } from "../../workspace/locate.ts";
 import { RuleCheck, type RuleSource } from "./rules.ts";

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { readFile, rm, rmdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import type { Home } from "../../../shared/home.ts";
 import type { StartedTask } from "../../../shared/order.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { type Agent, type Finding, installedVersion } from "../agent.ts";

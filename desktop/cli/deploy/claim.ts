@@ -3,7 +3,7 @@
 import { createHmac, randomBytes } from "node:crypto";
 import { EventEmitter } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { counted, messageOf } from "../../../shared/text.ts";
 import { readSettings, saveSettings, type TemporaryDeployment } from "../../daemon/settings.ts";
 import { withHosting } from "../hosting.ts";

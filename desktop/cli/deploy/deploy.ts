@@ -1,4 +1,4 @@
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { SaysoError } from "../../client/error.ts";
 import { readSettings, saveSettings, type TemporaryDeployment } from "../../daemon/settings.ts";
 import { newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";

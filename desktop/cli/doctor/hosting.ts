@@ -1,6 +1,5 @@
-import type { Home } from "../../../shared/home.ts";
 import { isQuickTunnel } from "../../../shared/link/move.ts";
-import type { Status } from "../../../shared/socket.ts";
+import type { Home, Status } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import type { Finding } from "../../agents/agent.ts";
 import { readSettings, type Settings } from "../../daemon/settings.ts";

@@ -1,7 +1,6 @@
 import { version } from "../../../package.json";
 import type { DeviceView } from "../../../shared/device.ts";
-import type { Home } from "../../../shared/home.ts";
-import type { Status } from "../../../shared/socket.ts";
+import type { Home, Status } from "../../../shared/socket.ts";
 import { messageOf, quoteWords } from "../../../shared/text.ts";
 import type { Agent, Finding } from "../../agents/agent.ts";
 import { Client } from "../../client/client.ts";

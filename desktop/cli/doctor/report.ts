@@ -1,7 +1,6 @@
 import { homedir, hostname, release } from "node:os";
 import { version } from "../../../package.json";
-import type { Home } from "../../../shared/home.ts";
-import type { Status } from "../../../shared/socket.ts";
+import type { Home, Status } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { isLoopback } from "../../../shared/url.ts";
 import type { Finding } from "../../agents/agent.ts";

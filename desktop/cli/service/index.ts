@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { installed } from "../installed.ts";

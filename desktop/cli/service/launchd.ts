@@ -1,7 +1,7 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { messageOf, quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { control, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";

@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { delimiter, dirname } from "node:path";
 import { promisify } from "node:util";
 import { settingsVariables } from "../../../shared/agents.ts";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { SaysoError } from "../../client/error.ts";
 import { installed } from "../installed.ts";
 

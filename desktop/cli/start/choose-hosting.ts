@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { readAddress } from "../../../shared/url.ts";
 import { readSettings, type Settings } from "../../daemon/settings.ts";

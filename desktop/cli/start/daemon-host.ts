@@ -1,6 +1,6 @@
 import { version } from "../../../package.json";
-import type { Home } from "../../../shared/home.ts";
 import type { NewTask } from "../../../shared/order.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { type RunningDaemon, startDaemon } from "../../daemon/index.ts";
 import { loadAgents } from "../agents.ts";
 import { keepAwake } from "./awake.ts";

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import type { DeviceView } from "../../../shared/device.ts";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
@@ -68,7 +68,7 @@ async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<De
   }
 }
 
-/** A real card, through the whole path, for a command that does no harm. */
+/** A real card, sent all the way to the device, for a command that does no harm. */
 async function sendFirstCard(client: Client, device: DeviceView): Promise<void> {
   say(`Paired with ${device.name}.\n\nA first card is on its way to it. Tap Allow once.`);
   const script = new ScriptRun("Sayso", "This is a test card, from no agent.", client);

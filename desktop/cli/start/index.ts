@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { findHome } from "../../client/home.ts";
 import { claimHome } from "../../daemon/database.ts";

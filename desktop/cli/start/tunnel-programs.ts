@@ -15,7 +15,7 @@ export interface Tunnel {
   dnsDelayMs: number;
   /** A line that the user must act on before the tunnel opens. */
   asks?: RegExp;
-  /** A line that means that the address is gone for good, though the program keeps trying. */
+  /** A line that means that the address is permanently gone, though the program keeps trying. */
   lost?: RegExp;
   lasts: boolean;
   howToInstall(): string;

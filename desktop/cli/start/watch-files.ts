@@ -1,6 +1,6 @@
 import { readFileSync, statSync, unwatchFile, watchFile } from "node:fs";
 import { readFile } from "node:fs/promises";
-import type { Home } from "../../../shared/home.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { installed } from "../installed.ts";
 import { printError } from "../terminal/output.ts";
 

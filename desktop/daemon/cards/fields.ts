@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { Arguments } from "../../../shared/arguments.ts";
 import { type Field, FieldValue, fieldProblem } from "../../../shared/form.ts";
+import { Arguments } from "../../../shared/tool.ts";
 import { attempt } from "../../workspace/files.ts";
 
 const Text = v.optional(v.string());

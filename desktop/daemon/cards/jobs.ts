@@ -78,7 +78,12 @@ function finalOf({ verdict, by, reason, grants }: Verdict): FinalVerdict | undef
 
 function promptVerdict({ gated, mode, request }: Situation): FinalVerdict | undefined {
   if (!gated || mode !== "dontAsk" || request.kind === "notice") return undefined;
-  return { verdict: "deny", by: "mode", reason: "The run is in dontAsk mode, which never waits.", grants: [] };
+  return {
+    verdict: "deny",
+    by: "mode",
+    reason: "The run is in dontAsk mode, which denies whatever would need approval.",
+    grants: [],
+  };
 }
 
 /** Judges a request, and drafts its card if it needs one. `isRenewal` is for a card that replaces another. */

@@ -94,7 +94,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
     return this.status(device, sent.id) as OrderStatus;
   }
 
-  /** Refuses an order for good, so that it cannot be taken later. */
+  /** Refuses an order permanently, so that it cannot be taken later. */
   refuse(id: string, device: Device, reason: string, state: "refused" | "unconfirmed" = "refused"): OrderStatus {
     return this.status(device, id) ?? statusOf(this.#save({ id, device, state, reason, at: Date.now() }));
   }

@@ -1,8 +1,8 @@
 import { createHash } from "node:crypto";
-import type { Home } from "../../../shared/home.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { FolderOffer, NewTask, StartedTask } from "../../../shared/order.ts";
 import { isWithin } from "../../../shared/place.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import type { Config } from "../../gate/config.ts";
 import { configPath } from "../../workspace/config-file.ts";

@@ -57,7 +57,7 @@ export class Judge {
   async assess(asked: RunRequest, withGrants: boolean, isRenewal: boolean): ReturnType<typeof assess> {
     const assessed = await this.#upToDate(asked, withGrants, (situation) => assess(situation, isRenewal));
     if ("final" in assessed) return assessed;
-    // A grant or a rule is kept for good, so none is offered that would keep a token.
+    // A grant or a rule is stored as it is, so none is offered that would keep a token.
     const choices = assessed.draft.choices.filter(
       ({ grant, rules }) => !hasSecret(grant?.covering ?? rules, asked.run.secrets),
     );

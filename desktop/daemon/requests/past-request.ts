@@ -1,5 +1,5 @@
 import type { Body, FileDiff } from "../../../shared/card.ts";
-import type { PastRequest } from "../../../shared/history.ts";
+import type { PastRequest } from "../../../shared/query.ts";
 import { secretName } from "../cards/line.ts";
 import { isLargerThan } from "../cards/size.ts";
 import { MASK, maskValue } from "../secrets.ts";

@@ -1,8 +1,8 @@
 import { EventEmitter } from "node:events";
-import type { Home } from "../../../shared/home.ts";
 import { limits } from "../../../shared/limits.ts";
 import type { Mode } from "../../../shared/mode.ts";
 import type { RunReport, RunView } from "../../../shared/run.ts";
+import type { Home } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { attempt, disk, locate } from "../../workspace/index.ts";
 import type { ConfigFile } from "../config.ts";

@@ -1,4 +1,4 @@
-import { isWhole, isWithin, nameOf } from "../../../shared/place.ts";
+import { isAbsolute, isWithin, nameOf } from "../../../shared/place.ts";
 import { type FileUsage, fileUsages, programFolders, temporaryFolders, type Use } from "../programs/files.ts";
 import { folderOptions, subcommandDepth } from "../programs/syntax.ts";
 import { under } from "../shell/folders.ts";
@@ -91,7 +91,7 @@ function record(named: PathWord[], trace: Trace, recursive = false, notesLinks =
   const accesses = pathsAmong(named, view).flatMap(({ word, use }) =>
     pathsFor(word, trace).map((path): FileAccess => {
       const real = use === "deletes" ? realEntry(under(folder, path), view) : view.real(under(folder, path));
-      const inUnknownFolder = !trace.isFolderKnown && !isWhole(path) && path[0] !== "~";
+      const inUnknownFolder = !trace.isFolderKnown && !isAbsolute(path) && path[0] !== "~";
       const guessed = inUnknownFolder || (!word.known && /[$`…{]/.test(word.text));
       const isLink = notesLinks && real !== realEntry(under(folder, path), view);
       const detours = use === "deletes" ? detoursOf(under(folder, path), real, view) : undefined;
@@ -192,7 +192,7 @@ function traceLaunch(launch: Launch, trace: Trace): void {
   for (const { value } of [...moves].slice(0, MOST_FOLDER_OPTIONS)) {
     if (!value) continue;
     trace.folder = under(trace.folder, pathOf(value));
-    trace.isFolderKnown = value.known && (trace.isFolderKnown || isWhole(value.text) || !!value.home);
+    trace.isFolderKnown = value.known && (trace.isFolderKnown || isAbsolute(value.text) || !!value.home);
   }
   if (moves.size > MOST_FOLDER_OPTIONS) trace.isFolderKnown = false;
   effects.launchFolders.push(trace.isFolderKnown ? view.real(trace.folder) : undefined);

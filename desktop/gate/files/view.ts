@@ -24,7 +24,7 @@ export class DiskView {
   constructor({ place, disk, made = [] }: Pick<Context, "place" | "disk" | "made">, cwd?: string) {
     this.place = place;
     this.#made = made;
-    this.disk = disk.glance();
+    this.disk = disk.snapshot();
     this.cwd = cwd === undefined ? place.cwd : this.disk.realPath(cwd, place.cwd);
   }
 

@@ -1,4 +1,4 @@
-import { isWhole } from "../../../shared/place.ts";
+import { isAbsolute } from "../../../shared/place.ts";
 import { familyGroups } from "../programs/syntax.ts";
 import { coversTool, type Rule } from "../rules/rule.ts";
 import type { Part } from "../shell/part.ts";
@@ -46,14 +46,14 @@ function overlapsWith(held: Permission, other: Permission): boolean {
   if (held.type === "family") return other.type === "command" && commandsOf(other).families.includes(held.name);
   if (held.type !== "all") return false;
   if (held.of === "command") return other.type === "family" || commandsOf(other).parts.length > 0;
-  return (other.type === "file" || other.type === "folder") && other.use === "edit" && !isWhole(other.path);
+  return (other.type === "file" || other.type === "folder") && other.use === "edit" && !isAbsolute(other.path);
 }
 
 /** The tools that an Allow rule can name to cover a permission that does not name one itself. */
 function usualTools(permission: Permission): string[] {
   if (permission.type === "host") return ["WebFetch"];
   if ("path" in permission)
-    return isWhole(permission.path) ? [] : permission.use === "edit" ? ["Edit", "Write"] : ["Read"];
+    return isAbsolute(permission.path) ? [] : permission.use === "edit" ? ["Edit", "Write"] : ["Read"];
   if (permission.type === "all") return permission.of === "edit" ? ["Edit", "Write"] : ["Bash"];
   return permission.type === "family" || commandsOf(permission).parts.length ? ["Bash"] : [];
 }

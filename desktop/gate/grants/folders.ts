@@ -1,4 +1,4 @@
-import { isWhole, isWithin, nameOf, parentOf } from "../../../shared/place.ts";
+import { isAbsolute, isWithin, nameOf, parentOf } from "../../../shared/place.ts";
 import type { DiskView } from "../files/view.ts";
 import * as files from "../programs/files.ts";
 import type { Permission } from "./permission.ts";
@@ -28,7 +28,7 @@ function isGrantable(folder: string, use: PathPermission["use"], view: DiskView)
  * or else the nearest.
  */
 export function foldersFor({ type, use, path }: PathPermission, view: DiskView): string[] {
-  if (!isWhole(path)) {
+  if (!isAbsolute(path)) {
     const names = path === "." ? [] : path.split("/").slice(0, type === "file" ? -1 : undefined);
     return names.map((_, index) => names.slice(0, names.length - index).join("/"));
   }

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Scope } from "../../../shared/mode.ts";
-import { isWhole } from "../../../shared/place.ts";
+import { isAbsolute } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import { quoteWords } from "../../../shared/text.ts";
 import { type Evaluation, isAllowed, verdictFor } from "../evaluate.ts";
@@ -170,7 +170,7 @@ export function offersOn(operations: Operation[], evaluation: Evaluation, verdic
     if (!permissions.length || permissions.length > MOST_IN_A_GRANT || permissions.some(isTooWide)) continue;
     const covering: Covering = { permissions, ...(call.leavesSandbox && { leavesSandbox: true }) };
     const covers = describe(permissions, context.place) + (call.leavesSandbox ? ", outside the sandbox too" : "");
-    const isOutside = permissions.some((each) => "path" in each && isWhole(each.path));
+    const isOutside = permissions.some((each) => "path" in each && isAbsolute(each.path));
     for (const scope of scopes.filter((each) => isScopeAllowed(policy, each) && (each === "session" || !isOutside))) {
       const grants = [{ id: "", scope, covering }, ...context.grants];
       if (offers.has(scope + covers) || !isAllowed(operations, { ...evaluation, context: { ...context, grants } }))

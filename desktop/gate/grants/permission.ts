@@ -1,5 +1,5 @@
 import type { Scope } from "../../../shared/mode.ts";
-import { isWhole, isWithin, type Place, shownPath } from "../../../shared/place.ts";
+import { isAbsolute, isWithin, type Place, shownPath } from "../../../shared/place.ts";
 import { oneLine, quoteWords } from "../../../shared/text.ts";
 
 /**
@@ -119,7 +119,7 @@ function phraseOf(permission: Permission, place: Place): [string, string] {
     case "file":
       return [permission.use === "edit" ? "edits to" : "reading", shown(permission.path)];
     case "folder": {
-      const edits = isWhole(permission.path) ? "working in" : "edits to files under";
+      const edits = isAbsolute(permission.path) ? "working in" : "edits to files under";
       return [permission.use === "edit" ? edits : "reading files under", `${shown(permission.path)}/`];
     }
     case "push":

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { isWhole } from "../../../shared/place.ts";
+import { isAbsolute } from "../../../shared/place.ts";
 import { hasHidden } from "../../../shared/text.ts";
 import { fileUsages } from "../programs/files.ts";
 import { subcommandDepth } from "../programs/syntax.ts";
@@ -63,7 +63,7 @@ const Tool = v.pipe(
 
 const Project = v.pipe(
   Text,
-  v.check(isWhole, "must be the absolute path of a project's folder"),
+  v.check(isAbsolute, "must be the absolute path of a project's folder"),
   v.transform((path) => (/^[A-Za-z]:/.test(path) ? path.replaceAll("\\", "/") : path).replace(/(?<=.)\/+$/, "")),
 );
 

@@ -1,4 +1,4 @@
-import { isWhole } from "../../../shared/place.ts";
+import { isAbsolute } from "../../../shared/place.ts";
 import { pathOf, type Word } from "./word.ts";
 
 const MOST_FOLDERS = 8;
@@ -30,7 +30,7 @@ export function afterwards({ passed, failed }: Flow): Folders {
 }
 
 export function under(folder: string, path: string): string {
-  return isWhole(path) || path.startsWith("~") ? path : `${folder}/${path}`;
+  return isAbsolute(path) || path.startsWith("~") ? path : `${folder}/${path}`;
 }
 
 /** `cd link/..` goes back to where it began, although the system would take that path to the target's parent. */
@@ -46,7 +46,7 @@ function folded(path: string): string {
 export function changeFolder(from: Folders, target: Word | undefined, isFolder?: (path: string) => boolean): Flow {
   const path = target ? pathOf(target) : "~";
   const certain = !target || ((target.known || target.home) && !target.glob && path !== "-");
-  const starts = isWhole(path) || path.startsWith("~") ? ["."] : from;
+  const starts = isAbsolute(path) || path.startsWith("~") ? ["."] : from;
   if (!certain || !starts || starts.some((start) => start.length + path.length > LONGEST_FOLDER)) {
     return { passed: undefined, failed: from };
   }

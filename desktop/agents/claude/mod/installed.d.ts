@@ -1,4 +1,4 @@
-import type { Home } from "../../../../shared/home.ts";
+import type { Home } from "../../../../shared/socket.ts";
 
 /** `sayso attach claude` writes this module beside the bundle. */
 export const home: Home;

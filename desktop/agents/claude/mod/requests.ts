@@ -1,7 +1,6 @@
 import * as v from "valibot";
-import { argumentsWith } from "../../../../shared/arguments.ts";
 import { type Call, isCall, type Request } from "../../../../shared/request.ts";
-import { serverIn } from "../../../../shared/tool.ts";
+import { argumentsWith, serverIn } from "../../../../shared/tool.ts";
 import { payloadProblem } from "../../payload.ts";
 import type { Check, Input, PermissionEvent } from "./api.ts";
 

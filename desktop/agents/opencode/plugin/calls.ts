@@ -1,8 +1,7 @@
 import { resolve } from "node:path";
 import * as v from "valibot";
-import { Arguments } from "../../../../shared/arguments.ts";
 import type { Call } from "../../../../shared/request.ts";
-import { mcpTool } from "../../../../shared/tool.ts";
+import { Arguments, mcpTool } from "../../../../shared/tool.ts";
 import { patchedPaths, read, unseenChanges } from "../../payload.ts";
 import { mcpPrefix } from "../permissions.ts";
 import { changesOf } from "./changes.ts";

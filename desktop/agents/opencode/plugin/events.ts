@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { Arguments } from "../../../../shared/arguments.ts";
+import { Arguments } from "../../../../shared/tool.ts";
 import { read } from "../../payload.ts";
 import { PermissionRule } from "../permissions.ts";
 

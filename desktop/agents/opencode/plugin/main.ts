@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Home } from "../../../../shared/home.ts";
+import type { Home } from "../../../../shared/socket.ts";
 import { Client } from "../../../client/client.ts";
 import { nodeRuleCheck } from "../../core/node-rules.ts";
 import { mustRead, read } from "../../payload.ts";
