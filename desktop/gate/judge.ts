@@ -45,7 +45,7 @@ function commandsOf({ part, folders, accesses }: Operation): ParsedCommand[] {
   }));
 }
 
-function makesOf(operations: Operation[], view: DiskView): string[] {
+function newTemporaryPaths(operations: Operation[], view: DiskView): string[] {
   const written = operations
     .flatMap(({ accesses }) => accesses)
     .filter(({ use, guessed }) => !guessed && (use === "writes" || use === "unknown"));
@@ -83,7 +83,7 @@ function verdictOn(operations: Operation[], evaluation: Evaluation): Verdict {
       return part ? { text: part.text, verdict, by, reason } : [];
     }),
     commands: operations.flatMap(commandsOf),
-    makes: makesOf(operations, evaluation.view),
+    newTemporaryPaths: newTemporaryPaths(operations, evaluation.view),
     deskOnly: (verdict === "ask" && deskOnly) || undefined,
   };
 }

@@ -16,8 +16,8 @@ export interface Context {
   place: Place;
   /** Each verdict looks at the disk afresh, and then sees no later change. */
   disk: { snapshot(): Disk };
-  /** The `makes` of the calls that this session was allowed. */
-  made?: readonly string[];
+  /** The temporary paths that this run's allowed calls created. */
+  ownTemporaryPaths?: readonly string[];
   /** The child that asks, after its ancestors. */
   lineage?: readonly Child[];
   /** In a gated run, a file's fingerprint when the run last read or wrote it. */
@@ -57,7 +57,7 @@ export interface Verdict extends PartVerdict {
   /** Every program that a command starts, in order, also through wrappers. */
   commands: ParsedCommand[];
   /** The temporary paths that the call would create. The run may later delete these with no red flag. */
-  makes: string[];
+  newTemporaryPaths: string[];
   /** Why a device gets no Allow. */
   deskOnly?: string;
 }

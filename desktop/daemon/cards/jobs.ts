@@ -147,7 +147,7 @@ async function flagKinds(disk: WorkspaceDisk, situation: Situation): Promise<Fla
 /** The temporary paths that a call would create. */
 async function pathsMade(disk: WorkspaceDisk, situation: Situation): Promise<string[]> {
   const { request } = situation;
-  return isCall(request) ? (await judgeCall(disk, situation, request)).makes : [];
+  return isCall(request) ? (await judgeCall(disk, situation, request)).newTemporaryPaths : [];
 }
 
 /** What a gated run will know of files once this call has been allowed. */

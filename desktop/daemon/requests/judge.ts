@@ -180,7 +180,7 @@ export class Judge {
       mode: this.#runs.mode(run),
       gated: gated !== undefined,
       grants: withGrants ? this.#grants.of(run) : [],
-      made: run.made,
+      ownTemporaryPaths: run.made,
       reads: paths && this.#reads.find(sessionOf(run), paths),
       modeBeforePlan: gated?.before,
       modeBeforePlanOrder: run.progress.planOrder?.from,

@@ -15,15 +15,18 @@ export class DiskView {
   /** The call's own folder. */
   readonly cwd: string;
   readonly #reals = new Map<string, string>();
-  readonly #made: readonly string[];
+  readonly #ownTemporaryPaths: readonly string[];
   readonly #searched = new Set<string>();
   #searchLeft = MOST_SEARCHED_ENTRIES;
   #entriesLeft = MOST_GLOB_ENTRIES;
   #links?: { name: string; target: string }[];
 
-  constructor({ place, disk, made = [] }: Pick<Context, "place" | "disk" | "made">, cwd?: string) {
+  constructor(
+    { place, disk, ownTemporaryPaths = [] }: Pick<Context, "place" | "disk" | "ownTemporaryPaths">,
+    cwd?: string,
+  ) {
     this.place = place;
-    this.#made = made;
+    this.#ownTemporaryPaths = ownTemporaryPaths;
     this.disk = disk.snapshot();
     this.cwd = cwd === undefined ? place.cwd : this.disk.realPath(cwd, place.cwd);
   }
@@ -138,9 +141,11 @@ export class DiskView {
     return !isKept && (real.match(temporaryFolders)?.[0] ?? real) !== real;
   }
 
-  /** Whether a temporary path holds nothing but what this run made: the run created it, or nothing is there yet. */
+  /** Whether a temporary path is safe to delete: this run created it, or nothing is there yet. */
   isScratch(real: string): boolean {
-    return this.isTemporary(real) && (!this.disk.kind(real) || this.#made.some((path) => isWithin(real, path)));
+    return (
+      this.isTemporary(real) && (!this.disk.kind(real) || this.#ownTemporaryPaths.some((path) => isWithin(real, path)))
+    );
   }
 
   /** The first missing name on the way to a temporary path, which is what writing to that path would create. */
