@@ -6,7 +6,7 @@ import { counted, messageOf, oneLine } from "../../shared/text.ts";
 import { LineCounts } from "../cards/diff.tsx";
 import { Problem, Prose } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
-import { waiting } from "../state/desktops.ts";
+import { openCardsOf } from "../state/desktops.ts";
 import { loadOutput } from "../state/steps.ts";
 import { type Call, describeFold, type Fold, type StepOf } from "./fold.ts";
 import { Elapsed, isCurrent, type RunProps, took } from "./status.tsx";
@@ -36,10 +36,8 @@ const verbs: Partial<Record<Call["type"], string>> = { read: "Read", search: "Se
 /** Whether the call waits for a card, or for this device's answer to reach the desktop. */
 function isWaiting({ link, run, step }: Props<Call>): boolean {
   if (step.decided) return false;
-  if (run.state === "needsYou" && link.outbox.some(({ line }) => line === oneLine(step.line))) return true;
-  return waiting.value.some(
-    ({ link: id, card }) =>
-      id === link.id &&
+  return openCardsOf(link.id).some(
+    (card) =>
       card.run.id === run.id &&
       card.run.child === step.child &&
       (card.body.kind === "command" ? oneLine(card.body.command) === oneLine(step.line) : card.body.kind === step.type),

@@ -55,6 +55,11 @@ export const waiting = computed(() =>
     .sort((a, b) => a.card.raisedAt - b.card.raisedAt || a.number - b.number),
 );
 
+/** A desktop's cards that have no outcome yet, those with an answer on its way included. */
+export function openCardsOf(id: string): Card[] {
+  return [...(desktops.value.find(({ link }) => link.id === id)?.cards.values() ?? [])].map(({ card }) => card);
+}
+
 export const keyOf = ({ link, number }: CardRef): string => `${link}/${number}`;
 export const linkOf = (id: string): DeviceLink | undefined => links.value.find((link) => link.id === id);
 
