@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { isOpenOrder } from "../../shared/link/device/link.ts";
 import { Enrol } from "../cards/frame.tsx";
-import { PreviousCardLine } from "../inbox/status.tsx";
+import { PreviousCardLine, previousStatus } from "../inbox/status.tsx";
 import { Button, GuardedButton } from "../parts/button.tsx";
 import { Link } from "../parts/link.tsx";
 import { Problem, Quote } from "../parts/panel.tsx";
@@ -68,9 +68,11 @@ export function RunFooter({ onSent, ...props }: RunProps & { onSent(): void }): 
       </GuardedButton>
     );
   const mayStop = mayGive(props, "stop");
+  // Once the turn is over, it is no news that the run went on after its last card.
+  const isOldNews = run.state === "finished" && previousStatus()?.tone === "resumed";
   return (
     <div class="composer">
-      <PreviousCardLine />
+      {!isOldNews && <PreviousCardLine />}
       <WaitingCards {...props} />
       {lacksPasskey(link) && <Enrol link={link} />}
       <Problem text={stopping.problem} />

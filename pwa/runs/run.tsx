@@ -44,17 +44,11 @@ function Heading({ link, run }: RunProps): VNode {
       <h1 ref={title} tabIndex={-1} class="clamp">
         {shown(run.title)}
       </h1>
-      <p class="label">
-        {dotted(
-          run.project,
-          run.branch,
-          agentOn(link, run.agent),
-          run.context !== undefined && `context ${Math.round(run.context)}%`,
-        )}
-      </p>
+      <p class="label">{dotted(run.project, run.branch, agentOn(link, run.agent))}</p>
       <p class="run-facts">
         <StatePill link={link} run={run} />
         <Tests tests={run.tests} />
+        {run.context !== undefined && <span>context {Math.round(run.context)}%</span>}
         {usage && <span>{shown(usage)}</span>}
         {isMuted(link, run.id) && <span>Muted</span>}
       </p>
