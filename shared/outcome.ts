@@ -64,6 +64,10 @@ export function keptOnDevice(outcomes: Outcome[]): Outcome[] {
   return outcomes.filter((outcome) => room[isAutoDenial(outcome) ? "autoDenials" : "others"]-- > 0);
 }
 
+/** Why a device's answer is not the one in this outcome. It follows "Your answer". */
+export const whyNotApplied = ({ action }: Outcome): string =>
+  action === "replaced" ? "was not applied" : "came too late";
+
 /** The action and who decided it: "Allowed here", "Denied at the desk". `link` is the reader's own, on a device. */
 export function describeOutcome(outcome: Pick<Outcome, "action" | "by" | "device">, link?: string): string {
   const action = outcome.action.charAt(0).toUpperCase() + outcome.action.slice(1);

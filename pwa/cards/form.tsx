@@ -46,6 +46,16 @@ function read(field: Field, typed: Typed, isPartial: boolean): Reading {
   return typed && field.format === "date-time" ? readTime(field, typed) : readTyped(field, typed);
 }
 
+/** For a problem that has no `.field` around it. Send scrolls to the first `.field` with a problem. */
+function StandaloneProblem({ text }: { text?: string }): VNode | null {
+  if (!text) return null;
+  return (
+    <div class="field">
+      <Problem text={text} />
+    </div>
+  );
+}
+
 interface ControlProps {
   field: Field;
   typed: Typed;
@@ -58,7 +68,12 @@ function Control({ field, typed, problem, onChange }: ControlProps): VNode {
   const { title, description, type, required, options = [] } = field;
   const label = required ? title : `${title} (optional)`;
   if (type === "checkbox") {
-    return <Option label={title} description={description} checked={typed === true} onChange={onChange} />;
+    return (
+      <>
+        <Option label={title} description={description} checked={typed === true} onChange={onChange} />
+        <StandaloneProblem text={problem} />
+      </>
+    );
   }
   if (type !== "select" && type !== "multiselect") {
     const isCount = type === "integer" && (field.min ?? -1) >= 0;
@@ -161,11 +176,7 @@ export function FormCard({ answering, body }: CardProps<"form">): VNode {
           )}
         </div>
       ))}
-      {problemOf() && (
-        <div class="field">
-          <Problem text={problemOf()} />
-        </div>
-      )}
+      <StandaloneProblem text={problemOf()} />
     </Frame>
   );
 }

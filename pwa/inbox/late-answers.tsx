@@ -2,7 +2,7 @@ import type { VNode } from "preact";
 import { choiceNames } from "../../shared/choice-names.ts";
 import { dismissLateAnswer } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink, LateAnswer } from "../../shared/link/device/link.ts";
-import { describeOutcome } from "../../shared/outcome.ts";
+import { describeOutcome, whyNotApplied } from "../../shared/outcome.ts";
 import { GuardedButton } from "../parts/button.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
@@ -13,9 +13,8 @@ function LateAnswerNotice({ link, late }: { link: DeviceLink; late: LateAnswer }
   const { card, line, choice, outcome } = late;
   const isYes = choice === "allow" || choice === "grant" || choice === "approve";
   const wentAhead = !isYes && (outcome.action === "allowed" || outcome.action === "approved");
-  const why = outcome.action === "replaced" ? "was not applied" : "came too late";
   return (
-    <Notice tone={wentAhead ? "danger" : "warning"} title={`Your “${choiceNames[choice]}” ${why}`}>
+    <Notice tone={wentAhead ? "danger" : "warning"} title={`Your “${choiceNames[choice]}” ${whyNotApplied(outcome)}`}>
       <p class="code">{shown(line)}</p>
       <p>{dotted(describeOutcome(outcome, link.id))}</p>
       <p class="label">{dotted(outcome.project, link.desktop.name)}</p>

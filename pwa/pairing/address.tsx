@@ -62,12 +62,12 @@ const entering = signal<string>();
 
 function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
   const isOpen = entering.value === id;
-  const setOpen = (open: boolean): void => {
-    entering.value = open ? id : undefined;
-  };
   const [text, setText] = useState("");
   const task = useTask();
-  const [cameraProblem, setCameraProblem] = useState<string>();
+  const setOpen = (open: boolean): void => {
+    entering.value = open ? id : undefined;
+    task.setProblem(undefined);
+  };
   const follow = (code: string): Promise<void> => task.run(() => followCode(code).then(() => setOpen(false)));
   return (
     <Notice title={`${desktop.name} may have a new address`}>
@@ -75,13 +75,13 @@ function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
         If so, this app switches to it when the next notification arrives. To switch now, run{" "}
         <code>sayso devices address</code> at the desk.
       </p>
-      {isOpen && !cameraProblem && !task.problem && <Scanner onRead={follow} onFail={setCameraProblem} />}
+      {isOpen && !task.isBusy && !task.problem && <Scanner onRead={follow} onFail={task.setProblem} />}
       {isOpen && <TextField label="Or paste the code" type="code" value={text} onChange={setText} />}
-      <Problem text={task.problem ?? cameraProblem} />
+      <Problem text={task.problem} />
       {isOpen && text ? (
         <Button onPress={() => follow(text)}>Use this address</Button>
       ) : (
-        <Button onPress={() => task.run(async () => setOpen(!isOpen))}>{isOpen ? "Cancel" : "Scan new address"}</Button>
+        <Button onPress={() => setOpen(!isOpen)}>{isOpen ? "Cancel" : "Scan new address"}</Button>
       )}
     </Notice>
   );

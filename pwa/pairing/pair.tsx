@@ -92,7 +92,7 @@ export function PairScreen(): VNode {
   useEffect(() => {
     const abort = (event?: Event): void => attempt.current?.abort(event?.type);
     addEventListener("pagehide", abort);
-    if (sessionStorage.getItem(UNDER_WAY) && !opened) task.run(() => Promise.reject(new Error(INTERRUPTED)));
+    if (sessionStorage.getItem(UNDER_WAY) && !opened) task.setProblem(INTERRUPTED);
     sessionStorage.removeItem(UNDER_WAY);
     return () => {
       removeEventListener("pagehide", abort);
@@ -122,9 +122,13 @@ export function PairScreen(): VNode {
         setDigits(undefined);
       }
     });
-  const endScan = (work: () => void): void => {
+  const onScanned = (link: string): void => {
     setScanning(false);
-    task.run(async () => work());
+    task.run(async () => setText(invitationCode(readInvitation(link))));
+  };
+  const onCameraFailed = (problem: string): void => {
+    setScanning(false);
+    task.setProblem(problem);
   };
 
   if (pairedLink?.status === "paired") return <LastStep link={pairedLink} />;
@@ -143,16 +147,7 @@ export function PairScreen(): VNode {
     <>
       <Screen title="Pair with a desktop" lead={lead} above={<Brand />}>
         {pairedLinks.value.length === 0 && <Notices />}
-        {isScanning && (
-          <Scanner
-            onRead={(link) => endScan(() => setText(invitationCode(readInvitation(link))))}
-            onFail={(problem) =>
-              endScan(() => {
-                throw new Error(problem);
-              })
-            }
-          />
-        )}
+        {isScanning && <Scanner onRead={onScanned} onFail={onCameraFailed} />}
         {!opened && (
           <div class="buttons">
             <Button onPress={() => setScanning(!isScanning)}>{isScanning ? "Close camera" : "Scan QR code"}</Button>

@@ -22,9 +22,9 @@ export function Scanner({ onRead, onFail }: Props): VNode {
       });
       return camera;
     };
-    const opening = rearCamera(player).then(scan, () =>
-      onFail("The camera did not open. Allow it for this site, or paste or type the code."),
-    );
+    const opening = rearCamera(player).then(scan, () => {
+      if (!isClosed) onFail("The camera did not open. Allow it for this site, or paste or type the code.");
+    });
     return () => {
       isClosed = true;
       stopLoop?.();

@@ -7,11 +7,13 @@ export interface Task {
   /** Why the last try failed, as a sentence for the person. */
   problem?: string;
   run(work: () => Promise<unknown>): Promise<void>;
+  /** Shows a problem that did not come from `run`, or clears the last one. */
+  setProblem(problem?: string): void;
 }
 
 /** Tracks the asynchronous work that a tap starts: whether it is running, and why it failed. */
 export function useTask(): Task {
-  const [state, setState] = useState<Omit<Task, "run">>({ isBusy: false });
+  const [state, setState] = useState<Pick<Task, "isBusy" | "problem">>({ isBusy: false });
   useUnsaved(state.isBusy);
   const run: Task["run"] = async (work) => {
     if (state.isBusy) return;
@@ -23,5 +25,5 @@ export function useTask(): Task {
       setState({ isBusy: false, problem: messageOf(error) });
     }
   };
-  return { ...state, run };
+  return { ...state, run, setProblem: (problem) => setState((before) => ({ ...before, problem })) };
 }

@@ -2,7 +2,7 @@ import type { Card } from "../../shared/card.ts";
 import type { Consequence } from "../../shared/changes.ts";
 import type { DeviceLink, LateAnswer, QueuedAnswer } from "../../shared/link/device/link.ts";
 import { type Headline, type Push, plainWords } from "../../shared/link/push.ts";
-import { describeOutcome } from "../../shared/outcome.ts";
+import { describeOutcome, whyNotApplied } from "../../shared/outcome.ts";
 import { counted, oneLine } from "../../shared/text.ts";
 import { type Subject, waitingCount } from "../push/displayed.ts";
 import type { PushSettings } from "../push/subscription.ts";
@@ -151,7 +151,7 @@ export function forQueued(
 /** For an answer that did not win. It makes a sound, since what was refused may have run. */
 export function forLate(recipient: Recipient, { card, choice, outcome }: Omit<LateAnswer, "line">): Content {
   const { link, settings } = recipient;
-  const late = `Your ${answerName(choice)} came too late`;
+  const late = `Your ${answerName(choice)} ${whyNotApplied(outcome)}`;
   const details = `${oneLine(describeOutcome(outcome, link.id))}\n${oneLine(outcome.line)}`;
   return {
     title: titled(recipient, late),

@@ -229,6 +229,16 @@ test.each([
   expect(await asking.resume()).toEqual({ kind: "accept", values });
 });
 
+test("a form says so when a checkbox must be ticked", async () => {
+  const { ask, phone } = shared;
+  const asking = ask(requests.form({ terms: { type: "boolean", title: "Terms", const: true } }, ["terms"]));
+  await phone.tap("Send");
+  await phone.shows("Terms does not fit");
+  await phone.page.getByLabel("Terms").check();
+  await phone.tap("Send");
+  expect((await asking.resume()).values).toEqual({ terms: true });
+});
+
 test("a link shows its real host, opens only on a tap, and Done settles it", async () => {
   const { ask, phone, desktop } = shared;
   const url = `http://auth.example.com@localhost:${desktop.port}/icon.svg`;

@@ -140,7 +140,7 @@ test("a second, different answer to a card is refused aloud while the first is q
   const card = await phone.card();
   phone.close();
   await phone.answer(card, "allow");
-  await expect(phone.answer(card, "deny")).rejects.toThrow("already given this another answer (allow)");
+  await expect(phone.answer(card, "deny")).rejects.toThrow("already answered “Allow once”");
 });
 
 test("Always deny writes a rule, and the next call is auto-denied on the phone with its reason", async () => {

@@ -148,6 +148,11 @@ test("an answer with no outcome says which it was, and which end is missing", ()
   });
 });
 
+test("an answer to a card that was replaced is not called late", () => {
+  const outcome = { ...allowedAtDesk, action: "replaced", by: "run" };
+  expect(forLate(recipient(), { ...denial, outcome }).title).toBe("Your Deny was not applied · studio");
+});
+
 test("with details hidden, what became of an answer names neither the request nor the desktop", () => {
   const hiding = recipient({ settings: { hideDetails: true } });
   for (const { title, body } of [

@@ -109,6 +109,10 @@ test("with push off, the desk shows a code, and the app takes only the newest on
   expect((await doctor(sandbox)).stdout).toMatch(/✗ .* has not yet followed.*\n.*sayso devices address/);
   const second = await code();
   await phone.tap("Scan new address");
+  await phone.shows("The camera did not open");
+  await phone.tap("Cancel");
+  await phone.page.getByText("The camera did not open").waitFor({ state: "detached" });
+  await phone.tap("Scan new address");
   await enter(second.replace(/(?<=^.{60})./, (letter) => (letter === "A" ? "B" : "A")));
   await phone.shows("That code is for another device");
   await enter(second.replace(/.{80}/g, "$& "));

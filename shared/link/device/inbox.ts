@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { type Answer, answerProblem, isBareDenial } from "../../answer.ts";
 import type { Card } from "../../card.ts";
+import { choiceNames } from "../../choice-names.ts";
 import { MUTED_RUNS, type Quiet } from "../../device.ts";
 import { type Bytes, fromJson, randomId, SIGNATURE_BYTES, sign, toJson } from "../bytes.ts";
 import { epochOf } from "../frame.ts";
@@ -146,7 +147,7 @@ export async function queueAnswer(
   if (!first) throw new Error("Another card that this grant would allow has just been answered. Choose again.");
   if (first.card !== card.number) throw new Error(`You have already allowed this, with a grant on “${first.line}”.`);
   if (first.choice !== queued.choice) {
-    throw new Error(`You have already given this another answer (${first.choice}), which is queued and stands.`);
+    throw new Error(`You have already answered “${choiceNames[first.choice]}”. That is queued, and cannot be changed.`);
   }
 }
 
