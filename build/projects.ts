@@ -3,7 +3,7 @@ import { readdirSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 
 export const root: string = join(import.meta.dirname, "..");
-export const sourceFolders: string[] = ["shared", "desktop", "pwa", "relay", "build"];
+const sourceFolders = ["shared", "desktop", "pwa", "relay", "build"];
 /** Holds a hash of the sources that dist/ was built from. Only a whole production build writes it. */
 export const hashFile: string = join(root, "dist", "sources.sha256");
 

@@ -4,7 +4,7 @@ import { FormEntry, fieldProblem } from "./form.ts";
 import { limits } from "./limits.ts";
 import { Reply, replyProblem } from "./question.ts";
 
-/** All that a person can say to a card. It is strict, so an answer with a mode, a rule or an input is refused whole. */
+/** All that a person can say to a card. It is strict, so an answer with a mode, a rule or an input is refused. */
 export const Answer = v.strictObject({
   choice: v.string(),
   text: v.optional(v.string()),
@@ -15,7 +15,7 @@ export const Answer = v.strictObject({
 });
 export type Answer = v.InferOutput<typeof Answer>;
 
-const textTaken: Partial<Record<Choice["kind"], "optional" | "required">> = {
+const textRules: Partial<Record<Choice["kind"], "optional" | "required">> = {
   deny: "optional",
   denyAndStop: "optional",
   denyAlways: "optional",
@@ -54,8 +54,8 @@ export function answerProblem(card: Card, answer: Answer): string | undefined {
   const choice = card.choices.find(({ id }) => id === answer.choice);
   if (!choice) return "That choice was not offered.";
   if (textBytes(answer) > limits.answerTextBytes) return "The text is over the limit of 256 KiB.";
-  if (answer.text !== undefined && !textTaken[choice.kind]) return "That choice takes no text.";
-  if (textTaken[choice.kind] === "required" && !answer.text?.trim()) return "The text is empty.";
+  if (answer.text !== undefined && !textRules[choice.kind]) return "That choice takes no text.";
+  if (textRules[choice.kind] === "required" && !answer.text?.trim()) return "The text is empty.";
   if (answer.also && choice.kind !== "grant") return "Only a grant can allow other cards.";
   if (choice.kind === "send") return sendProblem(card, answer);
   return answer.replies || answer.entries ? "That choice takes no values." : undefined;

@@ -38,7 +38,7 @@ export const Hunk = v.object({ oldStart: v.number(), newStart: v.number(), lines
 export type Hunk = v.InferOutput<typeof Hunk>;
 
 export const FileDiff = v.object({
-  /** The real path: relative inside the workspace, and whole outside it. */
+  /** The real path: relative inside the workspace, and absolute outside it. */
   path: v.string(),
   /** The path that the agent named, when a symbolic link makes it differ. */
   via: Text,
@@ -118,7 +118,7 @@ export const Card = v.object({
   /** The desktop counts its cards, so that it can say in a few bytes which are open. */
   number: v.number(),
   raisedAt: v.number(),
-  /** The request in one short line, for a list row or a notification. It may be cut, so it never stands by an Allow. */
+  /** The request in one line, for a row or a notification. It may be cut, so never show it beside an Allow button. */
   line: v.string(),
   run: v.object({
     id: v.string(),

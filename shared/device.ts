@@ -55,7 +55,7 @@ export interface DeviceView {
   relayUrl: string;
   /** The sealed new address, for as long as the device has not followed. */
   moveCode?: string;
-  /** How many of its grants still stand. */
+  /** How many of its grants are still in effect. */
   grants: number;
   /** The desktop's state was restored, and the person has not yet said whether to keep this device. */
   unconfirmed?: boolean;

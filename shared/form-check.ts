@@ -14,22 +14,22 @@ export interface FormProblem {
   text: string;
 }
 
-/** What a person gave for a field: a value, none, or something that cannot be sent as it was typed. */
-export interface Reading {
+/** What a person entered in a field: a value, nothing, or a `problem` that says why it cannot be parsed. */
+export interface FieldInput {
   value?: FieldValue;
   problem?: string;
 }
 
 const significantDigits = (number: string): string => number.replace(/e.*|\D/gi, "").replace(/^0+|0+$/g, "");
 
-function readNumber(text: string): Reading {
+function readNumber(text: string): FieldInput {
   if (!/^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i.test(text)) return { problem: "must be a number, such as 12 or 0.5" };
   const value = Number(text);
   return significantDigits(`${value}`) === significantDigits(text) ? { value } : { problem: TOO_MANY_DIGITS };
 }
 
 /** Reads what was typed into a field for text or a number. */
-export function readTyped(field: Field, typed: string): Reading {
+export function readTyped(field: Field, typed: string): FieldInput {
   const isVerbatim = field.type === "text" && !field.format;
   const text = isVerbatim ? typed : typed.trim();
   // A server would put its default in place of a text that was cleared and then left out.
@@ -84,24 +84,24 @@ function schemaProblems({ fields, schema: given = {} }: Form, entries: FormEntry
   return problems.length > 0 || !other ? problems : [{ text: `The form does not take these values. ${other.error}` }];
 }
 
-/** All that is wrong with what was given for a form's fields, which are in the same order. */
-export function formProblems(form: Form, readings: Reading[]): FormProblem[] {
+/** `inputs` has one entry for each of the form's fields, in the same order. */
+export function formProblems(form: Form, inputs: FieldInput[]): FormProblem[] {
   const own = form.fields.flatMap((field, index) => {
-    const problem = readings[index]?.problem ?? fieldProblem(field, readings[index]?.value);
+    const problem = inputs[index]?.problem ?? fieldProblem(field, inputs[index]?.value);
     return problem ? [{ field: field.name, text: `${field.title} ${problem}.` }] : [];
   });
   try {
     const isNew = ({ field }: FormProblem): boolean =>
       field === undefined ? own.length === 0 : !own.some((problem) => problem.field === field);
-    return [...own, ...schemaProblems(form, entriesOf(form, readings)).filter(isNew)];
+    return [...own, ...schemaProblems(form, entriesOf(form, inputs)).filter(isNew)];
   } catch {
     return [{ text: "The form has a rule that Sayso cannot check. Fill it in at the agent's own prompt." }];
   }
 }
 
-export function entriesOf({ fields }: Form, readings: Reading[]): FormEntry[] {
+export function entriesOf({ fields }: Form, inputs: FieldInput[]): FormEntry[] {
   return fields.flatMap(({ name }, index) => {
-    const value = readings[index]?.value;
+    const value = inputs[index]?.value;
     return value === undefined ? [] : [{ name, value }];
   });
 }

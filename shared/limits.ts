@@ -31,12 +31,12 @@ export const limits = {
   workingTasks: 5,
   pairingMs: 10 * MINUTE,
   epochMs: DAY,
-  /** Settled lines that a device keeps for each desktop. */
+  /** Outcomes that a device keeps for each desktop. */
   deviceHistory: 200,
   /** Auto-denials are counted apart, so that a flood of them cannot push out what a person answered. */
   deviceAutoDenials: 50,
-  /** Settled lines that a device gets for one query. */
+  /** Outcomes that a device gets for one query. */
   historyPage: 50,
-  /** Settled lines that the desktop keeps. */
+  /** Outcomes that the desktop keeps. */
   desktopHistory: 100_000,
 } as const;

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { limits } from "./limits.ts";
 import type { Decision } from "./request.ts";
 
-/** What became of a request, as one settled line. */
+/** What became of a request: one line of the history. */
 export const Outcome = v.object({
   /** The card's number. A call that was decided with no card has one too. */
   number: v.number(),
@@ -68,7 +68,7 @@ export function keptOnDevice(outcomes: Outcome[]): Outcome[] {
 export const whyNotApplied = ({ action }: Outcome): string =>
   action === "replaced" ? "was not applied" : "came too late";
 
-/** The action and who decided it: "Allowed here", "Denied at the desk". `link` is the reader's own, on a device. */
+/** The action and who decided it: "Allowed here", "Denied at the desk". A device passes its own `link`. */
 export function describeOutcome(outcome: Pick<Outcome, "action" | "by" | "device">, link?: string): string {
   const action = outcome.action.charAt(0).toUpperCase() + outcome.action.slice(1);
   switch (outcome.by) {

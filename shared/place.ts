@@ -1,6 +1,6 @@
 import type { Change } from "./request.ts";
 
-/** Where a run works. Every path is whole and real, with forward slashes on all platforms. */
+/** Where a run works. Every path is absolute, has its symbolic links resolved, and uses forward slashes. */
 export interface Place {
   cwd: string;
   /** The run's working tree, or its folder where there is no repository. */
@@ -17,7 +17,7 @@ export interface Place {
   oldBash?: boolean;
 }
 
-/** All that the gate may ask of the disk. A look-up throws only to abandon a verdict that is too much work: never catch it. */
+/** All that the gate may ask of the disk. A method throws only to abort a costly verdict, so never catch it. */
 export interface Disk {
   /** Where `path` leads from `cwd`, through every symbolic link, whether or not anything is there yet. */
   realPath(path: string, cwd: string): string;
@@ -50,7 +50,7 @@ export function nameOf(path: string): string {
   return path.slice(path.lastIndexOf("/") + 1);
 }
 
-/** A real path as people see it: relative inside the workspace, and whole outside it. */
+/** A real path as people see it: relative inside the workspace, and absolute outside it. */
 export function shownPath(path: string, { workspace }: Pick<Place, "workspace">): string {
   return isWithin(path, workspace) ? path.slice(workspace.length).replace(/^\//, "") || "." : path;
 }

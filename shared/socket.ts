@@ -75,8 +75,8 @@ export const methods = {
   }),
   /**
    * Waits for the run's next order. The run counts as alive while it waits, and as ended soon after it stays away.
-   * `listener` is a random name for the adapter's memory of its orders, and `received` is the last order that it got.
-   * An order may come twice, but only to the same listener.
+   * `listener` is a random id that changes if the adapter forgets which orders it has had.
+   * `received` is the last order that it got. An order may come twice, but only to the same listener.
    */
   "run/orders": v.object({ run: RunReport, listener: Id, received: Text }),
   /** Every order ends with this. Repeats are harmless. */
@@ -102,7 +102,7 @@ export const methods = {
   }),
   /** Changes a gated run's mode. Whoever calls it has taken any confirmation that the mode needs. */
   "run/mode": v.object({ id: Id, mode: Mode }),
-  /** Files that a gated run has seen by a way that never came before the gate. It may then write over them. */
+  /** Files that a gated run has seen without a gated read. It may then overwrite them. */
   "run/read": v.object({ run: RunReport, paths: v.array(v.string()) }),
   /** An agent's message that its adapter could not read, for `sayso doctor`. It names fields, never their values. */
   unreadable: v.object({ agent: v.string(), problem: v.string() }),

@@ -68,7 +68,7 @@ export const StepReport = v.variant("kind", [
 export type StepReport = v.InferOutput<typeof StepReport>;
 
 /** Who decided a step's request, and the number of its line in the history. */
-export const StepDecision = v.pick(Outcome, ["number", "action", "by", "device"]);
+const StepDecision = v.pick(Outcome, ["number", "action", "by", "device"]);
 
 const shown = {
   /** Its place in the run. The first is 1, and none is skipped. */

@@ -19,8 +19,8 @@ export function hasHidden(text: string): boolean {
   return hidden.test(text);
 }
 
-/** A stretch of text. When `mark` is set, it is drawn in the text's place, set off from real text. */
-export interface Stretch {
+/** A piece of text. If it would be invisible, `mark` is a label to draw in its place, such as "U+202E". */
+export interface Segment {
   text: string;
   mark?: string;
 }
@@ -31,16 +31,16 @@ function markFor(text: string): string {
   return `U+${text.codePointAt(0)?.toString(16).toUpperCase().padStart(4, "0")}`;
 }
 
-export function stretches(text: string): Stretch[] {
+export function segments(text: string): Segment[] {
   return text
     .split(hiddenOrBlank)
     .map((part, index) => (index % 2 ? { text: part, mark: markFor(part) } : { text: part }))
-    .filter((stretch) => stretch.text);
+    .filter((segment) => segment.text);
 }
 
 /** Text that is safe in a terminal or a notification, with all that was hidden spelled out. */
 export function visible(text: string): string {
-  return stretches(text)
+  return segments(text)
     .map(({ text, mark }) => (!mark ? text : text.startsWith("\n") ? `\n‹${mark}›\n` : `‹${mark}›`))
     .join("");
 }

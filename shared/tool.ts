@@ -25,7 +25,7 @@ export function mcpTool(server: string, tool: string): string {
   return `mcp__${server}__${tool}`;
 }
 
-/** The server that a tool's name speaks of, for an agent that does not say. */
+/** The MCP server in a tool's name, for an agent that does not report it separately. */
 export function serverIn(tool: string): string | undefined {
   return /^mcp__(.+?)__/.exec(tool)?.[1];
 }

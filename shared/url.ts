@@ -2,7 +2,7 @@ export function isLoopback(url: string): boolean {
   return /^(localhost|127\.\d+\.\d+\.\d+|\[::1\])$/.test(new URL(url).hostname);
 }
 
-/** Reads the address of a relay or an app as people type it, and gives it with no closing slash. */
+/** Reads the address of a relay or an app as people type it, and returns it without a trailing slash. */
 export function readAddress(text: string): string {
   const typed = text.trim();
   let url: URL;

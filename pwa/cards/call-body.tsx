@@ -6,12 +6,13 @@ import { InBatches } from "../parts/batched.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Notice, Prose, Url } from "../parts/panel.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
-import { FileChanges } from "./diff.tsx";
+import { EditedFiles } from "./diff.tsx";
 
 type CallBody = Extract<Body, { kind: "command" | "edit" | "tool" | "notice" }>;
 
 /** Whether a request's line is code, such as a command or a path, and not a sentence. */
-export const isCall = ({ kind }: { kind: string }): boolean => kind === "command" || kind === "edit" || kind === "tool";
+export const lineIsCode = ({ kind }: { kind: string }): boolean =>
+  kind === "command" || kind === "edit" || kind === "tool";
 
 /** A command this short leaves its flags on the first screen, so it can come before them. */
 const isShort = (command: string): boolean => command.length <= 140 && command.split("\n").length <= 3;
@@ -126,7 +127,7 @@ export function CallBody({ card, body }: { card: Flagged; body: CallBody }): VNo
       return (
         <>
           <Risks card={card} />
-          <FileChanges files={body.files} />
+          <EditedFiles files={body.files} />
           {body.arguments.length > 0 && (
             <div class="panel">
               <Arguments all={body.arguments} />

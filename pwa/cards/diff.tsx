@@ -58,7 +58,7 @@ function highlightChange(text: string, counterpart: string | undefined): Compone
 function drawLine({ sign, number, text, counterpart }: DiffLine, index: number): VNode {
   if (number === undefined) return <div class="aside">{shown(text)}</div>;
   const Tag = sign === "+" ? "ins" : sign === "-" ? "del" : "div";
-  // A line that ends in a carriage return is ordinary on Windows, so its mark is a quiet one.
+  // A line that ends in a carriage return is ordinary on Windows, so its mark is faint.
   const ending = text.endsWith("\r") && <span class="ending">␍</span>;
   const content = highlightChange(text.replace(/\r$/, ""), counterpart?.replace(/\r$/, ""));
   return (
@@ -136,7 +136,7 @@ const UNFOLDED_LINES = 40;
 
 const linesOf = (file: FileDiff): string[] => file.hunks.flatMap((hunk) => hunk.lines);
 
-function FileChange({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VNode {
+function EditedFile({ file, startsOpen }: { file: FileDiff; startsOpen: boolean }): VNode {
   const lines = linesOf(file);
   const count = (sign: string): number => lines.filter((line) => line.startsWith(sign)).length;
   const notes = [
@@ -153,7 +153,7 @@ function FileChange({ file, startsOpen }: { file: FileDiff; startsOpen: boolean 
   );
 }
 
-export function FileChanges({ files }: { files: FileDiff[] }): VNode {
+export function EditedFiles({ files }: { files: FileDiff[] }): VNode {
   const isShort = useMemo(() => files.length === 1 || files.flatMap(linesOf).length <= UNFOLDED_LINES, [files]);
   const [isOpen, setOpen] = useState(isShort);
   return (
@@ -167,7 +167,7 @@ export function FileChanges({ files }: { files: FileDiff[] }): VNode {
         key={isOpen}
         items={files}
         size={isOpen ? 4 : 20}
-        draw={(batch) => batch.map((file) => <FileChange file={file} startsOpen={isOpen} />)}
+        draw={(batch) => batch.map((file) => <EditedFile file={file} startsOpen={isOpen} />)}
       />
     </div>
   );

@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import type { Field } from "../../shared/form.ts";
-import { entriesOf, type FormProblem, formProblems, type Reading, readTyped } from "../../shared/form-check.ts";
+import { entriesOf, type FieldInput, type FormProblem, formProblems, readTyped } from "../../shared/form-check.ts";
 import { CONFIRM_KEYS, GuardedButton } from "../parts/button.tsx";
 import { Option, toggled } from "../parts/option.tsx";
 import { Problem, Quote } from "../parts/panel.tsx";
@@ -29,7 +29,7 @@ function initial(field: Field): Typed {
   return field.format === "date-time" ? localTime(`${value}`) : `${value ?? ""}`;
 }
 
-function readTime(field: Field, typed: string): Reading {
+function readTime(field: Field, typed: string): FieldInput {
   // The control cannot hold a default's zone or fraction of a second.
   if (typed === initial(field)) return { value: field.default };
   const time = new Date(typed).toJSON();
@@ -39,7 +39,7 @@ function readTime(field: Field, typed: string): Reading {
 }
 
 /** `isPartial` is for a date or time that is half filled in: the browser reports its value as empty. */
-function read(field: Field, typed: Typed, isPartial: boolean): Reading {
+function read(field: Field, typed: Typed, isPartial: boolean): FieldInput {
   if (isPartial) return { problem: field.format === "date" ? "needs a whole date" : "needs both a date and a time" };
   if (Array.isArray(typed)) return typed.length > 0 || field.required || field.default ? { value: typed } : {};
   if (typeof typed !== "string" || field.type === "select") return { value: typed ?? undefined };
@@ -136,11 +136,11 @@ export function FormCard({ answering, body }: CardProps<"form">): VNode {
   const send = (): void => {
     const isPartial = (index: number): boolean =>
       Boolean(controls.current[index]?.querySelector("input")?.validity.badInput);
-    const readings = fields.map((field, index) => read(field, typedAt(index), isPartial(index)));
-    const found = formProblems(body, readings);
+    const inputs = fields.map((field, index) => read(field, typedAt(index), isPartial(index)));
+    const found = formProblems(body, inputs);
     setProblems(found);
     if (found.length > 0) setTries(tries + 1);
-    else if (choice) answering.send(choice, { entries: entriesOf(body, readings) });
+    else if (choice) answering.send(choice, { entries: entriesOf(body, inputs) });
   };
 
   const footer = (

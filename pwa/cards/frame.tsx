@@ -86,7 +86,7 @@ interface Props {
   title: string;
   /** The controls at the bottom of the screen. */
   footer: ComponentChildren;
-  /** Names the footer's state. When it changes, the buttons are created again, so they ignore stray taps again. */
+  /** Names the footer's state. A change creates the buttons again, which restarts their guard against stray taps. */
   stage?: string;
   children: ComponentChildren;
 }

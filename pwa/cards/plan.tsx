@@ -31,7 +31,7 @@ function withOriginalEndings(edited: string, original: string): string {
   });
 }
 
-function Changes({ title, hunks, open }: { title: string; hunks?: Hunk[]; open?: boolean }): VNode | null {
+function PlanDiff({ title, hunks, open }: { title: string; hunks?: Hunk[]; open?: boolean }): VNode | null {
   if (!hunks?.length) return null;
   return (
     <details class="panel file" open={open}>
@@ -41,12 +41,12 @@ function Changes({ title, hunks, open }: { title: string; hunks?: Hunk[]; open?:
   );
 }
 
-function OwnChanges({ original, edited }: { original: string; edited: string }): VNode {
+function EditsDiff({ original, edited }: { original: string; edited: string }): VNode {
   const hunks = useMemo(
     () => structuredPatch("", "", original, edited, "", "", { context: 1, timeout: DIFF_TIMEOUT_MS })?.hunks,
     [original, edited],
   );
-  return <Changes title="How it differs from the agent's plan" hunks={hunks} />;
+  return <PlanDiff title="How it differs from the agent's plan" hunks={hunks} />;
 }
 
 /** The text on the screen is always the one that Approve sends: the person's edit for as long as there is one. */
@@ -184,9 +184,9 @@ export function PlanCard({ answering, body }: CardProps<"plan">): VNode {
         </Notice>
       )}
       {isEdited ? (
-        <OwnChanges original={original} edited={edited} />
+        <EditsDiff original={original} edited={edited} />
       ) : (
-        <Changes title="What changed since the last version" hunks={body.changes} open />
+        <PlanDiff title="What changed since the last version" hunks={body.changes} open />
       )}
       <Markdown source={plan.slice(heading.length)} onQuote={choice("reject") && quote} />
     </Frame>

@@ -12,7 +12,7 @@ import { AnswerButton, BackButton, type CardProps, Frame } from "./frame.tsx";
 
 /** One question's controls. `text` is kept while Other is off, and is then not sent. */
 interface QuestionInput {
-  /** The keys of the rows that are ticked. */
+  /** The labels of the options that are ticked. The desktop makes them distinct. */
   picked: string[];
   isOther: boolean;
   text: string;
@@ -20,15 +20,9 @@ interface QuestionInput {
 
 const empty: QuestionInput = { picked: [], isOther: false, text: "" };
 
-/** A row's key is its label, with its position too if an earlier row has the same label. */
-function keyOfRow(options: Question["options"], index: number): string {
-  const label = options[index]?.label;
-  return options.findIndex((option) => option.label === label) === index ? `${label}` : `${label}\0${index}`;
-}
-
 function toReply({ id, options, secret }: Question, { picked, isOther, text }: QuestionInput): Reply {
   const typed = secret ? text : text.trim();
-  const labels = options.filter((_, index) => picked.includes(keyOfRow(options, index))).map(({ label }) => label);
+  const labels = options.map(({ label }) => label).filter((label) => picked.includes(label));
   return { id, picked: labels, text: ((isOther || options.length === 0) && typed) || undefined };
 }
 
@@ -46,19 +40,19 @@ function Controls({ question, given, onChange }: ControlsProps): VNode {
     // Other is the last option, so on a phone its field often opens below the screen.
     if (given.isOther) fieldset.current?.lastElementChild?.scrollIntoView({ block: "nearest" });
   }, [given.isOther]);
-  const pick = (key: string, on: boolean): void =>
+  const pick = (label: string, on: boolean): void =>
     onChange(
-      multiple ? { ...given, picked: toggled(given.picked, key, on) } : { ...given, picked: [key], isOther: false },
+      multiple ? { ...given, picked: toggled(given.picked, label, on) } : { ...given, picked: [label], isOther: false },
     );
   return (
     <fieldset ref={fieldset} aria-label={visible(question.text)}>
-      {options.map(({ label, description, preview }, index) => (
+      {options.map(({ label, description, preview }) => (
         <Option
           group={group}
           label={label}
           description={description}
-          checked={given.picked.includes(keyOfRow(options, index))}
-          onChange={(on) => pick(keyOfRow(options, index), on)}
+          checked={given.picked.includes(label)}
+          onChange={(on) => pick(label, on)}
         >
           {preview && <span class="code">{shown(preview)}</span>}
         </Option>

@@ -43,7 +43,7 @@ function linesOf(link: DeviceLink, fetched: Fetched | undefined, text: string | 
   return [...new Map([...(fetched?.lines ?? []), ...held].map((outcome) => [outcome.number, outcome])).values()];
 }
 
-/** Its key must change with its search. */
+/** It keeps fetched pages in its state, so give it a new `key` for each search. */
 function Results({ search }: { search: HistorySearch }): VNode {
   const [fetched, setFetched] = useState<Record<string, Fetched>>({});
   const links = pairedLinks.value;

@@ -4,13 +4,13 @@ import { useState } from "preact/hooks";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { isAutoDenial, type Outcome } from "../../shared/outcome.ts";
 import { grouped } from "../../shared/text.ts";
-import { isCall } from "../cards/call-body.tsx";
+import { lineIsCode } from "../cards/call-body.tsx";
 import { RunLink, runTitle } from "../cards/context.tsx";
 import { lazy } from "../parts/lazy.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { outcomeStatus } from "../state/status.ts";
 
-const WholeRequest = lazy(async () => (await import("./request.tsx")).WholeRequest);
+const RequestDetails = lazy(async () => (await import("./request.tsx")).RequestDetails);
 
 /** An outcome, and the desktop that it is from. */
 export interface HistoryLine {
@@ -55,14 +55,14 @@ function Line({ link, outcome }: HistoryLine): VNode {
     <li>
       <details onToggle={({ currentTarget }) => setOpen(currentTarget.open)}>
         <summary class={`status-line ${tone}`}>
-          <span class={isCall(outcome) ? "request mono" : "request"}>{shown(line)}</span>
+          <span class={lineIsCode(outcome) ? "request mono" : "request"}>{shown(line)}</span>
           <span class="words">{dotted(...words)}</span>
           {detail && <span class={outcome.reason ? "detail reason" : "detail"}>{shown(detail)}</span>}
           <span class="detail">{dotted(...where)}</span>
         </summary>
         {isOpen && (
           <div class="past-request">
-            <WholeRequest link={link} number={outcome.number} />
+            <RequestDetails link={link} number={outcome.number} />
             <RunLink link={link} id={outcome.run} />
           </div>
         )}

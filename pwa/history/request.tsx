@@ -43,7 +43,7 @@ function Body({ request }: { request: PastRequest }): VNode {
 }
 
 /** The whole request that a line of the history is about, fetched from the desktop. */
-export function WholeRequest({ link, number }: { link: DeviceLink; number: number }): VNode {
+export function RequestDetails({ link, number }: { link: DeviceLink; number: number }): VNode {
   const state = useQuery(link, { type: "pastRequest", number });
   const request = state.reply?.request;
   if (!state.reply) return <QueryStatus state={state} what="The whole request" />;

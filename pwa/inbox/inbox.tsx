@@ -1,6 +1,6 @@
-import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import { useEffect } from "preact/hooks";
+import { grouped } from "../../shared/text.ts";
 import { HistoryRows, toRows } from "../history/lines.tsx";
 import { InBatches } from "../parts/batched.tsx";
 import { Link } from "../parts/link.tsx";
@@ -8,7 +8,7 @@ import { Empty, Screen } from "../parts/screen.tsx";
 import { RunRow } from "../runs/row.tsx";
 import type { RunProps } from "../runs/status.tsx";
 import { NotificationOffer } from "../settings/notifications.tsx";
-import { keyOf, linkOf, pairedLinks, type WaitingCard, waiting } from "../state/desktops.ts";
+import { keyOf, pairedLinks, waiting } from "../state/desktops.ts";
 import { route } from "../state/navigation.ts";
 import { previousCard } from "../state/open-card.ts";
 import { isUnread } from "../state/read-marks.ts";
@@ -19,14 +19,6 @@ import { ConnectionStatus, PreviousCardLine, previousStatus, StatusLine, StatusP
 
 const RECENT_ROWS = 5;
 const FINISHED_RUNS = 10;
-
-/** Each value is computed separately, so that a change to one card redraws only its own row. */
-function LiveRow({ entry }: { entry: WaitingCard }): VNode {
-  const desktop = useComputed(() => (pairedLinks.value.length > 1 ? linkOf(entry.link)?.desktop.name : undefined));
-  const isOpen = useComputed(() => route.value.screen === "card" && keyOf(route.value) === entry.key);
-  const isRefused = useComputed(() => linkOf(entry.link)?.refusals.some(({ card }) => card === entry.number) ?? false);
-  return <Row entry={entry} desktop={desktop.value} isOpen={isOpen.value} isRefused={isRefused.value} />;
-}
 
 function PendingAnswers({ statuses }: { statuses: CardStatus[] }): VNode | null {
   if (statuses.length === 0) return null;
@@ -51,7 +43,7 @@ function finishedRuns(): RunProps[] {
     .sort((a, b) => rank(b) - rank(a) || b.run.since - a.run.since);
 }
 
-/** They block nothing, so they are not counted and never open by themselves. */
+/** Finished runs block nothing, so they do not count as waiting. */
 function Finished({ runs }: { runs: RunProps[] }): VNode | null {
   if (runs.length === 0) return null;
   return (
@@ -86,7 +78,7 @@ export function Inbox(): VNode {
 
   return (
     <Screen
-      title={cards.length > 0 ? `${cards.length.toLocaleString("en")} waiting` : "Nothing waiting"}
+      title={cards.length > 0 ? `${grouped(cards.length)} waiting` : "Nothing waiting"}
       lead={links.map((link) => <ConnectionStatus key={link.id} link={link} />)}
       action={
         <Link to={{ screen: "history" }} class="heading-link" current={here.screen === "history"}>
@@ -102,7 +94,7 @@ export function Inbox(): VNode {
           <InBatches
             items={cards}
             size={15}
-            draw={(batch) => batch.map((entry) => <LiveRow key={entry.key} entry={entry} />)}
+            draw={(batch) => batch.map((entry) => <Row key={entry.key} entry={entry} />)}
           />
         </ul>
       )}

@@ -1,13 +1,15 @@
+import { useComputed } from "@preact/signals";
 import type { VNode } from "preact";
 import type { Body, Flag } from "../../shared/card.ts";
 import { counted } from "../../shared/text.ts";
-import { flagTone, isCall, warningsOf } from "../cards/call-body.tsx";
+import { flagTone, lineIsCode, warningsOf } from "../cards/call-body.tsx";
 import { runTitle } from "../cards/context.tsx";
 import { agentName } from "../cards/frame.tsx";
 import { Link } from "../parts/link.tsx";
 import { dotted, shown } from "../parts/visible.tsx";
 import { since } from "../state/clock.ts";
-import type { WaitingCard } from "../state/desktops.ts";
+import { keyOf, linkOf, pairedLinks, type WaitingCard } from "../state/desktops.ts";
+import { route } from "../state/navigation.ts";
 import { cardRoute } from "../state/open-card.ts";
 
 function summary(body: Body): string | undefined {
@@ -30,16 +32,12 @@ function summary(body: Body): string | undefined {
   }
 }
 
-interface Props {
-  entry: WaitingCard;
-  /** The desktop's name, where there are several. */
-  desktop?: string;
-  isOpen: boolean;
-  isRefused: boolean;
-}
-
 /** A row may show only part of its request, so it has no Allow button. */
-export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
+export function Row({ entry }: { entry: WaitingCard }): VNode {
+  // These are computed signals, so that a change to one card redraws only its own row.
+  const desktop = useComputed(() => pairedLinks.value.length > 1 && linkOf(entry.link)?.desktop.name).value;
+  const isOpen = useComputed(() => route.value.screen === "card" && keyOf(route.value) === entry.key).value;
+  const isRefused = useComputed(() => !!linkOf(entry.link)?.refusals.some(({ card }) => card === entry.number)).value;
   const { run, body, line, raisedAt, leavesSandbox } = entry.card;
   const note = summary(body);
   const title = runTitle(run);
@@ -55,7 +53,7 @@ export function Row({ entry, desktop, isOpen, isRefused }: Props): VNode {
           <strong>{dotted(title ?? run.project)}</strong>
           <span class="label">{since(raisedAt)}</span>
         </span>
-        <span class={isCall(body) ? "code" : undefined}>{shown(line)}</span>
+        <span class={lineIsCode(body) ? "code" : undefined}>{shown(line)}</span>
         <span class="label">
           {dotted(note, title && run.project, run.branch, desktop ? `${agentName(run)} on ${desktop}` : agentName(run))}
         </span>

@@ -18,11 +18,12 @@ import { storedValue } from "../store/values.ts";
 
 const Scanner = lazy(async () => (await import("./scanner.tsx")).Scanner);
 
-/** The notice that this app gets no updates comes back once there is another lasting address to move to. */
+/** The address at which the "no updates" notice was dismissed. It comes back at the next permanent address. */
 const dismissedAt = storedValue("noUpdatesDismissedAt", "");
 const dismissed = storedSignal(dismissedAt);
 
-const lastingOrQuick = (app: string): string => (isQuickTunnel(app) ? "a quick tunnel" : app);
+/** Every quick tunnel counts as the same address. */
+const addressKey = (app: string): string => (isQuickTunnel(app) ? "a quick tunnel" : app);
 
 /** Follows a scanned or pasted move code. It is sealed for one link, so each is tried. */
 async function followCode(text: string): Promise<void> {
@@ -57,7 +58,7 @@ function ClaimCountdown({ claimBy }: { claimBy: number }): VNode {
   );
 }
 
-/** The link whose new address is being entered. It is kept here so that rotating the screen or reconnecting does not close the form. */
+/** The link whose new address is being entered. It is global, so rotating the screen does not close the form. */
 const entering = signal<string>();
 
 function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
@@ -89,8 +90,8 @@ function NewAddress({ link: { id, desktop } }: { link: DeviceLink }): VNode {
 
 function NoUpdates({ link, app }: { link: DeviceLink; app: string }): VNode | null {
   const isOutdated = versionProblem(link) !== undefined;
-  if (!isOutdated && (dismissed.value === undefined || dismissed.value === lastingOrQuick(app))) return null;
-  const dismiss = (): Promise<unknown> => dismissedAt.update(() => lastingOrQuick(app)).catch(reportStoreProblem);
+  if (!isOutdated && (dismissed.value === undefined || dismissed.value === addressKey(app))) return null;
+  const dismiss = (): Promise<unknown> => dismissedAt.update(() => addressKey(app)).catch(reportStoreProblem);
   return (
     <Notice tone={isOutdated ? "warning" : undefined} title="This app can no longer be updated">
       <p>
@@ -115,7 +116,7 @@ export function AddressNotices({ link }: { link: DeviceLink }): VNode {
   const { desktop, address, move } = link;
   // A relay that does not serve this app can move without it.
   const isAppElsewhere = new URL(address.relay).origin !== location.origin;
-  const isLeftBehind = move && isQuickTunnel(location.href) && new URL(move.app).origin !== location.origin;
+  const isAppAddressGone = move && isQuickTunnel(location.href) && new URL(move.app).origin !== location.origin;
   const connection = connectionOf(link.id);
   const isEntering = entering.value === link.id && connection === "connecting";
   const mayHaveMoved = isEntering || (connection === "noRelay" && (isQuickTunnel(address.relay) || isAppElsewhere));
@@ -123,7 +124,7 @@ export function AddressNotices({ link }: { link: DeviceLink }): VNode {
     <>
       {desktop.claimBy !== undefined && <ClaimCountdown claimBy={desktop.claimBy} />}
       {mayHaveMoved && <NewAddress link={link} />}
-      {isLeftBehind && <NoUpdates link={link} app={move.app} />}
+      {isAppAddressGone && <NoUpdates link={link} app={move.app} />}
     </>
   );
 }

@@ -3,6 +3,7 @@ import { makeSigningKey, sign } from "../../shared/link/bytes.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";
 import { join } from "../../shared/link/pairing/join.ts";
 import { readAddress } from "../../shared/url.ts";
+import { isIos } from "../platform.ts";
 import { links, refresh } from "../state/desktops.ts";
 import { connect } from "../state/sessions.ts";
 import { withDatabase } from "../store/database.ts";
@@ -19,8 +20,7 @@ const devices: [pattern: RegExp, name: string][] = [
   [/iPad/, "iPad"],
   [/Android.*Mobile/, "Android phone"],
   [/Android/, "Android tablet"],
-  // An iPad asks for desktop pages, and says that it is a Mac.
-  [/Macintosh/, navigator.maxTouchPoints > 1 ? "iPad" : "Mac"],
+  [/Macintosh/, isIos ? "iPad" : "Mac"],
   [/Windows/, "Windows PC"],
 ];
 
@@ -40,15 +40,15 @@ function refuseIfAppIsTemporary(relay: string): void {
   );
 }
 
-const TRIAL = "trial";
+const TEST_KEY = "trial";
 
 /** Some iPhones refuse to store a key, or read it back as null. Find that out before a pairing code is used up. */
 async function checkKeysCanBeStored(): Promise<void> {
   try {
     const { privateKey } = await makeSigningKey();
-    await withDatabase((database) => database.put("signingKeys", privateKey, TRIAL));
-    const stored = await withDatabase((database) => database.get("signingKeys", TRIAL));
-    await withDatabase((database) => database.delete("signingKeys", TRIAL));
+    await withDatabase((database) => database.put("signingKeys", privateKey, TEST_KEY));
+    const stored = await withDatabase((database) => database.get("signingKeys", TEST_KEY));
+    await withDatabase((database) => database.delete("signingKeys", TEST_KEY));
     await sign(stored as CryptoKey, new Uint8Array(1));
   } catch (cause) {
     throw new Error(

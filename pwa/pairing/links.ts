@@ -8,7 +8,7 @@ import { storedValue } from "../store/values.ts";
 
 const LEAVE_TIMEOUT_MS = 4000;
 
-/** By link: the pairing times of the other devices that the person has been told of. Version 1 stored only the newest. */
+/** By link: the pairing times of the other devices that the person has seen. Version 1 stored only the newest. */
 type KnownDevices = Record<string, number[] | number>;
 
 export const knownDevices = storedValue<KnownDevices>("knownDevices", {});
@@ -27,7 +27,7 @@ export const usedCodes = storedValue<Record<string, string>>("usedCodes", {});
 
 export const codeTag = (secret: string): string => secret.slice(0, 8);
 
-/** Resolves when the link has this status, or is gone, or `giveUp` aborts. It gives the link as it then is. */
+/** Resolves to the link when it has this status, or is gone, or `giveUp` aborts. */
 export function waitForStatus(
   id: string,
   status: DeviceLink["status"],
@@ -56,12 +56,12 @@ export async function forget(id: string): Promise<void> {
 /** A desktop that did not confirm that this device has left it, and so may still list it. */
 export const unconfirmedLeave = signal<DeviceLink["desktop"]>();
 
-/** Tells the desktop, and forgets it whether or not it answers. Gives whether it did. */
+/** Tells the desktop, and deletes the link whether or not it confirms. Returns whether it confirmed. */
 export async function unpair({ id, desktop }: DeviceLink): Promise<boolean> {
   await queueNote(store, id, { type: "leave" });
   const link = await waitForStatus(id, "removed", AbortSignal.timeout(LEAVE_TIMEOUT_MS));
   await forget(id);
-  // A link that is gone was forgotten by another tab, which has said what there was to say.
+  // A link that is gone was forgotten by another tab, which shows any warning itself.
   const isConfirmed = !link || link.status === "removed";
   if (!isConfirmed) unconfirmedLeave.value = desktop;
   return isConfirmed;

@@ -22,7 +22,7 @@ import { Enrol } from "./enrol.tsx";
 import { Brand, InstallFirst } from "./install.tsx";
 
 /** A key in sessionStorage, by which a reloaded page knows that it has interrupted a pairing. */
-const UNDER_WAY = "pairing";
+const IN_PROGRESS_KEY = "pairing";
 const INTERRUPTED = "Pairing was cancelled, and that code is used up. For a new one, run at the desk: sayso pair";
 
 const Scanner = lazy(async () => (await import("./scanner.tsx")).Scanner);
@@ -42,7 +42,7 @@ async function readClipboard(): Promise<string> {
   });
 }
 
-function Confirmation({ digits, desktop, onCancel }: Digits & { onCancel(): void }): VNode {
+function DigitsScreen({ digits, desktop, onCancel }: Digits & { onCancel(): void }): VNode {
   return (
     <>
       <Screen title="Type this at the desk" lead={<>It proves to {shown(desktop)} that this device is yours.</>}>
@@ -64,7 +64,7 @@ function Confirmation({ digits, desktop, onCancel }: Digits & { onCancel(): void
   );
 }
 
-function LastStep({ link }: { link: DeviceLink }): VNode | null {
+function PasskeyStep({ link }: { link: DeviceLink }): VNode | null {
   const isDone = !lacksPasskey(link);
   useLayoutEffect(() => {
     if (isDone) go(inbox);
@@ -81,7 +81,7 @@ export function PairScreen(): VNode {
   const opened = invitation.value;
   const [text, setText] = useState(() => codeOf(opened));
   const [name, setName] = useState(pairedLinks.peek()[0]?.desktop.device ?? guessedName);
-  const [isHere, setHere] = useState(!isIos || isInstalled || pairedLinks.peek().length > 0);
+  const [mayPairHere, setMayPairHere] = useState(!isIos || isInstalled || pairedLinks.peek().length > 0);
   const [isScanning, setScanning] = useState(false);
   const [digits, setDigits] = useState<Digits>();
   const [paired, setPaired] = useState<string>();
@@ -92,8 +92,8 @@ export function PairScreen(): VNode {
   useEffect(() => {
     const abort = (event?: Event): void => attempt.current?.abort(event?.type);
     addEventListener("pagehide", abort);
-    if (sessionStorage.getItem(UNDER_WAY) && !opened) task.setProblem(INTERRUPTED);
-    sessionStorage.removeItem(UNDER_WAY);
+    if (sessionStorage.getItem(IN_PROGRESS_KEY) && !opened) task.setProblem(INTERRUPTED);
+    sessionStorage.removeItem(IN_PROGRESS_KEY);
     return () => {
       removeEventListener("pagehide", abort);
       abort();
@@ -111,14 +111,14 @@ export function PairScreen(): VNode {
       // The secret leaves the address bar and the history here.
       invitation.value = undefined;
       go({ screen: "pair" });
-      sessionStorage.setItem(UNDER_WAY, "true");
+      sessionStorage.setItem(IN_PROGRESS_KEY, "true");
       try {
         setPaired(await pair(text, name, setDigits, signal));
       } catch (error) {
         if (signal.aborted) setText("");
         throw new Error(signal.aborted ? INTERRUPTED : [...existingPairings(), messageOf(error)].join(" "));
       } finally {
-        if (signal.reason !== "pagehide") sessionStorage.removeItem(UNDER_WAY);
+        if (signal.reason !== "pagehide") sessionStorage.removeItem(IN_PROGRESS_KEY);
         setDigits(undefined);
       }
     });
@@ -131,11 +131,11 @@ export function PairScreen(): VNode {
     task.setProblem(problem);
   };
 
-  if (pairedLink?.status === "paired") return <LastStep link={pairedLink} />;
+  if (pairedLink?.status === "paired") return <PasskeyStep link={pairedLink} />;
   const earlier = !task.isBusy && linkMadeBy(text);
   if (earlier) return <AlreadyPaired link={earlier} />;
-  if (!isHere) return <InstallFirst code={text} onPairHere={() => setHere(true)} />;
-  if (digits) return <Confirmation {...digits} onCancel={() => attempt.current?.abort()} />;
+  if (!mayPairHere) return <InstallFirst code={text} onPairHere={() => setMayPairHere(true)} />;
+  if (digits) return <DigitsScreen {...digits} onCancel={() => attempt.current?.abort()} />;
   const lead = text ? (
     "Pair only with a desktop of your own. Next, you type six digits there."
   ) : (

@@ -7,7 +7,7 @@ const ES256 = -7;
 const RS256 = -257;
 
 const NEEDS_HOST_NAME =
-  "Passkeys need the app at a host name, not at an IP address. At the desk, run sayso pair again, and open the very link that it prints.";
+  "Passkeys need the app at a host name, not at an IP address. At the desk, run sayso pair again, and open the exact link that it prints.";
 
 const encode = (buffer: ArrayBuffer): string => toBase64(new Uint8Array(buffer));
 

@@ -65,7 +65,7 @@ function drawList(source: string, list: List, depth: number): VNode {
   );
 }
 
-/** Gives nothing where a `|` inside a command was taken for the edge of a cell. */
+/** Returns nothing where a `|` inside a command was taken for the edge of a cell. */
 function drawTable(source: string, { children: rows }: Table, depth: number): VNode | undefined {
   const texts = rows.map((row) => row.children.map((cell) => typed(source, cell).replace(/^\s*\||\|\s*$/g, "")));
   const [headers = []] = texts;
@@ -152,7 +152,7 @@ function draw(source: string, node: Nodes, depth: number): ComponentChild {
   }
 }
 
-/** Gives a function that draws each top-level block. */
+/** Returns a function to draw each top-level block. */
 function toBlocks(source: string): (() => ComponentChild)[] {
   // The parser skips a byte order mark, which must be drawn like any hidden character.
   if (source.length > MAX_LENGTH || source.startsWith("\ufeff")) {

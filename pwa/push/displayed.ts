@@ -10,17 +10,17 @@ export type Subject =
   | { kind: "card"; link: string; number: number }
   /** All of a desktop's cards up to the one numbered `through`. */
   | { kind: "cards"; link: string; through: number }
-  /** Something that needs no answer, such as a test. `number` is the card whose outcome it gives. */
+  /** Something that needs no answer, such as a test. `number` is the card whose outcome it shows. */
   | { kind: "info"; link?: string; number?: number }
   /** A turn that has ended. `turn` is missing for several runs, and `order` is a typed reply that is on its way. */
   | { kind: "run"; link: string; turn?: EndedTurn; order?: string }
-  /** An answer that did not win. It stays until the app is opened. */
+  /** An answer that was not applied. It stays until the app is opened. */
   | { kind: "late"; link: string; number: number };
 
 /**
  * Chromium deletes its record of a notification that is being shown while the others are being listed, so the page and
- * the worker take turns. Gives nothing if the wait for the lock is aborted. Work that has begun is always awaited, even
- * if the lock is stolen from it.
+ * the worker take turns. Returns nothing if the wait for the lock is aborted. Work that has begun is always awaited,
+ * even if the lock is stolen from it.
  */
 export async function withNotificationLock<T>(
   work: () => Promise<T>,
@@ -48,15 +48,15 @@ function isStale(subject: Subject, links: DeviceLink[], alsoClose: Closable[]): 
   if (!link) return true;
   if (subject.kind === "run") {
     const { turn: ended } = subject;
-    const hasGoneOn = ended && link.runs.some(({ id, turn }) => id === ended.id && turn > ended.turn);
-    // A push that comes late must still leave something showing, so this waits for the next one.
-    return alsoClose.includes("run") || (alsoClose.includes("info") && Boolean(hasGoneOn));
+    const hasNewTurn = ended && link.runs.some(({ id, turn }) => id === ended.id && turn > ended.turn);
+    // Every push must leave a notification showing, so an outdated one is closed only when the next push comes.
+    return alsoClose.includes("run") || (alsoClose.includes("info") && Boolean(hasNewTurn));
   }
   if (subject.kind === "card") return !isOpen(link, subject.number);
   return link.syncState.open.every(([first]) => first > subject.through);
 }
 
-/** iOS ignores tags, and cannot close a notification for its first 30 s, so one may outlast its replacement for a while. */
+/** iOS ignores tags, and cannot close a notification for its first 30 s, so one may stay beside its replacement. */
 function isReplaced(notification: Notification, oldestFirst: Notification[]): boolean {
   return notification.tag !== "" && oldestFirst.findLast(({ tag }) => tag === notification.tag) !== notification;
 }

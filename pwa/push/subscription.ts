@@ -98,7 +98,7 @@ async function reconcile(manager: PushManager, mayRenew: () => boolean): Promise
 
 /**
  * Brings the browser's subscription, and each desktop's copy of it, into line with what the person wants. It can be
- * run at any time, from any tab or the worker. `mayRenew` is asked before an attempt that could otherwise go on for ever.
+ * run at any time, from any tab or the worker. `mayRenew` limits the attempts to replace a dead subscription.
  */
 export async function syncSubscription(registration: ServiceWorkerRegistration, mayRenew = () => true): Promise<void> {
   await navigator.locks.request("subscription", () => reconcile(registration.pushManager, mayRenew));

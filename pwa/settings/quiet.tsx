@@ -20,7 +20,7 @@ function nextMorning(): number {
 }
 
 /** Each desktop decides by itself what to push, so each is told. */
-function tellAll(change: Partial<Quiet>): void {
+function setQuietEverywhere(change: Partial<Quiet>): void {
   for (const { id } of pairedLinks.value) setQuiet(id, change).catch(reportStoreProblem);
 }
 
@@ -31,7 +31,7 @@ export function Snoozed(): VNode | null {
   return (
     <Notice title={`Snoozed until ${new Date(until).toLocaleTimeString(undefined, { timeStyle: "short" })}`}>
       <p class="label">Cards still wait in the inbox.</p>
-      <Button onPress={() => tellAll({ until: undefined })}>End snooze</Button>
+      <Button onPress={() => setQuietEverywhere({ until: undefined })}>End snooze</Button>
     </Notice>
   );
 }
@@ -54,7 +54,7 @@ function MutedRuns({ link }: { link: DeviceLink }): VNode {
 
 export function QuietSettings(): VNode {
   const links = pairedLinks.value;
-  const untold = links.filter((link) => isQuietPending(link) && offlineReason(link));
+  const unconfirmed = links.filter((link) => isQuietPending(link) && offlineReason(link));
   return (
     <>
       <h2 class="section">Quiet</h2>
@@ -62,21 +62,21 @@ export function QuietSettings(): VNode {
       <fieldset class="panel" aria-labelledby="snooze">
         <h3 id="snooze">Snooze all notifications</h3>
         <div class="buttons">
-          <Button onPress={() => tellAll({ until: Date.now() + HOUR_MS })}>For an hour</Button>
-          <Button onPress={() => tellAll({ until: nextMorning() })}>Until morning</Button>
+          <Button onPress={() => setQuietEverywhere({ until: Date.now() + HOUR_MS })}>For an hour</Button>
+          <Button onPress={() => setQuietEverywhere({ until: nextMorning() })}>Until morning</Button>
         </div>
       </fieldset>
       <Option
         label="Only what blocks an agent"
         description="No notification for a run that has finished or failed."
         checked={links.every((link) => quietOf(link).onlyBlocking)}
-        onChange={(onlyBlocking) => tellAll({ onlyBlocking })}
+        onChange={(onlyBlocking) => setQuietEverywhere({ onlyBlocking })}
       />
       {links.map((link) => (
         <MutedRuns key={link.id} link={link} />
       ))}
       <p class="hint">To mute one run, open it and tap More.</p>
-      {untold.map((link) => (
+      {unconfirmed.map((link) => (
         <p key={link.id} class="hint caution">
           {shown(`${offlineReason(link)} These settings apply to ${link.desktop.name} once it is reachable again.`)}
         </p>

@@ -15,7 +15,7 @@ import { visit } from "../state/open-card.ts";
 import { applyUpdate } from "../state/updates.ts";
 import { NotificationSettings } from "./notifications.tsx";
 
-const accessLevels: Record<AccessLevel, string> = {
+const accessLevelNames: Record<AccessLevel, string> = {
   view: "Only view",
   once: "Answer, and allow once",
   session: "Answer, and allow for a session",
@@ -26,7 +26,7 @@ function Desktop({ link }: { link: DeviceLink }): VNode {
   const { device, may, passkey, others } = link.desktop;
   const facts: [term: string, values: string[]][] = [
     ["This device", [device]],
-    ["It can", [accessLevels[may]]],
+    ["It can", [accessLevelNames[may]]],
     ["Passkey", [passkey ? (passkey.credential ? "Required" : "Required, not yet created") : "Not required"]],
     ["Other devices", others.length > 0 ? others.map((other) => other.name) : ["None"]],
     ["Relay", [new URL(link.address.relay).host]],

@@ -10,7 +10,7 @@ interface Schema extends DBSchema {
   links: { key: string; value: DeviceLink };
   cards: { key: [link: string, number: number]; value: Card };
   steps: { key: [link: string, run: string, part: string]; value: RunSteps };
-  /** By link. WebKit reads a whole record as null when it cannot unwrap a key in it, so each key is alone. */
+  /** By link. WebKit reads a whole record as null when it cannot unwrap a key in it, so keys are stored apart. */
   signingKeys: { key: string; value: CryptoKey | null };
   values: { key: string; value: unknown };
 }

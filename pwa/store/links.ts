@@ -61,7 +61,7 @@ export async function deleteLink(id: string): Promise<void> {
   announce({ link: id });
 }
 
-/** Fetches and stores what the desktop has put for these cards, or, with none named, all that it has put. */
+/** Fetches and stores these slots (a card's slot is its number), or the whole mailbox if `numbers` is not given. */
 export async function fetchCards({ id, address }: DeviceLink, numbers?: number[]): Promise<void> {
   if (numbers?.length === 0) return;
   // A page with an empty cache gets the frames, and the code that opens them, in the same round trip.

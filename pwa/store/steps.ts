@@ -2,8 +2,8 @@ import { lastSteps, type RunSteps } from "../../shared/link/device/steps.ts";
 import { keysOf, withDatabase } from "./database.ts";
 
 /**
- * A run is stored twice, and either record can be shown without the other. `last` is small, so it is quick to read and can be
- * written as steps arrive. `all` is written when the person stops looking.
+ * A run is stored twice, and either record can be shown without the other. `last` is small, so it is quick to read
+ * and can be written as steps arrive. `all` is written when the person stops looking.
  */
 export type StepsPart = "last" | "all";
 

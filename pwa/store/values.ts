@@ -4,7 +4,7 @@ import { announce, withDatabase } from "./database.ts";
 export interface Value<T> {
   key: string;
   read(): Promise<T>;
-  /** Gives the new value. Unless the page is hidden, it reads and writes in one transaction. */
+  /** Returns the new value. Unless the page is hidden, it reads and writes in one transaction. */
   update(change: (value: T) => T): Promise<T>;
 }
 

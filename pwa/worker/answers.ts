@@ -24,7 +24,7 @@ declare const self: ServiceWorkerGlobalScope & { registration: { sync?: { regist
 /** How long to wait before each fetch of the outcome. */
 export const POLL_DELAYS_MS = [250, 750, 2000, 5000];
 
-/** Sends a link's queued answers, orders and notes, side by side. They stay queued until the desktop confirms them. */
+/** Sends a link's queued answers, orders and notes, in parallel. They stay queued until the desktop confirms them. */
 export async function sendQueued(id: string): Promise<void> {
   const link = await store.link(id);
   if (!link) return;
@@ -75,7 +75,7 @@ interface FailedPress {
   reason: string;
 }
 
-/** What became of this device's answer to a card. There is nothing to say about one that was taken. */
+/** What became of this device's answer to a card. Returns nothing if it was applied. */
 function contentFor(recipient: Recipient, number: number, failed?: FailedPress): Content | undefined {
   const { link } = recipient;
   const late = link.lateAnswers.find(({ card }) => card === number);
@@ -112,7 +112,7 @@ export async function retryWhenOnline(id: string): Promise<void> {
   await self.registration.sync?.register(id);
 }
 
-/** Gives the answer of the notification's button that was pressed. */
+/** Sends the answer for the notification button that was pressed. */
 export async function answerCard(id: string, number: number, event: NotificationEvent): Promise<void> {
   const recipient = await recipientFor(id);
   if (!recipient) return show(forUnpaired);

@@ -1,14 +1,14 @@
 import type { Card } from "../../shared/card.ts";
 import type { Consequence } from "../../shared/changes.ts";
 import type { DeviceLink, LateAnswer, QueuedAnswer } from "../../shared/link/device/link.ts";
-import { type Headline, type Push, plainWords } from "../../shared/link/push.ts";
+import { genericNotification, type Headline, type Push } from "../../shared/link/push.ts";
 import { describeOutcome, whyNotApplied } from "../../shared/outcome.ts";
 import { counted, oneLine } from "../../shared/text.ts";
 import { type Subject, waitingCount } from "../push/displayed.ts";
 import type { PushSettings } from "../push/subscription.ts";
 
 /** About what a phone's banner shows above its buttons: two lines. */
-const WHOLE_LENGTH = 80;
+const BANNER_LENGTH = 80;
 /** Words of printable ASCII, one space apart. Anything else may be drawn wide, run together or not at all. */
 const PLAIN = /^[!-~]+( [!-~]+)*$/;
 
@@ -41,59 +41,63 @@ export interface Recipient {
 const cardTag = ({ link }: Recipient, number: number): string => `${link.id}/${number}`;
 
 export function titled({ desktop, settings, hasOtherDesktops }: Recipient, ...parts: (string | undefined)[]): string {
-  if (settings.hideDetails) return plainWords.title;
+  if (settings.hideDetails) return genericNotification.title;
   return [...parts, hasOtherDesktops && oneLine(desktop, 48)].filter(Boolean).join(" · ");
 }
 
-function wholeLines({ body }: Card): string[] | undefined {
+/** For the middle of a sentence. */
+export const desktopIn = ({ desktop, settings }: Recipient): string =>
+  settings.hideDetails ? "the desktop" : oneLine(desktop, 48);
+
+function requestLines({ body }: Card): string[] | undefined {
   if (body.kind === "command" && body.arguments.length === 0) return [body.command, `in ${body.folder}`];
   if (body.kind !== "tool") return undefined;
   const tool = body.server ? `${body.tool} of ${body.server}` : body.tool;
   return [tool, ...(body.url ? [body.url] : []), ...body.arguments.map(({ name, value }) => `${name}: ${value}`)];
 }
 
-/** Whether a notification's button may set an agent going. Such a button cannot ask for a passkey. */
+/** Whether a notification's button may make an agent start work. Such a button cannot ask for a passkey. */
 export function mayStartWork({ link: { desktop }, settings }: Recipient): boolean {
   return settings.allowFromNotification && !settings.hideDetails && !desktop.passkey && desktop.may !== "view";
 }
 
 /** A script that is as it was committed, and raises no flag, adds nothing that a person must read. */
-const isUnremarkable = ({ script, uncommitted, warnings }: Consequence): boolean =>
+const isUnchangedScript = ({ script, uncommitted, warnings }: Consequence): boolean =>
   script !== undefined && !uncommitted && !warnings;
 
 /** The whole request as a notification's body, if it may be allowed from there. */
 export function allowableText(recipient: Recipient, card: Card): string | undefined {
   if (!mayStartWork(recipient) || card.flags.length > 0 || card.leavesSandbox || card.renewed) return undefined;
-  if (card.consequences && !card.consequences.every(isUnremarkable)) return undefined;
+  if (card.consequences && !card.consequences.every(isUnchangedScript)) return undefined;
   if (!card.choices.some(({ kind }) => kind === "allow")) return undefined;
-  const lines = wholeLines(card);
+  const lines = requestLines(card);
   if (!lines || lines.length > 2 || !lines.every((line) => PLAIN.test(line))) return undefined;
   const text = lines.join("\n");
-  return text.length <= WHOLE_LENGTH ? text : undefined;
+  return text.length <= BANNER_LENGTH ? text : undefined;
 }
 
 /** `card` is given once the device holds it. */
 export function forCard(recipient: Recipient, { reason }: Push, headline: Headline, card?: Card): Content {
   const { link, settings } = recipient;
   const { number, title, place, line, flags, deniable } = headline;
-  const whole = card && allowableText(recipient, card);
+  const allowable = card && allowableText(recipient, card);
   // The flags come first, where a long line cannot push them out of sight.
-  const details = whole ?? (flags ? `⚠ ${flags}\n${line}` : line);
+  const details = allowable ?? (flags ? `⚠ ${flags}\n${line}` : line);
   const buttons: Button[] = deniable && link.desktop.may !== "view" ? ["deny"] : [];
   return {
     title: titled(recipient, reason === "reminder" ? "Still waiting" : undefined, title, place),
-    body: settings.hideDetails ? plainWords.body : details,
+    body: settings.hideDetails ? genericNotification.body : details,
     tag: cardTag(recipient, number),
     subject: { kind: "card", link: link.id, number },
-    buttons: whole ? [...buttons, "allow"] : buttons,
+    buttons: allowable ? [...buttons, "allow"] : buttons,
   };
 }
 
-/** One line of a notification that tells of several things. */
+/** One line of a notification about several cards or turns. */
 export const summaryLine = ({ title, place, line, flags }: Headline): string =>
   `${flags && "⚠ "}${title ? oneLine(title, 40) : place}: ${line}`;
 
-/** `headlines` are those of the push's that are still open, and those of turns that have ended. */
+/** `headlines` name the push's cards that are still open, and its ended turns. */
 export function forCards(recipient: Recipient, headlines: Headline[]): Content {
   const { link, settings } = recipient;
   const count = waitingCount(link);
@@ -103,7 +107,7 @@ export function forCards(recipient: Recipient, headlines: Headline[]): Content {
   lines.push(...headlines.filter(({ run }) => run).map(summaryLine));
   return {
     title: titled(recipient, waiting),
-    body: settings.hideDetails ? waiting : lines.join("\n") || plainWords.body,
+    body: settings.hideDetails ? waiting : lines.join("\n") || genericNotification.body,
     tag: `${link.id}/cards`,
     subject: { kind: "cards", link: link.id, through: link.syncState.open.at(-1)?.[1] ?? 0 },
   };
@@ -139,16 +143,15 @@ export function forQueued(
   number: number,
   { choice, line, sent, problem }: QueuedAnswer,
 ): Content {
-  const { desktop, settings } = recipient;
   const yours = `Your ${answerName(choice)}`;
   const status = sent
-    ? `${yours} is at the relay, and ${settings.hideDetails ? "the desktop" : oneLine(desktop, 48)} has not taken it yet.`
+    ? `${yours} is at the relay, and ${desktopIn(recipient)} has not taken it yet.`
     : `${yours} is queued on this device. ${problem ?? "The relay cannot be reached."}`;
-  const body = settings.hideDetails ? status : `${status}\n${oneLine(line)}`;
+  const body = recipient.settings.hideDetails ? status : `${status}\n${oneLine(line)}`;
   return { ...forOpen(recipient, number, sent ? "Sent" : "Not sent yet", body), isQuiet: true };
 }
 
-/** For an answer that did not win. It makes a sound, since what was refused may have run. */
+/** For an answer that was not applied. It makes a sound, since a call that the person denied may have run. */
 export function forLate(recipient: Recipient, { card, choice, outcome }: Omit<LateAnswer, "line">): Content {
   const { link, settings } = recipient;
   const late = `Your ${answerName(choice)} ${whyNotApplied(outcome)}`;
@@ -169,12 +172,12 @@ export function forTest({ link, desktop, settings }: Recipient): Content {
 
 export function forMoved({ link, desktop, settings }: Recipient): Content {
   const body = `${settings.hideDetails ? "A desktop" : oneLine(desktop, 48)} has a new address, and this app has followed it.`;
-  return { title: plainWords.title, body, tag: `${link.id}/moved`, subject: { kind: "info" }, isQuiet: true };
+  return { title: genericNotification.title, body, tag: `${link.id}/moved`, subject: { kind: "info" }, isQuiet: true };
 }
 
 /** For a push that does not open. Nothing in it is shown, since anyone could have written it. */
 export const forUnknown: Content = {
-  title: plainWords.title,
+  title: genericNotification.title,
   body: "Open Sayso to see whether an agent is waiting.",
   tag: "unknown",
   subject: { kind: "info" },

@@ -3,7 +3,7 @@ import { fromBase64 } from "../../shared/link/bytes.ts";
 import { queueNote, receive } from "../../shared/link/device/inbox.ts";
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { followMove } from "../../shared/link/move.ts";
-import { type Headline, headlineOf, type Parcel, type Push, PushBody } from "../../shared/link/push.ts";
+import { type Headline, headlineOf, type Push, PushBody, type PushData } from "../../shared/link/push.ts";
 import { sleep } from "../async.ts";
 import { closeStale, isOpen, waitingCount, withNotificationLock } from "../push/displayed.ts";
 import { fetchCards, readCards, store } from "../store/links.ts";
@@ -21,7 +21,7 @@ import {
 } from "./content.ts";
 import { followReplies } from "./replies.ts";
 import { forTurn, forTurns } from "./run-content.ts";
-import { briefWait, recipientFor, show } from "./show.ts";
+import { lockTimeout, recipientFor, show } from "./show.ts";
 
 declare const self: ServiceWorkerGlobalScope;
 
@@ -30,7 +30,7 @@ const DECLARATIVE_WAIT_MS = 2000;
 /** A store that hangs, as iOS's may, must not keep a push from showing. */
 const STORE_WAIT_MS = 8000;
 const FETCHED_CARDS = 50;
-/** The most that a relay gives in one fetch. */
+/** The keys of one fetch must fit in its first line. */
 const MAX_FETCH = 100;
 
 /** A push that has been opened and stored. */
@@ -40,7 +40,7 @@ interface Opened {
   headlines: Headline[];
 }
 
-function parcelIn(event: PushEvent): Parcel | undefined {
+function pushDataIn(event: PushEvent): PushData | undefined {
   try {
     const { notification } = event as { notification?: Notification };
     return v.parse(PushBody, notification ? { notification: { data: notification.data } } : event.data?.json())
@@ -50,7 +50,7 @@ function parcelIn(event: PushEvent): Parcel | undefined {
   }
 }
 
-async function openParcel({ link, frame, move }: Parcel): Promise<Opened | undefined> {
+async function openPushData({ link, frame, move }: PushData): Promise<Opened | undefined> {
   if (move) await followMove(store, link, move);
   const [message] = (frame && (await receive(store, link, [fromBase64(frame)]))?.messages) || [];
   if (!message || !("push" in message) || !message.push) return undefined;
@@ -70,7 +70,7 @@ async function contentFor({ link: id, push, headlines }: Opened): Promise<Conten
   if (only?.run) return forTurn(recipient, only, only.run);
   if (!only) {
     const turns = headlines.filter(({ run }) => run);
-    // A push names its cards first, so one that begins with a turn tells of no card.
+    // A push names its cards first, so one that begins with a turn has no card.
     if (headlines[0]?.run) return forTurns(recipient, turns, push.count);
     if (waitingCount(link) > 0) return forCards(recipient, [...headlines.filter(waits), ...turns]);
     return turns.length > 0 ? forTurns(recipient, turns, turns.length) : forSettled(recipient);
@@ -93,7 +93,7 @@ function missingCards({ syncState, cards }: DeviceLink, most: number): number[] 
   return open.filter((number) => !held.has(number)).slice(-most);
 }
 
-/** Confirms the push, and fetches what it could not carry. A push may be old, so its own card is looked up too. */
+/** Confirms the push, and fetches what it could not carry. Its own card is fetched too, in case it is settled. */
 async function catchUp(id: string, opened?: Opened): Promise<void> {
   if (opened) await queueNote(store, id, { type: "arrived", push: opened.push.id });
   const link = await store.link(id);
@@ -106,10 +106,10 @@ async function catchUp(id: string, opened?: Opened): Promise<void> {
   await showNewLateAnswers(link);
 }
 
-async function prepare(parcel: Parcel | undefined): Promise<{ opened?: Opened; content: Content }> {
+async function prepare(data: PushData | undefined): Promise<{ opened?: Opened; content: Content }> {
   try {
-    const opened = parcel && (await openParcel(parcel));
-    await closeStale(self.registration, ["info"], briefWait()).catch(console.warn);
+    const opened = data && (await openPushData(data));
+    await closeStale(self.registration, ["info"], lockTimeout()).catch(console.warn);
     return { opened, content: opened ? await contentFor(opened) : forUnknown };
   } catch (error) {
     console.warn(error);
@@ -118,19 +118,19 @@ async function prepare(parcel: Parcel | undefined): Promise<{ opened?: Opened; c
 }
 
 async function followUp(
-  parcel: Parcel,
+  data: PushData,
   opened: Opened | undefined,
   shown: Content,
   isDeclarative: boolean,
 ): Promise<void> {
-  await catchUp(parcel.link, opened);
+  await catchUp(data.link, opened);
   const content = opened && (await contentFor(opened));
-  // Closing it would leave this push with nothing showing, which browsers penalize.
+  // The card turned out to be settled. Its notification is replaced, since browsers penalize a push that shows none.
   if (content?.subject.kind === "info" && shown.subject.kind !== "info" && (await isShowing(shown, isDeclarative))) {
     await show(content, isDeclarative);
   }
   await closeStale(self.registration);
-  if (!isDeclarative) await followReplies(parcel.link);
+  if (!isDeclarative) await followReplies(data.link);
 }
 
 /** The person may have tapped it by now, or answered in the app. */
@@ -142,8 +142,8 @@ async function isShowing({ tag }: Content, isDeclarative: boolean): Promise<bool
 /** Whatever goes wrong, this shows a notification: iOS ends a subscription after three pushes that show none. */
 export async function onPush(event: PushEvent): Promise<void> {
   const isDeclarative = "notification" in event && Boolean(event.notification);
-  const parcel = parcelIn(event);
-  const preparing = prepare(parcel);
+  const data = pushDataIn(event);
+  const preparing = prepare(data);
   if (!(await Promise.race([preparing, sleep(STORE_WAIT_MS)]))) {
     // If the store does answer in the end, `prepare` closes this one, and the real one takes its place.
     await show(forUnknown, isDeclarative);
@@ -151,6 +151,6 @@ export async function onPush(event: PushEvent): Promise<void> {
   }
   const { opened, content } = await preparing;
   await show(content, isDeclarative);
-  const following = parcel && followUp(parcel, opened, content, isDeclarative).catch(console.warn);
+  const following = data && followUp(data, opened, content, isDeclarative).catch(console.warn);
   await (isDeclarative ? Promise.race([following, sleep(DECLARATIVE_WAIT_MS)]) : following);
 }

@@ -2,7 +2,7 @@ import type { GivenOrder } from "../../shared/link/device/link.ts";
 import type { Headline } from "../../shared/link/push.ts";
 import { counted, oneLine } from "../../shared/text.ts";
 import type { EndedTurn } from "../push/displayed.ts";
-import { type Content, mayStartWork, type Recipient, summaryLine, titled } from "./content.ts";
+import { type Content, desktopIn, mayStartWork, type Recipient, summaryLine, titled } from "./content.ts";
 
 // What notifications say of runs whose turn has ended, and of replies to them.
 
@@ -35,9 +35,9 @@ export function forTurns(recipient: Recipient, headlines: Headline[], count: num
 
 type Reply = Pick<GivenOrder, "state" | "text" | "reason" | "sent" | "problem"> & { id?: string };
 
-function replyWords({ desktop, settings }: Recipient, { state, reason, sent, problem }: Reply): [string, string] {
-  const name = settings.hideDetails ? "the desktop" : oneLine(desktop, 48);
-  const why = reason && !settings.hideDetails ? oneLine(reason) : "Open Sayso to see why.";
+function replyWords(recipient: Recipient, { state, reason, sent, problem }: Reply): [string, string] {
+  const name = desktopIn(recipient);
+  const why = reason && !recipient.settings.hideDetails ? oneLine(reason) : "Open Sayso to see why.";
   if (state === "refused") return ["Not delivered", `Your message was not delivered. ${why}`];
   if (state === "unconfirmed") return ["Unconfirmed", `Your message may not have reached the agent. ${why}`];
   if (state !== "sending") return ["Queued", `Your message is on ${name}, and the agent does not have it yet.`];

@@ -10,7 +10,7 @@ import type { Button, Content, Recipient } from "./content.ts";
 declare const self: ServiceWorkerGlobalScope;
 
 /** A page can be frozen while it holds the notification lock, so a push waits for it only this long. */
-export const briefWait = (): LockOptions => ({ signal: AbortSignal.timeout(2000) });
+export const lockTimeout = (): LockOptions => ({ signal: AbortSignal.timeout(2000) });
 
 const actions: Record<Button, object> = {
   allow: { title: "Allow once" },
@@ -28,7 +28,7 @@ export function fragmentOf(subject: Subject): string {
   return toFragment(link && number !== undefined ? { screen: "card", link, number } : { screen: "inbox" });
 }
 
-/** Gives nothing for a desktop that this device is not paired with. */
+/** Returns nothing for a desktop that this device is not paired with. */
 export async function recipientFor(id: string): Promise<Recipient | undefined> {
   const [all, settings] = await Promise.all([readLinks(), pushSettings.read()]);
   const links = all.filter(({ status }) => status !== "removed");
@@ -40,7 +40,7 @@ async function closeTagged(tag: string): Promise<void> {
   for (const earlier of await self.registration.getNotifications({ tag })) earlier.close();
 }
 
-/** In place of a declarative push's own notification, a browser takes only one that names where a tap leads. */
+/** To replace a declarative push's own notification, the new one must have a `navigate` URL. */
 export async function show(
   { title, body, tag, subject, buttons = [], isQuiet }: Content,
   isDeclarative = false,
@@ -49,7 +49,7 @@ export async function show(
     body,
     tag,
     data: subject,
-    // Given addresses, Chromium fetches them past the precache, and shows nothing for 90 s if the host hangs.
+    // These are inlined. Chromium fetches a URL without the precache, and shows nothing for 90 s if the host hangs.
     icon,
     badge,
     // A reminder takes its card's tag, and would otherwise come without a sound.
@@ -63,5 +63,6 @@ export async function show(
     closeTagged(tag).catch(console.warn);
     // Safari may never settle this promise during a declarative push, so it is not awaited and takes no lock.
     display().catch(console.warn);
-  } else if (!(await withNotificationLock(display, briefWait()))) await withNotificationLock(display, { steal: true });
+  } else if (!(await withNotificationLock(display, lockTimeout())))
+    await withNotificationLock(display, { steal: true });
 }

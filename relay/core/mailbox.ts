@@ -11,7 +11,7 @@ export type Receipt = Extract<FromRelay, { type: "stored" | "refused" }>;
 
 export const otherEnd = (end: End): End => (end === "desktop" ? "device" : "desktop");
 
-function limitPassed({ frames, bytes }: Usage, size: number): RefusalCode | undefined {
+function exceededLimit({ frames, bytes }: Usage, size: number): RefusalCode | undefined {
   if (frames >= limits.mailboxFrames) return "mailboxFrames";
   return bytes + size > limits.mailboxBytes ? "mailboxBytes" : undefined;
 }
@@ -21,7 +21,7 @@ export class Mailbox {
   readonly id: string;
   readers: Reader[] = [];
   readonly #store: Store;
-  /** Upper bounds: every put counts and no delete does. Only a put that seems to pass a limit has the rows counted. */
+  /** Upper bounds: every put counts and no delete does. Rows are counted only when a put seems over a limit. */
   readonly #usage: Partial<Record<End, Usage>> = {};
 
   constructor(id: string, store: Store) {
@@ -29,18 +29,18 @@ export class Mailbox {
     this.#store = store;
   }
 
-  #at(end: End): Reader[] {
+  #readersAt(end: End): Reader[] {
     return this.readers.filter(({ state }) => state.end === end);
   }
 
   #sendPresence(end: End, online: boolean): void {
-    for (const reader of this.#at(otherEnd(end))) if (reader.state.ready) reader.send({ type: "peer", online });
+    for (const reader of this.#readersAt(otherEnd(end))) if (reader.state.ready) reader.send({ type: "peer", online });
   }
 
   join(reader: Reader): void {
     const { end } = reader.state;
     this.closeSilent();
-    const [oldest, ...others] = this.#at(end);
+    const [oldest, ...others] = this.#readersAt(end);
     this.readers = [...this.readers, reader];
     if (!oldest) this.#sendPresence(end, true);
     else if (others.length + 1 >= READERS_PER_END) this.#close(oldest);
@@ -50,7 +50,7 @@ export class Mailbox {
   leave(reader: Reader): void {
     if (!this.readers.includes(reader)) return;
     this.readers = this.readers.filter((other) => other !== reader);
-    if (this.#at(reader.state.end).length === 0) this.#sendPresence(reader.state.end, false);
+    if (this.#readersAt(reader.state.end).length === 0) this.#sendPresence(reader.state.end, false);
   }
 
   #close(reader: Reader): void {
@@ -99,13 +99,13 @@ export class Mailbox {
     }
     if (ready) return;
     reader.update({ ready: true });
-    reader.send({ type: "ready", held: this.#store.entries(this.id, end), online: this.#at(sender).length > 0 });
+    reader.send({ type: "ready", held: this.#store.entries(this.id, end), online: this.#readersAt(sender).length > 0 });
   }
 
   #usageBefore(sender: End, key: string, size: number): Usage {
     this.#usage[sender] ??= this.#store.usage(this.id, sender, "");
     const bound = this.#usage[sender];
-    if (!limitPassed(bound, size)) return bound;
+    if (!exceededLimit(bound, size)) return bound;
     this.#store.expire(this.id, Date.now());
     return { ...this.#store.usage(this.id, sender, key), serial: bound.serial };
   }
@@ -113,14 +113,14 @@ export class Mailbox {
   put(sender: End, { key, version, lifeMs }: Put, frame: Uint8Array, answer: (receipt: Receipt) => void): void {
     const refuse = (code: RefusalCode): void => answer({ type: "refused", key, code });
     const usage = this.#usageBefore(sender, key, frame.length);
-    const code = frame.length > limits.frameBytes ? "frameBytes" : limitPassed(usage, frame.length);
+    const code = frame.length > limits.frameBytes ? "frameBytes" : exceededLimit(usage, frame.length);
     if (code) {
       refuse(code);
       return;
     }
 
     const now = Date.now();
-    const readers = this.#at(otherEnd(sender));
+    const readers = this.#readersAt(otherEnd(sender));
     // The highest serial on disk may have been deleted since a reader passed it.
     const serial = Math.max(usage.serial, ...readers.map(({ state }) => state.serial)) + 1;
     const stored = { key, version, serial, frame };
@@ -129,7 +129,9 @@ export class Mailbox {
     for (const reader of readers) reader.deliver(stored);
     try {
       this.#store.put(this.id, sender, stored, now + Math.min(lifeMs ?? Infinity, limits.frameLifeMs));
-      this.#store.sql.afterCommit((kept) => (kept ? answer({ type: "stored", key, version }) : refuse("storage")));
+      this.#store.sql.afterCommit((isStored) =>
+        isStored ? answer({ type: "stored", key, version }) : refuse("storage"),
+      );
     } catch {
       refuse("storage");
     }

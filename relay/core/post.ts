@@ -46,7 +46,7 @@ class Body {
 
   /**
    * Throws away what is left before `response` goes out, since a reply in mid-upload can be lost to a reset. A body
-   * that no real client would send is not waited for, and costs the connection.
+   * that no real client would send is not waited for, and the connection is closed.
    */
   async finishWith(response: Response): Promise<Response> {
     for (let skipped = 0; skipped <= MESSAGE_BYTES; ) {
@@ -81,7 +81,7 @@ function frames(relay: Relay, visit: Visit, end: End, wanted?: string[]): Respon
         const stored = store.frame(visit.id, sender, key);
         if (!stored) continue;
         if (relay.withinRate(visit, end, stored.frame.length)) stream.enqueue(encodeFrame(stored));
-        else stream.error(new Error("a fetch passed its rate"));
+        else stream.error(new Error("a fetch exceeded its rate limit"));
         return;
       }
       stream.close();
@@ -90,7 +90,7 @@ function frames(relay: Relay, visit: Visit, end: End, wanted?: string[]): Respon
   return new Response(body, { headers });
 }
 
-/** A frame is kept in memory only once the line before it has shown the token. */
+/** A frame is kept in memory only after the token in the line before it has been checked. */
 async function answer(relay: Relay, visit: Visit, body: Body): Promise<Response> {
   const { message, rest } = readPost(await body.readPast(LINE_BYTES));
   if (!message) return refusal("version");
@@ -116,7 +116,7 @@ export async function answerPost(relay: Relay, visit: Visit, request: Request): 
   return body.finishWith(await answer(relay, visit, body));
 }
 
-/** Answers a caller that is past its rate. */
+/** Answers a caller that is over its rate limit. */
 export function refuseBusyPost(request: Request): Promise<Response> {
   return new Body(request).finishWith(refusal("busy"));
 }

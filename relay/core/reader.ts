@@ -2,7 +2,7 @@ import type { End } from "../../shared/mailbox/address.ts";
 import { encode, type FromRelay, HEARTBEAT_MS } from "../../shared/mailbox/wire.ts";
 import type { StoredFrame } from "./store.ts";
 
-/** Sent to a reader before it must show that it reads. What comes later waits on disk. */
+/** How much a reader is sent before it must ask for `more`. Later frames wait on disk. */
 export const WINDOW_BYTES: number = 1024 * 1024;
 
 /** A desktop is gone after two lost heartbeats. A browser slows a hidden page's timers to one a minute. */

@@ -28,7 +28,7 @@ export interface Host extends Policy {
 /** One request or socket: who it is from, and which mailbox it is for. */
 export interface Visit {
   id: string;
-  /** What rate limits count it as. A program on the relay's own machine has no name here, and no limit. */
+  /** The address that rate limits count it under. A program on the relay's own machine has none, and no limit. */
   caller?: string;
   /** Spends one of the mailboxes that the caller may make without the operator key. */
   mayCreate(): boolean | Promise<boolean>;

@@ -4,7 +4,7 @@ export type Value = string | number | Uint8Array;
 
 /** SQLite, as each host has it. */
 export interface Sql {
-  /** `replaces` names a row that the statement leaves the same whatever it held, so an earlier such write can be skipped. */
+  /** `replaces` names a row that the statement overwrites or deletes, so a queued write to that row can be skipped. */
   write(statement: string, values: Value[], replaces?: string): void;
   row<Row>(query: string, values: Value[]): Row | undefined;
   rows<Row>(query: string, values: Value[]): Row[];
@@ -44,7 +44,7 @@ const schema = [
 
 const rowOf = (id: string, sender: End, key: string): string => `${id} ${sender} ${key}`;
 
-/** The mailboxes of one database. Its tables are made with the first mailbox, so an unauthorized request writes nothing. */
+/** The mailboxes of one database. The first one creates the tables, so an unauthorized request writes nothing. */
 export class Store {
   readonly sql: Sql;
   #hasTables = false;
@@ -95,7 +95,7 @@ export class Store {
     this.sql.write("DELETE FROM frames WHERE mailbox = ? AND expiresAt <= ?", [id, now]);
   }
 
-  /** What a direction holds beside the frame under `key`. */
+  /** What a direction holds, not counting the frame under `key`. */
   usage(id: string, sender: End, key: string): Usage {
     return this.sql.row<Usage>(
       `SELECT count(*) AS frames, total(size) AS bytes, ifnull(max(serial), 0) AS serial

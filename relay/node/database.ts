@@ -114,7 +114,7 @@ export class FileSql implements Sql {
     this.isHealthy = false;
     if (this.#database.inTransaction) this.#database.exec("ROLLBACK");
     try {
-      // A put that finds the database full rolls back the whole commit. Its deletes are run again, since only they can free space.
+      // A full database rolls back the whole commit. Its deletes are run again, since only they can free space.
       for (const deleteAgain of this.#deletes) deleteAgain();
     } catch {
       // Those frames stay until they expire.

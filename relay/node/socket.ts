@@ -6,7 +6,7 @@ import { type Socket, WINDOW_BYTES } from "../core/reader.ts";
 import type { Relay, Visit } from "../core/relay.ts";
 import { Session } from "../core/session.ts";
 
-/** A well-behaved reader has at most a window and a frame unread. Past this, it asks for more without reading. */
+/** A well-behaved reader has at most a window and a frame unread. Past this, it sends `more` without reading. */
 const MAX_UNREAD_BYTES = 4 * WINDOW_BYTES;
 
 function ignore(): void {}
@@ -30,7 +30,7 @@ export class NodeSocket implements Socket {
   }
 }
 
-/** `ws` gathers a whole message before it shows any, so bytes from a socket that is not yet admitted are counted as they come in. */
+/** `ws` buffers each message whole, so a socket's raw bytes are counted until it is admitted. */
 function limitBeforeHello(stream: Duplex, session: Session): void {
   let bytes = 0;
   stream.on("data", function count(chunk: Buffer) {
@@ -49,7 +49,7 @@ export function serveSocket(relay: Relay, visit: Visit, socket: WebSocket, strea
 
 type Listener = (event: { data: unknown }) => void;
 
-/** A socket for an end in the relay's own process. It speaks the same wire, and spares each frame a trip through TCP. */
+/** A socket for an end in the relay's own process. It speaks the same wire, but without TCP. */
 export function localSocket(relay: Relay, visit: Visit): SocketLike {
   const listeners = new Map<string, Listener>();
   const emit = (type: string, data?: unknown): void => queueMicrotask(() => listeners.get(type)?.({ data }));

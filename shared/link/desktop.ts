@@ -42,7 +42,7 @@ export interface DesktopLink extends LinkSecrets {
   relayUrl: string;
   /** The latest change of address that the device has been sent. */
   move?: Move & { followed?: boolean };
-  /** `connected` from its first message in the lasting mailbox, and `paired` once it confirms the first update. */
+  /** `connected` from its first message in the permanent mailbox, and `paired` once it confirms the first update. */
   status: "welcomed" | "connected" | "paired";
   pairedAt: number;
   /** The time and the epoch of its latest message. */
@@ -78,7 +78,7 @@ export interface OpenedMessage {
 
 const WithId = v.object({ id: v.pipe(v.string(), v.maxLength(300)) });
 
-/** Gives nothing for a frame that does not open, or is not signed by this link's device. */
+/** Returns nothing for a frame that does not open, or is not signed by this link's device. */
 export async function openFromDevice(
   link: DesktopLink,
   verify: Verifier,
@@ -129,7 +129,7 @@ async function isProved(
   return proof && passkey.credential ? checkProof(proof, await challenge(), passkey.credential) : false;
 }
 
-/** A refusal follows from the card, the link and the message alone, so a refused answer is never taken later. */
+/** The result depends only on the card, the link and the message, so a refused answer is never accepted later. */
 export async function checkAnswer(
   link: DesktopLink,
   card: Card,

@@ -52,7 +52,7 @@ export function open(keyring: Keyring, direction: Direction, frame: Uint8Array):
   return key === undefined ? undefined : openFrame(key, frame);
 }
 
-/** Opens a frame of this or a later epoch, and gives the keyring moved on to that epoch. */
+/** Opens a frame of this or a later epoch, and returns the keyring advanced to that epoch. */
 export async function openAndAdvance(
   from: Keyring,
   direction: Direction,

@@ -147,8 +147,10 @@ export const DeviceMessage = v.variant("type", [
   v.strictObject({ type: v.literal("notes"), before: Count, notes: v.array(v.unknown()) }),
   /** `change` is the latest that the device had seen, so that a query from before a restart cannot be replayed. */
   v.strictObject({ type: v.literal("query"), id: Id, change: Count, query: v.unknown() }),
-  /** The version of each slot that the device holds, and whether a person can see the app. A repeat does no harm. */
-  // Fields that a newer app adds are ignored here, so that the two ends can still compare versions.
+  /**
+   * The version of each slot that the device holds, and whether a person can see the app. A repeat does no harm.
+   * Fields that a newer app adds are ignored here, so that the two ends can still compare versions.
+   */
   v.object({
     type: v.literal("sync"),
     held: v.pipe(v.array(v.tuple([v.number(), Count])), v.maxLength(limits.mailboxFrames)),
@@ -173,11 +175,11 @@ export const nameOf = (value: unknown): string => (v.is(Named, value) ? value.ty
 /** What a device signs. The link's id is in it, so a signature is good on no other link. */
 export const signedPart = (link: string, message: Uint8Array): Bytes => labelled("device message", link, message);
 
-/** What came before a card is left out, since a push may have no room for it. */
+/** `before` is left out, since a push may have no room for it. */
 export const cardHash = (card: Card): Promise<string> => hash("card", toJson({ ...card, before: undefined }));
 
-export function proofChallenge(link: string, cardsHash: string, answer: unknown): Promise<string> {
-  return hash("passkey answer", link, cardsHash, toJson(answer));
+export function proofChallenge(link: string, hashOfCard: string, answer: unknown): Promise<string> {
+  return hash("passkey answer", link, hashOfCard, toJson(answer));
 }
 
 export const orderChallenge = (link: string, sent: unknown): Promise<string> =>

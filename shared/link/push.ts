@@ -8,7 +8,7 @@ export const Headline = v.object({
   number: v.number(),
   /** Its run's title. */
   title: v.optional(v.string()),
-  /** Set when it tells of a turn's end, and not of a card. `turn` and `mode` go in a reply. */
+  /** Set when it is about a turn that ended, and not about a card. A reply must carry `turn` and `mode`. */
   run: v.optional(v.object({ id: v.string(), turn: v.number(), mode: Mode, takesReply: v.boolean() })),
   /** The project and branch. */
   place: v.string(),
@@ -24,7 +24,7 @@ export type Headline = v.InferOutput<typeof Headline>;
 export const Push = v.object({
   id: v.string(),
   reason: v.picklist(["new", "reminder", "test", "moved"]),
-  /** How many cards it tells of. */
+  /** How many cards and ended turns it is about. */
   count: v.number(),
   /** The first few of them. There are none when the card itself is in the frame. */
   headlines: v.array(Headline),
@@ -35,36 +35,32 @@ export type Push = v.InferOutput<typeof Push>;
  * `frame` is base64url. Where not even a summary fits there is none, and the device asks the relay. `move` is the
  * desktop's new address, sealed, until the device has followed it.
  */
-export const Parcel = v.object({ link: v.string(), frame: v.optional(v.string()), move: v.optional(v.string()) });
-export type Parcel = v.InferOutput<typeof Parcel>;
+export const PushData = v.object({ link: v.string(), frame: v.optional(v.string()), move: v.optional(v.string()) });
+export type PushData = v.InferOutput<typeof PushData>;
 
 /** What a push shows when nothing more is known, or the person has hidden the details. */
-export const plainWords = { title: "Sayso", body: "An agent is waiting for you." } as const;
+export const genericNotification = { title: "Sayso", body: "An agent is waiting for you." } as const;
 
 /**
- * A push's body, as Declarative Web Push, so that Safari shows it by itself if the worker fails. The parcel rides in
+ * A push's body, as Declarative Web Push, so that Safari shows it by itself if the worker fails. The frame is in
  * `data` because Safari hands the worker the notification and not the body. Before 26.2 it looks for `mutable` inside.
  */
-export function pushBody(appUrl: string, parcel: Parcel): string {
-  const notification = { ...plainWords, navigate: appUrl, mutable: true, data: parcel };
+export function pushBody(appUrl: string, data: PushData): string {
+  const notification = { ...genericNotification, navigate: appUrl, mutable: true, data };
   return JSON.stringify({ web_push: 8030, mutable: true, notification });
 }
 
-export const PushBody = v.object({ notification: v.object({ data: Parcel }) });
-
-/** A list row shows a card's kind by an icon. A notification has only words. */
-function lead({ body }: Card): string {
-  return body.kind === "edit" ? "Edit " : "";
-}
+export const PushBody = v.object({ notification: v.object({ data: PushData }) });
 
 export function headlineOf(card: Card): Headline {
-  const { number, run, line, flags, choices, leavesSandbox } = card;
+  const { number, run, body, line, flags, choices, leavesSandbox } = card;
   const labels = [...flags.map(({ label }) => label), ...(leavesSandbox ? ["Leaves the sandbox"] : [])];
   return {
     number,
     title: run.title && oneLine(run.title, 80),
     place: [run.project, run.branch].flatMap((name) => (name ? [oneLine(name, 40)] : [])).join(" · "),
-    line: oneLine(lead(card) + line),
+    // An edit's line is only its paths.
+    line: oneLine(body.kind === "edit" ? `Edit ${line}` : line),
     flags: oneLine(labels.join(" · "), 80),
     deniable: choices.some(({ kind }) => kind === "deny"),
   };

@@ -31,7 +31,7 @@ export async function putFrame(
   if (message?.type !== "stored") throw new Error(problems.unreachable);
 }
 
-/** What the other end has put, oldest first: all of it, or only what is under `keys` (100 at most). */
+/** What the other end has put, oldest first: all of it, or only what is under `keys` (about 100 fit). */
 export async function fetchFrames(
   fetcher: typeof fetch,
   address: Address,

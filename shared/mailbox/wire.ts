@@ -70,7 +70,7 @@ const command = v.variant("type", [
   /** With a version, a frame that was replaced in the meantime stays. */
   v.strictObject({ type: v.literal("take"), key, version: v.optional(whole) }),
   v.strictObject({ type: v.literal("more") }),
-  /** A heartbeat that also has the relay look whether the other end has gone silent. */
+  /** A heartbeat that also makes the relay check whether the other end has gone silent. */
   v.strictObject({ type: v.literal("check") }),
 ]);
 

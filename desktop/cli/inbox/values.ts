@@ -1,5 +1,5 @@
 import type { Field, FieldValue, FormEntry } from "../../../shared/form.ts";
-import { entriesOf, type Form, formProblems, type Reading, readTyped } from "../../../shared/form-check.ts";
+import { entriesOf, type FieldInput, type Form, formProblems, readTyped } from "../../../shared/form-check.ts";
 import type { Question, Reply } from "../../../shared/question.ts";
 import { askText, type MenuItem, pick, pickSeveral } from "../terminal/prompts.ts";
 
@@ -26,8 +26,8 @@ export async function replyTo(question: Question, signal: AbortSignal): Promise<
 }
 
 async function valueFor(form: Form, field: Field, signal: AbortSignal): Promise<FieldValue | undefined> {
-  const problemWith = (reading: Reading): string | undefined =>
-    formProblems({ ...form, fields: [field] }, [reading]).find((problem) => problem.field === field.name)?.text;
+  const problemWith = (input: FieldInput): string | undefined =>
+    formProblems({ ...form, fields: [field] }, [input]).find((problem) => problem.field === field.name)?.text;
   const message = field.required ? field.title : `${field.title} (optional)`;
   const { options = [], default: initial } = field;
   if (field.type === "multiselect") {
@@ -59,7 +59,7 @@ async function valueFor(form: Form, field: Field, signal: AbortSignal): Promise<
 }
 
 export async function fillIn(form: Form, signal: AbortSignal): Promise<FormEntry[]> {
-  const readings: Reading[] = [];
-  for (const field of form.fields) readings.push({ value: await valueFor(form, field, signal) });
-  return entriesOf(form, readings);
+  const inputs: FieldInput[] = [];
+  for (const field of form.fields) inputs.push({ value: await valueFor(form, field, signal) });
+  return entriesOf(form, inputs);
 }

@@ -56,7 +56,7 @@ export async function pairedLink(store: DeviceStore, id: string): Promise<Device
   return link;
 }
 
-/** Gives the link's next state, or nothing if the link has been removed. */
+/** Returns the link's next state, or nothing if the link has been removed. */
 export async function updateLink(
   store: DeviceStore,
   id: string,
@@ -66,7 +66,7 @@ export async function updateLink(
   return made?.link.status === "removed" ? undefined : made?.link;
 }
 
-/** Gives nothing on a link that has no passkey. */
+/** Returns nothing for a link that has no passkey. */
 export async function proofFor({ desktop }: DeviceLink, challenge: string, prove?: Prover): Promise<Proof | undefined> {
   if (!desktop.passkey) return undefined;
   if (!desktop.passkey.credential || !prove) throw new Error("This needs this device's passkey.");
@@ -121,7 +121,7 @@ export async function receive(
   return changed && { ...changed, messages };
 }
 
-/** Signs an answer to the very card that was shown, and keeps it until its outcome comes. */
+/** Signs an answer to the exact card that was shown, and keeps it until its outcome comes. */
 export async function queueAnswer(
   store: DeviceStore,
   id: string,

@@ -16,7 +16,7 @@ export interface GivenAnswer {
   choice: Choice["kind"];
   /** For a grant: the other cards that it allows. */
   also?: number[];
-  /** It is kept until the answer has lost, or its outcome is final. */
+  /** It is kept until the card's outcome is final, or shows that this answer was not applied. */
   frame?: Bytes;
 }
 
@@ -55,7 +55,7 @@ export const OPEN_ORDERS = 20;
 export const canTakeBack = ({ state }: GivenOrder): boolean => state === "sending" || state === "queued";
 export const isOpenOrder = (order: GivenOrder): boolean => canTakeBack(order) || order.state === "handedOver";
 
-/** An answer that did not win, with the outcome that did. */
+/** An answer that was not applied, with the outcome that the card had instead. */
 export interface LateAnswer extends Pick<GivenAnswer, "card" | "line" | "choice"> {
   outcome: Outcome;
 }
@@ -138,7 +138,7 @@ export function newDeviceLink(secrets: Pick<DeviceLink, "id" | "address" | "keyr
   };
 }
 
-/** The answers that have not lost and have no final outcome. They are sent again on every connection. */
+/** The answers that may still be applied. They are sent again on every connection. */
 export function pendingAnswers({ outbox, answered }: DeviceLink): QueuedAnswer[] {
   return [...outbox, ...answered.filter((answer): answer is QueuedAnswer => answer.frame !== undefined)];
 }

@@ -21,7 +21,7 @@ function problemOf(orders: GivenOrder[], { order }: NewOrder): string | undefine
   return order.type === "message" ? messageProblem(order) : undefined;
 }
 
-/** Signs an order and keeps it until it has ended. Gives its id. */
+/** Signs an order and keeps it until it has ended. Returns its id. */
 export async function queueOrder(store: DeviceStore, id: string, given: NewOrder, prove?: Prover): Promise<string> {
   const link = await pairedLink(store, id);
   const problem = link.desktop.may === "view" ? "This device may only look." : problemOf(link.orders, given);

@@ -28,7 +28,7 @@ const QUERY_TIMEOUT_MS = 60_000;
  */
 export type ConnectionState = "connecting" | "noRelay" | "noDesktop" | "noKeys" | "online";
 
-/** `awake` means that the desktop may have forgotten what it was asked, or that the app was hidden or shown. */
+/** `awake` tells watches and queries to ask again: the desktop has reconnected, or the app was hidden or shown. */
 export type SessionEvent = Received | { type: "awake" | "closed" };
 
 export interface SessionOptions {
@@ -86,7 +86,7 @@ export class Session {
       },
       down: ({ code }) => {
         this.#ready = false;
-        // A relay that has lost the mailbox gets it back from the desktop.
+        // The desktop recreates a lost mailbox when it connects, so a missing one means that the desktop is offline.
         options.onConnection(code === "noMailbox" ? "noDesktop" : "noRelay");
       },
     });
@@ -96,7 +96,7 @@ export class Session {
     return this.#options.isVisible();
   }
 
-  /** Listens until the function that it gives is called. */
+  /** Listens until the returned function is called. */
   listen(listener: (event: SessionEvent) => void): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);

@@ -1,6 +1,6 @@
 import type { Step, StepsPage } from "../../step.ts";
 
-// A device's copy of one run's steps. Each exported function takes a copy, and gives its next state.
+// A device's copy of one run's steps. Each exported function takes a copy, and returns its next state.
 
 export interface RunSteps extends Pick<StepsPage, "oldest" | "off" | "coverage" | "todo" | "usage"> {
   /** Numbered from `first` on, with none missing. */
@@ -21,20 +21,20 @@ const KEPT_OUTPUTS = 20;
 
 export const hasOlder = ({ first, oldest, steps }: RunSteps): boolean => steps.length > 0 && first > oldest;
 
-/** Adds or replaces steps. Those that the desktop has dropped go here too, which bounds the copy. */
+/** Adds or replaces steps. It also drops those that the desktop has dropped, which bounds the copy. */
 function withSteps(copy: RunSteps, changed: Step[]): RunSteps {
   const first = Math.max(copy.first, copy.oldest);
   const byNumber = new Map([...copy.steps, ...copy.early, ...changed].map((step) => [step.number, step]));
   const all = [...byNumber.values()].filter(({ number }) => number >= first).sort((a, b) => a.number - b.number);
-  const inRow = all.filter(({ number }, index) => number === first + index);
+  const contiguous = all.filter(({ number }, index) => number === first + index);
   const isCurrent = (number: number): boolean => number >= first && !changed.some((step) => step.number === number);
   const outputs = copy.outputs.filter(([number]) => isCurrent(number));
-  return { ...copy, first, steps: inRow, early: all.slice(inRow.length), outputs };
+  return { ...copy, first, steps: contiguous, early: all.slice(contiguous.length), outputs };
 }
 
 /**
  * `change` is the desktop's change number when it made the page, by which a page that is late or repeated is ignored.
- * Gives nothing if an earlier page is missing.
+ * Returns nothing if an earlier page is missing.
  */
 export function withPage(copy: RunSteps | undefined, page: StepsPage, change: number): RunSteps | undefined {
   if (copy && change <= copy.change) return copy;
@@ -48,8 +48,8 @@ export function withPage(copy: RunSteps | undefined, page: StepsPage, change: nu
 }
 
 /**
- * Adds the steps just before the copy's first, as they were at `version`. If that is older than the copy, the copy goes
- * back to it, so that it is sent whatever has happened to them since.
+ * Adds the steps just before the copy's first, as they were at `version`. If that is older than the copy's version, the
+ * copy takes it, so that the next watch brings any later changes to those steps.
  */
 export function withOlder(copy: RunSteps, steps: Step[], version: number): RunSteps {
   const older = steps.filter(({ number }) => number < copy.first);

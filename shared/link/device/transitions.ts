@@ -19,7 +19,7 @@ import {
   withoutCardChanges,
 } from "./link.ts";
 
-// The device's state machine: each exported function takes a link, and gives its next state.
+// The device's state machine: each exported function takes a link, and returns its next state.
 
 export type Received = DesktopMessage | { type: "unreadable"; message: UnreadableMessage };
 
@@ -28,7 +28,7 @@ const LIST_LENGTH = 20;
 /** An order that was not delivered keeps its text until the person dismisses it, or there are more than this. */
 const FAILED_ORDERS = 100;
 
-const refusing = new Set<Choice["kind"] | Outcome["action"]>([
+const negative = new Set<Choice["kind"] | Outcome["action"]>([
   ...(["deny", "denyAndStop", "denyAlways", "reject", "cancel", "decline"] as const),
   ...(["denied", "rejected", "cancelled", "declined"] as const),
 ]);
@@ -114,7 +114,7 @@ function receiveContent(link: DeviceLink, content: Content, version: number, arr
       arrived.set(slot, content.card);
       return;
     case "outcome": {
-      // Only a desktop that was restored from a backup can take back "resumed", and it knows less than the device.
+      // "resumed" is final. Only a desktop that was restored from a backup would change it, and it would be wrong.
       if (link.history.some(({ number, progress }) => number === slot && progress === "resumed")) return;
       link.history = link.history.filter(({ number }) => number !== slot);
       const older = link.history.findIndex(({ number }) => (link.versions.get(number) ?? 0) < version);
@@ -168,7 +168,7 @@ function receiveUnreadable(link: DeviceLink, { type, standing, content }: Unread
   addSkipped(link, { by: "device", name: card?.body.kind ?? content?.type ?? type, card: card?.number });
 }
 
-/** Takes answers that have an outcome out of the outbox, and lists those that did not win. */
+/** Takes answers that have an outcome out of the outbox, and lists those that were not applied. */
 function matchAnswersToOutcomes(link: DeviceLink, before: DeviceLink): void {
   for (const answer of [...link.outbox, ...link.answered]) {
     const { id, card, line, choice } = answer;
@@ -176,12 +176,12 @@ function matchAnswersToOutcomes(link: DeviceLink, before: DeviceLink): void {
     if (!outcome || (before.history.includes(outcome) && before.answered.includes(answer))) continue;
     const isForOtherCard = (other: { card: number }): boolean => other.card !== card;
     // A device that was restored from a backup may lose to an answer of its own that it has forgotten.
-    const hasWon = outcome.device?.link === link.id && refusing.has(choice) === refusing.has(outcome.action);
-    const isPending = hasWon && outcome.progress === "released";
+    const wasApplied = outcome.device?.link === link.id && negative.has(choice) === negative.has(outcome.action);
+    const isPending = wasApplied && outcome.progress === "released";
     link.outbox = link.outbox.filter(isForOtherCard);
     link.answered = [...link.answered.filter(isForOtherCard), isPending ? answer : { id, card, line, choice }];
     link.lateAnswers = link.lateAnswers.filter(isForOtherCard);
-    if (!hasWon && choice !== "dismiss") link.lateAnswers = [{ card, line, choice, outcome }, ...link.lateAnswers];
+    if (!wasApplied && choice !== "dismiss") link.lateAnswers = [{ card, line, choice, outcome }, ...link.lateAnswers];
   }
 }
 
@@ -208,7 +208,7 @@ function afterRemoval({ id, address, keyring, desktop, cards, lateAnswers }: Dev
   return { link: { ...erased, status: "removed", lateAnswers }, added: [], removed: cards };
 }
 
-/** Whether `withMessages` would make no use of it. The relay sends every stored update again on each connection. */
+/** Whether `withMessages` would ignore it. The relay sends every stored update again on each connection. */
 export function changesNothing({ versions, syncState: known }: DeviceLink, message: Received): boolean {
   if (message.type !== "update") return message.type === "steps" || message.type === "reply";
   const { change, notes, oldest } = message.standing;

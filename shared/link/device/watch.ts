@@ -14,7 +14,7 @@ const RESEND_MS = 2000;
 /** Renewing the watch also brings any last page that was lost. */
 const RENEW_MS = WATCH_MS / 3;
 
-/** Keeps a run's steps up to date while the app is visible, until the function that it gives is called. */
+/** Keeps a run's steps up to date while the app is visible, until the returned function is called. */
 export function watchSteps(session: Session, run: string, holder: StepsHolder): () => void {
   let timer: ReturnType<typeof setTimeout> | undefined;
   let askedAt = 0;

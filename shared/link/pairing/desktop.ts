@@ -27,11 +27,11 @@ export type DesktopPairing =
 export type Revealed = Extract<DesktopPairing, { step: "revealed" }>;
 
 export async function receiveFromDevice(
-  meeting: Rendezvous,
+  rendezvous: Rendezvous,
   state: DesktopPairing,
   frame: Uint8Array,
 ): Promise<DesktopPairing> {
-  const message = openJson(FromDevice, meeting.toDesktop, frame);
+  const message = openJson(FromDevice, rendezvous.toDesktop, frame);
   if (message?.type === "commit" && state.step === "waiting") {
     const { key, secretKey } = newKeyPair();
     const offer: Offer = { type: "offer", commitment: message.commitment, key, name: state.name };
@@ -41,7 +41,7 @@ export async function receiveFromDevice(
     const { identity, signature, earlier = [] } = message;
     const { offer, secretKey } = state;
     if ((await commitmentTo(identity)) !== offer.commitment) return state;
-    const agreement = await agree(meeting.secret, secretKey, identity.key, identity, offer);
+    const agreement = await agree(rendezvous.secret, secretKey, identity.key, identity, offer);
     const signed = agreement && (await verifierFor(identity.signingKey)(fromBase64(signature), agreement.transcript));
     return agreement && signed ? { step: "revealed", offer, identity, agreement, earlier } : { step: "invalid", offer };
   }
@@ -51,7 +51,7 @@ export async function receiveFromDevice(
   return state;
 }
 
-/** Makes the lasting link, once the person has typed the right digits. The desktop forgets the device's token. */
+/** Makes the permanent link, once the person has typed the right digits. The desktop forgets the device's token. */
 export async function welcomeDevice(state: Revealed): Promise<{ secrets: LinkSecrets; message: FromDesktop }> {
   const [token, deviceToken] = [toBase64(randomBytes(32)), toBase64(randomBytes(32))];
   const welcome: Welcome = { link: randomId(), token: deviceToken, peer: await tokenHash(token) };

@@ -45,18 +45,18 @@ export async function commit(name: string, known: Address[] = []): Promise<Devic
 }
 
 export async function receiveFromDesktop(
-  meeting: Rendezvous,
+  rendezvous: Rendezvous,
   state: DevicePairing,
   frame: Uint8Array,
 ): Promise<DevicePairing> {
-  const message = openJson(FromDesktop, meeting.toDevice, frame);
+  const message = openJson(FromDesktop, rendezvous.toDevice, frame);
   if (!message || state.step === "welcomed" || state.step === "closed") return state;
   if (message.commitment && message.commitment !== state.commitment) return { step: "closed", why: "used" };
   if (message.type === "closed") return { step: "closed", why: message.why };
   const { commitment, signingKey } = state;
   if (message.type === "offer" && state.step === "committed") {
     const { identity, secretKey, earlier } = state;
-    const agreement = await agree(meeting.secret, secretKey, message.key, identity, message);
+    const agreement = await agree(rendezvous.secret, secretKey, message.key, identity, message);
     if (!agreement) return { step: "closed", why: "invalid" };
     const signature = toBase64(await sign(signingKey, agreement.transcript));
     const reveal: FromDevice = { type: "reveal", identity, signature, earlier };
@@ -65,7 +65,7 @@ export async function receiveFromDesktop(
   if (message.type === "welcome" && state.step === "revealed") {
     const welcome = openJson(Welcome, state.agreement.welcomeKey, fromBase64(message.frame));
     if (!welcome) return state;
-    const address = { ...meeting.address, token: welcome.token, peer: welcome.peer };
+    const address = { ...rendezvous.address, token: welcome.token, peer: welcome.peer };
     const keyring = await firstKeyring(state.agreement.root);
     const link = newDeviceLink({ id: welcome.link, address, keyring }, state.desktop);
     return { step: "welcomed", link: { ...link, signingKey } };

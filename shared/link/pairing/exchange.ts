@@ -18,7 +18,7 @@ import {
 import { openFrame, sealFrame } from "../frame.ts";
 import type { Direction } from "../keyring.ts";
 
-/** Once the digits are due, an end that has been disconnected for this long is taken to have gone. */
+/** Once the digits are shown, an end that has been disconnected for this long is taken to have gone. */
 export const GONE_MS = 6000;
 export const NAME_LENGTH = 60;
 const Name = v.pipe(v.string(), v.nonEmpty(), v.maxLength(NAME_LENGTH));
@@ -55,7 +55,7 @@ export const FromDesktop = v.variant("type", [
 ]);
 export type FromDesktop = v.InferOutput<typeof FromDesktop>;
 
-/** The lasting mailbox, sealed under the root key. */
+/** The permanent mailbox, sealed under the root key. */
 export const Welcome = v.object({ link: v.string(), token: Key, peer: v.string() });
 export type Welcome = v.InferOutput<typeof Welcome>;
 
@@ -104,8 +104,8 @@ export interface Agreement {
 }
 
 /**
- * What both ends work out. All of it is fixed by the commitment and the offer, so neither end, nor anyone who has the
- * secret, can steer the digits. A key that forces the X25519 result to zero is refused.
+ * Derives the shared keys and the digits. The commitment and the offer fix them all, so neither end, nor anyone who has
+ * the secret, can choose the digits. A key that forces the X25519 result to zero is refused.
  */
 export async function agree(
   secret: string,

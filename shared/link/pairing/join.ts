@@ -38,7 +38,7 @@ export interface JoinOptions {
  */
 export async function join(options: JoinOptions): Promise<NewLink> {
   const { secret, relay, name, known = [], connect, onDigits, signal } = options;
-  const meeting = await rendezvous(secret, relay, "device");
+  const pairing = await rendezvous(secret, relay, "device");
   let state = await commit(
     name,
     known.map(({ address }) => address),
@@ -53,11 +53,11 @@ export async function join(options: JoinOptions): Promise<NewLink> {
   const fail = (message: string): void => reject(new Error(message));
   const send = (): void => {
     if (!("message" in state)) return;
-    mailbox.put(`${state.step}-${state.commitment}`, 0, sealJson(meeting.toDesktop, state.message), limits.pairingMs);
+    mailbox.put(`${state.step}-${state.commitment}`, 0, sealJson(pairing.toDesktop, state.message), limits.pairingMs);
   };
   const receive = async (frame: Uint8Array): Promise<void> => {
     const before = state;
-    state = await receiveFromDesktop(meeting, before, frame);
+    state = await receiveFromDesktop(pairing, before, frame);
     if (state.step === "welcomed") resolve(state.link);
     else if (state.step === "closed") fail(closeMessages[state.why]);
     else if (state.step === "revealed" && state !== before) {
@@ -68,7 +68,7 @@ export async function join(options: JoinOptions): Promise<NewLink> {
   signal?.throwIfAborted();
   signal?.addEventListener("abort", () => {
     if ("commitment" in state) {
-      const cancel = sealJson(meeting.toDesktop, { type: "cancel", commitment: state.commitment });
+      const cancel = sealJson(pairing.toDesktop, { type: "cancel", commitment: state.commitment });
       mailbox.put(`cancel-${state.commitment}`, 0, cancel, limits.pairingMs);
     }
     reject(signal.reason);
@@ -85,7 +85,7 @@ export async function join(options: JoinOptions): Promise<NewLink> {
       );
     }
   };
-  const mailbox = connect(meeting.address, {
+  const mailbox = connect(pairing.address, {
     frame: (_key, frame) => {
       work = work.then(() => receive(frame)).catch(reject);
     },
