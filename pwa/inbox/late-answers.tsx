@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { choiceNames } from "../../shared/choice-names.ts";
-import { dismissLateAnswer } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink, LateAnswer } from "../../shared/link/device/link.ts";
+import { dismissLateAnswer } from "../../shared/link/device/notices.ts";
 import { describeOutcome, whyNotApplied } from "../../shared/outcome.ts";
 import { GuardedButton } from "../parts/button.tsx";
 import { Notice, Prose } from "../parts/panel.tsx";

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { dismissSkipped, versionProblem } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import { dismissSkipped, versionProblem } from "../../shared/link/device/notices.ts";
 import { AddressNotices } from "../pairing/address.tsx";
 import { Enrol } from "../pairing/enrol.tsx";
 import { forget, knownDevices, markDevicesKnown, newDevices, unconfirmedLeave } from "../pairing/links.ts";

@@ -1,8 +1,8 @@
 import { signal } from "@preact/signals";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { versionProblem } from "../../shared/link/device/inbox.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
+import { versionProblem } from "../../shared/link/device/notices.ts";
 import { followMove, isMoveCode, isQuickTunnel } from "../../shared/link/move.ts";
 import { Button } from "../parts/button.tsx";
 import { lazy } from "../parts/lazy.tsx";
