@@ -152,7 +152,7 @@ test("a queued order can be taken back, and one that was handed over cannot", as
   expect(await phone.orderStatus(first)).toMatchObject({ state: "takenBack", text: "one" });
   expect((await agent.nextOrder()).order.text).toBe("two");
   await phone.takeBack(second);
-  await phone.orderStatus(second, ({ state, takingBack }) => state === "handedOver" && !takingBack);
+  await phone.orderStatus(second, ({ state, frame }) => state === "handedOver" && !frame);
 });
 
 test("a device that may only look gives no order, and is offered no folder", async () => {

@@ -57,6 +57,17 @@ test("a grant never names a card that the device has refused, and a named card t
   expect(covered()).toEqual([2]);
 });
 
+test("an order that was taken back too late is marked so, and the request is not sent again", async () => {
+  const { phone, update } = await phoneWithCards();
+  phone.link = {
+    ...phone.link,
+    orders: [{ id: "order", at: 0, change: 0, run: "run", type: "stop", state: "queued" }],
+  };
+  await phone.takeBack("order");
+  await update({ type: "orders", orders: [{ id: "order", state: "handedOver", at: 0 }] });
+  expect(phone.link.orders).toMatchObject([{ state: "handedOver", takingBack: true, frame: undefined }]);
+});
+
 test("of a grant and a refusal that are given at the same moment, only one is queued", async () => {
   const { phone } = await phoneWithCards();
   const given = await Promise.allSettled([

@@ -43,7 +43,7 @@ export interface GivenOrder extends OrderRef, Pick<OrderStatus, "reason" | "sess
   photos?: number;
   /** It is `sending` until the desktop confirms that it has the order. */
   state: "sending" | OrderStatus["state"];
-  /** The person has asked to take it back, and the desktop has not yet said whether that was in time. */
+  /** The person has asked to take it back. `state` says whether that was in time. */
   takingBack?: boolean;
   /** What is sent until the desktop answers it: the order, or the request to take it back. */
   frame?: Bytes;

@@ -89,7 +89,7 @@ function receiveOrders(link: DeviceLink, statuses: OrderStatus[]): void {
     const { state, reason, session } = status;
     const moved = { ...order, state, reason, session };
     if (order.takingBack && state === "queued") return moved;
-    return { ...moved, takingBack: undefined, frame: undefined, problem: undefined };
+    return { ...moved, frame: undefined, problem: undefined };
   });
   const delivered = orders.filter(({ state }) => state === "delivered");
   const failed = orders.filter((order) => !isOpenOrder(order) && order.state !== "delivered");
