@@ -26,6 +26,7 @@ function explain(error: unknown): string {
   return `This install has no SQLite library for ${process.platform} ${process.arch}. ${fix}`;
 }
 
+/** Loads only the command that is named, so that it starts quickly. Any other first word loads them all. */
 async function programFor(first: string | undefined): Promise<Command> {
   const program = new Command("sayso")
     .description("See, answer and steer your coding agents from your phone.")
@@ -50,6 +51,10 @@ async function programFor(first: string | undefined): Promise<Command> {
   return program;
 }
 
+function subcommandOf(parent: Command, name: string): Command {
+  return parent.commands.find((each) => [each.name(), ...each.aliases()].includes(name)) ?? parent;
+}
+
 export async function runProgram(words: string[]): Promise<void> {
   // A closed pipe, as after `| head`, must not stop a daemon or print a stack trace.
   for (const stream of [process.stdout, process.stderr]) {
@@ -57,10 +62,14 @@ export async function runProgram(words: string[]): Promise<void> {
       if (error.code !== "EPIPE") process.exitCode = 1;
     });
   }
-  const asked = words[0] === "help" || words[0] === "version" ? [...words.slice(1), `--${words[0]}`] : words;
+  const wantsHelp = words[0] === "help";
+  const names = wantsHelp ? words.slice(1) : words;
   try {
-    if (asked[0] === "stop") throw new SaysoError(howToStop);
-    await (await programFor(asked[0])).parseAsync(asked, { from: "user" });
+    if (names[0] === "stop") throw new SaysoError(howToStop);
+    const program = await programFor(names[0]);
+    // The words after `help` are never parsed, so they cannot run anything. The gate relies on that.
+    if (wantsHelp) names.reduce(subcommandOf, program).outputHelp();
+    else await program.parseAsync(words, { from: "user" });
   } catch (error) {
     printError(process.env.SAYSO_DEBUG && error instanceof Error ? String(error.stack) : explain(error));
     process.exitCode = statusOf(error);

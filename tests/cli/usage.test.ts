@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, expect, test } from "vitest";
 import { cli, root, Sandbox } from "../support/sandbox.ts";
@@ -70,6 +70,21 @@ test("list, ls, rm and version do what people mean by them", async () => {
     expect((await sandbox.sayso(words.split(" "))).code).toBe(69);
   }
   expect((await sandbox.sayso(["version"])).stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+});
+
+test("help only prints help, whatever follows it", async () => {
+  const marker = join(sandbox.project, "ran");
+  for (const [usage, ...words] of [
+    ["acp", "sh", "-c", `touch '${marker}'`],
+    ["run", "true"],
+    ["rules add", "allow", "--command"],
+    ["send", "RUN", "hello", "--"],
+  ]) {
+    const printed = await sandbox.sayso(["help", ...usage.split(" "), ...words]);
+    expect(printed).toMatchObject({ code: 0, stdout: expect.stringContaining(`Usage: sayso ${usage}`) });
+  }
+  expect(existsSync(marker)).toBe(false);
+  expect((await sandbox.json("rules")).rules).toEqual([]);
 });
 
 test("a reader that stops early causes no error", async () => {
