@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import { allAgents } from "../../shared/agents.ts";
+import { isWithin } from "../../shared/place.ts";
 import type { Home } from "../../shared/socket.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
@@ -60,6 +61,21 @@ export function listRules(json?: boolean): void {
   );
 }
 
+/** A prefix such as `python` is not plain by itself but is with operands, so it is tried both ways. */
+function whyNeverPlain(prefix: string): string | undefined {
+  const [alone, withOperands] = [prefix, `${prefix} x x`]
+    .map(readPrefix)
+    .map((part) => part?.notLiteral ?? part?.grantOnly);
+  return alone && withOperands;
+}
+
+/** Whether one rule is on the same calls as another, is stricter, and applies in some project where the other does. */
+function overrides(one: Rule, other: Rule): boolean {
+  const isSameCall = one.command === other.command && one.tool === other.tool;
+  const sharesProject = !one.project || !other.project || isWithin(other.project, one.project);
+  return isSameCall && sharesProject && actions.indexOf(one.action) > actions.indexOf(other.action);
+}
+
 export function addRule(action: Rule["action"], { command, tool, project, inPlan }: Target): void {
   const home = findHome();
   if (command === undefined && tool === undefined) {
@@ -74,17 +90,13 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
   const others = savedRules(home);
   const added = editConfigText(home.config, (text) => withRule(text, rule));
   say(`${added ? "Added" : "Already there"}: ${sentence(rule)}.`);
-  const prefix = action === "allow" && rule.command ? readPrefix(rule.command) : undefined;
-  const notLiteral = prefix?.notLiteral ?? prefix?.grantOnly;
-  if (notLiteral && !prefix?.runsInput) {
-    say(`It will allow nothing: the command ${notLiteral}, and no Allow rule covers such a command.`);
-  }
+  const reason = action === "allow" && rule.command && whyNeverPlain(rule.command);
+  if (reason) say(`This rule will allow nothing. Allow rules cover only plain commands, and this one ${reason}.`);
   if (action !== "allow") {
     const unhooked = allAgents.filter(({ hookBeforeEveryCall }) => !hookBeforeEveryCall).map(({ name }) => name);
     say(`Under ${unhooked.join(", ")} and other ACP agents, it holds only for calls that the agent asks about.`);
   }
-  const isSameCall = (other: Rule): boolean => other.command === rule.command && other.tool === rule.tool;
-  const stricter = others.find((other) => isSameCall(other) && actions.indexOf(other.action) > actions.indexOf(action));
+  const stricter = others.find((other) => overrides(other, rule));
   if (stricter) say(`This stricter rule wins over it: ${sentence(stricter)}.`);
 }
 

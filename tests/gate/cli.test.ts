@@ -32,6 +32,28 @@ test("adding a Deny rule names the agents under which it cannot hold for every c
 });
 
 test.each([
+  ["xargs rm", true],
+  ["sh -c", true],
+  ["node -e", true],
+  ["deno", false],
+  ["python", false],
+  ["npm test", false],
+])("adding an Allow rule on %s warns that it can allow nothing: %s", async (prefix, warns) => {
+  const { stdout } = await scratch().sayso(["rules", "add", "allow", "--command", prefix]);
+  expect(stdout.includes("will allow nothing")).toBe(warns);
+});
+
+test("a stricter rule is said to win only if it applies in the same project", async () => {
+  const sandbox = scratch();
+  const add = async (action, ...more) =>
+    (await sandbox.sayso(["rules", "add", action, "--command", "make", ...more])).stdout;
+  await add("deny", "--project");
+  expect(await add("allow", "--project", sandbox.home)).not.toContain("stricter");
+  expect(await add("allow", "--project")).toContain("stricter");
+  expect(await add("allow")).toContain("stricter");
+});
+
+test.each([
   ["XDG_CONFIG_HOME", "opencode/plugins/sayso.js"],
   ["OPENCODE_CONFIG_DIR", "plugins/a.js"],
   ["GEMINI_CLI_HOME", ".gemini/settings.json"],
