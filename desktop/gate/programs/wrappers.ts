@@ -142,7 +142,7 @@ export const wrappers = table<Wrapper>({
   "git rebase|difftool": { script: "-x --exec --extcmd", after: "", runner: true },
   "git bisect run": {},
   "git submodule foreach": { shell: true },
-  "sayso run": { valued: "--timeout" },
+  "sayso run|acp": { valued: "--timeout" },
   "direnv exec": { skip: 1 },
   "mise exec|x": { after: "--", script: "-c --command", runner: true },
   "nvm exec": { runner: true, skip: 1, skipIf: /^(v?\d|lts\/|(node|default|stable|system)$)/ },
