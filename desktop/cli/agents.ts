@@ -14,12 +14,8 @@ export const agentNames: string[] = [...loaders.keys()];
 
 /** Takes the name in any letter case, and with more words after it: "Claude Code". */
 export async function loadAgent(typed: string): Promise<Agent> {
-  const load = loaders.get(
-    typed
-      .trim()
-      .toLowerCase()
-      .replace(/[ _-].*/, ""),
-  );
+  const [name = ""] = typed.trim().toLowerCase().split(/[ _-]/);
+  const load = loaders.get(name);
   if (load) return load();
   throw new SaysoError(
     `Sayso cannot attach to “${typed}”. It attaches to: ${agentNames.join(", ")}.\n` +
@@ -31,7 +27,7 @@ export function loadAgents(): Promise<{ name: string; agent: Agent }[]> {
   return Promise.all([...loaders].map(async ([name, load]) => ({ name, agent: await load() })));
 }
 
-/** Each agent's plugin reaches the daemon over a Unix socket. With Windows' named pipes it would fail without a word. */
+/** Each agent's plugin reaches the daemon over a Unix socket. With Windows' named pipes it would fail silently. */
 export const windowsProblem =
   process.platform === "win32"
     ? {
@@ -46,26 +42,23 @@ export async function attach(home: Home, agent: Agent): Promise<void> {
 }
 
 /** Of the attached agents, only Claude Code lets Sayso pick the mode that follows a plan. */
-export async function offerPlanReturns(home: Home, agent: Agent, signal?: AbortSignal): Promise<void> {
+export async function offerPlanReturns(home: Home, agent: Agent): Promise<void> {
   if (agent.title !== "Claude Code") return;
-  const read = readConfig(home);
-  if ("problem" in read || read.config.planReturns) return;
+  const { config, broken } = readConfig(home);
+  if (broken || config.planReturns) return;
   say("\nWhen you approve a plan on a device, the run moves to default mode, where each edit asks.");
-  if (
-    await confirm("Return to the mode that it had before the plan instead (unless that was bypass)?", false, signal)
-  ) {
-    saveSetting(home, "planReturns", true);
-  }
+  const question = "Return to the mode that it had before the plan instead (unless that was bypass)?";
+  if (await confirm(question, false)) saveSetting(home, "planReturns", true);
 }
 
-/** An agent that asks about nothing raises no cards. Off a terminal, this only says so. */
-export async function offerAsking({ title, asking }: Agent, signal?: AbortSignal): Promise<void> {
+/** An agent that asks about nothing raises no cards. Without a terminal, this only prints a hint. */
+export async function offerAsking({ title, asking }: Agent): Promise<void> {
   if (!asking) return;
   try {
     if (asking.isOn()) return;
     say(`\n${title} runs commands, edits or fetches without asking, and those never reach your devices.`);
     if (!isInteractive()) say(`To be asked, run: sayso attach ${title} --ask`);
-    else if (await confirm("Change its settings so that it asks first?", true, signal)) say(asking.turnOn());
+    else if (await confirm("Change its settings so that it asks first?", true)) say(asking.turnOn());
   } catch (error) {
     // The agent is attached by now, so a settings file that cannot be read or changed is not a failure.
     if (error instanceof Cancelled || !(error instanceof SaysoError)) throw error;
@@ -74,7 +67,7 @@ export async function offerAsking({ title, asking }: Agent, signal?: AbortSignal
 }
 
 /** An agent may need setting up before a Deny or Ask rule holds for the calls that it does not ask about. */
-export async function tellAgentsOfRule(): Promise<void> {
+export async function prepareAgentsForRules(): Promise<void> {
   const home = findHome();
   for (const { agent } of await loadAgents()) for (const line of (await agent.ruleAdded?.(home)) ?? []) say(line);
 }

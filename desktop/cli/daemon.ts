@@ -1,4 +1,4 @@
-import type { Method, Params, Results } from "../../shared/socket.ts";
+import type { Home, Method, Params, Results, Status } from "../../shared/socket.ts";
 import { Client } from "../client/client.ts";
 import { findHome } from "../client/home.ts";
 import { withSpinner } from "./terminal/output.ts";
@@ -10,6 +10,10 @@ export function callDaemon<M extends Method>(
   wait = "Waiting for Sayso",
 ): Promise<Results[M]> {
   return withSpinner(wait, new Client(findHome()).call(method, params));
+}
+
+export function statusIfRunning(home: Home): Promise<Status | undefined> {
+  return new Client(home).call("status", {}).catch(() => undefined);
 }
 
 const CHECK_MS = 500;

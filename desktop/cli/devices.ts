@@ -10,8 +10,8 @@ import { callDaemon } from "./daemon.ts";
 import { ago, printTable, say } from "./terminal/output.ts";
 import { confirm } from "./terminal/prompts.ts";
 
-/** A lost phone must be removable before Sayso starts and reads its answers. */
-export async function callOrUseState<M extends StoppedMethod>(method: M, params: Params<M>): Promise<Results[M]> {
+/** Uses the database directly if the daemon is stopped, so that a lost phone can be removed before its answers are read. */
+export async function callEvenIfStopped<M extends StoppedMethod>(method: M, params: Params<M>): Promise<Results[M]> {
   try {
     return await callDaemon(method, params);
   } catch (error) {
@@ -28,8 +28,8 @@ export async function askWhichToKeep(unconfirmed: DeviceView[]): Promise<void> {
     const removed = reportedRemovedAt ? `, and reported as removed ${ago(reportedRemovedAt)}` : "";
     const isKept = await confirm(`Keep ${name}? It was paired ${ago(pairedAt)}${removed}.`, false);
     await (isKept
-      ? callOrUseState("devices/keep", { name })
-      : callOrUseState("devices/remove", { name, grants: true }));
+      ? callEvenIfStopped("devices/keep", { name })
+      : callEvenIfStopped("devices/remove", { name, grants: true }));
     say(isKept ? `Kept ${name}.` : `Removed ${name} and its grants.`);
   }
   say(
@@ -49,7 +49,7 @@ export function describePush({ push }: DeviceView): string {
   return `${states[push.state]}${push.problem ? ` (${push.problem})` : ""}${arrival}`;
 }
 
-const abilities: Record<DeviceView["may"], string> = {
+const accessLabels: Record<DeviceView["may"], string> = {
   view: "only view",
   once: "answer once",
   session: "answer, and allow for a session",
@@ -67,7 +67,7 @@ export function printDeviceTable(devices: DeviceView[]): void {
       device.name,
       device.unconfirmed
         ? "do nothing until you keep it"
-        : abilities[device.may] + (device.passkey ? ", with a passkey" : ""),
+        : accessLabels[device.may] + (device.passkey ? ", with a passkey" : ""),
       device.online ? "online" : ago(device.lastSeenAt),
       String(device.grants),
       describePush(device),

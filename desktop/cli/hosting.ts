@@ -12,6 +12,11 @@ export function hasHosting({ relay, publicUrl, tunnel }: Hosting): boolean {
   return Boolean(relay ?? publicUrl ?? tunnel);
 }
 
+/** The operator keys of the present relay and of all earlier ones, by address. */
+export function relayKeys({ pastKeys, relay, relayKey = "" }: Settings): Record<string, string> {
+  return { ...pastKeys, ...(relay && { [relay]: relayKey }) };
+}
+
 /** New hosting settings replace all of the old ones. An operator key is only ever sent to the relay that it was given for. */
 export function withHosting(settings: Settings, { relay, publicUrl, tunnel, appUrl }: Hosting): Settings {
   if (tunnel && (relay || publicUrl)) {
@@ -20,7 +25,7 @@ export function withHosting(settings: Settings, { relay, publicUrl, tunnel, appU
     );
   }
   const sameRelay = relay !== undefined && relay === settings.relay;
-  const pastKeys = { ...settings.pastKeys, ...(settings.relay && { [settings.relay]: settings.relayKey ?? "" }) };
+  const pastKeys = relayKeys(settings);
   return {
     ...settings,
     pastKeys,

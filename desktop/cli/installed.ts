@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 
-/** Where this Sayso is. Every built chunk lies in dist/ itself. */
+/** The paths of this installation. The build puts every chunk directly in dist/. */
 export const installed = {
   folder: dirname(import.meta.dirname),
   program: join(import.meta.dirname, "sayso.js"),

@@ -41,7 +41,7 @@ export async function promptForDigits(device: string, signal: AbortSignal): Prom
 }
 
 /** The first line of standard input that is not blank, or nothing if it ends first. */
-export async function lineOfInput(signal: AbortSignal): Promise<string | undefined> {
+export async function readLine(signal: AbortSignal): Promise<string | undefined> {
   const lines = createInterface({ input: process.stdin, signal });
   try {
     for await (const line of lines) if (line.trim()) return line;

@@ -10,7 +10,7 @@ import { actions, describeRule, Rule, readPrefix } from "../gate/rules/rule.ts";
 import { editConfigText } from "../workspace/config-file.ts";
 import { disk } from "../workspace/disk.ts";
 import { locate } from "../workspace/locate.ts";
-import { readConfig } from "./config.ts";
+import { requireConfig } from "./config.ts";
 import { heading, printJson, printTable, say } from "./terminal/output.ts";
 
 interface Target {
@@ -20,24 +20,18 @@ interface Target {
   inPlan?: boolean;
 }
 
-function savedRules(home: Home): Rule[] {
-  const read = readConfig(home);
-  if ("config" in read) return read.config.rules;
-  throw new SaysoError(`${read.problem}\nEvery call asks until you fix ${home.config}`);
-}
-
 function projectOf(folder: string | true, home: Home): string {
   return locate(folder === true ? "." : folder, home).project;
 }
 
-function sentence(rule: Rule): string {
+function describeWithScope(rule: Rule): string {
   const where = rule.project ? `in ${rule.project}` : "in all projects";
   return `${describeRule(rule)}, ${where}${rule.inPlan ? ", in plan mode too" : ""}`;
 }
 
 export function listRules(json?: boolean): void {
   const home = findHome();
-  const rules = savedRules(home).map((rule, index) => ({ number: index + 1, ...rule }));
+  const rules = requireConfig(home).rules.map((rule, index) => ({ number: index + 1, ...rule }));
   const grants = lastingGrants(home).map(({ id, scope, covers, project, device, at, uses }) => {
     return { id, scope, covers, project, device, at, uses };
   });
@@ -87,9 +81,9 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
   const result = v.safeParse(Rule, { action, command, tool, project: project && projectOf(project, home), inPlan });
   if (!result.success) throw new SaysoError(`--${result.issues[0].path?.[0].key} ${result.issues[0].message}.`);
   const rule = result.output;
-  const others = savedRules(home);
+  const others = requireConfig(home).rules;
   const added = editConfigText(home.config, (text) => withRule(text, rule));
-  say(`${added ? "Added" : "Already there"}: ${sentence(rule)}.`);
+  say(`${added ? "Added" : "Already there"}: ${describeWithScope(rule)}.`);
   const reason = action === "allow" && rule.command && whyNeverPlain(rule.command);
   if (reason) say(`This rule will allow nothing. Allow rules cover only plain commands, and this one ${reason}.`);
   if (action !== "allow") {
@@ -97,11 +91,11 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
     say(`Under ${unhooked.join(", ")} and other ACP agents, it holds only for calls that the agent asks about.`);
   }
   const stricter = others.find((other) => overrides(other, rule));
-  if (stricter) say(`This stricter rule wins over it: ${sentence(stricter)}.`);
+  if (stricter) say(`This stricter rule wins over it: ${describeWithScope(stricter)}.`);
 }
 
-function chosen(which: string[], { command, tool, project }: Target, home: Home): Rule[] {
-  const rules = savedRules(home);
+function findRules(which: string[], { command, tool, project }: Target, home: Home): Rule[] {
+  const rules = requireConfig(home).rules;
   if (command === undefined && tool === undefined) {
     if (which.length === 0) throw new SaysoError("Say which rule, by its number in: sayso rules");
     return which.map((number) => {
@@ -125,7 +119,7 @@ function chosen(which: string[], { command, tool, project }: Target, home: Home)
 
 export function removeRules(which: string[], target: Target): void {
   const home = findHome();
-  const rules = new Set(chosen(which, target, home));
+  const rules = new Set(findRules(which, target, home));
   editConfigText(home.config, (text) => [...rules].reduce(withoutRule, text));
-  for (const rule of rules) say(`Removed: ${sentence(rule)}.`);
+  for (const rule of rules) say(`Removed: ${describeWithScope(rule)}.`);
 }

@@ -4,7 +4,7 @@ import type { Step } from "../../shared/step.ts";
 import { duration, oneLine, visible } from "../../shared/text.ts";
 import { paint, printTable } from "./terminal/output.ts";
 
-export function placeOf({ project, branch }: { project: string; branch?: string }): string {
+export function projectAndBranch({ project, branch }: { project: string; branch?: string }): string {
   return branch ? `${project} (${branch})` : project;
 }
 
@@ -14,7 +14,7 @@ export function printRuns(runs: RunView[]): void {
     runs.map((run) => [
       run.title,
       `${runStateNames[run.state]} · ${duration(Date.now() - run.since)}`,
-      placeOf(run),
+      projectAndBranch(run),
       run.agent,
       run.nextMode ? `${run.mode}, then ${run.nextMode}` : run.mode,
       run.id,

@@ -29,7 +29,7 @@ export function timeoutOption(): Option {
   );
 }
 
-export const scriptStatuses = "Exits with 77 when refused, 75 on a time-out, and 69 when Sayso is not running.";
+export const exitStatusHelp = "Exits with 77 when refused, 75 on a time-out, and 69 when Sayso is not running.";
 
 function refusal(decision: Decision): string {
   switch (decision.kind) {
@@ -46,7 +46,7 @@ function refusal(decision: Decision): string {
   }
 }
 
-type Taken<Kind> = Extract<Decision, { kind: Kind }>;
+type DecisionOf<Kind> = Extract<Decision, { kind: Kind }>;
 
 /** A run with a single request, for `sayso run`, `ask` and `plan`. */
 export class ScriptRun {
@@ -66,12 +66,12 @@ export class ScriptRun {
   async ask<Kind extends Decision["kind"], Result>(
     request: Request,
     { wanted, timeout }: { wanted: Kind; timeout?: number },
-    take: (decision: Taken<Kind>) => Result | Promise<Result>,
+    take: (decision: DecisionOf<Kind>) => Result | Promise<Result>,
   ): Promise<Result> {
-    const late = new AbortController();
-    const giveUp = (): void => late.abort(new ExitError("No answer came in time.", exit.timedOut));
+    const timedOut = new AbortController();
+    const giveUp = (): void => timedOut.abort(new ExitError("No answer came in time.", exit.timedOut));
     const { asking, decision } = await interruptible(async (interrupted) => {
-      const signal = AbortSignal.any([interrupted, late.signal]);
+      const signal = AbortSignal.any([interrupted, timedOut.signal]);
       const asking = this.#client.ask({ run: this.#run, request }, { signal });
       const timer = timeout && setTimeout(giveUp, timeout);
       const wait = "Waiting for an answer on your device, or in: sayso inbox";
@@ -88,7 +88,7 @@ export class ScriptRun {
       throw new ExitError(refusal(decision), exit.refused);
     }
     try {
-      const result = await take(decision as Taken<Kind>);
+      const result = await take(decision as DecisionOf<Kind>);
       await asking.settle({ type: "resumed" });
       return result;
     } catch (error) {

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { SaysoError } from "../../client/error.ts";
-import { ScriptRun, scriptStatuses, timeoutOption } from "../script.ts";
+import { exitStatusHelp, ScriptRun, timeoutOption } from "../script.ts";
 import { printAnswer } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
@@ -31,7 +31,7 @@ async function ask(words: string[], { option = [], multi, secret, other, timeout
 export function define(command: Command): void {
   command
     .summary("ask a question, and print the answer")
-    .description(`Asks your devices a question, and prints the answer. ${scriptStatuses}`)
+    .description(`Asks your devices a question, and prints the answer. ${exitStatusHelp}`)
     .argument("<question...>")
     .option("--option <label>", "an answer to pick; repeat it for each", (label, all: string[] = []) => [...all, label])
     .option("--multi", "take several options, and print one a line")

@@ -46,24 +46,16 @@ function printVerdict(
 async function check(options: Options, command: Command): Promise<void> {
   if (command.args.length) throw new SaysoError('Put the whole command in quotes, as in: --command "npm test"');
   const call = callOf(options);
-  const [
-    { judge },
-    { defaultConfig },
-    { countDeletes, disk, explainFlags, locate },
-    { lastingGrants },
-    { readConfig },
-  ] = await Promise.all([
-    import("../../gate/index.ts"),
-    import("../../gate/config.ts"),
-    import("../../workspace/index.ts"),
-    import("../../daemon/grants.ts"),
-    import("../config.ts"),
-  ]);
+  const [{ judge }, { countDeletes, disk, explainFlags, locate }, { lastingGrants }, { readConfig }] =
+    await Promise.all([
+      import("../../gate/index.ts"),
+      import("../../workspace/index.ts"),
+      import("../../daemon/grants.ts"),
+      import("../config.ts"),
+    ]);
   const home = findHome();
   const place = locate(process.cwd(), home);
-  const read = readConfig(home);
-  const { config, broken } =
-    "config" in read ? { ...read, broken: undefined } : { config: defaultConfig, broken: read.problem };
+  const { config, broken } = readConfig(home);
   const mode = options.mode ?? config.mode;
   const grants = lastingGrants(home).filter(({ projectKey }) => projectKey === place.project);
   const judged = judge(call, { mode, gated: true, config, broken, grants, place, disk });

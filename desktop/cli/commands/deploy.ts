@@ -21,7 +21,6 @@ async function showClaim(): Promise<void> {
 async function run(options: DeployOptions & { dryRun?: boolean; claim?: boolean }): Promise<void> {
   if (options.claim) return showClaim();
   const { deploy, dryRun } = await import("../deploy/deploy.ts");
-  say("Running wrangler, Cloudflare's own tool. The first time, npx downloads it.");
   if (options.dryRun) {
     await dryRun(findHome(), options);
     say("Ready to deploy. Nothing was changed.");
@@ -34,7 +33,7 @@ async function run(options: DeployOptions & { dryRun?: boolean; claim?: boolean 
   heading("On this machine");
   say("Start Sayso, or restart it if it is running. Then pair each device that has not used this address:");
   say(`  ${hasService() ? "sayso service install" : "sayso start"}\n  sayso pair`);
-  // Another machine would not know to remove its devices if the address lapsed.
+  // Another machine would not know to remove its devices if the address expired.
   if (temporary) return;
   heading("On another machine");
   say(`  ${commandToJoin(url, options.open ? undefined : key)}`);

@@ -2,32 +2,33 @@ import type { Command } from "commander";
 import { counted } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { callDaemon } from "../daemon.ts";
-import { askWhichToKeep, callOrUseState, describePush, printDevices, printDeviceTable } from "../devices.ts";
+import { askWhichToKeep, callEvenIfStopped, describePush, printDevices, printDeviceTable } from "../devices.ts";
 import { showMoveCodes } from "../pairing.ts";
 import { isInteractive, printJson, say } from "../terminal/output.ts";
 import { confirm } from "../terminal/prompts.ts";
 import { withExamples } from "../usage.ts";
 
 async function list({ json }: { json?: boolean }): Promise<void> {
-  const devices = await callOrUseState("devices", {});
+  const devices = await callEvenIfStopped("devices", {});
   if (json) return printJson(devices);
   await callDaemon("status", {}).then(printDevices, () => printDeviceTable(devices));
 }
 
 async function remove(words: string[], options: { grants?: boolean }): Promise<void> {
-  const { name, grants } = await callOrUseState("devices/find", { name: words.join(" ") });
+  const { name, grants } = await callEvenIfStopped("devices/find", { name: words.join(" ") });
   const theirs = counted(grants, "grant");
   const offer = grants > 0 && options.grants === undefined && isInteractive();
   const withGrants = offer ? await confirm(`Remove its ${theirs} too?`, true) : options.grants === true;
-  await callOrUseState("devices/remove", { name, grants: withGrants });
+  await callEvenIfStopped("devices/remove", { name, grants: withGrants });
   say(`Removed ${name}${withGrants && grants > 0 ? ` and its ${theirs}` : ""}. It can answer nothing more.`);
   if (!withGrants && grants > 0)
     say(`It made ${theirs}, which you have kept. To see and remove grants, run: sayso grants`);
 }
 
 async function keep(words: string[]): Promise<void> {
-  if (words.length > 0) return say(`Kept ${(await callOrUseState("devices/keep", { name: words.join(" ") })).name}.`);
-  const unconfirmed = (await callOrUseState("devices", {})).filter((device) => device.unconfirmed);
+  if (words.length > 0)
+    return say(`Kept ${(await callEvenIfStopped("devices/keep", { name: words.join(" ") })).name}.`);
+  const unconfirmed = (await callEvenIfStopped("devices", {})).filter((device) => device.unconfirmed);
   if (unconfirmed.length === 0) return say("No device is waiting to be confirmed.");
   if (isInteractive()) return askWhichToKeep(unconfirmed);
   const names = unconfirmed.map(({ name }) => `“${name}”`).join(", ");

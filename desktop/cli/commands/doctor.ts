@@ -26,7 +26,7 @@ export function define(command: Command): void {
       command.createOption("--report", "print what a bug report needs, with no key, address or name").conflicts("json"),
     )
     .action(async ({ json, report }: { json?: boolean; report?: boolean }) => {
-      const { diagnose } = await import("../doctor/index.ts");
+      const { diagnose } = await import("../doctor/checks.ts");
       const findings = await withSpinner("Checking", diagnose());
       if (report) return say(await (await import("../doctor/report.ts")).bugReport(findHome(), findings));
       (json ? printJson : printFindings)(findings);

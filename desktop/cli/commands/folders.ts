@@ -4,31 +4,29 @@ import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { TaskMode } from "../../../shared/order.ts";
 import type { Home } from "../../../shared/socket.ts";
-import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
 import type { Config } from "../../gate/config.ts";
 import { configPath } from "../../workspace/config-file.ts";
 import { loadAgent, loadAgents } from "../agents.ts";
-import { readConfig, saveSetting } from "../config.ts";
+import { requireConfig, saveSetting } from "../config.ts";
+import { statusIfRunning } from "../daemon.ts";
 import { printJson, printTable, say } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
 type Folder = Config["folders"][number];
 
-function readFolders(home: Home): Folder[] {
-  const read = readConfig(home);
-  if ("problem" in read) throw new SaysoError(`${read.problem}\nNo folder is offered until you fix ${home.config}`);
-  return read.config.folders;
+function resolveFolder(typed: string): string {
+  return resolve(typed.replace(/^~(?=$|\/)/, homedir()));
 }
 
 /** A running daemon reads config.json only when it is asked something, and only then tells its devices. */
 async function saveFolders(home: Home, folders: Folder[]): Promise<void> {
   saveSetting(home, "folders", folders);
-  await new Client(home).call("status", {}).catch(() => {});
+  await statusIfRunning(home);
 }
 
-/** With none named, it is the one agent that is attached. */
+/** Without --agent, this is the only attached agent. */
 async function chooseAgent(home: Home, typed: string | undefined): Promise<{ name: string; title: string }> {
   const wanted = typed === undefined ? undefined : await loadAgent(typed);
   const able = (await loadAgents()).filter(({ agent }) => agent.startTask && (!wanted || agent === wanted));
@@ -49,11 +47,11 @@ async function chooseAgent(home: Home, typed: string | undefined): Promise<{ nam
 
 async function add(typed: string, { agent, mode }: { agent?: string; mode: Folder["mode"] }): Promise<void> {
   const home = findHome();
-  const given = resolve(typed.replace(/^~(?=$|\/)/, homedir()));
+  const given = resolveFolder(typed);
   if (!statSync(given, { throwIfNoEntry: false })?.isDirectory()) throw new SaysoError(`${given} is not a folder.`);
   const path = realpathSync(given);
   const { name, title } = await chooseAgent(home, agent);
-  const others = readFolders(home).filter(
+  const others = requireConfig(home).folders.filter(
     (folder) => configPath(folder.path) !== configPath(path) || folder.agent !== name,
   );
   await saveFolders(home, [...others, { path, agent: name, mode }]);
@@ -62,8 +60,8 @@ async function add(typed: string, { agent, mode }: { agent?: string; mode: Folde
 
 async function remove(typed: string): Promise<void> {
   const home = findHome();
-  const path = configPath(typed.startsWith("~") ? typed : resolve(typed));
-  const folders = readFolders(home);
+  const path = configPath(resolveFolder(typed));
+  const folders = requireConfig(home).folders;
   const others = folders.filter((folder) => configPath(folder.path) !== path);
   if (others.length === folders.length)
     throw new SaysoError(`${path} is not offered. See those that are with: sayso folders`);
@@ -72,7 +70,7 @@ async function remove(typed: string): Promise<void> {
 }
 
 function list({ json }: { json?: boolean }): void {
-  const folders = readFolders(findHome());
+  const folders = requireConfig(findHome()).folders;
   if (json) printJson(folders);
   else if (folders.length === 0)
     say("No folder is offered, so a device can start nothing. To offer this one, run: sayso folders add .");

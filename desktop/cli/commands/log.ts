@@ -9,17 +9,21 @@ import { stepText } from "../runs.ts";
 import { heading, paint, printJson, say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 
-const progresses = { released: "not yet taken by the agent", resumed: "resumed", unconfirmed: "not seen to resume" };
+const progressLabels = {
+  released: "not yet taken by the agent",
+  resumed: "resumed",
+  unconfirmed: "not seen to resume",
+};
 
 function localTime(at: number): string {
   const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000);
   return shifted.toISOString().slice(0, 19).replace("T", " ");
 }
 
-function linesOf(outcome: Outcome): string {
+function formatOutcome(outcome: Outcome): string {
   const { at, project, agent, title, run, line, progress, reason } = outcome;
-  // The reader is no device, so no link is its own.
-  const what = [describeOutcome(outcome, ""), progress && progresses[progress], reason].filter(Boolean).join(" · ");
+  // The empty link matches no device, so no outcome reads "here".
+  const what = [describeOutcome(outcome, ""), progress && progressLabels[progress], reason].filter(Boolean).join(" · ");
   const where = [title, project, agent, `run ${run}`].filter(Boolean).join(" · ");
   return `${paint("dim", localTime(at))}  ${paint("bold", oneLine(line, 400))}\n  ${oneLine(what, 600)}\n  ${paint("dim", oneLine(where, 400))}`;
 }
@@ -32,7 +36,7 @@ interface Flags {
   clear?: boolean;
 }
 
-/** Says whether the run had any steps to print. */
+/** Resolves to false if the run has no steps. */
 async function printSteps(id: string, limit: number, json = false): Promise<boolean> {
   const { run, steps } = await callDaemon("run/steps", { run: id, limit });
   if (!run || steps.length === 0) return false;
@@ -60,7 +64,7 @@ export function define(command: Command): void {
       if (steps) throw new SaysoError(run ? `There are no steps of a run ${run}.` : "--steps needs --run ID.");
       const outcomes = await callDaemon("log", { limit, run });
       if (json) printJson(outcomes);
-      else if (outcomes.length > 0) console.log(outcomes.map(linesOf).join("\n"));
+      else if (outcomes.length > 0) console.log(outcomes.map(formatOutcome).join("\n"));
       else say(run ? `Nothing was decided in a run with the id ${run}.` : "Nothing has been decided yet.");
     });
   withExamples(command, {

@@ -3,7 +3,7 @@ import { type Mode, modes, skippedIn } from "../../../shared/mode.ts";
 import type { RunView } from "../../../shared/run.ts";
 import { NoDaemonError, SaysoError } from "../../client/error.ts";
 import { findHome } from "../../client/home.ts";
-import { readConfig, saveSetting } from "../config.ts";
+import { requireConfig, saveSetting } from "../config.ts";
 import { callDaemon } from "../daemon.ts";
 import { printRuns } from "../runs.ts";
 import { isInteractive, printJson, say } from "../terminal/output.ts";
@@ -56,13 +56,12 @@ async function gatedRuns(): Promise<RunView[]> {
 
 async function forAll(wanted: Mode | undefined, { yes, json }: Options): Promise<void> {
   const home = findHome();
-  const read = readConfig(home);
-  if ("problem" in read) throw new SaysoError(read.problem);
+  const config = requireConfig(home);
   if (wanted) {
     if (!yes) await confirmMode(wanted, "every SDK run that names no mode");
     saveSetting(home, "mode", wanted);
   }
-  const mode = wanted ?? read.config.mode;
+  const mode = wanted ?? config.mode;
   const runs = await gatedRuns();
   if (json) return printJson({ mode, runs });
   say(

@@ -10,8 +10,8 @@ import { interruptible } from "../exit.ts";
 import {
   cancelPairing,
   confirmPairing,
-  lineOfInput,
   promptForDigits,
+  readLine,
   showInvitation,
   waitForTap,
   watchInvitation,
@@ -55,7 +55,7 @@ async function pair(options: Options): Promise<void> {
   const device = await interruptible(async (signal) => {
     const name = await waitForTap(client, id, signal);
     const typing = ended ? AbortSignal.any([signal, ended]) : signal;
-    const digits = await (prompted ? promptForDigits(name, typing) : lineOfInput(typing));
+    const digits = await (prompted ? promptForDigits(name, typing) : readLine(typing));
     if (!digits) throw new SaysoError("Standard input ended before the six digits. Nothing was paired.");
     return confirmPairing(client, { id, digits }, name, signal, options.passkey);
   }).catch(async (error) => {

@@ -4,7 +4,7 @@ import { resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import type { Command } from "commander";
 import { SaysoError } from "../../client/error.ts";
-import { ScriptRun, scriptStatuses, timeoutOption } from "../script.ts";
+import { exitStatusHelp, ScriptRun, timeoutOption } from "../script.ts";
 import { printAnswer } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
@@ -33,7 +33,7 @@ async function propose(file: string, { timeout }: { timeout?: number }): Promise
 export function define(command: Command): void {
   command
     .summary("propose a plan, and print it as approved")
-    .description(`Shows a plan on your devices, and prints it as approved, edits included. ${scriptStatuses}`)
+    .description(`Shows a plan on your devices, and prints it as approved, edits included. ${exitStatusHelp}`)
     .argument("<file>", "the plan, in Markdown; - is standard input")
     .addOption(timeoutOption())
     .action(propose);

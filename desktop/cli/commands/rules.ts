@@ -26,7 +26,7 @@ export function define(command: Command): void {
     .action(async (action, options, { args }: Command) => {
       if (args.length > 1) throw new SaysoError('Put the whole prefix in quotes, as in: --command "git push"');
       (await load()).addRule(action, options);
-      if (action !== "allow") await (await import("../agents.ts")).tellAgentsOfRule();
+      if (action !== "allow") await (await import("../agents.ts")).prepareAgentsForRules();
     });
   const removing = withTarget(command.command("remove"))
     .description("Remove rules, by their numbers in the list or in the words that added them.")

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import spawn from "cross-spawn";
 import { quoteWords } from "../../../shared/text.ts";
 import { ExitError, exit, statusFor } from "../exit.ts";
-import { ScriptRun, scriptStatuses, timeoutOption } from "../script.ts";
+import { exitStatusHelp, ScriptRun, timeoutOption } from "../script.ts";
 import { withExamples } from "../usage.ts";
 
 /** Starts the words as they are, with no shell, so what runs is what the card showed. */
@@ -37,7 +37,7 @@ async function run(words: string[], { timeout }: { timeout?: number }): Promise<
 export function define(command: Command): void {
   command
     .summary("ask, then run a command")
-    .description(`Asks your devices, then runs the command and exits with its status. ${scriptStatuses}`)
+    .description(`Asks your devices, then runs the command and exits with its status. ${exitStatusHelp}`)
     .usage("[--timeout <time>] -- <command...>")
     .argument("<command...>", "the program and its arguments; no shell reads them")
     .addOption(timeoutOption())

@@ -4,7 +4,7 @@ import { counted, duration } from "../../../shared/text.ts";
 import { callDaemon } from "../daemon.ts";
 import { describeCountdown } from "../deploy/countdown.ts";
 import { printDevices } from "../devices.ts";
-import { placeOf, printRuns } from "../runs.ts";
+import { printRuns, projectAndBranch } from "../runs.ts";
 import { heading, paint, printJson, printTable, say } from "../terminal/output.ts";
 import { withExamples } from "../usage.ts";
 
@@ -13,15 +13,20 @@ function printStatus(status: Status): void {
   say(`Sayso ${version} is running on ${name}, as process ${pid}.`);
   say(`App    ${appUrl}\nRelay  ${relay.embedded ? "built in" : relay.url}`);
   if (status.claimBy) console.log(paint("yellow", describeCountdown(status.claimBy)));
-  const troubles = relay.problem ? [relay.problem, ...problems] : problems;
-  for (const trouble of troubles) console.log(paint("red", trouble));
-  if (troubles.length > 0) say("For the fix, run: sayso doctor");
+  const allProblems = relay.problem ? [relay.problem, ...problems] : problems;
+  for (const problem of allProblems) console.log(paint("red", problem));
+  if (allProblems.length > 0) say("For the fix, run: sayso doctor");
 
   heading(waiting.length > 0 ? `${counted(waiting.length, "card")} waiting` : "Nothing is waiting");
   if (waiting.length > 0) {
     printTable(
       ["WAITED", "PROJECT", "AGENT", "REQUEST"],
-      waiting.map(({ raisedAt, run, line }) => [duration(Date.now() - raisedAt), placeOf(run), run.agent, line]),
+      waiting.map(({ raisedAt, run, line }) => [
+        duration(Date.now() - raisedAt),
+        projectAndBranch(run),
+        run.agent,
+        line,
+      ]),
     );
     say("To answer here, run: sayso inbox");
   }

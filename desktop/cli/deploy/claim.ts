@@ -17,12 +17,12 @@ const DELETION_MS = 5 * MINUTE_MS;
 /** Cloudflare does not say how soon it deletes an account, so the address is checked for this long all the same. */
 const WATCH_MS = 24 * 60 * MINUTE_MS;
 /** Past the deadline, the relay is used only this long after it has proved to be ours. */
-const PROOF_LASTS_MS = 4 * CHECK_MS;
+const PROOF_VALID_MS = 4 * CHECK_MS;
 const RETRY = { attempts: 3, pauseMs: 1000 };
 const REMINDER_MINUTES = [30, 10, 5, 1];
 
 /** The status of a call to Cloudflare with the temporary account's token, or nothing if Cloudflare is out of reach. */
-async function askCloudflare({ account, token }: { account: string; token: string }): Promise<number | undefined> {
+async function tokenStatus({ account, token }: { account: string; token: string }): Promise<number | undefined> {
   const api = process.env.CLOUDFLARE_API_BASE_URL ?? "https://api.cloudflare.com/client/v4";
   const headers = { authorization: `Bearer ${token}` };
   return (await download(`${api}/accounts/${account}/workers/subdomain`, { headers }).catch(() => undefined))?.status;
@@ -30,11 +30,11 @@ async function askCloudflare({ account, token }: { account: string; token: strin
 
 type Owner = "us" | "notUs" | "unknown";
 
-async function askAddress({ url, proofKey, unclaimed }: TemporaryDeployment): Promise<Owner> {
+async function challengeAddress({ url, proofKey, unclaimed }: TemporaryDeployment): Promise<Owner> {
   const challenge = randomBytes(16).toString("hex");
   const reply = await download(`${url}/proof/${challenge}`).catch(() => undefined);
   // A deleted account's name may stop resolving, which looks like being offline unless Cloudflare itself answers.
-  if (!reply) return unclaimed && (await askCloudflare(unclaimed)) ? "notUs" : "unknown";
+  if (!reply) return unclaimed && (await tokenStatus(unclaimed)) ? "notUs" : "unknown";
   if (`${reply.body}` === createHmac("sha256", proofKey).update(challenge).digest("hex")) return "us";
   // An outage or a used-up quota says nothing about who has the address.
   return reply.status === 429 || reply.status >= 500 ? "unknown" : "notUs";
@@ -43,13 +43,13 @@ async function askAddress({ url, proofKey, unclaimed }: TemporaryDeployment): Pr
 /** Removing devices cannot be undone, so one bad reply is not enough. */
 async function findOwner(deployment: TemporaryDeployment, signal: AbortSignal): Promise<Owner> {
   for (let attempt = 1; ; attempt++) {
-    const owner = await askAddress(deployment);
+    const owner = await challengeAddress(deployment);
     if (owner !== "notUs" || attempt === RETRY.attempts) return owner;
     await sleep(RETRY.pauseMs, undefined, { signal });
   }
 }
 
-export interface ClaimDependencies {
+interface ClaimDependencies {
   home: Home;
   log(line: string): void;
   signal: AbortSignal;
@@ -57,19 +57,19 @@ export interface ClaimDependencies {
   removeDevicesAt(url: string): string[];
 }
 
-/** Follows one temporary deployment until it is surely claimed, or has lapsed. It emits `change` at each step. */
+/** Follows one temporary deployment until it is surely claimed, or has expired. It emits `change` at each step. */
 export class ClaimWatch extends EventEmitter<{ change: [] }> {
-  /** What to tell the person, once it has lapsed. */
-  lapse?: string;
-  readonly #needs: ClaimDependencies;
+  /** What to tell the person, once the address has expired. */
+  expiryNotice?: string;
+  readonly #dependencies: ClaimDependencies;
   #deployment: TemporaryDeployment;
   #trustedUntil: number;
   #remindedAt = Number.POSITIVE_INFINITY;
 
-  constructor(deployment: TemporaryDeployment, needs: ClaimDependencies) {
+  constructor(deployment: TemporaryDeployment, dependencies: ClaimDependencies) {
     super();
     this.#deployment = deployment;
-    this.#needs = needs;
+    this.#dependencies = dependencies;
     this.#trustedUntil = deployment.claimBy;
   }
 
@@ -79,17 +79,17 @@ export class ClaimWatch extends EventEmitter<{ change: [] }> {
 
   /** The deadline, for as long as a claim is awaited. */
   get claimBy(): number | undefined {
-    return this.#deployment.unclaimed && !this.lapse ? this.#deployment.claimBy : undefined;
+    return this.#deployment.unclaimed && !this.expiryNotice ? this.#deployment.claimBy : undefined;
   }
 
   /** Whether the address is known to be ours just now. */
   get isTrusted(): boolean {
-    return !this.lapse && Date.now() < this.#trustedUntil;
+    return !this.expiryNotice && Date.now() < this.#trustedUntil;
   }
 
   /** Resolves after the first check, and goes on checking until there is no more need. */
   async start(): Promise<void> {
-    const { log, signal } = this.#needs;
+    const { log, signal } = this.#dependencies;
     const { claimBy, unclaimed } = this.#deployment;
     if (unclaimed && claimBy > Date.now()) log(describeClaim(this.#deployment));
     this.#remindedAt = minutesLeft(claimBy);
@@ -98,7 +98,7 @@ export class ClaimWatch extends EventEmitter<{ change: [] }> {
         if (!signal.aborted) log(messageOf(error));
       });
     const keepChecking = async (): Promise<void> => {
-      while (!this.lapse && this.#trustedUntil < Number.POSITIVE_INFINITY) {
+      while (!this.expiryNotice && this.#trustedUntil < Number.POSITIVE_INFINITY) {
         const untilDeadline = claimBy - Date.now();
         await sleep(untilDeadline > 0 ? Math.min(untilDeadline, CHECK_MS) : CHECK_MS, undefined, { signal });
         await check();
@@ -112,21 +112,21 @@ export class ClaimWatch extends EventEmitter<{ change: [] }> {
   async #checkBeforeDeadline(): Promise<void> {
     const { unclaimed, claimBy } = this.#deployment;
     if (!unclaimed) return;
-    const status = await askCloudflare(unclaimed);
+    const status = await tokenStatus(unclaimed);
     // Close to the deadline, the token may have expired by Cloudflare's clock.
     const isRefusedEarly = (status === 401 || status === 403) && minutesLeft(claimBy) > 2;
-    if (isRefusedEarly && (await askAddress(this.#deployment)) === "us") return this.#markClaimed();
+    if (isRefusedEarly && (await challengeAddress(this.#deployment)) === "us") return this.#markClaimed();
     const left = minutesLeft(claimBy);
     if (!REMINDER_MINUTES.some((minutes) => left <= minutes && minutes < this.#remindedAt)) return;
     this.#remindedAt = left;
-    this.#needs.log(describeClaim(this.#deployment));
+    this.#dependencies.log(describeClaim(this.#deployment));
   }
 
   async #checkAfterDeadline(): Promise<void> {
-    const owner = await findOwner(this.#deployment, this.#needs.signal);
-    if (owner === "notUs") this.#markLapsed();
+    const owner = await findOwner(this.#deployment, this.#dependencies.signal);
+    if (owner === "notUs") this.#markExpired();
     if (owner !== "us") return;
-    this.#trustedUntil = Date.now() + PROOF_LASTS_MS;
+    this.#trustedUntil = Date.now() + PROOF_VALID_MS;
     const outlivedMs = Date.now() - this.#deployment.claimBy;
     if (outlivedMs > DELETION_MS && this.#deployment.unclaimed) this.#markClaimed();
     if (outlivedMs < WATCH_MS) return;
@@ -137,27 +137,27 @@ export class ClaimWatch extends EventEmitter<{ change: [] }> {
   #markClaimed(): void {
     this.#deployment = { ...this.#deployment, unclaimed: undefined };
     this.#store([this.#deployment]);
-    this.#needs.log(`${this.url} has been claimed, and will last. After an upgrade of Sayso, run: sayso deploy`);
+    this.#dependencies.log(`${this.url} has been claimed, and will last. After an upgrade of Sayso, run: sayso deploy`);
     this.emit("change");
   }
 
-  #markLapsed(): void {
-    const { home, log, removeDevicesAt } = this.#needs;
+  #markExpired(): void {
+    const { home, log, removeDevicesAt } = this.#dependencies;
     const names = removeDevicesAt(this.url);
     const removed = `Someone else may get it, so Sayso removed ${counted(names.length, "device")} (${names.join(", ")}): delete the app there.`;
-    const lapse = `The temporary address ${this.url} was not claimed, and is gone.${names.length > 0 ? ` ${removed}` : ""}`;
+    const gone = `The temporary address ${this.url} was not claimed, and is gone.${names.length > 0 ? ` ${removed}` : ""}`;
     const settings = readSettings(home);
-    const lapsed = `${lapse} For a new address, stop Sayso if it runs in a terminal, and run: sayso start --guide`;
+    const lapsed = `${gone} For a new address, stop Sayso if it runs in a terminal, and run: sayso start --guide`;
     if (settings.relay === this.url) saveSettings(home, { ...withHosting(settings, {}), guided: false, lapsed });
-    else log(lapse);
+    else log(gone);
     this.#store([]);
-    this.lapse = lapsed;
+    this.expiryNotice = lapsed;
     this.emit("change");
   }
 
   /** Replaces this deployment's record in the settings, unless a later deploy has already dropped it. */
   #store(records: TemporaryDeployment[]): void {
-    const { home } = this.#needs;
+    const { home } = this.#dependencies;
     const all = readSettings(home).temporary?.flatMap((stored) => (stored.url === this.url ? records : [stored]));
     saveSettings(home, { temporary: all?.length ? all : undefined });
   }

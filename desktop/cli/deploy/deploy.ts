@@ -1,7 +1,7 @@
 import type { Home } from "../../../shared/socket.ts";
 import { SaysoError } from "../../client/error.ts";
 import { readSettings, saveSettings, type TemporaryDeployment } from "../../daemon/settings.ts";
-import { newOperatorKey, readOperatorKey, withHosting } from "../hosting.ts";
+import { newOperatorKey, readOperatorKey, relayKeys, withHosting } from "../hosting.ts";
 import { CHOOSE_SUBDOMAIN, deployToAccount, deployToTemporaryAccount } from "./wrangler.ts";
 
 export interface DeployOptions {
@@ -29,19 +29,22 @@ function addressAmong(targets: string[]): string {
   return url;
 }
 
-async function toAccount(home: Home, options: DeployOptions, flags: string[]): Promise<[string[], string]> {
+async function deployToOwnAccount(
+  home: Home,
+  options: DeployOptions,
+  flags: string[],
+): Promise<{ targets: string[]; key: string }> {
   const settings = readSettings(home);
-  // `withHosting` adds the present relay's key to those of earlier ones.
-  const known = Object.entries(withHosting(settings, {}).pastKeys ?? {}).filter(([url, key]) => key && nameIn(url));
+  const known = Object.entries(relayKeys(settings)).filter(([url, key]) => key && nameIn(url));
   const name = options.name ?? nameIn(settings.relay) ?? nameIn(known.at(-1)?.[0]) ?? "sayso";
   // An upgrade keeps the key, or the other machines could no longer make mailboxes.
   const lastKey = known.findLast(([url]) => nameIn(url) === name)?.[1];
   const key = readOperatorKey() ?? lastKey ?? newOperatorKey();
   const open = options.open ? ["--var", "SAYSO_RELAY_OPEN:true"] : [];
-  return [await deployToAccount(name, [...open, ...flags], { SAYSO_RELAY_KEY: key }), key];
+  return { targets: await deployToAccount(name, [...open, ...flags], { SAYSO_RELAY_KEY: key }), key };
 }
 
-/** It gets a new key, since whoever has its address after a lapse may be sent that key. */
+/** It gets a new key, since whoever takes its address after it expires may be sent that key. */
 async function deployTemporarily(name = "sayso"): Promise<Deployment> {
   const [key, proofKey] = [newOperatorKey(), newOperatorKey()];
   const secrets = { SAYSO_RELAY_KEY: key, SAYSO_PROOF_KEY: proofKey };
@@ -52,19 +55,19 @@ async function deployTemporarily(name = "sayso"): Promise<Deployment> {
   return { url, key, temporary: { url, proofKey, claimBy, unclaimed } };
 }
 
-async function deployLastingly(home: Home, options: DeployOptions): Promise<Deployment> {
-  const [targets, key] = await toAccount(home, options, []);
+async function deployPermanently(home: Home, options: DeployOptions): Promise<Deployment> {
+  const { targets, key } = await deployToOwnAccount(home, options, []);
   return { url: addressAmong(targets), key };
 }
 
 /** Has wrangler check and package everything, with no account and no change. */
 export async function dryRun(home: Home, options: DeployOptions): Promise<void> {
-  await toAccount(home, options, ["--dry-run"]);
+  await deployToOwnAccount(home, options, ["--dry-run"]);
 }
 
 /** Puts the relay and the app on Cloudflare, and has the daemon use them from its next start. */
 export async function deploy(home: Home, options: DeployOptions = {}): Promise<Deployment> {
-  const deployment = await (options.temporary ? deployTemporarily(options.name) : deployLastingly(home, options));
+  const deployment = await (options.temporary ? deployTemporarily(options.name) : deployPermanently(home, options));
   const { url, key, temporary } = deployment;
   const settings = withHosting(readSettings(home), { relay: url });
   // A signed-in deploy to a temporary address shows that it was claimed.

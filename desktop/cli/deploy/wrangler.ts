@@ -31,7 +31,7 @@ const TemporaryAccount = v.object({
   account: v.object({ id: v.string(), apiToken: v.string(), expiresAt: v.string() }),
   claim: v.object({ url: v.string(), expiresAt: v.string() }),
 });
-export type TemporaryAccount = v.InferOutput<typeof TemporaryAccount>;
+type TemporaryAccount = v.InferOutput<typeof TemporaryAccount>;
 
 interface Report {
   succeeded: boolean;
@@ -51,13 +51,13 @@ async function run(folder: string, words: string[], env: NodeJS.ProcessEnv = {})
     env: { ...process.env, ...quiet, WRANGLER_OUTPUT_FILE_PATH: report, ...env },
   });
   // Ctrl+C ends wrangler, and we must outlive it to delete the key from the folder.
-  const passOn = (signal: NodeJS.Signals): void => void child.kill(signal);
-  process.on("SIGINT", passOn).on("SIGTERM", passOn);
+  const forward = (signal: NodeJS.Signals): void => void child.kill(signal);
+  process.on("SIGINT", forward).on("SIGTERM", forward);
   const [status] = await once(child, "exit")
     .catch(() => {
       throw new SaysoError("Deploying needs npx, which comes with npm, and it is not on the PATH.");
     })
-    .finally(() => process.off("SIGINT", passOn).off("SIGTERM", passOn));
+    .finally(() => process.off("SIGINT", forward).off("SIGTERM", forward));
   const lines = readFileSync(report, "utf8")
     .split("\n")
     .map((line) => v.safeParse(ReportLine, line))
@@ -70,11 +70,12 @@ async function run(folder: string, words: string[], env: NodeJS.ProcessEnv = {})
 }
 
 /** wrangler writes beside what it deploys, and the install may be read-only, so it works on a private copy. */
-async function inCopy<T>(
+async function inTemporaryCopy<T>(
   toml: string,
   secrets: Record<string, string>,
   work: (folder: string) => Promise<T>,
 ): Promise<T> {
+  say("Running wrangler, Cloudflare's own tool. The first time, npx downloads it.");
   const folder = mkdtempSync(join(tmpdir(), "sayso-deploy-"));
   try {
     // Cloudflare compresses files itself.
@@ -102,7 +103,7 @@ export const CHOOSE_SUBDOMAIN =
 
 /** Deploys to the account that wrangler is signed in to, and gives the addresses that it reports. */
 export function deployToAccount(name: string, flags: string[], secrets: Record<string, string>): Promise<string[]> {
-  return inCopy(configuration, secrets, async (folder) => {
+  return inTemporaryCopy(configuration, secrets, async (folder) => {
     const deploy = (): Promise<Report> => run(folder, [...deployWords(name), ...flags]);
     let report = await deploy();
     // Before 4.112, `deploy` uploads before it asks for a subdomain: https://github.com/cloudflare/workers-sdk/issues/14494
@@ -142,12 +143,14 @@ export function deployToTemporaryAccount(
     throw new SaysoError("Run this on a terminal. Without one, wrangler would accept Cloudflare's terms for you.");
   }
   const [withoutRateLimits = ""] = configuration.split("\n# Rate limits");
-  return inCopy(withoutRateLimits, secrets, async (folder) => {
+  return inTemporaryCopy(withoutRateLimits, secrets, async (folder) => {
     const { succeeded, targets } = await run(folder, [...deployWords(name), "--temporary"], {
       // wrangler refuses --temporary when it is signed in, so it is shown no login. The person's own is left alone.
       XDG_CONFIG_HOME: folder,
-      ...{ CLOUDFLARE_API_TOKEN: undefined, CLOUDFLARE_API_KEY: undefined, CLOUDFLARE_ACCOUNT_ID: undefined },
-      // Where it takes itself to be in CI, it accepts the terms without asking.
+      CLOUDFLARE_API_TOKEN: undefined,
+      CLOUDFLARE_API_KEY: undefined,
+      CLOUDFLARE_ACCOUNT_ID: undefined,
+      // In CI, wrangler accepts the terms without asking.
       CI: "false",
     });
     if (succeeded) return { ...readTemporaryAccount(folder), targets };

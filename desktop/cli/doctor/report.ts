@@ -4,9 +4,9 @@ import type { Home, Status } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import { isLoopback } from "../../../shared/url.ts";
 import type { Finding } from "../../agents/agent.ts";
-import { Client } from "../../client/client.ts";
 import { maskSecrets } from "../../daemon/secrets.ts";
 import { readSettings, type Settings } from "../../daemon/settings.ts";
+import { statusIfRunning } from "../daemon.ts";
 import { hasService } from "../service/index.ts";
 import { ago } from "../terminal/output.ts";
 
@@ -44,7 +44,7 @@ function replaceNames(text: string, names: [name: string | undefined, replacemen
 
 /** What a bug report needs, with no key, address, card, or name of a person, a machine or a device. */
 export async function bugReport(home: Home, findings: Finding[]): Promise<string> {
-  const status = await new Client(home).call("status", {}).catch(() => undefined);
+  const status = await statusIfRunning(home);
   // The findings already say so if the settings cannot be read.
   const settings = await Promise.resolve(home)
     .then(readSettings)

@@ -33,12 +33,12 @@ const labels = { ...choiceNames, grant: "Allow", edit: "Edit" };
 
 function menuItemFor(choice: Choice): MenuItem<Choice> {
   const { kind, scope, covers } = choice;
-  const lasting = kind !== "grant" ? "" : scope === "always" ? " always, in this project" : " for this session";
-  return { value: choice, label: `${labels[kind]}${lasting}${covers ? `: ${covers}` : ""}` };
+  const duration = kind !== "grant" ? "" : scope === "always" ? " always, in this project" : " for this session";
+  return { value: choice, label: `${labels[kind]}${duration}${covers ? `: ${covers}` : ""}` };
 }
 
 /** Asks for the text or values that go with a choice. Resolves to undefined if the person backs out. */
-async function partsOf(
+async function askForDetails(
   { body }: Card,
   choice: Choice,
   signal: AbortSignal,
@@ -81,7 +81,7 @@ export async function chooseAnswer(card: Card, signal: AbortSignal): Promise<Ans
   for (;;) {
     const choice = await pick("Your answer", items, { signal });
     if (!choice) return undefined;
-    const parts = await partsOf(card, choice, signal);
-    if (parts) return { choice: choice.id, ...parts };
+    const details = await askForDetails(card, choice, signal);
+    if (details) return { choice: choice.id, ...details };
   }
 }

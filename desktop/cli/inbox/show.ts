@@ -1,10 +1,10 @@
 import type { Body, Card, FileDiff, Hunk } from "../../../shared/card.ts";
 import type { ChangedFile, Consequence } from "../../../shared/changes.ts";
 import { duration, grouped, visible } from "../../../shared/text.ts";
-import { placeOf } from "../runs.ts";
+import { projectAndBranch } from "../runs.ts";
 import { inline, paint, type Style } from "../terminal/output.ts";
 
-/** Every line that an agent wrote stands behind a bar, so that none can pass for one of Sayso's own. */
+/** Every line that an agent wrote is prefixed with a bar, so that none can pass for one of Sayso's own. */
 function quoted(text: string, style?: Style): string[] {
   const lines = visible(text).replace(/\n$/, "").split("\n");
   return lines.map((line) => `${paint("dim", "│")} ${style ? paint(style, line) : line}`);
@@ -102,7 +102,10 @@ export function printCard(card: Card): void {
   const waited = duration(Date.now() - card.raisedAt);
   const lines = [
     "",
-    paint("bold", inline([run.title, placeOf(run), agent, `${run.mode} mode`, waited].filter(Boolean).join(" · "))),
+    paint(
+      "bold",
+      inline([run.title, projectAndBranch(run), agent, `${run.mode} mode`, waited].filter(Boolean).join(" · ")),
+    ),
     ...(card.renewed ? [paint("yellow", inline(card.renewed))] : []),
     ...section("You asked", card.asked),
     ...section("Just before, the agent said", card.before?.words),

@@ -5,7 +5,7 @@ import { askText, type MenuItem, pick, pickSeveral } from "../terminal/prompts.t
 
 const OTHER = -1;
 
-export const needsText = (text: string): string | undefined => (text.trim() ? undefined : "Type something.");
+const needsText = (text: string): string | undefined => (text.trim() ? undefined : "Type something.");
 
 const masked = (message: string): string => `${message} (masked here; the agent will see it)`;
 
@@ -14,13 +14,11 @@ export async function replyTo(question: Question, signal: AbortSignal): Promise<
   const typeAnswer = (message: string): Promise<string> =>
     askText(secret ? masked(message) : message, { secret, problem: needsText, signal });
   if (options.length === 0) return { id, picked: [], text: await typeAnswer(text) };
-  const offers = options.map(
-    ({ label, description }, value): MenuItem<number> => ({ value, label, hint: description }),
-  );
-  if (other) offers.push({ value: OTHER, label: "Other…" });
+  const items = options.map(({ label, description }, value): MenuItem<number> => ({ value, label, hint: description }));
+  if (other) items.push({ value: OTHER, label: "Other…" });
   const rows = multiple
-    ? await pickSeveral(text, offers, { required: true, signal })
-    : [await pick(text, offers, { signal })];
+    ? await pickSeveral(text, items, { required: true, signal })
+    : [await pick(text, items, { signal })];
   const picked = options.filter((_, row) => rows.includes(row)).map(({ label }) => label);
   return { id, picked, text: rows.includes(OTHER) ? await typeAnswer("Your answer:") : undefined };
 }
@@ -45,8 +43,8 @@ async function valueFor(form: Form, field: Field, signal: AbortSignal): Promise<
       { value: false, label: "No" },
       { value: true, label: "Yes" },
     ];
-    const offers: MenuItem<FieldValue | null>[] = field.type === "select" ? options : onOrOff;
-    const all = field.required ? offers : [...offers, { value: null, label: "Leave it out" }];
+    const items: MenuItem<FieldValue | null>[] = field.type === "select" ? options : onOrOff;
+    const all = field.required ? items : [...items, { value: null, label: "Leave it out" }];
     return (await pick(message, all, { initialValue: initial, signal })) ?? undefined;
   }
   const typed = await askText(field.secret ? masked(message) : message, {

@@ -3,6 +3,7 @@ import { dirname } from "node:path";
 import type { Home } from "../../../shared/socket.ts";
 import { Client } from "../../client/client.ts";
 import { SaysoError } from "../../client/error.ts";
+import { statusIfRunning } from "../daemon.ts";
 import { installed } from "../installed.ts";
 import { say, withSpinner } from "../terminal/output.ts";
 import { launchd } from "./launchd.ts";
@@ -31,27 +32,22 @@ export function hasService(): boolean {
 
 export async function installService(home: Home): Promise<void> {
   const system = findSystem();
-  const client = new Client(home);
-  const pidNow = (): Promise<number | undefined> =>
-    client.call("status", {}).then(
-      ({ pid }) => pid,
-      () => undefined,
-    );
-  const [before, isNew] = [await pidNow(), !hasService()];
+  const [before, isNew] = [(await statusIfRunning(home))?.pid, !hasService()];
   mkdirSync(home.folder, { recursive: true, mode: 0o700 });
   mkdirSync(dirname(system.path), { recursive: true });
   // A proxy's address may hold a password.
-  writeFileSync(system.path, system.describe(home), { mode: 0o600 });
-  const more = await withSpinner("Starting the service", system.start()).catch((error) => {
+  writeFileSync(system.path, system.contents(home), { mode: 0o600 });
+  const advice = await withSpinner("Starting the service", system.start()).catch((error) => {
     if (isNew) rmSync(system.path);
     throw error;
   });
   say(`Installed ${system.path}\nFor its output, run: ${system.logs(home)}`);
-  if (more) say(more);
-  if (before !== undefined && before === (await pidNow())) {
+  if (advice) say(advice);
+  if (before !== undefined && before === (await statusIfRunning(home))?.pid) {
     return say(`Sayso is already running, as process ${before}. The service takes over when you stop that.`);
   }
-  await withSpinner("Waiting for Sayso to start", client.call("status", {}, undefined, START_MS)).catch(() => {
+  const started = new Client(home).call("status", {}, undefined, START_MS);
+  await withSpinner("Waiting for Sayso to start", started).catch(() => {
     throw new SaysoError(`The service is installed, but Sayso has not started. To see why, run: ${system.logs(home)}`);
   });
   say("Sayso is running, and will start at each login.");

@@ -4,12 +4,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../../shared/socket.ts";
 import { messageOf, quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { control, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";
+import { runOrThrow, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";
 
 const label = "local.sayso";
 const domain = `gui/${process.getuid?.()}`;
 const path = join(homedir(), "Library", "LaunchAgents", `${label}.plist`);
-const UNLOAD = { looks: 100, pauseMs: 200 };
+const UNLOAD = { attempts: 100, pauseMs: 200 };
 
 /** A terminal's permissions do not pass to a service, which needs its own to start from such a folder or to show a diff. */
 const PRIVACY =
@@ -20,7 +20,7 @@ const string = (text: string): string =>
   `<string>${text.replace(/[&<>]/g, (one) => `&#${one.charCodeAt(0)};`)}</string>`;
 
 function isLoaded(): Promise<boolean> {
-  return control("launchctl", "print", `${domain}/${label}`).then(
+  return runOrThrow("launchctl", "print", `${domain}/${label}`).then(
     () => true,
     () => false,
   );
@@ -28,14 +28,14 @@ function isLoaded(): Promise<boolean> {
 
 async function stop(): Promise<void> {
   if (!(await isLoaded())) return;
-  await control("launchctl", "bootout", `${domain}/${label}`);
+  await runOrThrow("launchctl", "bootout", `${domain}/${label}`);
   // bootout may return while the job is still ending, and bootstrap fails until it has.
-  for (let look = 0; look < UNLOAD.looks && (await isLoaded()); look++) await sleep(UNLOAD.pauseMs);
+  for (let attempt = 0; attempt < UNLOAD.attempts && (await isLoaded()); attempt++) await sleep(UNLOAD.pauseMs);
 }
 
 export const launchd: ServiceSystem = {
   path,
-  describe: (home) => `<?xml version="1.0" encoding="UTF-8"?>
+  contents: (home) => `<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
 <plist version="1.0">
 <dict>
@@ -58,7 +58,7 @@ ${serviceEnvironment(home)
 `,
   async start() {
     await stop();
-    await control("launchctl", "bootstrap", domain, path).catch((error) => {
+    await runOrThrow("launchctl", "bootstrap", domain, path).catch((error) => {
       const fix =
         "You must be logged in at the Mac's own screen, with Sayso allowed under Login Items in System Settings.";
       throw new SaysoError(`${messageOf(error)}\n${fix} Over SSH alone, run \`sayso start\` in tmux instead.`);

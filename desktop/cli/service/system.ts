@@ -10,7 +10,7 @@ import { installed } from "../installed.ts";
 export interface ServiceSystem {
   /** The file that describes the service, and the text that it should hold. */
   path: string;
-  describe(home: Home): string;
+  contents(home: Home): string;
   /** Starts it, or starts it afresh. Resolves to anything more that the user must do. */
   start(): Promise<string | undefined>;
   stop(): Promise<void>;
@@ -37,7 +37,7 @@ export function serviceEnvironment(home: Home): [string, string][] {
   ];
 }
 
-export async function control(program: string, ...words: string[]): Promise<void> {
+export async function runOrThrow(program: string, ...words: string[]): Promise<void> {
   await promisify(execFile)(program, words).catch((error: NodeJS.ErrnoException & { stderr?: string }) => {
     const cause = error.code === "ENOENT" ? "it is not installed" : error.stderr?.trim() || error.message;
     throw new SaysoError(`${[program, ...words].join(" ")} failed: ${cause}`);

@@ -2,7 +2,7 @@ import { homedir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { control, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";
+import { runOrThrow, type ServiceSystem, serviceEnvironment, serviceWords } from "./system.ts";
 
 const unit = "sayso.service";
 
@@ -10,7 +10,7 @@ const unit = "sayso.service";
 const quoted = (text: string): string => JSON.stringify(text).replaceAll("%", "%%");
 
 async function systemctl(...words: string[]): Promise<void> {
-  await control("systemctl", "--user", ...words).catch((error) => {
+  await runOrThrow("systemctl", "--user", ...words).catch((error) => {
     const fix = "Where there is no systemd for your user, as in most containers, run `sayso start` in tmux instead.";
     throw new SaysoError(`${messageOf(error)}\n${fix}`);
   });
@@ -18,7 +18,7 @@ async function systemctl(...words: string[]): Promise<void> {
 
 export const systemd: ServiceSystem = {
   path: join(process.env.XDG_CONFIG_HOME || join(homedir(), ".config"), "systemd", "user", unit),
-  describe: (home) => `[Unit]
+  contents: (home) => `[Unit]
 Description=Sayso
 StartLimitIntervalSec=0
 
@@ -37,7 +37,7 @@ WantedBy=default.target
     await systemctl("daemon-reload");
     await systemctl("enable", unit);
     await systemctl("restart", unit);
-    return control("loginctl", "enable-linger").then(
+    return runOrThrow("loginctl", "enable-linger").then(
       () => undefined,
       (error) =>
         `${messageOf(error)}\nSayso will stop when you log out, until you run: sudo loginctl enable-linger $USER`,

@@ -34,7 +34,7 @@ function isBatteryLow(): Promise<boolean> {
 
 /** A machine takes minutes to fall asleep, so this delay is safe. It keeps a burst of short requests from starting a program. */
 const DEBOUNCE_MS = 1000;
-const REVIEW_MS = 10_000;
+const RECHECK_MS = 10_000;
 
 /** Each of these prevents only idle sleep. systemd's sleep lock would also refuse a suspend that the person asks for. */
 const inhibitors: Partial<Record<NodeJS.Platform, string[]>> = {
@@ -42,12 +42,12 @@ const inhibitors: Partial<Record<NodeJS.Platform, string[]>> = {
   linux: ["systemd-inhibit", "--what=idle", "--who=Sayso", "--why=An agent is working, or waits for an answer"],
 };
 
-/** Keeps the machine awake. Call the returned function whenever it changes whether a run is working or a card is waiting. */
+/** Keeps the machine awake. Tell the returned function whether any run is working or any card is waiting. */
 export function keepAwake(home: Home, log: (line: string) => void, signal: AbortSignal): (busy: boolean) => void {
   let command = inhibitors[process.platform];
   let busy = false;
   let inhibitor: ChildProcess | undefined;
-  let isDue = false;
+  let isScheduled = false;
 
   function inhibit([program = "", ...words]: string[]): void {
     // `cat` ends with its input, so the inhibitor exits with Sayso, even if Sayso is killed.
@@ -68,20 +68,19 @@ export function keepAwake(home: Home, log: (line: string) => void, signal: Abort
     inhibitor = undefined;
   }
 
-  async function review(): Promise<void> {
-    isDue = false;
+  async function update(): Promise<void> {
+    isScheduled = false;
     if (!busy) return release();
-    const read = readConfig(home);
-    const wanted = ("problem" in read || read.config.keepAwake) && !(await isBatteryLow());
+    const wanted = readConfig(home).config.keepAwake && !(await isBatteryLow());
     if (!wanted || !busy || signal.aborted) release();
     else if (!inhibitor && command) inhibit(command);
   }
 
-  setInterval(review, REVIEW_MS).unref();
+  setInterval(update, RECHECK_MS).unref();
   signal.addEventListener("abort", release);
   return (now) => {
     busy = now;
-    if (!isDue) setTimeout(review, DEBOUNCE_MS).unref();
-    isDue = true;
+    if (!isScheduled) setTimeout(update, DEBOUNCE_MS).unref();
+    isScheduled = true;
   };
 }

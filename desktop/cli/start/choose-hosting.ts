@@ -77,7 +77,6 @@ async function settingsFor(
     }
     case "temporary":
     case "deploy": {
-      say("Running wrangler, Cloudflare's own tool. The first time, npx downloads it.");
       const { url } = await deploy(home, { temporary: hosting === "temporary" });
       // After the time-out, pairing says what is wrong, and can be tried again.
       await withSpinner(

@@ -37,7 +37,7 @@ export function installCommand(): void {
   mkdirSync(folder, { recursive: true });
   const script = `#!/bin/sh\nexec node ${quoteWords([installed.program])} "$@"\n`;
   const path = join(folder, "sayso");
-  // An earlier install's link would lead the write into that install.
+  // An earlier install may have left a link here, and writing through it would overwrite that install.
   rmSync(path, { force: true });
   writeFileSync(path, script, { mode: 0o755 });
   const profile = shellProfile();
@@ -52,8 +52,8 @@ export function installCommand(): void {
   }
 }
 
-/** For when the command is not installed for the person. */
-export async function explainCommand(): Promise<void> {
+/** Says how to run Sayso while there is no `sayso` on the PATH. */
+export async function explainMissingCommand(): Promise<void> {
   if (await hasCommand()) return;
   const alias = `alias sayso=${quoteWords([quoteWords(["node", installed.program])])}`;
   const how =

@@ -4,7 +4,7 @@ import type { Home } from "../../../shared/socket.ts";
 import { type RunningDaemon, startDaemon } from "../../daemon/index.ts";
 import { loadAgents } from "../agents.ts";
 import { keepAwake } from "./awake.ts";
-import { exitIfHomeIsLost } from "./watch-files.ts";
+import { exitIfStateIsDeleted } from "./watch-files.ts";
 
 export interface StartContext {
   home: Home;
@@ -17,7 +17,7 @@ export interface StartContext {
 
 export type Relay = Parameters<typeof startDaemon>[0]["relay"];
 
-/** The daemon, with what this process tells it. Its address is fixed when it starts, so a new one takes a restart. */
+/** Runs the daemon, and keeps its problems across the restart that a new address needs. */
 export class DaemonHost {
   running?: RunningDaemon;
   readonly #context: StartContext;
@@ -38,7 +38,7 @@ export class DaemonHost {
     await this.close();
     this.running = await startDaemon({ agents, home, version, relay, appUrl, log, onBusy: this.#onBusy });
     // Each start makes a new socket, so the watch starts again with it.
-    this.#stopWatching = exitIfHomeIsLost(home);
+    this.#stopWatching = exitIfStateIsDeleted(home);
     for (const [cause, problem] of this.#problems) this.running.problems.set(cause, problem);
   }
 

@@ -10,8 +10,8 @@ import { exit, statusOf } from "../exit.ts";
 import {
   cancelPairing,
   confirmPairing,
-  lineOfInput,
   promptForDigits,
+  readLine,
   showInvitation,
   showMoveCodes,
   waitForTap,
@@ -19,18 +19,18 @@ import {
 } from "../pairing.ts";
 import { ScriptRun } from "../script.ts";
 import { isInteractive, say } from "../terminal/output.ts";
-import { explainCommand } from "./command.ts";
+import { explainMissingCommand } from "./command.ts";
 
 const FIRST_CARD_MS = 10 * 60_000;
 const greeting = "Hello from Sayso";
 
 /**
- * Off a terminal the digits may come on standard input, or through `sayso pair --finish`. A terminal that is only the
- * input is left alone, since reading it would suspend a job in the background.
+ * The digits may come on standard input, or through `sayso pair --finish`. If the input is a terminal and the output
+ * is not, this may be a background job, which reading the terminal would suspend.
  */
-async function digitsOffTerminal(id: string, device: string, signal: AbortSignal): Promise<string> {
+async function digitsWithoutTerminal(id: string, device: string, signal: AbortSignal): Promise<string> {
   say(`“${device}” shows six digits. To finish, run: echo DIGITS | sayso pair --finish=${id}`);
-  const line = process.stdin.isTTY ? undefined : await lineOfInput(signal);
+  const line = process.stdin.isTTY ? undefined : await readLine(signal);
   return line ?? once(signal, "abort").then(() => Promise.reject(signal.reason));
 }
 
@@ -48,13 +48,13 @@ async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<De
     "A device has paired through another link, so the link above no longer works.",
   );
   const readDigits = (name: string, signal: AbortSignal): Promise<string> =>
-    isInteractive() ? promptForDigits(name, signal) : digitsOffTerminal(id, name, signal);
-  const isNeeded = async (): Promise<void> => {
+    isInteractive() ? promptForDigits(name, signal) : digitsWithoutTerminal(id, name, signal);
+  const throwIfPaired = async (): Promise<void> => {
     if (await newDevice()) throw pairedElsewhere;
   };
   let tapped = false;
   try {
-    const name = await whileChecking(isNeeded, (signal) => waitForTap(client, id, signal), stopped);
+    const name = await whileChecking(throwIfPaired, (signal) => waitForTap(client, id, signal), stopped);
     tapped = true;
     const digits = await readDigits(name, AbortSignal.any([stopped, ended]));
     return await confirmPairing(client, { id, digits }, name, stopped);
@@ -96,13 +96,13 @@ export async function pairAndSendTestCard(client: Client, signal: AbortSignal): 
   if (device) await sendFirstCard(client, device);
 }
 
-/** Shows the new address for devices that no push can tell. Resolves to whether none can reach this desktop. */
+/** Resolves to true if no device can reach this desktop. It also shows the new address for devices without push. */
 export async function needsDevice(client: Client): Promise<boolean> {
   const status = await client.call("status", {});
   showMoveCodes(status.devices.filter(({ push }) => push.state !== "on"));
-  const stranded = status.devices.flatMap((device) => (!device.moveCode && describeMove(device, status)) || []);
-  if (stranded.length < status.devices.length) return false;
-  for (const { text } of stranded) say(text);
+  const unreachable = status.devices.flatMap((device) => (!device.moveCode && describeMove(device, status)) || []);
+  if (unreachable.length < status.devices.length) return false;
+  for (const { text } of unreachable) say(text);
   return true;
 }
 
@@ -110,6 +110,6 @@ export async function needsDevice(client: Client): Promise<boolean> {
 export async function offerPairing(home: Home, signal: AbortSignal): Promise<void> {
   const client = new Client(home);
   if (!(await needsDevice(client))) return;
-  await explainCommand();
+  await explainMissingCommand();
   await pairAndSendTestCard(client, signal);
 }

@@ -7,7 +7,7 @@ import { Cancelled } from "../exit.ts";
 import { canInstallService, hasService, installService } from "../service/index.ts";
 import { heading, say, withSpinner } from "../terminal/output.ts";
 import { confirm, pickSeveral } from "../terminal/prompts.ts";
-import { describeCommandInstall, explainCommand, hasCommand, installCommand } from "./command.ts";
+import { describeCommandInstall, explainMissingCommand, hasCommand, installCommand } from "./command.ts";
 import { needsDevice, pairAndSendTestCard } from "./first-device.ts";
 
 /** One change to this machine. */
@@ -69,7 +69,7 @@ async function offerSetUp(home: Home, signal: AbortSignal): Promise<void> {
       say(`Not done: ${step.label}\n${messageOf(error)}`);
     }
   }
-  if (!chosen.some(({ run }) => run === installCommand)) await explainCommand();
+  if (!chosen.some(({ run }) => run === installCommand)) await explainMissingCommand();
 }
 
 async function pairUntilDone(client: Client, signal: AbortSignal): Promise<void> {

@@ -40,7 +40,7 @@ async function run(flags: Flags, context: StartContext): Promise<void> {
   let settings = withFlags(readSettings(home), flags);
   const isGuided = isInteractive() && (flags.guide ?? !settings.guided);
   if (isGuided && !flags.local && !hasHosting(flags.guide ? flags : settings)) {
-    // The daemon keeps whatever is loaded, so the steps of setting up are loaded only when they run.
+    // Loaded on demand, since a module stays in memory for as long as the daemon runs.
     const { chooseHosting } = await import("./choose-hosting.ts");
     settings = await chooseHosting(home, settings, signal);
   }

@@ -23,7 +23,7 @@ function portError(error: NodeJS.ErrnoException, port: number): Error {
 /** It listens on loopback only: HTTPS, and so every other machine, comes through a tunnel or a proxy. */
 async function embedRelay(settings: Settings, { home, log, defer }: StartContext): Promise<Relay> {
   const { port = DEFAULT_PORT, embeddedKey: operatorKey } = settings;
-  // It takes 5 MiB, which a daemon that uses another relay is spared.
+  // Loaded on demand, which saves 5 MiB in a daemon that uses another relay.
   const { startRelay } = await import("../../../relay/node/index.ts");
   const relay = await startRelay({
     port,
@@ -58,7 +58,7 @@ async function throughTunnel(
   return { ...relay, publicUrl };
 }
 
-/** Starts all that runs in the daemon's process. Resolves to the app's address, or to nothing if that has lapsed. */
+/** Starts all that runs in the daemon's process. Resolves to the app's address, or to nothing if that has expired. */
 export async function serve(settings: Settings, context: StartContext): Promise<string | undefined> {
   const { home, log, signal, defer } = context;
   const { relay: url, publicUrl, relayKey, tunnel, temporary = [] } = settings;
@@ -83,7 +83,7 @@ export async function serve(settings: Settings, context: StartContext): Promise<
   watchForUpgrade((problem) => daemon.setProblem("upgrade", problem));
   const showClaim = (): void => {
     if (daemon.running) daemon.running.links.views.claimBy = claim?.claimBy;
-    daemon.setProblem("lapse", claim?.lapse ?? settings.lapsed);
+    daemon.setProblem("lapse", claim?.expiryNotice ?? settings.lapsed);
   };
   claim?.on("change", showClaim);
   showClaim();
@@ -94,5 +94,5 @@ export async function serve(settings: Settings, context: StartContext): Promise<
     defer(() => running);
   }
   await Promise.all(claims.map((watch) => watch.start()));
-  return claim?.lapse ? undefined : (settings.appUrl ?? relay.publicUrl);
+  return claim?.expiryNotice ? undefined : (settings.appUrl ?? relay.publicUrl);
 }

@@ -7,17 +7,17 @@ export interface Tunnel {
   words(target: string): string[];
   env?: NodeJS.ProcessEnv;
   /** Where the program may be when it is not on the PATH. */
-  places: string[];
+  fallbackPaths: string[];
   address: RegExp;
   /** For a program that names its address before it is connected: the line that says that it now is. */
   connected?: RegExp;
   /** How long a new name takes to reach DNS. A lookup before then can be cached as a miss for 30 minutes. */
   dnsDelayMs: number;
   /** A line that the user must act on before the tunnel opens. */
-  asks?: RegExp;
+  needsAction?: RegExp;
   /** A line that means that the address is permanently gone, though the program keeps trying. */
   lost?: RegExp;
-  lasts: boolean;
+  hasStableAddress: boolean;
   howToInstall(): string;
   fix: string;
 }
@@ -40,25 +40,25 @@ const tunnels: Record<string, Tunnel> = {
     words: (target) => ["serve", target],
     // Away from a terminal, as under launchd, the Mac app's program would otherwise open its window.
     env: { TAILSCALE_BE_CLI: "1" },
-    places: process.platform === "darwin" ? [join("/", TAILSCALE_APP), join(homedir(), TAILSCALE_APP)] : [],
+    fallbackPaths: process.platform === "darwin" ? [join("/", TAILSCALE_APP), join(homedir(), TAILSCALE_APP)] : [],
     address: /https:\/\/[\w.-]+\.ts\.net(:\d+)?(?=[/\s]|$)/,
     dnsDelayMs: 0,
-    asks: /not enabled|To enable|https:\/\/login\./,
-    lasts: true,
+    needsAction: /not enabled|To enable|https:\/\/login\./,
+    hasStableAddress: true,
     howToInstall: () => "Install it from https://tailscale.com/download",
     fix: "Sign in with `tailscale up`. On Linux, also run once: sudo tailscale set --operator=$USER",
   },
   cloudflared: {
     // Its default, QUIC, needs UDP, which many networks block.
     words: (target) => ["tunnel", "--no-autoupdate", "--protocol", "http2", "--url", target],
-    places: [localCloudflared],
+    fallbackPaths: [localCloudflared],
     // Its errors name api.trycloudflare.com.
     address: /https:\/\/(?!api\.)[\w-]+\.trycloudflare\.com/,
     connected: /Registered tunnel connection/,
     dnsDelayMs: 6000,
     // Cloudflare drops a quick tunnel that has been away for a while, as when a laptop sleeps.
     lost: /Unauthorized: (Tunnel not found|Failed to get tunnel)/,
-    lasts: false,
+    hasStableAddress: false,
     howToInstall: howToInstallCloudflared,
     fix: "Check that this network lets connections out to port 7844, and that ~/.cloudflared holds no config.yaml.",
   },
@@ -74,7 +74,9 @@ export function tunnelNamed(name: string): Tunnel {
 
 /** The path of a tunnel's program, if it is installed. */
 export async function findTunnel(name: string): Promise<string | undefined> {
-  const found = await Promise.all([name, ...tunnelNamed(name).places].map((place) => which(place, { nothrow: true })));
+  const found = await Promise.all(
+    [name, ...tunnelNamed(name).fallbackPaths].map((place) => which(place, { nothrow: true })),
+  );
   return found.find((path) => path !== null);
 }
 

@@ -26,9 +26,9 @@ interface TunnelOptions {
   log(line: string): void;
   /** Closes the tunnel. */
   signal: AbortSignal;
-  /** Told whether the tunnel is down and what to do about it, and told nothing once it is up again. */
+  /** Called with a message when the tunnel goes down, and with undefined when it is up again. */
   onProblem(problem: string | undefined): void;
-  /** Told the address each time that the tunnel has been opened again. */
+  /** Called with the address each time that the tunnel is reopened. */
   onReopened(url: string): Promise<void>;
 }
 
@@ -50,7 +50,7 @@ function readAddress(
     for (const input of [child.stdout, child.stderr]) {
       createInterface({ input }).on("line", (line) => {
         if (line.trim() && lines.push(`  ${line.trim()}`) > 5) lines.shift();
-        if (tunnel.asks?.test(line)) log(`${name}: ${line.trim()}`);
+        if (tunnel.needsAction?.test(line)) log(`${name}: ${line.trim()}`);
         if (tunnel.lost?.test(line)) child.kill();
         address ??= tunnel.address.exec(line)?.[0];
         isConnected ||= tunnel.connected?.test(line) === true;
@@ -82,7 +82,7 @@ async function launch(tunnel: Tunnel, options: TunnelOptions): Promise<OpenTunne
     clearTimeout(timeout);
     await sleep(tunnel.dnsDelayMs, undefined, { signal: running.signal });
     const problem = await waitForRelay(url, ANSWER_MS, running.signal);
-    if (problem && !tunnel.lasts)
+    if (problem && !tunnel.hasStableAddress)
       throw new SaysoError(`The tunnel's address does not answer: ${problem}.\n${tunnel.fix}`);
     // A tailnet's phones can reach a machine that does not resolve the tailnet's names itself.
     if (problem)
@@ -125,7 +125,7 @@ export async function openTunnel(options: TunnelOptions): Promise<string> {
   const tunnel = tunnelNamed(options.name);
   const { url, ended } = await launch(tunnel, options);
   keepOpen(tunnel, options, ended).catch(() => {});
-  if (!tunnel.lasts) {
+  if (!tunnel.hasStableAddress) {
     options.log(
       "This address changes at each start. A device with notifications on follows by itself, but its app then gets " +
         "no updates. For an address that lasts, run: sayso deploy",

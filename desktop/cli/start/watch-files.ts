@@ -10,7 +10,7 @@ const polling = { interval: 1000, persistent: false };
  * Once its state or its socket is gone, a daemon would still talk to devices, while no command or agent could reach it.
  * Returns the function that stops watching.
  */
-export function exitIfHomeIsLost(home: Home): () => void {
+export function exitIfStateIsDeleted(home: Home): () => void {
   const paths = process.platform === "win32" ? [home.state] : [home.state, home.socket];
   for (const path of paths) {
     const opened = statSync(path).ino;
