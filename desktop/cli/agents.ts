@@ -56,7 +56,7 @@ export async function offerAsking({ title, asking }: Agent): Promise<void> {
   if (!asking) return;
   try {
     if (asking.isOn()) return;
-    say(`\n${title} runs commands, edits or fetches without asking, and those never reach your devices.`);
+    say(`\n${title} runs commands, edits or fetches without asking, so your devices get no cards for those.`);
     if (!isInteractive()) say(`To be asked, run: sayso attach ${title} --ask`);
     else if (await confirm("Change its settings so that it asks first?", true)) say(asking.turnOn());
   } catch (error) {

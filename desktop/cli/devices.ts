@@ -89,8 +89,8 @@ export function printDevices(status: Status): void {
 export function describeMove(device: DeviceView, { appUrl, relay }: Status): { text: string; fix: string } | undefined {
   const { name } = device;
   if (device.moveCode) {
-    const how = device.push.state === "on" ? "It follows when a notification reaches it. Or run" : "Run";
-    const text = `${name} has not yet followed Sayso to its new address, ${relay.url}`;
+    const how = device.push.state === "on" ? "It switches when a notification reaches it. Or run" : "Run";
+    const text = `${name} has not yet switched to Sayso's new address, ${relay.url}`;
     return { text, fix: `${how} \`sayso devices address\`, and scan the code in the app.` };
   }
   if (device.relayUrl === relay.url && mayFollow(device.appUrl, appUrl)) return undefined;

@@ -19,8 +19,8 @@ function printQr(text: string): void {
 
 const waysToReachPhone = `A phone needs an HTTPS address. Any one of these gives you one:
   sayso deploy --temporary          no account; claim it within an hour to keep it
-  sayso deploy                      your Cloudflare account; the address lasts
-  sayso start --tunnel tailscale    your tailnet; the address lasts
+  sayso deploy                      your Cloudflare account; a permanent address
+  sayso start --tunnel tailscale    your tailnet; a permanent address
   sayso start --tunnel cloudflared  no account; a new address at each start
   sayso start --public-url URL      your own reverse proxy`;
 

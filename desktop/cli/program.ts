@@ -13,7 +13,7 @@ const commands = import.meta.glob<(command: Command) => void>("./commands/*.ts",
 const groups = {
   "Set up:": ["start", "pair", "attach", "detach", "service", "deploy"],
   "See and answer:": ["status", "inbox", "send", "log", "devices", "doctor"],
-  "Decide what asks:": ["rules", "grants", "check", "mode", "folders"],
+  "Control what needs approval:": ["rules", "grants", "check", "mode", "folders"],
   "Ask from a script or an editor:": ["run", "ask", "plan", "acp", "mcp"],
   "Host:": ["relay"],
 };
@@ -35,8 +35,8 @@ async function programFor(first: string | undefined): Promise<Command> {
     .showHelpAfterError("For the usage and examples, add --help.")
     .enablePositionalOptions();
   withExamples(program, {
-    "sayso start": "the first time, it leads you through the rest",
-    "sayso attach claude": "then start claude as you always do",
+    "sayso start": "the first time, it guides you through the set-up",
+    "sayso attach claude": "then start claude as usual",
     "sayso run --help": "every command has its own examples",
   });
   const only = `./commands/${first}.ts` in commands ? first : undefined;

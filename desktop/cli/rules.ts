@@ -48,7 +48,7 @@ export function listRules(json?: boolean): void {
   }
   say(`\nRules are kept in ${home.config}`);
   if (grants.length === 0) return;
-  heading("Lasting grants (remove one with: sayso grants remove ID)");
+  heading("Permanent grants (remove one with: sayso grants remove ID)");
   printTable(
     ["ID", "PROJECT", "BY", "USES", "COVERS"],
     grants.map(({ id, project, device, uses, covers }) => [id, project, device, String(uses), covers]),
@@ -73,9 +73,11 @@ function overrides(one: Rule, other: Rule): boolean {
 export function addRule(action: Rule["action"], { command, tool, project, inPlan }: Target): void {
   const home = findHome();
   if (command === undefined && tool === undefined) {
-    throw new SaysoError(`Say what the rule is on, as in: sayso rules add ${action} --command "npm test"`);
+    throw new SaysoError(
+      `Say which --command or --tool the rule is for, as in: sayso rules add ${action} --command "npm test"`,
+    );
   }
-  if (inPlan && action !== "allow") throw new SaysoError("--in-plan is only for an allow rule.");
+  if (inPlan && action !== "allow") throw new SaysoError("--in-plan is only for an Allow rule.");
   if (typeof project === "string" && disk.kind(project) !== "folder")
     throw new SaysoError(`${project} is not a folder.`);
   const result = v.safeParse(Rule, { action, command, tool, project: project && projectOf(project, home), inPlan });
@@ -83,12 +85,12 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
   const rule = result.output;
   const others = requireConfig(home).rules;
   const added = editConfigText(home.config, (text) => withRule(text, rule));
-  say(`${added ? "Added" : "Already there"}: ${describeWithScope(rule)}.`);
+  say(`${added ? "Added" : "Already exists"}: ${describeWithScope(rule)}.`);
   const reason = action === "allow" && rule.command && whyNeverPlain(rule.command);
   if (reason) say(`This rule will allow nothing. Allow rules cover only plain commands, and this one ${reason}.`);
   if (action !== "allow") {
     const unhooked = allAgents.filter(({ hookBeforeEveryCall }) => !hookBeforeEveryCall).map(({ name }) => name);
-    say(`Under ${unhooked.join(", ")} and other ACP agents, it holds only for calls that the agent asks about.`);
+    say(`Under ${unhooked.join(", ")} and other ACP agents, it applies only to calls that the agent asks about.`);
   }
   const stricter = others.find((other) => overrides(other, rule));
   if (stricter) say(`This stricter rule wins over it: ${describeWithScope(stricter)}.`);
@@ -97,7 +99,8 @@ export function addRule(action: Rule["action"], { command, tool, project, inPlan
 function findRules(which: string[], { command, tool, project }: Target, home: Home): Rule[] {
   const rules = requireConfig(home).rules;
   if (command === undefined && tool === undefined) {
-    if (which.length === 0) throw new SaysoError("Say which rule, by its number in: sayso rules");
+    if (which.length === 0)
+      throw new SaysoError("Say which rule to remove, by its number. See the list with: sayso rules");
     return which.map((number) => {
       const rule = /^\d+$/.test(number) && rules[Number(number) - 1];
       if (!rule) throw new SaysoError(`There is no rule numbered ${number}. See the list with: sayso rules`);

@@ -35,7 +35,7 @@ export async function download(
 /** Throws the cause unless a working Sayso relay answers at this address. */
 export async function checkHealth(relay: string): Promise<void> {
   const { status, body } = await download(`${relay}/health`);
-  if (!body.includes('"relay":"sayso"')) throw new Error(`what answers there, with ${status}, is not a Sayso relay`);
+  if (!body.includes('"relay":"sayso"')) throw new Error(`the server there is not a Sayso relay (HTTP ${status})`);
   if (status !== 200) throw new Error("it cannot store cards; its disk may be full");
 }
 

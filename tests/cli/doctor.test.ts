@@ -56,7 +56,7 @@ test("a broken config.json and a message that could not be read are each named o
 test("a daemon that is suspended is told from one that is not running", async () => {
   const sandbox = scratch();
   (await startDesktop(sandbox)).daemon.child.kill("SIGSTOP");
-  expect(await failures(sandbox)).toEqual(like(/does not answer/));
+  expect(await failures(sandbox)).toEqual(like(/does not respond/));
 });
 
 test("a relay that refuses the key, and one that is down, are told apart", async () => {

@@ -35,7 +35,7 @@ test.each([
   expect((await sandbox.json("mode")).mode).toBe(mode);
 });
 
-test("a gated run tightens at once and loosens from its next task; an attached run is left alone", async () => {
+test("a gated run tightens at once and loosens from its next turn; an attached run is left alone", async () => {
   const sandbox = scratch();
   const desktop = await startDesktop(sandbox);
   const [gated, attached] = [desktop.run({ control: { type: "gated" } }), desktop.run()];
@@ -43,7 +43,7 @@ test("a gated run tightens at once and loosens from its next task; an attached r
   expect(await sandbox.json("mode", "plan", "--run", gated.id)).toMatchObject({ mode: "plan" });
   expect((await sandbox.sayso(["mode", "auto", "--run", gated.id])).code).toBe(1);
   const looser = await sandbox.sayso(["mode", "auto", "--run", gated.id, "--yes"]);
-  expect(looser.stdout).toContain("is in plan mode, and in auto mode from its next task");
+  expect(looser.stdout).toContain("is in plan mode, and in auto mode from its next turn");
   expect((await sandbox.json("mode")).mode).toBe("default");
 
   const refused = await sandbox.sayso(["mode", "plan", "--run", attached.id]);

@@ -110,7 +110,7 @@ test("sayso folders lists and removes what config.json offers, and names what is
   expect(await failure("add", "missing")).toMatch(/is not a folder/);
   expect(await failure("add", ".")).toMatch(/No agent is attached/);
   expect(await failure("add", ".", "--mode", "bypassPermissions")).toMatch(/plan, default, acceptEdits/);
-  expect(await failure("remove", "~/other")).toMatch(/is not offered/);
+  expect(await failure("remove", "~/other")).toMatch(/is not in the list/);
   expect(await sandbox.json("folders")).toEqual([{ path: sandbox.project, agent: "own", mode: "plan" }]);
   await sandbox.sayso(["folders", "remove", "./"]);
   expect(await sandbox.json("folders")).toEqual([]);

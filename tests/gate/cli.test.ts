@@ -98,7 +98,7 @@ test("a broken config.json allows nothing, is named by its line, and is never ov
 });
 
 test.each([
-  [["rules", "add", "deny"], /Say what the rule is on/],
+  [["rules", "add", "deny"], /Say which --command or --tool/],
   [["rules", "add", "deny", "--command", "git push *"], /takes no \*/],
   [["rules", "add", "deny", "--command", "git", "push"], /in quotes/],
   [["rules", "add", "deny", "--command", "a", "--project", "missing"], /missing is not a folder/],

@@ -72,7 +72,7 @@ test("Chromium follows a quick tunnel by push with the app closed, and also when
   await approves(phone, desktop, "echo second address");
   await phone.page.goto(`${phone.appUrl}#/`);
   await phone.shows("This app can no longer be updated");
-  expect((await doctor(sandbox)).stdout).toMatch(/✓ .* has followed Sayso from a quick tunnel/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✓ .* got its app from an earlier quick tunnel/);
 
   await phone.page.goto("about:blank");
   service.delivers = false;
@@ -106,7 +106,7 @@ test("with push off, the desk shows a code, and the app takes only the newest on
   };
 
   await moveTo("https://second-words.trycloudflare.com");
-  expect((await doctor(sandbox)).stdout).toMatch(/✗ .* has not yet followed.*\n.*sayso devices address/);
+  expect((await doctor(sandbox)).stdout).toMatch(/✗ .* has not yet switched.*\n.*sayso devices address/);
   const second = await code();
   await phone.tap("Scan new address");
   await phone.shows("The camera did not open");

@@ -8,11 +8,11 @@ export function define(command: Command): void {
     .summary("bring the prompts of an ACP agent in an editor to your devices")
     .description(
       "Give an editor this command in place of the agent's own. The agent's requests then show in the editor and on " +
-        "your devices, and the first answer wins. All else passes through unchanged.",
+        "your devices, and the first answer wins. Everything else passes through unchanged.",
     )
     .usage("-- AGENT…")
     .argument("<agent>", "the agent's program")
-    .argument("[words...]", "its arguments")
+    .argument("[arguments...]", "its arguments")
     .passThroughOptions()
     .action(async (program: string, words: string[]) => {
       const { proxy } = await import("../../agents/acp/proxy.ts");

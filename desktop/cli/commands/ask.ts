@@ -17,10 +17,11 @@ async function ask(words: string[], { option = [], multi, secret, other, timeout
   if (!text.trim()) throw new SaysoError("The question is empty.");
   if (option.some((label) => !label.trim())) throw new SaysoError("An --option is empty.");
   if (multi && option.length === 0) throw new SaysoError("--multi needs options: add --option for each.");
-  if (secret && option.length > 0) throw new SaysoError("A secret is typed, so --secret takes no --option.");
+  if (secret && option.length > 0)
+    throw new SaysoError("--secret cannot be used with --option, because a secret is always typed.");
   const options = [...new Set(option)].map((label) => ({ label }));
   const question = { id: "answer", text, options, multiple: multi, other, secret };
-  const script = new ScriptRun("sayso ask", "Only this question reaches Sayso.");
+  const script = new ScriptRun("sayso ask", "Sayso sees only this question.");
   await script
     .ask({ kind: "question", questions: [question] }, { wanted: "answers", timeout }, ({ replies }) => {
       printAnswer(replies.flatMap(({ picked, text }) => (text ? [...picked, text] : picked)).join("\n"));
@@ -34,9 +35,9 @@ export function define(command: Command): void {
     .description(`Asks your devices a question, and prints the answer. ${exitStatusHelp}`)
     .argument("<question...>")
     .option("--option <label>", "an answer to pick; repeat it for each", (label, all: string[] = []) => [...all, label])
-    .option("--multi", "take several options, and print one a line")
-    .option("--no-other", "take only the options, and no typed answer")
-    .option("--secret", "mask the answer, and keep it out of every history")
+    .option("--multi", "allow several options, and print one per line")
+    .option("--no-other", "accept only the options, not a typed answer")
+    .option("--secret", "mask the answer, and keep it out of the history")
     .addOption(timeoutOption())
     .action(ask);
   withExamples(command, {

@@ -11,12 +11,12 @@ export function define(command: Command): void {
   command
     .summary("bring an agent's prompts to your devices")
     .description(
-      "Brings an agent's prompts to your devices. You start the agent as you always do, and its own prompt stays " +
-        "live. Honours CLAUDE_CONFIG_DIR and CODEX_HOME.",
+      "Brings an agent's prompts to your devices. You start the agent as usual, and can still answer in its " +
+        "terminal. Honours CLAUDE_CONFIG_DIR and CODEX_HOME.",
     )
     .argument("<agent>", agentNames.join(", "))
-    .option("--plan-returns", "for claude: approving a plan returns to the mode from before it, never to bypass")
-    .option("--no-plan-returns", "approving a plan leads to default mode (the default)")
+    .option("--plan-returns", "for claude: after you approve a plan, return to the previous mode (never bypass)")
+    .option("--no-plan-returns", "after you approve a plan, switch to default mode (the default)")
     .option("--ask", "for opencode: change its settings so that it asks before commands, edits and fetches")
     .option("--no-ask", "leave opencode's settings as they are, and do not offer to change them")
     .action(async (name: string, { planReturns, ask }: { planReturns?: boolean; ask?: boolean }) => {

@@ -68,12 +68,12 @@ export function define(command: Command): void {
   command
     .summary("show the verdict that a command would get, and why")
     .description(
-      "Judges a command or a tool as the gate would in this folder, with your rules and lasting grants. " +
+      "Shows whether a command or a tool would be allowed in this folder, under your rules and permanent grants. " +
         "It runs nothing, needs no daemon, and exits 0 whatever the verdict.",
     )
     .option("--command <text>", "the shell command, in quotes")
-    .addOption(new Option("--tool <name>", "an MCP tool, in place of a command").conflicts("command"))
-    .option("--mode <mode>", `${modes.join(", ")} (default: that of config.json)`, oneOf(modes))
+    .addOption(new Option("--tool <name>", "a tool's name, instead of a command").conflicts("command"))
+    .option("--mode <mode>", `${modes.join(", ")} (default: the mode in config.json)`, oneOf(modes))
     .option("--json", "print the verdict as JSON")
     .allowExcessArguments()
     .action(check);

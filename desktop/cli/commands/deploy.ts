@@ -9,7 +9,9 @@ import { withExamples } from "../usage.ts";
 
 function workerName(text: string): string {
   if (/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(text)) return text;
-  throw new InvalidArgumentError("It must be up to 63 lower-case letters, digits and inner dashes.");
+  throw new InvalidArgumentError(
+    "It must be up to 63 lower-case letters, digits and dashes, with no dash at either end.",
+  );
 }
 
 async function showClaim(): Promise<void> {
@@ -41,14 +43,14 @@ async function run(options: DeployOptions & { dryRun?: boolean; claim?: boolean 
 
 export function define(command: Command): void {
   withExamples(command, {
-    "sayso deploy": "signs in to Cloudflare if need be; run it again after an upgrade of Sayso",
+    "sayso deploy": "signs in to Cloudflare if necessary; run it again after you upgrade Sayso",
     "sayso deploy --temporary": "with no account; claim it within an hour to keep it",
     "sayso deploy --name sayso-work": "a second relay on the same account",
-    "CLOUDFLARE_API_TOKEN=... sayso deploy": "with no browser at hand",
+    "CLOUDFLARE_API_TOKEN=... sayso deploy": "without a browser",
   })
     .summary("put the relay and the app on Cloudflare")
-    .option("--name <name>", "the Worker's name (default: that of the last deploy, or sayso)", workerName)
-    .option("--open", "let anyone make a mailbox, without the operator key")
+    .option("--name <name>", "the Worker's name (default: the name last used, or sayso)", workerName)
+    .option("--open", "let anyone use the relay, without the operator key")
     .addOption(
       command
         .createOption("--temporary", "use a new temporary account; needs Node 22.19 and a terminal")

@@ -6,8 +6,8 @@ import { withExamples } from "../usage.ts";
 
 export function define(command: Command): void {
   command
-    .summary("undo attach")
-    .description("Takes Sayso out of an agent's settings, and leaves the rest of them as they are.")
+    .summary("disconnect an agent from Sayso")
+    .description("Removes Sayso from an agent's settings, and changes nothing else in them.")
     .argument("<agent>", agentNames.join(", "))
     .action(async (name: string) => {
       const agent = await loadAgent(name);

@@ -20,9 +20,8 @@ async function remove(words: string[], options: { grants?: boolean }): Promise<v
   const offer = grants > 0 && options.grants === undefined && isInteractive();
   const withGrants = offer ? await confirm(`Remove its ${theirs} too?`, true) : options.grants === true;
   await callEvenIfStopped("devices/remove", { name, grants: withGrants });
-  say(`Removed ${name}${withGrants && grants > 0 ? ` and its ${theirs}` : ""}. It can answer nothing more.`);
-  if (!withGrants && grants > 0)
-    say(`It made ${theirs}, which you have kept. To see and remove grants, run: sayso grants`);
+  say(`Removed ${name}${withGrants && grants > 0 ? ` and its ${theirs}` : ""}. It can no longer answer cards.`);
+  if (!withGrants && grants > 0) say(`Kept its ${theirs}. To see and remove grants, run: sayso grants`);
 }
 
 async function keep(words: string[]): Promise<void> {
@@ -59,8 +58,8 @@ export function define(command: Command): void {
   const removing = command
     .command("remove <name...>")
     .description("Remove a device at once. This works with Sayso stopped, and needs neither the device nor the relay.")
-    .option("--grants", "remove the grants that it made too")
-    .option("--no-grants", "keep them, and do not ask")
+    .option("--grants", "also remove the grants that it made")
+    .option("--no-grants", "keep its grants, without asking")
     .action(remove);
   const keeping = command
     .command("keep [name...]")
@@ -73,10 +72,10 @@ export function define(command: Command): void {
     .action(test);
   const moving = command
     .command("address")
-    .description("Show Sayso's new address as a QR code, for each device that has not followed it by itself.")
+    .description("Show Sayso's new address as a QR code, for each device that still uses the old one.")
     .action(address);
   withExamples(moving, { "sayso devices address": "" });
-  const removal = { 'sayso devices remove "Pixel 9" --grants': "a lost phone, and all that it allowed for later" };
+  const removal = { 'sayso devices remove "Pixel 9" --grants': "a lost phone, and the grants that it made" };
   const trial = { "sayso devices test iPhone": "" };
   withExamples(command, { "sayso devices": "", ...trial, ...removal });
   withExamples(removing, removal);

@@ -11,14 +11,14 @@ function printFindings(findings: Finding[]): void {
     if (!finding.ok) say(`  ${finding.fix}`);
   }
   const failures = findings.filter(({ ok }) => !ok).length;
-  say(failures > 0 ? `\n${counted(failures, "thing")} to fix.` : "\nAll is well.");
+  say(failures > 0 ? `\n${counted(failures, "problem")} to fix.` : "\nAll is well.");
 }
 
 export function define(command: Command): void {
   command
     .summary("find what is broken, and how to fix it")
     .description(
-      "Checks the daemon, the relay, the app that is served, each device's notifications and each agent. It changes " +
+      "Checks the daemon, the relay, the app's files, each device's notifications and each agent. It changes " +
         "nothing, and exits with 1 if there is something to fix.",
     )
     .option("--json", "print the findings as JSON")

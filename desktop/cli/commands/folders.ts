@@ -35,13 +35,13 @@ async function chooseAgent(home: Home, typed: string | undefined): Promise<{ nam
   const [only, second] = attached;
   if (second)
     throw new SaysoError(
-      `Say which agent starts there, with --agent ${attached.map(({ name }) => name).join(" or --agent ")}`,
+      `Say which agent to start there, with --agent ${attached.map(({ name }) => name).join(" or --agent ")}`,
     );
   if (only) return only;
   if (wanted && able.length === 0) throw new SaysoError(`Sayso cannot start ${wanted.title}.`);
   const name = wanted ? able[0]?.name : "AGENT";
   throw new SaysoError(
-    `${wanted ? `${wanted.title} is not` : "No agent is"} attached, so a task's cards would reach no device. Run: sayso attach ${name}`,
+    `${wanted ? `${wanted.title} is not` : "No agent is"} attached, so a task could not ask you for approval. Run: sayso attach ${name}`,
   );
 }
 
@@ -64,16 +64,16 @@ async function remove(typed: string): Promise<void> {
   const folders = requireConfig(home).folders;
   const others = folders.filter((folder) => configPath(folder.path) !== path);
   if (others.length === folders.length)
-    throw new SaysoError(`${path} is not offered. See those that are with: sayso folders`);
+    throw new SaysoError(`${path} is not in the list. To see the list, run: sayso folders`);
   await saveFolders(home, others);
-  say(`Your devices can no longer start a task in ${path}. Tasks that have started go on.`);
+  say(`Your devices can no longer start a task in ${path}. Running tasks continue.`);
 }
 
 function list({ json }: { json?: boolean }): void {
   const folders = requireConfig(findHome()).folders;
   if (json) printJson(folders);
   else if (folders.length === 0)
-    say("No folder is offered, so a device can start nothing. To offer this one, run: sayso folders add .");
+    say("Your devices cannot start tasks in any folder yet. To add this one, run: sayso folders add .");
   else
     printTable(
       ["AGENT", "MODE", "FOLDER"],
@@ -83,7 +83,7 @@ function list({ json }: { json?: boolean }): void {
 
 export function define(command: Command): void {
   command
-    .summary("offer folders in which a device may start a task")
+    .summary("choose the folders where a device may start a task")
     .description("Lists the folders in which your devices may start a new task.")
     .option("--json", "print the list as JSON")
     .action(list);
@@ -95,7 +95,10 @@ export function define(command: Command): void {
       new Option("--mode <mode>", "the mode that each task starts in").choices(TaskMode.options).default("default"),
     )
     .action(add);
-  const removing = command.command("remove <folder>").description("Stop offering a folder.").action(remove);
+  const removing = command
+    .command("remove <folder>")
+    .description("Stop your devices from starting tasks in this folder.")
+    .action(remove);
   const examples = { "sayso folders add . --agent claude --mode plan": "" };
   withExamples(command, { "sayso folders": "", ...examples });
   withExamples(adding, examples);

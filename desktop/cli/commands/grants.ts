@@ -25,13 +25,13 @@ function printGrants(grants: GrantView[]): void {
 
 export function define(command: Command): void {
   command
-    .summary("list and remove what answers have allowed for later")
-    .description("Lists the grants: what “Allow more…” has allowed for a session, or always in a project.")
+    .summary("list and remove the grants made with “Allow more…”")
+    .description("Lists the grants: what “Allow more…” has allowed for a session, or permanently in a project.")
     .option("--json", "print the list as JSON")
     .action(async ({ json }: { json?: boolean }) => (json ? printJson : printGrants)(await callDaemon("grants", {})));
   const removing = command
     .command("remove <id...>")
-    .description("Remove grants. It takes effect on the very next call.")
+    .description("Remove grants. This takes effect immediately.")
     .action(async (ids: string[]) => {
       for (const id of ids) {
         const { covers, stillCoveredBy = [] } = await callDaemon("grants/remove", { id });

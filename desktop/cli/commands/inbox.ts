@@ -64,14 +64,14 @@ async function inbox({ json }: { json?: boolean }): Promise<void> {
   const cards = await callDaemon("inbox", {});
   if (json) return printJson(cards);
   for (const card of cards) printCard(card);
-  say(cards.length > 0 ? "\nTo answer, run this on a terminal." : "Nothing is waiting.");
+  say(cards.length > 0 ? "\nTo answer, run `sayso inbox` in a terminal." : "Nothing is waiting.");
 }
 
 export function define(command: Command): void {
   command
-    .summary("answer waiting cards at the desk")
+    .summary("answer waiting cards in this terminal")
     .description(
-      "Shows each waiting card in full, and takes your answer. It also has the choices that devices do not get. " +
+      "Shows each waiting card in full, and takes your answer. Some choices are offered only here, not on devices. " +
         "Without a terminal, it only prints the cards.",
     )
     .option("--json", "print the cards as JSON")

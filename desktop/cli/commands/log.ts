@@ -10,9 +10,9 @@ import { heading, paint, printJson, say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 
 const progressLabels = {
-  released: "not yet taken by the agent",
+  released: "not yet received by the agent",
   resumed: "resumed",
-  unconfirmed: "not seen to resume",
+  unconfirmed: "the agent did not confirm that it resumed",
 };
 
 function localTime(at: number): string {
@@ -55,17 +55,18 @@ export function define(command: Command): void {
     .option("-n, --limit <count>", "how many to show", wholeNumber(1, limits.desktopHistory), 50)
     .option("--run <id>", "show this run's steps; with --json, its outcomes")
     .option("--steps", "with --run and --json, print the steps instead")
-    .option("--clear", "erase the desktop's whole history")
+    .option("--clear", "erase this computer's whole history")
     .option("--json", "print the list as JSON")
     .action(async ({ limit, run, json, clear, steps }: Flags) => {
-      if (clear && run) throw new SaysoError("--clear erases the history of every run, so it cannot go with --run.");
+      if (clear && run)
+        throw new SaysoError("--clear erases the history of every run, so it cannot be used with --run.");
       if (clear) return say(`Erased ${counted((await callDaemon("log/clear", {})).erased, "line")} of history.`);
       if (run && (steps || !json) && (await printSteps(run, limit, json))) return;
-      if (steps) throw new SaysoError(run ? `There are no steps of a run ${run}.` : "--steps needs --run ID.");
+      if (steps) throw new SaysoError(run ? `No steps were found for the run ${run}.` : "--steps needs --run ID.");
       const outcomes = await callDaemon("log", { limit, run });
       if (json) printJson(outcomes);
       else if (outcomes.length > 0) console.log(outcomes.map(formatOutcome).join("\n"));
-      else say(run ? `Nothing was decided in a run with the id ${run}.` : "Nothing has been decided yet.");
+      else say(run ? `No history was found for the run ${run}.` : "Nothing has been decided yet.");
     });
   withExamples(command, {
     "sayso log": "",

@@ -10,14 +10,14 @@ export function define(command: Command): void {
     "gemini mcp add sayso sayso mcp": "give Gemini CLI the tools",
     "sayso mcp --wait 25": "for a client that gives up on a call after 30 seconds",
   })
-    .summary("serve tools to ask you and to propose a plan, over MCP")
+    .summary("let an MCP client ask you questions and propose plans")
     .description(
       "An MCP server on standard input and output. Add it to any agent that speaks MCP, and the agent can put a " +
         "question or a plan on your devices.",
     )
     .option(
       "--wait <seconds>",
-      "the longest that one call is held open; the model then calls again",
+      "how long one call waits for an answer before the model must call again",
       wholeNumber(1, DAY_SECONDS),
     )
     .action(async ({ wait }: { wait?: number }) => {

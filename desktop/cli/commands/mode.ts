@@ -31,7 +31,7 @@ async function findRun(id: string): Promise<RunView> {
 }
 
 function describe({ id, mode, nextMode }: RunView): string {
-  return `${id} is in ${mode} mode${nextMode ? `, and in ${nextMode} mode from its next task` : ""}.`;
+  return `${id} is in ${mode} mode${nextMode ? `, and in ${nextMode} mode from its next turn` : ""}.`;
 }
 
 async function forRun(id: string, mode: Mode | undefined, { yes, json }: Options): Promise<void> {
@@ -58,14 +58,14 @@ async function forAll(wanted: Mode | undefined, { yes, json }: Options): Promise
   const home = findHome();
   const config = requireConfig(home);
   if (wanted) {
-    if (!yes) await confirmMode(wanted, "every SDK run that names no mode");
+    if (!yes) await confirmMode(wanted, "every SDK run that does not set its own mode");
     saveSetting(home, "mode", wanted);
   }
   const mode = wanted ?? config.mode;
   const runs = await gatedRuns();
   if (json) return printJson({ mode, runs });
   say(
-    `Runs made with the SDK start in ${mode} mode, unless they name another.\nAn attached agent keeps its own mode: change that in the agent.`,
+    `Runs made with the SDK start in ${mode} mode, unless they set their own.\nAn attached agent keeps its own mode: change that in the agent.`,
   );
   if (runs.length > 0) printRuns(runs);
 }
@@ -75,10 +75,10 @@ export function define(command: Command): void {
     .summary("show or set the mode of runs made with the SDK")
     .description(
       "Shows or sets the mode of runs made with the SDK. A stricter mode applies at once, and a looser " +
-        "one from the next task. An attached agent has its own mode, which Sayso leaves alone.",
+        "one from the next turn. An attached agent has its own mode, which Sayso leaves alone.",
     )
     .argument("[mode]", modes.join(", "), oneOf(modes))
-    .option("--run <id>", "one run's mode, and not the default")
+    .option("--run <id>", "show or set one run's mode, instead of the default")
     .option("--yes", "confirm auto or bypassPermissions without being asked")
     .option("--json", "print the result as JSON")
     .action((mode: Mode | undefined, options: Options) =>

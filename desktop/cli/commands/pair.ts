@@ -64,7 +64,7 @@ async function pair(options: Options): Promise<void> {
   });
   if (options.json) return;
   say(`Paired with ${device.name}.`);
-  if (device.may !== "view" && !options.finish) say("For a first card, run: sayso run -- echo hello");
+  if (device.may !== "view" && !options.finish) say("To try it, run: sayso run -- echo hello");
 }
 
 export function define(command: Command): void {
@@ -73,7 +73,7 @@ export function define(command: Command): void {
     .description("Shows a link, a QR code and a code. The device then shows six digits, which you type here.")
     .option(
       "--may <scope>",
-      "view (it cannot answer), once (it makes no grant), session, or always (how long its grants may last)",
+      "view (cannot answer), once (cannot make grants), session (session grants only) or always",
       oneOf(accessLevels),
       "always",
     )
@@ -81,16 +81,13 @@ export function define(command: Command): void {
     .option("--json", 'print one line, {"url","code"}, and read the six digits from standard input')
     .addOption(
       command
-        .createOption(
-          "--finish <id>",
-          "take the six digits for a link that `sayso start` printed when not on a terminal",
-        )
+        .createOption("--finish <id>", "finish a pairing that `sayso start` began without a terminal")
         .conflicts(["may", "passkey"]),
     )
     .action(pair);
   withExamples(command, {
     "sayso pair": "",
-    "sayso pair --may once --passkey": "a device that saves no grant, and answers only with its passkey",
-    "sayso pair --may view": "a screen that shows cards and answers none",
+    "sayso pair --may once --passkey": "a device that cannot make grants, and needs its passkey to answer",
+    "sayso pair --may view": "a device that shows cards, but cannot answer them",
   });
 }

@@ -22,9 +22,9 @@ async function readPlan(path: string | undefined): Promise<string> {
 
 async function propose(file: string, { timeout }: { timeout?: number }): Promise<void> {
   const path = file === "-" ? undefined : resolve(file);
-  const leadsTo = "After you approve, the script that asked goes on with this plan.";
+  const leadsTo = "After you approve, the script continues with this plan.";
   const request = { kind: "plan", plan: await readPlan(path), path, leadsTo } as const;
-  const script = new ScriptRun("sayso plan", "Only this plan reaches Sayso. What is done with it does not.");
+  const script = new ScriptRun("sayso plan", "Sayso sees only this plan, not what is done with it.");
   await script
     .ask(request, { wanted: "approve", timeout }, ({ plan }) => printAnswer(plan))
     .finally(() => script.end());
@@ -32,8 +32,8 @@ async function propose(file: string, { timeout }: { timeout?: number }): Promise
 
 export function define(command: Command): void {
   command
-    .summary("propose a plan, and print it as approved")
-    .description(`Shows a plan on your devices, and prints it as approved, edits included. ${exitStatusHelp}`)
+    .summary("ask for approval of a plan, and print the approved text")
+    .description(`Shows a plan on your devices, and prints it, with your edits, once you approve. ${exitStatusHelp}`)
     .argument("<file>", "the plan, in Markdown; - is standard input")
     .addOption(timeoutOption())
     .action(propose);

@@ -28,7 +28,9 @@ function explain(error: NodeJS.ErrnoException, { port, host }: Options): Error {
       return new SaysoError(`This user may not listen on port ${port}. Choose one above 1023 with --port.`);
     case "EADDRNOTAVAIL":
     case "ENOTFOUND":
-      return new SaysoError(`${host} is not an address of this machine. For all of them, use: --host 0.0.0.0`);
+      return new SaysoError(
+        `${host} is not an address of this machine. To listen on every address, use: --host 0.0.0.0`,
+      );
     default:
       return error;
   }
@@ -38,7 +40,7 @@ async function serve(options: Options): Promise<void> {
   const operatorKey = readOperatorKey();
   if (!operatorKey && !options.open) {
     throw new SaysoError(
-      `A relay needs an operator key in SAYSO_RELAY_KEY, which each desktop then uses too. ${HOW_TO_MAKE_KEY}\n` +
+      `A relay needs an operator key in SAYSO_RELAY_KEY. Each desktop needs the same key. ${HOW_TO_MAKE_KEY}\n` +
         "Or let anyone who can reach the relay use it: sayso relay --open",
     );
   }
@@ -78,18 +80,19 @@ export function define(command: Command): void {
     "SAYSO_RELAY_KEY=... sayso start --relay https://relay.example.com": "each desktop then joins with the same key",
     "sayso relay --show-key": "on a desktop, to let a second one use the same relay",
   })
-    .summary("run a relay alone, for a team's server")
+    .summary("run a standalone relay, such as on a team's server")
     .description("Runs a relay and serves the app. It speaks plain HTTP, so put an HTTPS proxy in front of it.")
     .option("--port <number>", "the port to listen on", wholeNumber(0, 65_535), 7298)
     .option("--host <address>", "the address to listen on", "127.0.0.1")
     .option("--database <file>", "where mailboxes are kept (default: team-relay.db in SAYSO_HOME)")
-    .option("--storage <MiB>", "the most that the database may hold", wholeNumber(1, 2 ** 22), 4096)
-    .option("--proxies <count>", "proxies in front, unless it is just one on this machine", wholeNumber(1, 9))
-    .option("--open", "let anyone make a mailbox, without the operator key")
-    .option("--no-app", "do not serve the app")
+    .option("--storage <MiB>", "the database's size limit", wholeNumber(1, 2 ** 22), 4096)
     .option(
-      "--show-key",
-      "start no relay: print the command, with its key, that joins another desktop to this one's relay",
+      "--proxies <count>",
+      "how many proxies are in front of it; not needed for one on this machine",
+      wholeNumber(1, 9),
     )
+    .option("--open", "let anyone use the relay, without the operator key")
+    .option("--no-app", "do not serve the app")
+    .option("--show-key", "only print the command, key included, that lets another desktop use this desktop's relay")
     .action((options: Options) => (options.showKey ? showKey() : serve(options)));
 }

@@ -7,7 +7,9 @@ const actions = ["allow", "ask", "deny"] as const;
 function withTarget(command: Command): Command {
   return command
     .option("--command <prefix>", "the first words of a command, in quotes")
-    .addOption(new Option("--tool <name>", "a tool; mcp__server__* is all of a server's").conflicts("command"))
+    .addOption(
+      new Option("--tool <name>", "a tool's name; mcp__SERVER__* matches all of a server's tools").conflicts("command"),
+    )
     .option("--project [folder]", "only for the project of this folder (default: the current one)");
 }
 
@@ -15,13 +17,15 @@ export function define(command: Command): void {
   const load = (): Promise<typeof import("../rules.ts")> => import("../rules.ts");
   command
     .summary("list, add and remove Allow, Ask and Deny rules")
-    .description("Lists the rules in config.json, and the lasting grants. Deny wins over Ask, and Ask wins over Allow.")
+    .description(
+      "Lists the rules in config.json, and the permanent grants. Deny wins over Ask, and Ask wins over Allow.",
+    )
     .option("--json", "print the list as JSON")
     .action(async ({ json }) => (await load()).listRules(json));
   const adding = withTarget(command.command("add"))
-    .description("Add a rule. It holds from the very next call, in all projects unless one is named.")
+    .description("Add a rule. It applies immediately, and in all projects unless you pass --project.")
     .addArgument(new Argument("<action>", actions.join(", ")).argParser(oneOf(actions)))
-    .option("--in-plan", "let an allow rule count in plan mode too")
+    .option("--in-plan", "apply an Allow rule in plan mode too")
     .allowExcessArguments()
     .action(async (action, options, { args }: Command) => {
       if (args.length > 1) throw new SaysoError('Put the whole prefix in quotes, as in: --command "git push"');
@@ -29,7 +33,7 @@ export function define(command: Command): void {
       if (action !== "allow") await (await import("../agents.ts")).prepareAgentsForRules();
     });
   const removing = withTarget(command.command("remove"))
-    .description("Remove rules, by their numbers in the list or in the words that added them.")
+    .description("Remove rules, by their numbers in the list or with the same arguments that added them.")
     .argument("[which...]", "numbers, or one of allow, ask and deny")
     .action(async (which, options) => (await load()).removeRules(which, options));
   const additions = {

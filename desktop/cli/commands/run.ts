@@ -17,14 +17,14 @@ async function launch([program = "", ...words]: string[]): Promise<{ exited: Pro
   process.on("SIGINT", () => process.stderr.isTTY || child.kill("SIGINT"));
   await once(child, "spawn").catch((error: NodeJS.ErrnoException) => {
     if (error.code !== "ENOENT") throw new ExitError(`${program} cannot be run (${error.code}).`, exit.cannotRun);
-    const hint = /\s/.test(program) ? ` To run a line of shell, use: sayso run -- sh -c ${quoteWords([program])}` : "";
+    const hint = /\s/.test(program) ? ` To run a shell command, use: sayso run -- sh -c ${quoteWords([program])}` : "";
     throw new ExitError(`${program}: no such program.${hint}`, exit.notFound);
   });
   return { exited };
 }
 
 async function run(words: string[], { timeout }: { timeout?: number }): Promise<void> {
-  const script = new ScriptRun("sayso run", "This one command reaches Sayso. What it goes on to do does not.");
+  const script = new ScriptRun("sayso run", "Sayso sees only this command, not what it does once it runs.");
   try {
     const request = { kind: "command", tool: "Bash", command: quoteWords(words) } as const;
     const { exited } = await script.ask(request, { wanted: "allow", timeout }, () => launch(words));
@@ -39,7 +39,7 @@ export function define(command: Command): void {
     .summary("ask, then run a command")
     .description(`Asks your devices, then runs the command and exits with its status. ${exitStatusHelp}`)
     .usage("[--timeout <time>] -- <command...>")
-    .argument("<command...>", "the program and its arguments; no shell reads them")
+    .argument("<command...>", "the program and its arguments; they are not passed through a shell")
     .addOption(timeoutOption())
     .passThroughOptions()
     .action(run);

@@ -7,7 +7,7 @@ import { withExamples } from "../usage.ts";
 
 function orderFrom(words: string[], { stop, dismiss }: { stop?: boolean; dismiss?: boolean }): Order {
   if ([words.length > 0, stop, dismiss].filter(Boolean).length !== 1)
-    throw new SaysoError("Give one of a message, --stop and --dismiss.");
+    throw new SaysoError("Give exactly one of: a message, --stop or --dismiss.");
   if (stop) return { type: "stop" };
   return dismiss ? { type: "dismiss" } : { type: "message", text: words.join(" ") };
 }
@@ -18,7 +18,7 @@ export function define(command: Command): void {
     .description("Sends a run a message, as a device would, and waits until the agent has it.")
     .argument("<run>", "the run's id, from sayso status")
     .argument("[message...]")
-    .option("--stop", "end the turn that is under way")
+    .option("--stop", "end the current turn")
     .option("--dismiss", "tell a program that waits for a reply that none will come")
     .action(async (run: string, words: string[], flags: { stop?: boolean; dismiss?: boolean }) => {
       const { state, reason } = await callDaemon("order/give", { run, order: orderFrom(words, flags) });

@@ -6,7 +6,9 @@ import { withExamples } from "../usage.ts";
 export function define(command: Command): void {
   command
     .summary("start Sayso at each login")
-    .description("Runs Sayso as a service of your own user, under systemd or launchd, as it was last started.");
+    .description(
+      "Runs Sayso as a service of your own user, under systemd or launchd, with the settings of its last start.",
+    );
   const installing = command
     .command("install")
     .description("Install the service and start it. Run it again after you move Sayso, or change your PATH or proxy.")

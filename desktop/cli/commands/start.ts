@@ -21,9 +21,13 @@ export function define(command: Command): void {
     .summary("run Sayso in the foreground")
     .description(
       "Runs the daemon in the foreground, with a built-in relay on loopback unless --relay names one. It remembers " +
-        "these settings. On a terminal, the first start leads you through reaching a phone, pairing and attaching.",
+        "these settings. On a terminal, the first start guides you through connecting a phone and your agents.",
     )
-    .option("--port <number>", `the built-in relay's port (${DEFAULT_PORT} at first)`, wholeNumber(1, 65535))
+    .option(
+      "--port <number>",
+      `the built-in relay's port (default: the last one used, or ${DEFAULT_PORT})`,
+      wholeNumber(1, 65535),
+    )
     .option("--tunnel <name>", `reach a phone through ${tunnelNames.join(" or ")}`, oneOf(tunnelNames))
     .option("--public-url <url>", "the HTTPS address of your reverse proxy in front of the relay", address)
     .option("--relay <url>", "use this relay; SAYSO_RELAY_KEY holds its operator key", address)
@@ -33,16 +37,16 @@ export function define(command: Command): void {
         .createOption("--local", "forget any tunnel, address or relay, and serve only this computer")
         .conflicts(["tunnel", "publicUrl", "relay", "appUrl"]),
     )
-    .option("--guide", "go through the first start's steps again")
+    .option("--guide", "repeat the guided set-up")
     .option("--no-guide", "ask nothing, and show no pairing link")
     .action(async (flags: Flags) => {
       keepHeapSmall();
       await (await import("../start/index.ts")).start(flags);
     });
   withExamples(command, {
-    "sayso start": "as it was last started",
+    "sayso start": "with the settings of the last start",
     "sayso start --tunnel tailscale": "",
-    "sayso start --public-url https://sayso.example.com": `behind a proxy that passes all to 127.0.0.1:${DEFAULT_PORT}`,
+    "sayso start --public-url https://sayso.example.com": `behind a proxy that forwards to 127.0.0.1:${DEFAULT_PORT}`,
     "SAYSO_RELAY_KEY=… sayso start --relay https://relay.example.org --app-url https://app.example.com": "",
   });
 }

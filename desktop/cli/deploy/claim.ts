@@ -137,14 +137,16 @@ export class ClaimWatch extends EventEmitter<{ change: [] }> {
   #markClaimed(): void {
     this.#deployment = { ...this.#deployment, unclaimed: undefined };
     this.#store([this.#deployment]);
-    this.#dependencies.log(`${this.url} has been claimed, and will last. After an upgrade of Sayso, run: sayso deploy`);
+    this.#dependencies.log(
+      `${this.url} has been claimed, and is now permanent. After you upgrade Sayso, run: sayso deploy`,
+    );
     this.emit("change");
   }
 
   #markExpired(): void {
     const { home, log, removeDevicesAt } = this.#dependencies;
     const names = removeDevicesAt(this.url);
-    const removed = `Someone else may get it, so Sayso removed ${counted(names.length, "device")} (${names.join(", ")}): delete the app there.`;
+    const removed = `Someone else could take the address, so Sayso removed ${counted(names.length, "device")} (${names.join(", ")}). Delete the app from each one.`;
     const gone = `The temporary address ${this.url} was not claimed, and is gone.${names.length > 0 ? ` ${removed}` : ""}`;
     const settings = readSettings(home);
     const lapsed = `${gone} For a new address, stop Sayso if it runs in a terminal, and run: sayso start --guide`;

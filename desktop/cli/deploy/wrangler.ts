@@ -117,7 +117,7 @@ export function deployToAccount(name: string, flags: string[], secrets: Record<s
     }
     if (report.succeeded) return report.targets;
     if (report.errorCode === NO_SUBDOMAIN) throw failure(CHOOSE_SUBDOMAIN);
-    throw failure("Without a terminal or a browser to sign in with, set CLOUDFLARE_API_TOKEN.");
+    throw failure("If you cannot sign in with a browser, set CLOUDFLARE_API_TOKEN.");
   });
 }
 

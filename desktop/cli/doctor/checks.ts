@@ -46,7 +46,7 @@ async function checkSettings(
   if (pending && pending.claimBy > Date.now()) {
     findings.push(bad(countdown(pending.claimBy), "Run `sayso deploy --claim`, and open the link."));
   } else if (pending) {
-    const fix = "Keep Sayso running and online for five minutes. It finds out, and says so.";
+    const fix = "Keep Sayso running and online for five minutes, so that it can find out.";
     findings.push(
       bad("The time to claim the temporary address is up, and Sayso does not yet know whether it was claimed.", fix),
     );
@@ -62,10 +62,10 @@ async function checkSettings(
 
 /** Devices whose app came from an earlier quick tunnel. They still work, so they are not failures. */
 function devicesWithoutUpdates({ devices, appUrl }: Status): Finding[] {
-  const move = "To move it, run `sayso pair` at an address that lasts, and install the app from that link.";
+  const move = "To fix that, run `sayso pair` once Sayso has a permanent address, and install the app from that link.";
   return devices
     .filter((device) => isQuickTunnel(device.appUrl) && device.appUrl !== appUrl && !device.moveCode)
-    .map(({ name }) => good(`${name} has followed Sayso from a quick tunnel, and its app gets no updates. ${move}`));
+    .map(({ name }) => good(`${name} got its app from an earlier quick tunnel, so the app gets no updates. ${move}`));
 }
 
 /** How phones reach this desktop, and how Sayso is installed on it. */
@@ -112,12 +112,12 @@ async function checkRelay({ relay, appUrl }: Status, client: Client): Promise<Fi
     {
       attempt: () => checkHealth(relay.url),
       failure: "cannot be used",
-      fix: "Check the address, that the relay and any tunnel or proxy in front of it are up, and HTTPS_PROXY and NO_PROXY.",
+      fix: "Check the address, and that the relay and any tunnel or proxy in front of it are up. Then check HTTPS_PROXY and NO_PROXY.",
     },
     {
       attempt: () => checkSocket(relay.url),
       failure: "does not accept a WebSocket",
-      fix: "Make the proxy in front of it pass on the Upgrade and Connection headers, over HTTP/1.1.",
+      fix: "Make the proxy in front of it forward the Upgrade and Connection headers, over HTTP/1.1.",
     },
     {
       attempt: () => checkMailboxes(client, relay.problem),
@@ -154,7 +154,7 @@ async function checkApp({ appUrl, relay }: Status): Promise<Finding[]> {
   try {
     same = await Promise.all(files.map(isServed));
   } catch (error) {
-    const fix = "Check that the tunnel, proxy or host behind that address is up, and that its certificate is good.";
+    const fix = "Check that the tunnel, proxy or host behind that address is up, and that its certificate is valid.";
     return [bad(`The app at ${appUrl} cannot be fetched: ${messageOf(error)}.`, fix)];
   }
   const differing = files.filter((_, at) => !same[at]);
@@ -203,8 +203,8 @@ function checkDevice(device: DeviceView, status: Status): Finding {
     on: undefined,
     off: `In the app, open Settings and turn notifications on. An iPhone must run it from the Home Screen. Then: ${test}`,
     gone: `Open the app on it, which subscribes again. Then: ${test}`,
-    silent: `Check that it is on and online, and that Focus or battery saving is not holding the app back. Then: ${test}`,
-    failing: `Check that this machine can reach the push service, through HTTPS_PROXY if need be. Then: ${test}`,
+    silent: `Check that it is on and online, and that Focus or battery saving is not blocking its notifications. Then: ${test}`,
+    failing: `Check that this machine can reach the push service, through HTTPS_PROXY if necessary. Then: ${test}`,
   };
   const fix = fixes[push.state];
   return fix ? bad(text, fix) : good(text);
@@ -240,7 +240,7 @@ export async function diagnose(): Promise<Finding[]> {
   const reply = await client.call("status", {}).catch((error: Error) => error);
   const status = reply instanceof Error ? undefined : reply;
   const notResponding = bad(
-    "Sayso is running, but does not answer.",
+    "Sayso is running but does not respond.",
     "If you suspended it with Ctrl+Z, run `fg` in its terminal. Otherwise stop it, and start it again.",
   );
   const findings = await Promise.all([

@@ -57,7 +57,7 @@ async function askForDetails(
       const text = body.kind === "plan" ? editPlan(body.plan) : undefined;
       if (text?.trim())
         return (await confirm("Approve the plan as you saved it?", true, signal)) ? { text } : undefined;
-      return void say("The editor gave no plan. EDITOR names the one to use.");
+      return void say("The editor failed, or saved an empty plan. To use another editor, set VISUAL or EDITOR.");
     }
     case "send": {
       if (body.kind === "form") return { entries: await fillIn(body, signal) };

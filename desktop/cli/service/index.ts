@@ -44,7 +44,7 @@ export async function installService(home: Home): Promise<void> {
   say(`Installed ${system.path}\nFor its output, run: ${system.logs(home)}`);
   if (advice) say(advice);
   if (before !== undefined && before === (await statusIfRunning(home))?.pid) {
-    return say(`Sayso is already running, as process ${before}. The service takes over when you stop that.`);
+    return say(`Sayso is already running, as process ${before}. The service takes over when you stop that process.`);
   }
   const started = new Client(home).call("status", {}, undefined, START_MS);
   await withSpinner("Waiting for Sayso to start", started).catch(() => {

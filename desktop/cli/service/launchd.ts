@@ -13,7 +13,7 @@ const UNLOAD = { attempts: 100, pauseMs: 200 };
 
 /** A terminal's permissions do not pass to a service, which needs its own to start from such a folder or to show a diff. */
 const PRIVACY =
-  "If macOS asks whether node may use Documents, Desktop or Downloads, allow it where Sayso or a project is there.";
+  "If macOS asks whether node may use Documents, Desktop or Downloads, allow it if Sayso or a project is in that folder.";
 
 const logOf = (home: Home): string => join(home.folder, "service.log");
 const string = (text: string): string =>

@@ -18,14 +18,14 @@ type HostingName = "temporary" | "cloudflared" | "deploy" | "tailscale" | "proxy
 
 /** The first one that this Node can use reaches a phone with no account. */
 const hostings: MenuItem<HostingName>[] = [
-  { value: "temporary", label: "Cloudflare, with no account", hint: "claim it within an hour to keep it, free" },
+  { value: "temporary", label: "Cloudflare, with no account", hint: "free; claim it within an hour to keep it" },
   {
     value: "cloudflared",
     label: "A quick tunnel, with no account",
     hint: "using it accepts https://www.cloudflare.com/website-terms/",
   },
-  { value: "deploy", label: "My Cloudflare account", hint: "a lasting address, on the free plan" },
-  { value: "tailscale", label: "Tailscale", hint: "a lasting address; the phone needs Tailscale" },
+  { value: "deploy", label: "My Cloudflare account", hint: "a permanent address, on the free plan" },
+  { value: "tailscale", label: "Tailscale", hint: "a permanent address; the phone needs Tailscale" },
   { value: "proxy", label: "My own HTTPS reverse proxy" },
   { value: "relay", label: "A relay that is already running" },
   { value: "local", label: "Not yet: try it in a browser on this computer", hint: "no phone can reach it" },
@@ -45,7 +45,9 @@ async function typeAddress(message: string, signal: AbortSignal, optional = fals
 
 async function waitForProgram(tunnel: string, signal: AbortSignal): Promise<void> {
   if (await findTunnel(tunnel)) return;
-  say(`${notInstalled(tunnel)}\nDo that in another terminal. Sayso goes on by itself; Ctrl+C stops it.`);
+  say(
+    `${notInstalled(tunnel)}\nDo that in another terminal. Sayso continues once it is installed. To cancel, press Ctrl+C.`,
+  );
   const found = async (): Promise<void> => {
     while (!(await findTunnel(tunnel))) await sleep(500, undefined, { signal });
   };
@@ -66,13 +68,13 @@ async function settingsFor(
       await waitForProgram(hosting, signal);
       return withHosting(settings, { tunnel: hosting });
     case "proxy":
-      say(`Have the proxy pass everything, WebSockets included, to 127.0.0.1:${settings.port ?? DEFAULT_PORT}.`);
+      say(`Have the proxy forward everything, WebSockets included, to 127.0.0.1:${settings.port ?? DEFAULT_PORT}.`);
       return withHosting(settings, { publicUrl: await typeAddress("The proxy's HTTPS address:", signal) });
     case "relay": {
       const relay = await typeAddress("The relay's address:", signal);
-      const key = await askText("Its operator key (none if it is open to all):", { secret: true, signal });
+      const key = await askText("Its operator key (leave empty if it is open to all):", { secret: true, signal });
       say("Whoever serves the app can answer as your device. If the relay is not yours, serve the app yourself.");
-      const appUrl = await typeAddress("The app's address (none to take it from the relay):", signal, true);
+      const appUrl = await typeAddress("The app's address (leave empty to use the relay's):", signal, true);
       return { ...withHosting(settings, { relay, appUrl }), relayKey: key.trim() || undefined };
     }
     case "temporary":
@@ -91,7 +93,7 @@ async function settingsFor(
 /** Asks how a phone is to reach this computer, and resolves to the settings for that. */
 export async function chooseHosting(home: Home, settings: Settings, signal: AbortSignal): Promise<Settings> {
   heading("Welcome to Sayso");
-  say("Three steps: reach your phone, pair it, attach your agent. Sayso asks before it changes anything.\n");
+  say("This guide connects your phone, and then your agents. It asks before it changes anything.\n");
   const items = hostings.filter(({ value }) => value !== "temporary" || canDeployTemporarily);
   for (;;) {
     const hosting = await pick("How will your phone reach this computer?", items, { signal });

@@ -70,14 +70,14 @@ async function pairFirstDevice(client: Client, stopped: AbortSignal): Promise<De
 
 /** A real card, sent all the way to the device, for a command that does no harm. */
 async function sendFirstCard(client: Client, device: DeviceView): Promise<void> {
-  say(`Paired with ${device.name}.\n\nA first card is on its way to it. Tap Allow once.`);
+  say(`Paired with ${device.name}.\n\nA test card is on its way to it. Tap Allow once.`);
   const script = new ScriptRun("Sayso", "This is a test card, from no agent.", client);
   const request = {
     kind: "command",
     // The card says why it offers no grant: "This test card always asks."
     tool: "This test card",
     command: `echo '${greeting}'`,
-    says: "A first card, to try. An agent's requests will look like this one.",
+    says: "This is a test. An agent's requests will look like this one.",
     policy: "alwaysAsk",
   } as const;
   await script

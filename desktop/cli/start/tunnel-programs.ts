@@ -60,7 +60,7 @@ const tunnels: Record<string, Tunnel> = {
     lost: /Unauthorized: (Tunnel not found|Failed to get tunnel)/,
     hasStableAddress: false,
     howToInstall: howToInstallCloudflared,
-    fix: "Check that this network lets connections out to port 7844, and that ~/.cloudflared holds no config.yaml.",
+    fix: "Check that this network allows outgoing connections to port 7844, and that there is no config.yaml in ~/.cloudflared.",
   },
 };
 

@@ -127,8 +127,8 @@ export async function openTunnel(options: TunnelOptions): Promise<string> {
   keepOpen(tunnel, options, ended).catch(() => {});
   if (!tunnel.hasStableAddress) {
     options.log(
-      "This address changes at each start. A device with notifications on follows by itself, but its app then gets " +
-        "no updates. For an address that lasts, run: sayso deploy",
+      "This address changes at each start. A device with notifications on switches automatically, but its app then gets " +
+        "no updates. For a permanent address, run: sayso deploy",
     );
   }
   return url;
