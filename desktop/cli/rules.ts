@@ -59,7 +59,7 @@ export function listRules(json?: boolean): void {
 function whyNeverPlain(prefix: string): string | undefined {
   const [alone, withOperands] = [prefix, `${prefix} x x`]
     .map(readPrefix)
-    .map((part) => part?.notLiteral ?? part?.grantOnly);
+    .map((part) => part?.notPlain ?? part?.grantOnly);
   return alone && withOperands;
 }
 

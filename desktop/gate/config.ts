@@ -47,7 +47,7 @@ export const defaultConfig: Config = v.parse(Config, {});
 const lenient = { allowTrailingComma: true, allowEmptyContent: true };
 
 /** A space in place of the byte order mark keeps every offset true for the text as it was saved. */
-function withoutMark(text: string): string {
+function withoutBom(text: string): string {
   return text.replace(/^\uFEFF/, " ");
 }
 
@@ -56,7 +56,8 @@ function repeatedKey(node: Node): Node | undefined {
   const keys = new Set<string>();
   for (const child of node.children ?? []) {
     const key = child.type === "property" ? child.children?.[0] : undefined;
-    if (key && keys.size === keys.add(key.value).size) return key;
+    if (key && keys.has(key.value)) return key;
+    if (key) keys.add(key.value);
     const deeper = repeatedKey(child);
     if (deeper) return deeper;
   }
@@ -79,7 +80,7 @@ function describeIssue(issue: v.BaseIssue<unknown>, path: JSONPath): string {
 
 /** Reads config.json as people save it: comments, trailing commas, a byte order mark and any line ending are fine. */
 export function parseConfig(saved: string): { config: Config } | { problem: string } {
-  const text = withoutMark(saved);
+  const text = withoutBom(saved);
   const problem = (offset: number, what: string): { problem: string } => ({
     problem: `config.json, line ${text.slice(0, offset).split(/\r\n?|\n/).length}: ${what}.`,
   });
@@ -112,7 +113,7 @@ function parseOrThrow(text: string): Config {
 
 function edited(saved: string, path: JSONPath, value: unknown): string {
   const eol = saved.includes("\r\n") ? "\r\n" : "\n";
-  const blank = !parseTree(withoutMark(saved));
+  const blank = !parseTree(withoutBom(saved));
   const text = blank ? `${saved.replace(/(?<=[^\n\uFEFF])$/, eol)}{${eol}  "version": 1${eol}}${eol}` : saved;
   const indent = text.match(/^[ \t]+(?=")/m)?.[0] ?? "  ";
   const formattingOptions = { insertSpaces: !indent.includes("\t"), tabSize: indent.length, eol };
@@ -150,7 +151,7 @@ function withoutComma(text: string, node: Node | undefined): string | undefined 
 export function withoutRule(text: string, rule: Rule): string {
   const index = parseOrThrow(text).rules.findIndex((other) => isSame(rule, other));
   if (index < 0) return text;
-  const siblings = findNodeAtLocation(parseTree(withoutMark(text)) as Node, ["rules"])?.children ?? [];
+  const siblings = findNodeAtLocation(parseTree(withoutBom(text)) as Node, ["rules"])?.children ?? [];
   const node = siblings[index] as Node;
   const ownComma = withoutComma(text, node);
   const start = text.slice(0, node.offset);

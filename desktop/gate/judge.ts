@@ -1,21 +1,15 @@
 import type { Call } from "../../shared/request.ts";
 import { oneLine } from "../../shared/text.ts";
-import {
-  type Evaluation,
-  needsRuleOrGrant,
-  startEvaluation,
-  strictest,
-  verdictFor,
-  withoutAsking,
-} from "./evaluate.ts";
+import { denyIfAsking, type Evaluation, needsRuleOrGrant, startEvaluation, strictest, verdictFor } from "./evaluate.ts";
 import { changes } from "./files/accesses.ts";
 import { DiskView } from "./files/view.ts";
 import { isRed, type RaisedFlag } from "./flags/flag.ts";
 import { type Offers, offersOn } from "./grants/offers.ts";
 import { type Operation, operationsOf } from "./operations.ts";
+import { textsOf } from "./shell/word.ts";
 import type { Context, ParsedCommand, Verdict } from "./verdict.ts";
 
-const MOST_FLAGS_OF_A_KIND = 8;
+const MAX_FLAGS_OF_A_KIND = 8;
 
 function flagsOf(operations: Operation[]): RaisedFlag[] {
   const causes = new Set<string>();
@@ -23,7 +17,7 @@ function flagsOf(operations: Operation[]): RaisedFlag[] {
   const flags: RaisedFlag[] = [];
   for (const found of operations.flatMap((operation) => operation.flags)) {
     const count = counts.get(found.kind + found.colour) ?? 0;
-    if (count >= MOST_FLAGS_OF_A_KIND || causes.has(found.cause + found.detail)) continue;
+    if (count >= MAX_FLAGS_OF_A_KIND || causes.has(found.cause + found.detail)) continue;
     const { cause, needs, ...flag } = found;
     causes.add(cause + flag.detail);
     counts.set(flag.kind + flag.colour, count + 1);
@@ -35,8 +29,8 @@ function flagsOf(operations: Operation[]): RaisedFlag[] {
 function commandsOf({ part, folders, accesses }: Operation): ParsedCommand[] {
   return (part?.launches ?? []).map(({ program, words, operands, options, allKnown }, index) => ({
     program,
-    words: words.map(({ text }) => text),
-    operands: operands.map(({ text }) => text),
+    words: textsOf(words),
+    operands: textsOf(operands),
     options: options.map(({ name, value }) => ({ name, value: value?.text })),
     isExact: allKnown && !part?.environment.length && !part?.values.length,
     writesFiles: accesses.some(changes),
@@ -60,7 +54,7 @@ function verdictOn(operations: Operation[], evaluation: Evaluation): Verdict {
   let worst = strictest([...flagged, ...verdicts]);
   if (needsRuleOrGrant(worst, evaluation)) {
     worst = { verdict: "ask", by: "mode", reason: "No rule or grant covers it." };
-    if (context.gated && context.mode === "dontAsk") worst = withoutAsking(worst);
+    if (context.gated && context.mode === "dontAsk") worst = denyIfAsking(worst);
   }
   const { verdict, by, reason } = worst;
   const text = operations[verdicts.indexOf(worst)]?.part?.text;

@@ -1,6 +1,5 @@
 import { pathsOf, shownPath } from "../../shared/place.ts";
 import type { Call } from "../../shared/request.ts";
-import { isBaseline, isEditor } from "./baseline.ts";
 import { changes, effectsOf, type FileAccess, type FileEffects, searchAccesses } from "./files/accesses.ts";
 import { fileIn } from "./files/operands.ts";
 import type { SearchFilter } from "./files/search.ts";
@@ -11,17 +10,18 @@ import { deleteFlags, discardFlags, pathFlags } from "./flags/paths.ts";
 import { familyOf } from "./grants/family.ts";
 import type { Permission } from "./grants/permission.ts";
 import { lockFiles } from "./programs/files.ts";
-import { networkClients } from "./programs/literal.ts";
+import { networkClients } from "./programs/plain.ts";
+import { isEditor, isReadOnly } from "./read-only.ts";
 import { commandsIn } from "./rules/check.ts";
 import type { Part } from "./shell/part.ts";
 import { anyPattern } from "./shell/pattern.ts";
 import { readCommand } from "./shell/script.ts";
-import { plain, type Word } from "./shell/word.ts";
+import { knownWord, type Word } from "./shell/word.ts";
 
 /** One thing to judge: a part of a command, or the whole of any other call. */
 export interface Operation {
   /** Its column in the table of modes in docs/rules.md. */
-  column: "read" | "edit" | "command" | "tool";
+  category: "read" | "edit" | "command" | "tool";
   flags: PartFlag[];
   accesses: FileAccess[];
   /** What grants must permit for it, besides its amber flags. If this is missing, only a grant for the exact command or the tool covers it. */
@@ -30,7 +30,7 @@ export interface Operation {
   /** The real folder that each of the part's launches runs in, where that is known. */
   folders?: (string | undefined)[];
   /** Why no rule or mode covers it. */
-  notLiteral?: string;
+  notPlain?: string;
   network?: boolean;
 }
 
@@ -46,7 +46,7 @@ function pathNeeds(accesses: FileAccess[], use: "read" | "edit", view: DiskView)
   return accesses
     .filter(({ real }) => view.isInside(real))
     .map(({ real }) => ({
-      type: view.disk.kind(real) === "folder" ? "folder" : "file",
+      type: view.isFolder(real) ? "folder" : "file",
       use,
       path: shownPath(real, view.place),
     }));
@@ -68,9 +68,8 @@ function needsOfPart(
   const redirects = pathNeeds(effects.redirects.filter(changes), "edit", view);
   if (!onlyReads && !part.environment.length && isEditor(part, effects, view)) {
     // A copy into a folder writes only what lands there, and any other copy only its target.
-    const isFolder = (path: string): boolean => view.disk.kind(path) === "folder";
     const isWritten = (each: FileAccess): boolean =>
-      changes(each) && (each.under ? isFolder(each.under) : !isFolder(each.real));
+      changes(each) && (each.copyTarget ? view.isFolder(each.copyTarget) : !view.isFolder(each.real));
     return pathNeeds(effects.accesses.filter(isWritten), "edit", view);
   }
   // A push and a post have permissions of their own, and reading needs none beside those for its paths.
@@ -83,19 +82,19 @@ function needsOfPart(
 
 export function operationOfPart(part: Part, view: DiskView, others = new OtherParts([part])): Operation {
   const effects = effectsOf(part, view);
-  const unclear = part.notLiteral ?? effects.notLiteral;
-  const onlyReads = !unclear && !part.environment.length && (!part.launches.length || isBaseline(part, effects, view));
+  const unclear = part.notPlain ?? effects.notPlain;
+  const onlyReads = !unclear && !part.environment.length && (!part.launches.length || isReadOnly(part, effects, view));
   const flags = flagsOfPart(part, effects, view, others, onlyReads).map((flag) => ({ ...flag, span: part.span }));
-  const notLiteral = unclear ?? part.grantOnly;
-  const reads = onlyReads && !notLiteral && !flags.length;
+  const notPlain = unclear ?? part.grantOnly;
+  const reads = onlyReads && !notPlain && !flags.length;
   return {
-    column: reads ? "read" : "command",
+    category: reads ? "read" : "command",
     flags,
     accesses: effects.accesses,
     needs: unclear ? undefined : needsOfPart(part, effects, flags, onlyReads, view),
     part,
     folders: effects.launchFolders,
-    notLiteral,
+    notPlain,
     network: !reads && isNetworkClient(part),
   };
 }
@@ -104,11 +103,11 @@ function operationsOfCommand(command: string, foreignShell: boolean | undefined,
   const { userHome, workspace, cwd, oldBash } = view.place;
   const lookUp = (name: string, folder?: string): Word | undefined => {
     if (name === "HOME") return /\s/.test(userHome) ? undefined : { text: "~", known: true, home: true };
-    if (name === "PWD") return folder === "." ? plain(view.cwd) : undefined;
+    if (name === "PWD") return folder === "." ? knownWord(view.cwd) : undefined;
     const isTop = name === "$(git rev-parse --show-toplevel)" && folder === "." && view.cwd === cwd;
-    return isTop && view.disk.kind(`${workspace}/.git`) ? plain(workspace) : undefined;
+    return isTop && view.disk.kind(`${workspace}/.git`) ? knownWord(workspace) : undefined;
   };
-  const isFolder = (path: string): boolean => view.disk.kind(view.real(path)) === "folder";
+  const isFolder = (path: string): boolean => view.isFolder(view.real(path));
   const parts = readCommand(command, foreignShell, { isFolder, lookUp, oldBash });
   const others = new OtherParts(parts);
   return parts.map((part) => {
@@ -124,14 +123,14 @@ function accessesAt(path: string, use: FileAccess["use"], view: DiskView, recurs
   return readings.map((each) => ({ named: path, real: view.real(each), use, recursive }));
 }
 
-function onFiles(column: Operation["column"], accesses: FileAccess[], view: DiskView): Operation {
+function onFiles(category: Operation["category"], accesses: FileAccess[], view: DiskView): Operation {
   const deleted = accesses.filter(({ use }) => use === "deletes");
   const flags = [
     ...(deleted.length ? deleteFlags(deleted, false, view) : []),
     ...discardFlags(accesses, view),
     ...accesses.flatMap((access) => pathFlags(access, view, true)),
   ];
-  return { column, accesses, flags, needs: pathNeeds(accesses, column === "edit" ? "edit" : "read", view) };
+  return { category, accesses, flags, needs: pathNeeds(accesses, category === "edit" ? "edit" : "read", view) };
 }
 
 /** What a reading tool reads under a folder. Of one that we do not know, we assume everything. */
@@ -164,7 +163,7 @@ export function operationsOf(call: Call, view: DiskView): Operation[] {
       const named = (call.paths.length ? call.paths : ["."]).flatMap((path) => accessesAt(path, "reads", view));
       const reached = searchAccesses(named, filterOfTool(call), view);
       const operation = onFiles(reached ? "read" : "tool", [...named, ...(reached ?? [])], view);
-      return [reached ? operation : { ...operation, notLiteral: "searches more files than can be checked" }];
+      return [reached ? operation : { ...operation, notPlain: "searches more files than can be checked" }];
     }
     case "fetch": {
       const file = fileIn(call.url);
@@ -179,11 +178,11 @@ export function operationsOf(call: Call, view: DiskView): Operation[] {
         .flatMap((command) => operationsOfCommand(command, false, view))
         .flatMap(({ flags }) => flags);
       const flags = raised.filter(({ kind }) => kind !== "outside").map(({ span, ...flag }) => flag);
-      return [{ column: "tool", flags, accesses: [] }];
+      return [{ category: "tool", flags, accesses: [] }];
     }
     case "webSearch":
-      return [{ column: "read", flags: [], accesses: [] }];
+      return [{ category: "read", flags: [], accesses: [] }];
     case "child":
-      return [{ column: "command", flags: [], accesses: [] }];
+      return [{ category: "command", flags: [], accesses: [] }];
   }
 }

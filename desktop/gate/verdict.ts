@@ -9,9 +9,9 @@ export interface Context {
   mode: Mode;
   gated: boolean;
   config: Config;
-  /** Why config.json cannot be read. Nothing is then allowed unasked, and `config` is the last good one. */
+  /** Why config.json cannot be read. Every call then asks, and `config` is the last good one. */
   broken?: string;
-  /** Those of this session and this project. */
+  /** The grants of this session and this project. */
   grants: readonly Grant[];
   place: Place;
   /** Each verdict looks at the disk afresh, and then sees no later change. */
@@ -38,7 +38,7 @@ export interface ParsedCommand {
   writesFiles: boolean;
   /** The real folder that it runs in. There is none if that cannot be known, or is on another machine. */
   folder?: string;
-  /** Where its part stands in the command. */
+  /** The position of its part in the command. */
   span: [number, number];
 }
 
@@ -58,6 +58,6 @@ export interface Verdict extends PartVerdict {
   commands: ParsedCommand[];
   /** The temporary paths that the call would create. The run may later delete these with no red flag. */
   newTemporaryPaths: string[];
-  /** Why a device gets no Allow. */
+  /** Why only the desk can allow it. */
   deskOnly?: string;
 }

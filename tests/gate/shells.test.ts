@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { specialVariables } from "../../desktop/gate/programs/literal.ts";
+import { specialVariables } from "../../desktop/gate/programs/plain.ts";
 import { readCommand } from "../../desktop/gate/shell/script.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { gateIn, writeFiles } from "./project.ts";

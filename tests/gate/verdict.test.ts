@@ -49,7 +49,7 @@ describe("rules", () => {
     expect(calls.map((call) => gate.verdict(call, { rules }))).toEqual(["allow", "ask", "ask", "deny", "ask"]);
   });
 
-  test("an Allow rule on the shell tool covers only what is literal and unflagged", () => {
+  test("an Allow rule on the shell tool covers only what is plain and unflagged", () => {
     const rules = [{ action: "allow", tool: "Bash" }];
     expect(["make", "make $A", "git push"].map((text) => gate.verdict(text, { rules }))).toEqual([
       "allow",
@@ -273,7 +273,7 @@ describe("what the gate cannot read", () => {
     expect(gate.judge(`sayso rules remove 1 #${"a".repeat(100_000)}`).deskOnly).toBeDefined();
   });
 
-  test("a command for another shell is not literal, and Deny rules still hold for it", () => {
+  test("a command for another shell is not plain, and Deny rules still hold for it", () => {
     const rules = [allow("npm test"), { action: "deny", command: "git push" }];
     const verdicts = ["ls", "npm test", "git push"].map((text) =>
       gate.verdict(command(text, { foreignShell: true }), { rules }),
@@ -401,7 +401,7 @@ describe("guardrails hold under bypass", () => {
   });
 });
 
-test("a here-document that bash 3 would end early is literal only where that cannot be the shell", () => {
+test("a here-document that bash 3 would end early is plain only where that cannot be the shell", () => {
   const text = `git commit -m "$(cat <<'EOF'\n)"; touch marker; "\nEOF\n)"`;
   const verdicts = [true, false].map((oldBash) =>
     gate.verdict(text, { mode: "auto", place: { ...gate.place, oldBash } }),

@@ -1,8 +1,8 @@
 import { isAbsolute, isWithin, nameOf } from "../../../shared/place.ts";
 import { type FileUsage, fileUsages, programFolders, temporaryFolders, type Use } from "../programs/files.ts";
 import { folderOptions, subcommandDepth } from "../programs/syntax.ts";
-import { under } from "../shell/folders.ts";
-import { type Option, optionsAmong, rowFor } from "../shell/invocation.ts";
+import { joinPath } from "../shell/folders.ts";
+import { hasOption, type Option, optionsAmong, rowFor } from "../shell/invocation.ts";
 import type { Part } from "../shell/part.ts";
 import type { Launch } from "../shell/unwrap.ts";
 import { pathOf, type Word } from "../shell/word.ts";
@@ -10,8 +10,8 @@ import { keepsOperands, type PathWord, pathsAmong, pathWordsOf } from "./operand
 import { filterOf, reachedIn, type SearchFilter } from "./search.ts";
 import type { DiskView } from "./view.ts";
 
-const MOST_FOLDER_OPTIONS = 16;
-const MOST_DETOURS = 8;
+const MAX_FOLDER_OPTIONS = 16;
+const MAX_TRAVERSED = 8;
 
 const unlisted: { row: FileUsage; depth: number } = { row: { operands: "unknown" }, depth: 0 };
 
@@ -28,9 +28,9 @@ export interface FileAccess {
   /** The last name of the path is a symbolic link. It is set only for what is copied or moved. */
   isLink?: boolean;
   /** For a delete: the links and folders that the path goes through, apart from the folders above `real`. */
-  detours?: string[];
+  traversed?: string[];
   /** The target of the copy or move that puts a file here. */
-  under?: string;
+  copyTarget?: string;
 }
 
 export function changes({ use }: FileAccess): boolean {
@@ -40,7 +40,7 @@ export function changes({ use }: FileAccess): boolean {
 /** All that a part does on this machine's disk, as far as its words say. */
 export interface FileEffects {
   accesses: FileAccess[];
-  /** Those of the accesses that the shell makes, not the program. */
+  /** The accesses that the shell itself makes, such as redirections. */
   redirects: FileAccess[];
   /** One for each launch that deletes: whether it takes whole folders, and what it names. */
   deletes: { recursive: boolean; accesses: FileAccess[] }[];
@@ -50,8 +50,8 @@ export interface FileEffects {
   launchFolders: (string | undefined)[];
   /** It runs in a folder that cannot be known. */
   inUnknownFolder?: boolean;
-  /** Why what is on the disk keeps it from being literal. */
-  notLiteral?: string;
+  /** Why what is on the disk keeps it from being plain. */
+  notPlain?: string;
 }
 
 interface Trace {
@@ -65,12 +65,12 @@ interface Trace {
 function pathsFor(word: Word, { view, effects, folder }: Trace): string[] {
   if (!word.glob) return [pathOf(word)];
   const matches = view.expand(pathOf(word, word.glob), folder);
-  const climbs = (path: string): boolean => nameOf(path) === ".." && nameOf(word.text) !== "..";
-  if (!matches) effects.notLiteral ??= "has a glob that matches too much to check";
+  const isParent = (path: string): boolean => nameOf(path) === ".." && nameOf(word.text) !== "..";
+  if (!matches) effects.notPlain ??= "has a glob that matches too much to check";
   if (word.text[0] !== "." && matches?.some((path) => /^(\.\/)?-/.test(path)))
-    effects.notLiteral ??= "has a glob that matches a name like an option";
-  if (matches?.some(climbs)) effects.notLiteral ??= "has a glob that some shells match to the parent folder";
-  const paths = matches?.filter((path) => !climbs(path)) ?? [];
+    effects.notPlain ??= "has a glob that matches a name like an option";
+  if (matches?.some(isParent)) effects.notPlain ??= "has a glob that some shells match to the parent folder";
+  const paths = matches?.filter((path) => !isParent(path)) ?? [];
   return paths.length ? paths.map((path) => pathOf(word, path)) : [pathOf(word)];
 }
 
@@ -81,8 +81,8 @@ function realEntry(path: string, view: DiskView): string {
   return `${view.real(path.slice(0, -name.length)).replace(/\/$/, "")}/${name}`;
 }
 
-function detoursOf(path: string, real: string, view: DiskView): string[] {
-  const slashes = path === real ? [] : [...path.matchAll(/(?<=.)\//g)].slice(-MOST_DETOURS);
+function traversedBy(path: string, real: string, view: DiskView): string[] {
+  const slashes = path === real ? [] : [...path.matchAll(/(?<=.)\//g)].slice(-MAX_TRAVERSED);
   return slashes.map(({ index }) => realEntry(path.slice(0, index), view)).filter((entry) => !isWithin(real, entry));
 }
 
@@ -90,12 +90,12 @@ function record(named: PathWord[], trace: Trace, recursive = false, notesLinks =
   const { view, effects, folder } = trace;
   const accesses = pathsAmong(named, view).flatMap(({ word, use }) =>
     pathsFor(word, trace).map((path): FileAccess => {
-      const real = use === "deletes" ? realEntry(under(folder, path), view) : view.real(under(folder, path));
+      const real = use === "deletes" ? realEntry(joinPath(folder, path), view) : view.real(joinPath(folder, path));
       const inUnknownFolder = !trace.isFolderKnown && !isAbsolute(path) && path[0] !== "~";
       const guessed = inUnknownFolder || (!word.known && /[$`…{]/.test(word.text));
-      const isLink = notesLinks && real !== realEntry(under(folder, path), view);
-      const detours = use === "deletes" ? detoursOf(under(folder, path), real, view) : undefined;
-      return { named: path, real, use, recursive, guessed, inUnknownFolder, isLink, detours };
+      const isLink = notesLinks && real !== realEntry(joinPath(folder, path), view);
+      const traversed = use === "deletes" ? traversedBy(joinPath(folder, path), real, view) : undefined;
+      return { named: path, real, use, recursive, guessed, inUnknownFolder, isLink, traversed };
     }),
   );
   for (const each of accesses) effects.accesses.push(each);
@@ -105,7 +105,7 @@ function record(named: PathWord[], trace: Trace, recursive = false, notesLinks =
 /** A program's own path counts as a file that it uses, unless it leads to where programs are installed. */
 function programFile({ words: [word], isScript }: Launch, { view, folder }: Trace): PathWord[] {
   if (!word || (!isScript && !word.text.includes("/"))) return [];
-  const path = under(folder, pathOf(word));
+  const path = joinPath(folder, pathOf(word));
   const isInstalled = (real: string): boolean => programFolders.test(real) && !temporaryFolders.test(real);
   return [view.real(path), realEntry(path, view)].some(isInstalled)
     ? []
@@ -128,8 +128,8 @@ function namesOf(
   isFolder: boolean,
   view: DiskView,
 ): string[] | undefined {
-  const own = optionsAmong(options, "--parents --relative").length ? named : nameOf(named.replace(/\/+$/, ""));
-  const merges = !isFolder || /(^|\/)\.{0,2}$/.test(named) || optionsAmong(options, "-T --no-target-directory").length;
+  const own = hasOption(options, "--parents --relative") ? named : nameOf(named.replace(/\/+$/, ""));
+  const merges = !isFolder || /(^|\/)\.{0,2}$/.test(named) || hasOption(options, "-T --no-target-directory");
   const entries = merges || own[0] === "." ? view.entries(real) : [];
   if (!entries) return undefined;
   // What is guarded lies at most one level down in a hidden folder, as `.vscode/tasks.json` does.
@@ -140,7 +140,7 @@ function namesOf(
   return [own, ...(own[0] === "." ? entries.map((entry) => `${own}/${entry}`) : []), ...merged];
 }
 
-/** What a copy or a move writes under its target. None: there is too much to list. */
+/** What a copy or a move writes under its target. Undefined if there is too much to list. */
 function copyTargets(accesses: FileAccess[], options: Option[], view: DiskView): FileAccess[] | undefined {
   const target = accesses.findLast(({ use }) => use === "writes");
   if (!target) return [];
@@ -153,20 +153,20 @@ function copyTargets(accesses: FileAccess[], options: Option[], view: DiskView):
     if (!names) return undefined;
     for (const name of names) {
       const real = view.real(`${target.real}/${name}`);
-      found.push({ named: `${target.named}/${name}`, real, use: "writes", under: target.real });
+      found.push({ named: `${target.named}/${name}`, real, use: "writes", copyTarget: target.real });
     }
   }
   return found;
 }
 
-/** What going through these folders reaches that deserves a flag. None: there is too much to check. */
+/** What going through these folders reaches that deserves a flag. Undefined if there is too much to check. */
 export function searchAccesses(
   accesses: FileAccess[],
   filter: SearchFilter | undefined,
   view: DiskView,
 ): FileAccess[] | undefined {
   const isSearched = ({ use, real, guessed }: FileAccess): boolean =>
-    (use === "reads" || use === "unknown") && !guessed && view.disk.kind(real) === "folder";
+    (use === "reads" || use === "unknown") && !guessed && view.isFolder(real);
   const reached = filter ? accesses.filter(isSearched).map(({ real }) => reachedIn(real, filter, view)) : [];
   if (reached.includes(undefined)) return undefined;
   return reached.flatMap((paths) => paths ?? []).map((real) => ({ named: real, real, use: "reads", recursive: true }));
@@ -176,9 +176,9 @@ function traceLaunch(launch: Launch, trace: Trace): void {
   const { view, effects } = trace;
   const { row: usage, depth } = rowFor(fileUsages, launch) ?? unlisted;
   const options = launch.options.filter(({ at }) => at < launch.end);
-  const recursive = usage.recursive === true || optionsAmong(options, usage.recursive).length > 0;
+  const recursive = usage.recursive === true || hasOption(options, usage.recursive);
   const deletes = usage.operands === "deletes" && !keepsOperands(options, usage);
-  if (hasMisplacedGlob(launch, usage, depth, trace)) effects.notLiteral ??= "has a glob where no file is expected";
+  if (hasMisplacedGlob(launch, usage, depth, trace)) effects.notPlain ??= "has a glob where no file is expected";
   if (launch.remote) {
     if (deletes) effects.deletes.push({ recursive, accesses: [] });
     effects.launchFolders.push(undefined);
@@ -189,17 +189,17 @@ function traceLaunch(launch: Launch, trace: Trace): void {
   // After git's subcommand, `-C` means something else.
   const before = launch.program === "git" ? (launch.operands[0]?.at ?? launch.end) : launch.end;
   const moves = new Set(optionsAmong(options, folderOptions.get(launch.program)).filter(({ at }) => at < before));
-  for (const { value } of [...moves].slice(0, MOST_FOLDER_OPTIONS)) {
+  for (const { value } of [...moves].slice(0, MAX_FOLDER_OPTIONS)) {
     if (!value) continue;
-    trace.folder = under(trace.folder, pathOf(value));
+    trace.folder = joinPath(trace.folder, pathOf(value));
     trace.isFolderKnown = value.known && (trace.isFolderKnown || isAbsolute(value.text) || !!value.home);
   }
-  if (moves.size > MOST_FOLDER_OPTIONS) trace.isFolderKnown = false;
+  if (moves.size > MAX_FOLDER_OPTIONS) trace.isFolderKnown = false;
   effects.launchFolders.push(trace.isFolderKnown ? view.real(trace.folder) : undefined);
   if (trace.isFolderKnown) effects.folders.push(view.real(trace.folder));
   else {
     effects.inUnknownFolder = true;
-    effects.notLiteral ??= "runs in a folder that cannot be known";
+    effects.notPlain ??= "runs in a folder that cannot be known";
   }
 
   const others = options.filter((option) => !moves.has(option));
@@ -208,11 +208,11 @@ function traceLaunch(launch: Launch, trace: Trace): void {
   const accesses = record(pathWordsOf(launch, others, used, depth), trace, recursive, usage.copiesInto);
   const written = usage.copiesInto ? copyTargets(accesses, options, view) : [];
   const reached = recursive ? searchAccesses(accesses, filterOf(launch), view) : [];
-  if (!written) effects.notLiteral ??= "copies too much to check";
-  if (!reached) effects.notLiteral ??= "searches more files than can be checked";
+  if (!written) effects.notPlain ??= "copies too much to check";
+  if (!reached) effects.notPlain ??= "searches more files than can be checked";
   for (const each of [...(written ?? []), ...(reached ?? [])]) effects.accesses.push(each);
   if (deletes) effects.deletes.push({ recursive, accesses: accesses.filter(({ use }) => use === "deletes") });
-  if (optionsAmong(launch.options, "-execdir -okdir").length) trace.isFolderKnown = false;
+  if (hasOption(launch.options, "-execdir -okdir")) trace.isFolderKnown = false;
 }
 
 export function effectsOf(part: Part, view: DiskView): FileEffects {

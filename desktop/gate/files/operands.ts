@@ -1,11 +1,11 @@
 import { commonTextOptions, credentialSamples, type FileUsage, harmlessDevices, type Use } from "../programs/files.ts";
-import { isListed, type Option, optionsAmong } from "../shell/invocation.ts";
+import { hasOption, isListed, type Option } from "../shell/invocation.ts";
 import type { Launch } from "../shell/unwrap.ts";
-import { fitsWildcard, isWild, wildcardsIn } from "../shell/wildcard.ts";
+import { hasWildcard, matchesWildcard, wildcardsIn } from "../shell/wildcard.ts";
 import type { Word } from "../shell/word.ts";
 import type { DiskView } from "./view.ts";
 
-const LONGEST_PATH = 4096;
+const MAX_PATH_LENGTH = 4096;
 
 /** A word that names a file, and what the program does with that file. */
 export interface PathWord {
@@ -31,11 +31,12 @@ function useOfValue({ name }: Option, usage: FileUsage, { wrapper }: Launch): Us
 
 /** The files that a filter such as `--include='.en?'` or `-L1,9:.env` names, or that it singles out among credentials. */
 function selected({ text, known }: Word): PathWord[] {
-  if (text[0] === "!" || text.length > LONGEST_PATH) return [];
+  if (text[0] === "!" || text.length > MAX_PATH_LENGTH) return [];
   return wildcardsIn(text).flatMap((whole) => {
     const glob = whole.replace(/^.*[:/]/s, "");
-    const picks = (each: string): boolean => fitsWildcard(glob.toLowerCase(), each);
-    const found = !isWild(glob) ? [glob] : picks("notes.txt") ? [] : [...credentialSamples].filter(picks).slice(0, 1);
+    const picks = (each: string): boolean => matchesWildcard(glob.toLowerCase(), each);
+    const credential = hasWildcard(glob) && !picks("notes.txt") ? [...credentialSamples].filter(picks).slice(0, 1) : [];
+    const found = hasWildcard(glob) ? credential : [glob];
     return found.map((each): PathWord => ({ word: { text: each, known }, use: "reads" }));
   });
 }
@@ -53,12 +54,12 @@ export function fileIn(url: string): string | undefined {
 
 /** A `--no-…` option can take back the one that spares the operands. */
 export function keepsOperands(options: Option[], { keeps }: FileUsage): boolean {
-  return optionsAmong(options, keeps).length > 0 && !options.some(({ name }) => name.startsWith("--no-"));
+  return hasOption(options, keeps) && !options.some(({ name }) => name.startsWith("--no-"));
 }
 
 /** The words of a launch that could name files. `depth` of its operands are subcommands. */
 export function pathWordsOf(launch: Launch, options: Option[], usage: FileUsage, depth: number): PathWord[] {
-  const has = (list?: string): boolean => optionsAmong(options, list).length > 0;
+  const has = (list?: string): boolean => hasOption(options, list);
   const values = options.flatMap((option): PathWord[] => {
     if (option.value && isListed(option.name, usage.selects)) return selected(option.value);
     const use = option.value && useOfValue(option, usage, launch);
@@ -97,7 +98,7 @@ function embedded({ word: { text, known }, use }: PathWord): PathWord[] {
 /** To a program that we do not know, `/api/users` is a path only if there is an `/api`. */
 function isPath({ word: { text, glob }, use }: PathWord, view: DiskView): boolean {
   if (glob) return true;
-  if (!text || text.length > LONGEST_PATH || (use !== "deletes" && harmlessDevices.test(text))) return false;
+  if (!text || text.length > MAX_PATH_LENGTH || (use !== "deletes" && harmlessDevices.test(text))) return false;
   if (use !== "unknown") return true;
   if (text.includes("\n") || /^\w+:\/\//.test(text)) return false;
   const top = text.match(/^\/+[^/]*/)?.[0];

@@ -1,7 +1,7 @@
 import { isWithin, nameOf, shownPath } from "../../../shared/place.ts";
 import { buildOutput, dependencyFolders, isCredentialsFile } from "../programs/files.ts";
-import { type Invocation, optionsAmong } from "../shell/invocation.ts";
-import { fitsWildcard, wildcardsIn } from "../shell/wildcard.ts";
+import { hasOption, type Invocation, optionsAmong, optionValues } from "../shell/invocation.ts";
+import { matchesWildcard, wildcardsIn } from "../shell/wildcard.ts";
 import type { DiskView } from "./view.ts";
 
 /** Which of the files under a folder a program reads. With nothing set, it reads all but what links lead to. */
@@ -9,7 +9,7 @@ export interface SearchFilter {
   skipsHidden?: boolean;
   skipsIgnored?: boolean;
   followsLinks?: boolean;
-  /** As ripgrep takes them: `!` excludes, the last that fits a name decides, and any that includes shuts the rest out. */
+  /** As ripgrep takes them: `!` excludes, the last match decides, and an including glob excludes all other files. */
   globs?: string[];
   skippedFolders?: string[];
 }
@@ -18,13 +18,12 @@ export interface SearchFilter {
 const secretTypes = /^(all|json|yaml|toml|sh|config|xml|tf)$/;
 
 function ripgrepFilter({ options }: Invocation): SearchFilter | undefined {
-  const values = (list: string): string[] => optionsAmong(options, list).map(({ value }) => value?.text ?? "");
-  const has = (list: string): boolean => values(list).length > 0;
-  const types = values("-t --type");
-  const globs = values("-g --glob --iglob");
+  const has = (list: string): boolean => hasOption(options, list);
+  const types = optionValues(options, "-t --type");
+  const globs = optionValues(options, "-g --glob --iglob");
   if (has("--files --type-list") || (types.length && !globs.length && !types.some((type) => secretTypes.test(type))))
     return undefined;
-  const unrestricted = values("-u --unrestricted").length;
+  const unrestricted = optionValues(options, "-u --unrestricted").length;
   return {
     skipsHidden: unrestricted < 2 && !has("--hidden -.") && !types.length,
     skipsIgnored: !unrestricted && !options.some(({ name }) => name.startsWith("--no-ignore")),
@@ -34,13 +33,12 @@ function ripgrepFilter({ options }: Invocation): SearchFilter | undefined {
   };
 }
 
-/** What a program that goes through folders reads there. None: it reads no file that could hold credentials. */
+/** What a program that goes through folders reads there. Undefined if it reads no file that could hold credentials. */
 export function filterOf(launch: Invocation): SearchFilter | undefined {
   const { program, options, keys } = launch;
-  const has = (list: string): boolean => optionsAmong(options, list).length > 0;
+  const has = (list: string): boolean => hasOption(options, list);
   if (program === "rg" || program === "ag") return ripgrepFilter(launch);
   if (keys.includes("git grep")) return { skipsIgnored: !has("--no-index --no-exclude-standard") };
-  const excluded = (list: string): string[] => optionsAmong(options, list).map(({ value }) => value?.text ?? "");
   const globs = optionsAmong(options, program === "grep" ? "--include --exclude" : "--exclude").map(
     ({ name, value }) => (name === "--exclude" ? "!" : "") + (value?.text ?? ""),
   );
@@ -51,28 +49,28 @@ export function filterOf(launch: Invocation): SearchFilter | undefined {
   return {
     followsLinks,
     globs: [...start, ...globs],
-    skippedFolders: excluded(program === "grep" ? "--exclude-dir" : "--exclude"),
+    skippedFolders: optionValues(options, program === "grep" ? "--exclude-dir" : "--exclude"),
   };
 }
 
-/** Whether the globs pick a file, shut it out, or say nothing. */
-function picks(globs: string[], name: string): boolean | undefined {
+/** Whether the globs include a file. Undefined if they say nothing about it. */
+function isIncluded(globs: string[], name: string): boolean | undefined {
   const fits = (glob: string): boolean =>
     glob[0] === "!"
       ? surelyMatches(glob.replace(/^!(\*\*\/)?/, ""), name)
-      : wildcardsIn(nameOf(glob).toLowerCase()).some((each) => fitsWildcard(each, name.toLowerCase()));
+      : wildcardsIn(nameOf(glob).toLowerCase()).some((each) => matchesWildcard(each, name.toLowerCase()));
   const last = globs.findLast(fits);
   if (last) return last[0] !== "!";
   return globs.some((glob) => glob[0] !== "!") ? false : undefined;
 }
 
 function surelyMatches(glob: string, name: string): boolean {
-  return !/[[{\\]/.test(glob) && wildcardsIn(glob).some((each) => fitsWildcard(each, name));
+  return !/[[{\\]/.test(glob) && wildcardsIn(glob).some((each) => matchesWildcard(each, name));
 }
 
 /**
  * The first credentials file that a search of a folder would read, and the first link that would take it outside the
- * workspace. None: the folder holds too much to check.
+ * workspace. Undefined if the folder holds too much to check.
  */
 export function reachedIn(root: string, filter: SearchFilter, view: DiskView): string[] | undefined {
   const { skipsHidden, skipsIgnored, followsLinks, globs = [], skippedFolders = [] } = filter;
@@ -92,12 +90,13 @@ export function reachedIn(root: string, filter: SearchFilter, view: DiskView): s
         const path = `${folder.replace(/\/$/, "")}/${name}`;
         const real = followsLinks && !folders.has(name) ? view.real(path) : path;
         if (!view.isInside(real) && !isWithin(real, root)) outside = outside.length ? outside : [real];
-        else if (folders.has(name) || (real !== path && view.disk.kind(real) === "folder")) {
-          const isHidden = skipsHidden && name[0] === "." && !picks(globs, name);
+        else if (folders.has(name) || (real !== path && view.isFolder(real))) {
+          const isHidden = skipsHidden && name[0] === "." && !isIncluded(globs, name);
           if (isHidden || dependencyFolders.has(name) || skippedFolders.some((glob) => surelyMatches(glob, name)))
             continue;
-          if (seen.size < seen.add(real).size) (buildOutput.has(name) ? outputs : queue).push(real);
-        } else if (isCredentialsFile(shownPath(real, view.place)) && !isSkipped(path, picks(globs, name)))
+          if (!seen.has(real)) (buildOutput.has(name) ? outputs : queue).push(real);
+          seen.add(real);
+        } else if (isCredentialsFile(shownPath(real, view.place)) && !isSkipped(path, isIncluded(globs, name)))
           return [real, ...outside];
       }
     }

@@ -1,12 +1,12 @@
 import { type Disk, isWithin, nameOf, type Place, parentOf } from "../../../shared/place.ts";
 import { buildOutput, buildOutputEndings, linkable, temporaryFolders } from "../programs/files.ts";
-import { under } from "../shell/folders.ts";
-import { ANY_RUN, fitsWildcard, isWild } from "../shell/wildcard.ts";
+import { joinPath } from "../shell/folders.ts";
+import { ANY_RUN, hasWildcard, matchesWildcard } from "../shell/wildcard.ts";
 import type { Context } from "../verdict.ts";
 
-const MOST_GLOB_ENTRIES = 20_000;
-const LONGEST_GLOB = 1024;
-const MOST_SEARCHED_ENTRIES = 50_000;
+const MAX_GLOB_ENTRIES = 20_000;
+const MAX_GLOB_LENGTH = 1024;
+const MAX_SEARCHED_ENTRIES = 50_000;
 
 /** The disk as one verdict sees it: each look-up is made once, and the costly ones have a budget. */
 export class DiskView {
@@ -17,8 +17,8 @@ export class DiskView {
   readonly #reals = new Map<string, string>();
   readonly #ownTemporaryPaths: readonly string[];
   readonly #searched = new Set<string>();
-  #searchLeft = MOST_SEARCHED_ENTRIES;
-  #entriesLeft = MOST_GLOB_ENTRIES;
+  #searchLeft = MAX_SEARCHED_ENTRIES;
+  #entriesLeft = MAX_GLOB_ENTRIES;
   #links?: { name: string; target: string }[];
 
   constructor(
@@ -46,6 +46,10 @@ export class DiskView {
     return isWithin(real, this.place.workspace);
   }
 
+  isFolder(real: string): boolean {
+    return this.disk.kind(real) === "folder";
+  }
+
   /** The folders from this one up to the workspace's root. */
   upwards(real: string): string[] {
     const folders = this.isInside(real) ? [real] : [];
@@ -55,7 +59,7 @@ export class DiskView {
     return folders;
   }
 
-  /** The names in a folder. None: this verdict has listed too much. */
+  /** The names in a folder. Undefined if this verdict has listed too much. */
   entries(real: string): string[] | undefined {
     const listed = this.#entriesLeft < 0 ? [] : this.disk.list(real);
     this.#entriesLeft -= listed.length;
@@ -66,7 +70,8 @@ export class DiskView {
   searchEntries(real: string): string[] | undefined {
     if (this.#searchLeft < 0 && !this.#searched.has(real)) return undefined;
     const listed = this.disk.list(real);
-    if (this.#searched.size < this.#searched.add(real).size) this.#searchLeft -= listed.length + 1;
+    if (!this.#searched.has(real)) this.#searchLeft -= listed.length + 1;
+    this.#searched.add(real);
     return listed;
   }
 
@@ -87,35 +92,35 @@ export class DiskView {
       .filter(({ name, target }) => target !== `${workspace}/${name}`);
   }
 
-  /** At least all that a glob matches in any shell, as the shell would write it. None: there is too much to list. */
+  /** At least all that a glob matches in any shell, as the shell would write it. Undefined if there is too much to list. */
   expand(glob: string, folder: string): string[] | undefined {
     // In zsh `***` goes through links.
-    if (glob.length > LONGEST_GLOB || glob.includes(ANY_RUN.repeat(3))) return undefined;
+    if (glob.length > MAX_GLOB_LENGTH || glob.includes(ANY_RUN.repeat(3))) return undefined;
     let found = [""];
     // At the end, `**` is no more than `*`.
     const segments = (glob.endsWith(ANY_RUN + ANY_RUN) ? glob.slice(0, -1) : glob).split("/");
     for (const [index, segment] of segments.entries()) {
       const starts = index ? found.map((path) => `${path}/`) : found;
-      found = starts.flatMap((start) => (isWild(segment) ? this.#match(start, segment, folder) : start + segment));
+      found = starts.flatMap((start) => (hasWildcard(segment) ? this.#match(start, segment, folder) : start + segment));
       this.#entriesLeft -= found.length;
       if (this.#entriesLeft < 0) return undefined;
     }
-    const isThere = (path: string): boolean => this.disk.kind(this.real(under(folder, path))) !== undefined;
-    return isWild(nameOf(glob)) ? found : found.filter(isThere);
+    const isThere = (path: string): boolean => this.disk.kind(this.real(joinPath(folder, path))) !== undefined;
+    return hasWildcard(nameOf(glob)) ? found : found.filter(isThere);
   }
 
   #match(start: string, segment: string, folder: string): string[] {
     if (this.#entriesLeft < 0) return [];
-    const listed = this.disk.list(this.real(under(folder, start || ".")));
+    const listed = this.disk.list(this.real(joinPath(folder, start || ".")));
     this.#entriesLeft -= listed.length + 1;
     // Before bash 5.2, `.*` matches `..` too.
     const names = segment[0] === "." ? [...listed, ".."] : listed.filter((name) => name[0] !== ".");
-    const paths = names.filter((name) => fitsWildcard(segment, name)).map((name) => start + name);
+    const paths = names.filter((name) => matchesWildcard(segment, name)).map((name) => start + name);
     if (segment !== ANY_RUN + ANY_RUN) return paths;
     // In zsh `**` is any number of folders, and it does not go through links.
     const isOwnFolder = (path: string): boolean => {
-      const own = `${this.real(under(folder, start || "."))}/${nameOf(path)}`;
-      return this.disk.kind(own) === "folder" && this.real(own) === own;
+      const own = `${this.real(joinPath(folder, start || "."))}/${nameOf(path)}`;
+      return this.isFolder(own) && this.real(own) === own;
     };
     const deeper = paths.flatMap((path) => (isOwnFolder(path) ? this.#match(`${path}/`, segment, folder) : path));
     return [`${start}.`, ...deeper];
@@ -123,8 +128,8 @@ export class DiskView {
 
   /** Whether a path lies in something that is named like build output, is there, and is ignored by git. */
   isBuildOutput(real: string): boolean {
-    const isNamedSo = (path: string): boolean => buildOutput.has(nameOf(path)) || buildOutputEndings.test(path);
-    const top = this.upwards(real).slice(0, -1).findLast(isNamedSo);
+    const hasBuildName = (path: string): boolean => buildOutput.has(nameOf(path)) || buildOutputEndings.test(path);
+    const top = this.upwards(real).slice(0, -1).findLast(hasBuildName);
     return !!top && !!this.disk.kind(top) && this.isIgnored(top);
   }
 

@@ -4,7 +4,7 @@ import { nameOf } from "../../../shared/place.ts";
 import type { FileAccess, FileEffects } from "../files/accesses.ts";
 import type { DiskView } from "../files/view.ts";
 import { secretVariable } from "../programs/files.ts";
-import { downloaders, harmlessGitKey } from "../programs/literal.ts";
+import { downloaders, harmlessGitKey } from "../programs/plain.ts";
 import {
   codeRisks,
   databaseClients,
@@ -20,11 +20,11 @@ import {
 } from "../programs/risks.ts";
 import { subcommandDepth } from "../programs/syntax.ts";
 import { everydayTools } from "../programs/wrappers.ts";
-import { invocationOf, isListed, optionsAmong } from "../shell/invocation.ts";
+import { hasOption, invocationOf, isListed, optionsAmong } from "../shell/invocation.ts";
 import { inlineCode, type Part } from "../shell/part.ts";
 import { anyPattern, patternTable } from "../shell/pattern.ts";
 import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
-import type { Word } from "../shell/word.ts";
+import { textsOf, type Word } from "../shell/word.ts";
 import { type PartFlag, raise } from "./flag.ts";
 import { deleteFlags, discardFlags, outsideFlag, pathFlags } from "./paths.ts";
 import { amberIfNarrow, apiFlags, type RepositoryChange, repositoryChangeOf } from "./remote.ts";
@@ -42,7 +42,7 @@ const isReadOnlySayso = anyPattern(saysoReadOnly);
 const isListedAsHarmless = anyPattern(harmlessCalls);
 const looksForSayso = anyPattern([findsSayso]);
 
-/** What the other parts of a command do, as far as it bears on one part's flags. */
+/** What the other parts of a command do, as far as it affects one part's flags. */
 export class OtherParts {
   /** The names of the files that earlier parts fetched. */
   readonly downloaded = new Set<string>();
@@ -67,7 +67,7 @@ export class OtherParts {
 
 function isHarmless(launch: Launch): boolean {
   const { program, options, operands, allKnown } = launch;
-  if (program !== "curl") return allKnown && !operands[0]?.doubtful && isListedAsHarmless(launch);
+  if (program !== "curl") return allKnown && !operands[0]?.mayBeValue && isListedAsHarmless(launch);
   const isDirect = allKnown && options.every(({ name }) => isListed(name, directCurlOptions));
   return isDirect && operands.length > 0 && operands.every(({ text }) => localAddress.test(text));
 }
@@ -81,8 +81,8 @@ function changesSayso(launch: Launch): boolean {
 /** The setting that `git config` writes, unless it is a harmless one. */
 function gitSettingOf({ keys, operands, options }: Launch): string | undefined {
   if (!keys.includes("git config")) return undefined;
-  const [first, ...others] = operands.slice(1).map(({ text }) => text);
-  if (first === "edit" || optionsAmong(options, "-e --edit").length) return "any setting";
+  const [first, ...others] = textsOf(operands.slice(1));
+  if (first === "edit" || hasOption(options, "-e --edit")) return "any setting";
   if (/^(get|list|unset)$/.test(first ?? "") || options.some(({ name }) => /^--(get|unset)/.test(name)))
     return undefined;
   const [key = "", value] = first === "set" ? others : [first, ...others];
@@ -95,9 +95,9 @@ function fetchOf({ launches, folders }: Part, index: number, view: DiskView): "s
   const program = words[end]?.text;
   if (!wrapper?.fetches || !program) return undefined;
   const own = options.filter(({ at }) => at < end);
-  if (wrapper.fetches === "always" || optionsAmong(own, "-p --package").length) return "surely";
+  if (wrapper.fetches === "always" || hasOption(own, "-p --package")) return "surely";
   if (folders?.every((folder) => view.isInstalled(program, folder))) return undefined;
-  return everydayTools.has(program) || optionsAmong(own, "--no --no-install").length ? "missing" : "surely";
+  return everydayTools.has(program) || hasOption(own, "--no --no-install") ? "missing" : "surely";
 }
 
 /** Whether a runner in a part would have to download its program. */
@@ -139,7 +139,7 @@ function launchFlags(part: Part, index: number, { folders }: FileEffects, view: 
   }
   const expanded = program === "echo" || program === "printf" ? words.filter(({ known }) => !known) : [];
   const variables = expanded.flatMap(({ text }) => text.match(/(?<=\$\{?)\w{1,100}\b(?!:?\+)/g) ?? []);
-  const printed = program === "printenv" ? operands.map(({ text }) => text) : variables;
+  const printed = program === "printenv" ? textsOf(operands) : variables;
   if (printed.some((name) => secretVariable.test(name))) found.push(raise("credentials", "It prints a secret."));
   return found;
 }
@@ -164,15 +164,15 @@ function runsDownload(part: Part, downloaded: ReadonlySet<string>): boolean {
   );
 }
 
-const literally = (text: string): string => text.replaceAll(".", "\\.").replaceAll("*", "");
+const escaped = (text: string): string => text.replaceAll(".", "\\.").replaceAll("*", "");
 
 /** Text that gives away where Sayso or an agent keeps its settings, or that names a command which changes Sayso's. */
-const gateMarks = new RegExp(
+const gateMentions = new RegExp(
   [
     String.raw`SAYSO_HOME|share/sayso|\bsayso\W{1,4}(rules|grants|mode|pair|inbox|devices|detach|folders|send)\b|\.mcp\.json`,
     ...allAgents.flatMap(({ home, pathVariables, projectFolder }) => [
-      `${home.variable}${home.below ? `\\W+${literally(home.below)}` : ""}`,
-      `${literally(projectFolder)}/(settings|config|hooks|plugin|policies)`,
+      `${home.variable}${home.below ? `\\W+${escaped(home.below)}` : ""}`,
+      `${escaped(projectFolder)}/(settings|config|hooks|plugin|policies)`,
       ...pathVariables,
     ]),
   ].join("|"),
@@ -197,10 +197,10 @@ function mentionsGate(part: Part, { place }: DiskView): boolean {
     ...part.launches.flatMap(({ words }) => words.filter(({ known }) => !known)),
     ...(part.unknown && !part.launches.length ? [part] : []),
   ];
-  return unread.some(({ text }) => gateMarks.test(text) || text.includes(place.saysoHome));
+  return unread.some(({ text }) => gateMentions.test(text) || text.includes(place.saysoHome));
 }
 
-/** Every flag of one part. `onlyReads`: its program is in the baseline. */
+/** Every flag of one part. `onlyReads`: its program is read-only. */
 export function flagsOfPart(
   part: Part,
   effects: FileEffects,
@@ -209,7 +209,7 @@ export function flagsOfPart(
   onlyReads: boolean,
 ): PartFlag[] {
   const code = inlineCode(part);
-  const only = (isRaised: boolean | undefined, kind: Flag["kind"], detail: string): PartFlag[] =>
+  const flagIf = (isRaised: boolean | undefined, kind: Flag["kind"], detail: string): PartFlag[] =>
     isRaised ? [raise(kind, detail)] : [];
   const guessedIfLinked = (access: FileAccess): FileAccess =>
     others.makesLinks && !view.disk.kind(access.real) ? { ...access, guessed: true } : access;
@@ -218,20 +218,20 @@ export function flagsOfPart(
     ...part.launches
       .flatMap((_, index) => launchFlags(part, index, effects, view))
       .map((flag) => amberIfNarrow(flag, part, effects.launchFolders.at(-1), view, others.repositoryChange)),
-    ...only(others.foundSayso && kills, "gate", "It stops Sayso."),
+    ...flagIf(others.foundSayso && kills, "gate", "It stops Sayso."),
     ...effects.deletes.flatMap(({ accesses, recursive }) =>
       deleteFlags(accesses.map(guessedIfLinked), recursive, view),
     ),
     ...discardFlags(effects.accesses, view),
-    ...only(runsDownload(part, others.downloaded), "downloadedCode", "It runs a download that nobody has read."),
-    ...codeRisks.flatMap(([kind, detail, marks]) => only(marks.test(code), kind, detail)),
-    ...only(mentionsGate(part, view), "gate", "It names Sayso's state or an agent's settings."),
-    ...only(startsAgentElsewhere(part), "gate", skipsApprovals),
+    ...flagIf(runsDownload(part, others.downloaded), "downloadedCode", "It runs a download that nobody has read."),
+    ...codeRisks.flatMap(([kind, detail, marks]) => flagIf(marks.test(code), kind, detail)),
+    ...flagIf(mentionsGate(part, view), "gate", "It names Sayso's state or an agent's settings."),
+    ...flagIf(startsAgentElsewhere(part), "gate", skipsApprovals),
     ...effects.accesses.flatMap((access) => pathFlags(access, view, onlyReads)),
     ...effects.folders
       .filter((real) => !view.isInside(real))
       .map((real) => outsideFlag(real, "folder", onlyReads ? "read" : "edit")),
-    ...only(effects.inUnknownFolder, "outside", "It runs in a folder that cannot be known.").map((flag) => ({
+    ...flagIf(effects.inUnknownFolder, "outside", "It runs in a folder that cannot be known.").map((flag) => ({
       ...flag,
       label: "Unknown folder",
     })),

@@ -38,7 +38,7 @@ export function isRed({ colour }: RaisedFlag): boolean {
   return colour === "red";
 }
 
-/** A cause that ends in a colon names no file, and so stands for any: `rm` carries the flag of `rm notes.txt`. */
-export function carries(carried: readonly PartFlag[], { cause }: PartFlag): boolean {
-  return carried.some((each) => each.cause === cause || (each.cause.endsWith(":") && cause.startsWith(each.cause)));
+/** A cause that ends in a colon names no file, and so stands for any: the flag of `rm` includes that of `rm notes.txt`. */
+export function includesFlag(flags: readonly PartFlag[], { cause }: PartFlag): boolean {
+  return flags.some((each) => each.cause === cause || (each.cause.endsWith(":") && cause.startsWith(each.cause)));
 }

@@ -6,7 +6,7 @@ import type { DiskView } from "../files/view.ts";
 import * as files from "../programs/files.ts";
 import { type PartFlag, raise } from "./flag.ts";
 
-const MOST_NAMED = 3;
+const MAX_NAMED_PATHS = 3;
 
 /** A skill's scripts and notes are ordinary files, unless the skill's folder is really a plugin. */
 function isSkillMaterial({ real, use, recursive }: FileAccess, { disk }: DiskView): boolean {
@@ -69,31 +69,24 @@ export function pathFlags(access: FileAccess, view: DiskView, onlyReads: boolean
   const named = shownPath(access.named, view.place);
   const spellings = named === path ? [`/${path}`] : [`/${path}`, `/${named}`];
   const found: PartFlag[] = [];
-  const add = (kind: Flag["kind"], detail: string): void => {
-    const shown = oneLine(access.inUnknownFolder ? access.named : path, 200);
-    found.push(
-      raise(
-        kind,
-        detail.replace("%", () => shown),
-        real,
-      ),
-    );
-  };
+  const shown = (): string => oneLine(access.inUnknownFolder ? access.named : path, 200);
+  const add = (kind: Flag["kind"], detail: string): void => void found.push(raise(kind, detail, real));
   const mayWrite = ["writes", "moves", "links"].includes(use) || (use === "unknown" && !/(^|\/)\.git$/.test(path));
   if (changes(access) || (mayWrite && view.disk.kind(real) === "file")) {
     for (const name of view.linkedNames(real)) spellings.push(`/${name}`);
   }
-  if (touchesGate(access, spellings, view)) add("gate", "It reaches Sayso's state or an agent's settings through %.");
-  if (holdsCredentials(access, spellings, view)) add("credentials", "% can hold secrets.");
+  if (touchesGate(access, spellings, view))
+    add("gate", `It reaches Sayso's state or an agent's settings through ${shown()}.`);
+  if (holdsCredentials(access, spellings, view)) add("credentials", `${shown()} can hold secrets.`);
   if (mayWrite && spellings.some((each) => files.startUpFiles.test(each)))
-    add("plantsCode", "Whatever is put in % will run later, without asking.");
+    add("plantsCode", `Whatever is put in ${shown()} will run later, without asking.`);
   if (use === "deletes" && !access.inUnknownFolder && /^(\.|\.git|\.git\/(objects|refs))$/.test(path)) {
-    add("irreversible", "Removing % takes the repository's history with it.");
+    add("irreversible", `Removing ${shown()} takes the repository's history with it.`);
   }
   if (!view.isInside(real) && !access.inUnknownFolder) {
     const isRead = use === "reads" || (use === "names" && onlyReads);
-    const isFolder = !view.isInside(real) && view.disk.kind(real) === "folder";
-    found.push(outsideFlag(real, isFolder ? "folder" : "file", access.guessed ? undefined : isRead ? "read" : "edit"));
+    const type = view.isFolder(real) ? "folder" : "file";
+    found.push(outsideFlag(real, type, access.guessed ? undefined : isRead ? "read" : "edit"));
   }
   return found;
 }
@@ -103,8 +96,8 @@ export function deleteFlags(accesses: readonly FileAccess[], recursive: boolean,
   const hits = accesses.filter(({ real, guessed }) => guessed || !(view.isBuildOutput(real) || view.isScratch(real)));
   if (accesses.length && !hits.length) return [];
   const paths = hits.map(({ named, real, inUnknownFolder }) => (inUnknownFolder ? named : shownPath(real, view.place)));
-  const more = paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : "";
-  const named = oneLine(paths.slice(0, MOST_NAMED).join(", "), 200) + more;
+  const more = paths.length > MAX_NAMED_PATHS ? ` and ${paths.length - MAX_NAMED_PATHS} more` : "";
+  const named = oneLine(paths.slice(0, MAX_NAMED_PATHS).join(", "), 200) + more;
   const cause = `${recursive ? "trees" : "files"}:${paths.map((path) => `${path}\0`).join("")}`;
   if (hits.some(({ inUnknownFolder }) => inUnknownFolder)) {
     return [raise("deletes", `It removes ${named}, in a folder that cannot be known.`, cause)];
@@ -115,8 +108,8 @@ export function deleteFlags(accesses: readonly FileAccess[], recursive: boolean,
   const targets = accesses.map(({ real }) => real);
   const removed = new Set<string>();
   let mayMissSome: true | undefined;
-  for (const { real, detours = [] } of accesses) {
-    if (detours.some((entry) => removed.has(entry))) mayMissSome = true;
+  for (const { real, traversed = [] } of accesses) {
+    if (traversed.some((entry) => removed.has(entry))) mayMissSome = true;
     removed.add(real);
   }
   return [{ ...raise("deletes", `It removes ${named}.`, cause), targets, recursive, mayMissSome }];

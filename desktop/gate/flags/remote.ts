@@ -3,10 +3,11 @@ import { oneLine } from "../../../shared/text.ts";
 import type { DiskView } from "../files/view.ts";
 import * as git from "../programs/git.ts";
 import { posts, pushes } from "../programs/risks.ts";
-import { isListed, optionsAmong } from "../shell/invocation.ts";
+import { hasOption, isListed, optionsAmong, optionValues } from "../shell/invocation.ts";
 import { ownLaunches, type Part } from "../shell/part.ts";
 import { anyPattern } from "../shell/pattern.ts";
 import type { Launch } from "../shell/unwrap.ts";
+import { textsOf } from "../shell/word.ts";
 import { type PartFlag, raise } from "./flag.ts";
 
 const keepsBranch = anyPattern(git.keepBranch);
@@ -18,8 +19,8 @@ export type RepositoryChange = "nothing" | "branch" | "anything";
 
 export function repositoryChangeOf(parts: readonly Part[]): RepositoryChange {
   // A variable such as GIT_DIR or GH_REPO, a function or an alias can send a later command anywhere.
-  const changesShell = ({ notLiteral, unknown, values, launches: [launch] }: Part): boolean =>
-    !!notLiteral &&
+  const changesShell = ({ notPlain, unknown, values, launches: [launch] }: Part): boolean =>
+    !!notPlain &&
     (!!unknown || values.length > 0 || !launch || isListed(launch.program, "export declare typeset alias eval"));
   if (parts.some(changesShell)) return "anything";
   const launches = parts.flatMap(({ launches }) => launches);
@@ -63,10 +64,10 @@ function redirectsPush({ settings, change }: Repository, remote: string, source:
   return !isByName || settings.has(`remote.${remote}.push`);
 }
 
-/** The one branch that a plain `git push` writes, and whether that may be the default. None: it cannot be known. */
+/** The one branch that a plain `git push` writes, and whether that may be the default. Undefined if it cannot be known. */
 function pushTarget({ options, operands }: Launch, repository: Repository) {
   const { folder, view, settings } = repository;
-  const [, named, refspec = "HEAD", extra] = operands.map(({ text }) => text);
+  const [, named, refspec = "HEAD", extra] = textsOf(operands);
   if (!settings.size || extra !== undefined || !options.every(({ name }) => isListed(name, git.plainPushOptions)))
     return undefined;
   const [from = "", to, more] = refspec.split(":").map((name) => name.replace(/^refs\/heads\//, ""));
@@ -107,15 +108,15 @@ function pushFlag(flag: PartFlag, launch: Launch, repository: Repository): PartF
 }
 
 function fieldsOf({ options }: Launch): string[] {
-  return optionsAmong(options, "-f -F --field --raw-field").map(({ value }) => value?.text ?? "");
+  return optionValues(options, "-f -F --field --raw-field");
 }
 
 /** Whether `gh api` may change something. With a field and no method it posts, which for GraphQL can still be a query. */
 function apiWrites(launch: Launch): boolean {
   const { options, operands } = launch;
-  const methods = optionsAmong(options, "-X --method").map(({ value }) => value?.text ?? "");
+  const methods = optionValues(options, "-X --method");
   const fields = fieldsOf(launch);
-  const hasInput = optionsAmong(options, "--input").length > 0;
+  const hasInput = hasOption(options, "--input");
   if (optionsAmong(options, "-H --header").some(({ value }) => /override/i.test(value?.text ?? ""))) return true;
   if (/graphql/i.test(operands[1]?.text ?? ""))
     return hasInput || fields.some((field) => /mutation|^query=(@|\$)/.test(field));
@@ -151,13 +152,13 @@ function threadRepository(launch: Launch, repository: Repository): string | unde
   if (optionsAmong(options, "--hostname -H --header --input").some(({ value }) => !/^accept:/i.test(value?.text ?? "")))
     return undefined;
   const named = optionsAmong(options, "-R --repo").map(({ value }) => value?.text);
-  const [, address = ""] = operands.map(({ text }) => text);
+  const [, address = ""] = textsOf(operands);
   if (program === "gh" && operands[0]?.text === "api") {
     if (operands.length !== 2) return undefined;
     if (address === "graphql") return mutatesOnlyThreads(launch) ? "*" : undefined;
     named.push(address.match(git.threadAddress)?.[1]);
   } else {
-    if (!writesToThread(launch) || operands.slice(0, 2).some(({ doubtful }) => doubtful)) return undefined;
+    if (!writesToThread(launch) || operands.slice(0, 2).some(({ mayBeValue }) => mayBeValue)) return undefined;
     for (const { text } of operands) if (text.includes("://")) named.push(text.match(git.repositoryInThreadUrl)?.[1]);
   }
   const isImplied = (name?: string): boolean => name === "{owner}/{repo}" || name === ":owner/:repo";
@@ -185,7 +186,7 @@ export function amberIfNarrow(
 ): PartFlag {
   const narrow = flag.detail === pushes ? pushFlag : flag.detail === posts ? threadFlag : undefined;
   const [launch, inner] = ownLaunches(part);
-  const isPlain = launch && !inner && launch.words[0]?.text === launch.program && launch.allKnown && !part.notLiteral;
+  const isPlain = launch && !inner && launch.words[0]?.text === launch.program && launch.allKnown && !part.notPlain;
   if (!narrow || !isPlain || !folder || part.environment.length || part.within.length || change === "anything")
     return flag;
   return narrow(flag, launch, repositoryAt(folder, view, change));

@@ -6,30 +6,33 @@ import { readCommand } from "../shell/script.ts";
 import { familyOf, startsWith } from "./family.ts";
 import { type Covering, type Grant, harmlessDeletes, includes, type Permission, permissionsOf } from "./permission.ts";
 
-const LONGEST_COMPARED_COMMAND = 2000;
+const MAX_COMPARED_COMMAND_LENGTH = 2000;
 
-/** A command's literal parts, and their families. */
-interface LiteralParts {
+/** The families whose name is a description, not a command. */
+const namedFamilies = [...Object.keys(familyGroups), harmlessDeletes];
+
+/** A command's plain parts, and their families. */
+interface PlainParts {
   parts: Part[];
   families: (string | undefined)[];
 }
 
 /** Every grant is compared with every other, so each text is read only once. */
-const parsed = new WeakMap<object, LiteralParts>();
+const parsed = new WeakMap<object, PlainParts>();
 
-function literalPartsOf(source: object, text: string): LiteralParts {
+function plainPartsOf(source: object, text: string): PlainParts {
   const kept = parsed.get(source);
   if (kept) return kept;
-  const parts = text.length > LONGEST_COMPARED_COMMAND ? [] : readCommand(text).filter(({ notLiteral }) => !notLiteral);
+  const parts = text.length > MAX_COMPARED_COMMAND_LENGTH ? [] : readCommand(text).filter(({ notPlain }) => !notPlain);
   const found = { parts, families: parts.map(familyOf) };
   parsed.set(source, found);
   return found;
 }
 
 /** The parts of an exact command, or of the command that a family is named after. */
-function commandsOf(permission: Permission): LiteralParts {
-  if (permission.type === "family") return literalPartsOf(permission, permission.name.replace(/^plain /, ""));
-  return literalPartsOf(permission, permission.type === "command" ? permission.command : "");
+function commandsOf(permission: Permission): PlainParts {
+  if (permission.type === "family") return plainPartsOf(permission, permission.name.replace(/^plain /, ""));
+  return plainPartsOf(permission, permission.type === "command" ? permission.command : "");
 }
 
 const permissions = new WeakMap<Covering, Permission[]>();
@@ -67,10 +70,8 @@ function ruleOverlapsWith(rule: Rule, permission: Permission): boolean {
       coversTool(tool, name),
     );
   }
-  const {
-    parts: [prefix],
-    families: [family],
-  } = literalPartsOf(rule, command);
+  const { parts, families } = plainPartsOf(rule, command);
+  const [prefix, family] = [parts[0], families[0]];
   const words = prefix?.launches[0]?.words.map(({ text }) => text);
   if (!prefix || !words) return false;
   const isPrefixOf = (text: string): boolean => `${text} `.startsWith(`${words.slice(0, 2).join(" ")} `);
@@ -78,7 +79,7 @@ function ruleOverlapsWith(rule: Rule, permission: Permission): boolean {
   if (permission.type === "threads") return words.length > 2 && ["gh pr", "gh issue", "gh api"].some(isPrefixOf);
   if (permission.type === "all") return permission.of === "command";
   if (permission.type === "family" && family === permission.name) return true;
-  if (permission.type === "family" && (permission.name in familyGroups || permission.name === harmlessDeletes)) {
+  if (permission.type === "family" && namedFamilies.includes(permission.name)) {
     return words.length < 3 && !family && permission.name.startsWith(`${words[0]} `);
   }
   return commandsOf(permission).parts.some((part) => startsWith(part, words));
@@ -109,9 +110,7 @@ function familyIncludes(held: Permission, other: Permission): boolean {
   if (held.type !== "family" || other.type !== "command" || other.outside?.length) return false;
   if (!commandsOf(other).families.includes(held.name)) return false;
   const [part, second] = readCommand(other.command);
-  const isPlain =
-    part && !second && !part.notLiteral && !part.grantOnly && part.launches.every(({ allKnown }) => allKnown);
-  return !!isPlain;
+  return !!part && !second && !part.notPlain && !part.grantOnly && part.launches.every(({ allKnown }) => allKnown);
 }
 
 /** Whether a new grant allows all that an older one does, for at least as long. Both must apply to the same runs. */
@@ -119,7 +118,7 @@ export function replaces(newer: Omit<Grant, "id">, older: Omit<Grant, "id">, pro
   if (older.covering.leavesSandbox && !newer.covering.leavesSandbox) return false;
   if (older.scope === "always" && newer.scope === "session") return false;
   const held = permissionsIn(newer, project);
-  // A lasting grant counts neither for an amber flag nor for a tool that is `sessionOnly`.
+  // A permanent grant applies neither to an amber flag nor to a tool that is `sessionOnly`.
   const outlives = (each: Permission): boolean => newer.scope === older.scope || each.type !== "tool";
   return permissionsIn(older, project).every(
     (each) => outlives(each) && held.some((one) => includes(one, each) || familyIncludes(one, each)),

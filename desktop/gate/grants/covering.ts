@@ -23,7 +23,7 @@ export function isScopeAllowed(policy: Call["policy"], scope: Scope): boolean {
 }
 
 /** The permission for this very command in its folder. */
-export function exactly(command: string, view: DiskView): Extract<Permission, { type: "command" }> {
+export function exactCommand(command: string, view: DiskView): Extract<Permission, { type: "command" }> {
   return { type: "command", command, folder: shownPath(view.cwd, view.place) };
 }
 
@@ -35,24 +35,24 @@ export function toolOf(call: Call): Permission | undefined {
 
 /** Whether a permission covers the operation as a whole. Its flags need permissions of their own. */
 function coversWhole(held: Permission, operation: Operation, call: Call, view: DiskView): boolean {
-  const whole = call.kind === "command" ? exactly(call.command, view) : toolOf(call);
-  return (!!whole && includes(held, whole)) || (held.type === "all" && held.of === call.kind && !operation.notLiteral);
+  const whole = call.kind === "command" ? exactCommand(call.command, view) : toolOf(call);
+  return (!!whole && includes(held, whole)) || (held.type === "all" && held.of === call.kind && !operation.notPlain);
 }
 
 function coversFlag(held: Permission, flag: PartFlag, call: Call, view: DiskView): boolean {
   if (flag.needs && includes(held, flag.needs)) return true;
-  return call.kind === "command" && includes(held, { ...exactly(call.command, view), outside: [flag.cause] });
+  return call.kind === "command" && includes(held, { ...exactCommand(call.command, view), outside: [flag.cause] });
 }
 
-/** A grant from version 1 covers no flag, and nothing that was flagged or not literal in that version. */
-function firstVersionCovers(covering: Covering, operation: Operation, call: Call, view: DiskView): boolean {
-  const { part, flags, notLiteral, accesses, needs } = operation;
+/** A grant from version 1 covers no flag, and nothing that was flagged or not plain in that version. */
+function legacyCovers(covering: Covering, operation: Operation, call: Call, view: DiskView): boolean {
+  const { part, flags, notPlain, accesses, needs } = operation;
   if ("permissions" in covering || flags.length) return false;
   if (covering.type === "command")
     return call.kind === "command" && call.command === covering.command && view.cwd === covering.folder;
-  const isReadDifferently = part && (part.isResolved || ownLaunches(part).length < part.launches.length);
+  const isReadDifferently = part && (part.neededResolving || ownLaunches(part).length < part.launches.length);
   const wasGuarded = accesses.some(({ use, real }) => use !== "reads" && /\/\.(claude\/skills|opencode)\//i.test(real));
-  if (notLiteral || isReadDifferently || wasGuarded) return false;
+  if (notPlain || isReadDifferently || wasGuarded) return false;
   const held = permissionsOf(covering, view.place);
   if (covering.type === "families") {
     const prefix = part && !lacksProgram(part, view) && prefixOf(part);
@@ -65,7 +65,7 @@ function firstVersionCovers(covering: Covering, operation: Operation, call: Call
   );
 }
 
-/** The grants that together cover an operation, if some do. None covers a red flag, and only a session's an amber one. */
+/** The grants that together cover an operation, if some do. No grant covers a red flag, and only a session grant covers an amber one. */
 export function grantsFor(
   operation: Operation,
   grants: readonly Grant[],
@@ -74,7 +74,7 @@ export function grantsFor(
 ): Grant[] | undefined {
   if (operation.flags.some(isRed)) return undefined;
   const usable = grants.filter(({ covering }) => !call.leavesSandbox || covering.leavesSandbox);
-  const old = usable.find(({ covering }) => firstVersionCovers(covering, operation, call, view));
+  const old = usable.find(({ covering }) => legacyCovers(covering, operation, call, view));
   if (old) return [old];
   const holding = (test: (held: Permission) => boolean, scope?: Scope): Grant | undefined =>
     usable.find(

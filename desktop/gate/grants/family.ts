@@ -1,19 +1,17 @@
 import { quoteWord } from "../../../shared/text.ts";
-import { familyless } from "../programs/literal.ts";
+import { familyless } from "../programs/plain.ts";
 import { familyGroups, folderOptions, minorOptions, subcommandDepth } from "../programs/syntax.ts";
 import { wrappers } from "../programs/wrappers.ts";
-import { isListed, optionsAmong, rowFor } from "../shell/invocation.ts";
+import { hasOption, isListed, optionsAmong, rowFor } from "../shell/invocation.ts";
 import { ownLaunches, type Part } from "../shell/part.ts";
-import { patternTable } from "../shell/pattern.ts";
+import { patternGroups } from "../shell/pattern.ts";
 import type { Launch } from "../shell/unwrap.ts";
-import type { Word } from "../shell/word.ts";
+import { isExact, type Word } from "../shell/word.ts";
 import { harmlessDeletes } from "./permission.ts";
 
-const LONGEST_FAMILY = 12;
+const MAX_FAMILY_WORDS = 12;
 
-const groupsOf = patternTable(
-  Object.entries(familyGroups).flatMap(([name, keys]) => keys.map((key) => [key, name] as const)),
-);
+const groupsOf = patternGroups(familyGroups);
 
 /** How many of a launch's words say what it does, if they say so at all. */
 function familyLength(launch: Launch): number | undefined {
@@ -29,13 +27,13 @@ function familyLength(launch: Launch): number | undefined {
   if (depth) {
     const last = operands[depth - 1];
     // After an unknown option, what looks like the subcommand may be that option's value.
-    return last && !operands.slice(0, depth).some(({ doubtful }) => doubtful) ? last.at + 1 : undefined;
+    return last && !operands.slice(0, depth).some(({ mayBeValue }) => mayBeValue) ? last.at + 1 : undefined;
   }
   const wrapper = rowFor(wrappers, launch)?.row;
   if (!wrapper || wrapper.after !== undefined) return 1;
   // An interpreter that runs no script has a family only with the option that says what it does: `node --test`.
-  const [idle] = optionsAmong(options, wrapper.idle);
-  return idle && idle.at + (idle.value ? 2 : 1);
+  const [action] = optionsAmong(options, wrapper.noCommand);
+  return action && action.at + (action.value ? 2 : 1);
 }
 
 function firstWords(launches: Launch[]): Word[] | undefined {
@@ -43,18 +41,16 @@ function firstWords(launches: Launch[]): Word[] | undefined {
   const last = launches.at(-1);
   const length = last && familyLength(last);
   const words = first && length ? first.words.slice(0, first.words.length - last.words.length + length) : undefined;
-  return words && words.length <= LONGEST_FAMILY && words.every(({ known, glob }) => known && !glob)
-    ? words
-    : undefined;
+  return words && words.length <= MAX_FAMILY_WORDS && words.every(isExact) ? words : undefined;
 }
 
-/** The first words of a literal part, as they are written, up to the one that says what it does. */
+/** The first words of a plain part, as they are written, up to the one that says what it does. */
 export function prefixOf({ launches }: Part): string[] | undefined {
   const words = firstWords(launches);
   return words?.some(({ home }) => home) ? undefined : words?.map(({ text }) => text);
 }
 
-/** What a person would call the commands like a literal part: `npm run build`, `uv run pytest`, `git add`. */
+/** A family is all the commands that one grant covers. This names that of a plain part: `npm run build`, `uv run pytest`, `git add`. */
 export function familyOf(part: Part): string | undefined {
   const launches = ownLaunches(part);
   const [launch, inner] = launches;
@@ -63,7 +59,7 @@ export function familyOf(part: Part): string | undefined {
     if (launch.program === "rm") return harmlessDeletes;
     const [group] = groupsOf(launch);
     const namesHost = launch.operands.some(({ text }) => /:\/\/(?!(api\.)?github\.com\/)/.test(text));
-    if (group && !namesHost && !optionsAmong(launch.options, "--hostname").length) return group;
+    if (group && !namesHost && !hasOption(launch.options, "--hostname")) return group;
   }
   // A folder that an option names is checked like any other path.
   const minor = `${folderOptions.get(launch.program) ?? ""} ${minorOptions.get(launch.program) ?? ""}`;

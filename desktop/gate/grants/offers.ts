@@ -8,16 +8,17 @@ import type { DiskView } from "../files/view.ts";
 import { isRed } from "../flags/flag.ts";
 import { type Operation, operationOfPart } from "../operations.ts";
 import { Rule, readPrefix } from "../rules/rule.ts";
+import { isExact, textsOf } from "../shell/word.ts";
 import type { Verdict } from "../verdict.ts";
-import { exactly, isScopeAllowed, toolOf } from "./covering.ts";
+import { exactCommand, isScopeAllowed, toolOf } from "./covering.ts";
 import { prefixOf } from "./family.ts";
 import { foldersFor } from "./folders.ts";
 import { type Covering, describe, includes, listed, type Permission, widest } from "./permission.ts";
 
 /** More than this in one grant is more than a person will read before they tap. */
-const MOST_IN_A_GRANT = 6;
-const MOST_NEEDS = 200;
-const LONGEST_RULE = 200;
+const MAX_PERMISSIONS = 6;
+const MAX_NEEDS = 200;
+const MAX_RULE_LENGTH = 200;
 
 export interface GrantOffer {
   scope: Scope;
@@ -41,7 +42,7 @@ interface Candidate {
   scopes: Scope[];
 }
 
-const both: Scope[] = ["session", "always"];
+const anyScope: Scope[] = ["session", "always"];
 
 /** The parts that a person is really being asked about. */
 function askingOperations(operations: Operation[], evaluation: Evaluation): Operation[] {
@@ -62,50 +63,50 @@ function candidatesFor(asking: Operation[], { call, context, view }: Evaluation)
     "permissions" in covering && (covering.leavesSandbox || !call.leavesSandbox) ? covering.permissions : [],
   );
   const missing = (needs: Permission[]): Permission[] =>
-    widest(needs.filter((need) => !held.some((each) => includes(each, need))).slice(0, MOST_NEEDS));
+    widest(needs.filter((need) => !held.some((each) => includes(each, need))).slice(0, MAX_NEEDS));
   const flags = asking.flatMap((operation) => operation.flags);
   const flagNeeds = missing(flags.flatMap(({ needs }) => needs ?? []));
   const needs = missing([...asking.flatMap((operation) => operation.needs ?? []), ...flagNeeds]);
   const tool = toolOf(call);
-  const alone = (permission: Permission | undefined, scopes: Scope[]): Candidate[] =>
+  const candidateOf = (permission: Permission | undefined, scopes: Scope[]): Candidate[] =>
     permission ? [{ permissions: [permission], scopes }] : [];
   switch (call.kind) {
     case "command": {
       const outside = [...new Set(flags.filter(({ kind }) => kind === "outside").map(({ cause }) => cause))];
-      const exact: Permission = { ...exactly(call.command, view), ...(outside.length && { outside }) };
+      const exact: Permission = { ...exactCommand(call.command, view), ...(outside.length && { outside }) };
       const folders = inFolders(flagNeeds, -1, view).filter(
         (each) => !("path" in each) || foldersFor(each, view).length,
       );
       const remote = flagNeeds.filter((each) => !("path" in each));
       return [
-        { permissions: inFolders(needs, -1, view), scopes: both },
-        // What is not literal gets no family, but the next command in the same folder need not ask for the folder.
-        ...(asking.every((each) => each.needs) ? [] : [{ permissions: [exact, ...folders], scopes: both }]),
+        { permissions: inFolders(needs, -1, view), scopes: anyScope },
+        // What is not plain gets no family, but the next command in the same folder need not ask for the folder.
+        ...(asking.every((each) => each.needs) ? [] : [{ permissions: [exact, ...folders], scopes: anyScope }]),
         // A push or a post that needs nothing else has no narrower grant than its own.
         ...(remote.length && remote.length === needs.length && !outside.length && asking.every((each) => each.needs)
           ? []
-          : [{ permissions: [exact, ...remote], scopes: both }]),
-        ...alone({ type: "all", of: "command" }, ["session"]),
+          : [{ permissions: [exact, ...remote], scopes: anyScope }]),
+        ...candidateOf({ type: "all", of: "command" }, ["session"]),
       ];
     }
     case "edit":
     case "read":
       return [
-        { permissions: inFolders(needs, -1, view), scopes: both },
+        { permissions: inFolders(needs, -1, view), scopes: anyScope },
         { permissions: inFolders(needs, 0, view), scopes: ["session"] },
-        { permissions: needs, scopes: tool ? ["session"] : both },
-        ...(tool ? alone(tool, both) : alone({ type: "all", of: "edit" }, ["session"])),
+        { permissions: needs, scopes: tool ? ["session"] : anyScope },
+        ...(tool ? candidateOf(tool, anyScope) : candidateOf({ type: "all", of: "edit" }, ["session"])),
       ];
     case "fetch":
-      return [{ permissions: needs, scopes: both }, ...alone(tool, both)];
+      return [{ permissions: needs, scopes: anyScope }, ...candidateOf(tool, anyScope)];
     case "tool":
       return [
-        ...alone(tool, both),
-        ...alone(call.server ? { type: "server", server: call.server } : undefined, ["always"]),
+        ...candidateOf(tool, anyScope),
+        ...candidateOf(call.server ? { type: "server", server: call.server } : undefined, ["always"]),
       ];
     case "webSearch":
     case "child":
-      return alone(tool, both);
+      return candidateOf(tool, anyScope);
   }
 }
 
@@ -113,11 +114,11 @@ function candidatesFor(asking: Operation[], { call, context, view }: Evaluation)
 function deniedPrefix({ part, flags }: Operation, view: DiskView): string | undefined {
   const words = part?.launches[0]?.words;
   if (!part || !words) return undefined;
-  const prefix = part.notLiteral && part.launches.length > 1 ? undefined : prefixOf(part);
+  const prefix = part.notPlain && part.launches.length > 1 ? undefined : prefixOf(part);
   const short = prefix && readPrefix(quoteWords(prefix));
   if (short && operationOfPart(short, view).flags.length >= flags.length) return short.text;
-  const whole = words.every(({ known, glob }) => known && !glob) ? quoteWords(words.map(({ text }) => text)) : "";
-  return whole.length <= LONGEST_RULE && readPrefix(whole) ? whole : undefined;
+  const whole = words.every(isExact) ? quoteWords(textsOf(words)) : "";
+  return whole.length <= MAX_RULE_LENGTH && readPrefix(whole) ? whole : undefined;
 }
 
 function denyRule(call: Call, asking: Operation[], view: DiskView): Offers["denyRule"] {
@@ -130,7 +131,7 @@ function denyRule(call: Call, asking: Operation[], view: DiskView): Offers["deny
   }
   const flagged = asking.filter(({ flags }) => flags.length);
   const chosen = flagged.length ? flagged : asking;
-  if (chosen.length > MOST_IN_A_GRANT) return undefined;
+  if (chosen.length > MAX_PERMISSIONS) return undefined;
   const prefixes = [...new Set(chosen.flatMap((operation) => deniedPrefix(operation, view) ?? []))];
   const rules = prefixes.map((command): Rule => ({ action: "deny", command, project }));
   return rules.length ? { covers: `Every ${listed(prefixes)}, in ${name}`, rules } : undefined;
@@ -167,7 +168,7 @@ export function offersOn(operations: Operation[], evaluation: Evaluation, verdic
     const permissions = widest(all);
     const isTooWide = (each: Permission): boolean =>
       each.type === "folder" && !foldersFor(each, view).includes(each.path);
-    if (!permissions.length || permissions.length > MOST_IN_A_GRANT || permissions.some(isTooWide)) continue;
+    if (!permissions.length || permissions.length > MAX_PERMISSIONS || permissions.some(isTooWide)) continue;
     const covering: Covering = { permissions, ...(call.leavesSandbox && { leavesSandbox: true }) };
     const covers = describe(permissions, context.place) + (call.leavesSandbox ? ", outside the sandbox too" : "");
     const isOutside = permissions.some((each) => "path" in each && isAbsolute(each.path));

@@ -19,14 +19,14 @@ export type Permission =
   | { type: "server"; server: string }
   | { type: "all"; of: "command" | "edit" };
 
-/** How version 1 of the state stored a grant. Its paths are whole, and it covers only what it covered then. */
-type FirstCovering =
+/** How version 1 of the state stored a grant. Its paths are absolute, and it covers only what it covered then. */
+type LegacyCovering =
   | Extract<Permission, { type: "command" | "host" | "tool" | "server" | "all" }>
   | { type: "families"; prefixes: string[][] }
   | { type: "files" | "folders"; of: "edit" | "read"; paths: string[] };
 
 /** What a grant covers, as plain JSON. */
-export type Covering = ({ permissions: Permission[] } | FirstCovering) & { leavesSandbox?: boolean };
+export type Covering = ({ permissions: Permission[] } | LegacyCovering) & { leavesSandbox?: boolean };
 
 export interface Grant {
   id: string;
@@ -106,7 +106,7 @@ function shown(path: string): string {
   return path.replace(/^~/, "./~");
 }
 
-/** A permission in words: a beginning that several can share, and what is its own. */
+/** A permission in words: a prefix that several can share, and the rest. */
 function phraseOf(permission: Permission, place: Place): [string, string] {
   switch (permission.type) {
     case "command":

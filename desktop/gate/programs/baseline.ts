@@ -9,7 +9,7 @@ export interface Reader {
   operands?: RegExp;
   /** What the first operand must look like. */
   first?: RegExp;
-  mostOperands?: number;
+  maxOperands?: number;
   /** Options whose value is a pattern. That, and a pattern after `--`, may begin with a dash. */
   patterns?: string;
   /** Other names that are as safe. */
@@ -52,10 +52,10 @@ export const editors = table({
 });
 
 export const readers = table<Reader>({
-  pwd: { switches: "-L -P", mostOperands: 0 },
-  cd: { mostOperands: 1 },
-  "true|false|:|whoami|nproc": { mostOperands: 0 },
-  uname: { switches: "-a -s -r -m -n -v -o -p", mostOperands: 0 },
+  pwd: { switches: "-L -P", maxOperands: 0 },
+  cd: { maxOperands: 1 },
+  "true|false|:|whoami|nproc": { maxOperands: 0 },
+  uname: { switches: "-a -s -r -m -n -v -o -p", maxOperands: 0 },
   date: { switches: "-u -R --utc --iso-8601", operands: /^\+/ },
   sleep: { operands: /^[\d.]+[sm]?$/ },
   set: { switches: "-e -u -x -o", operands: /^(pipefail|errexit|nounset)$/, needsOption: true },
@@ -82,22 +82,22 @@ export const readers = table<Reader>({
   tail: { switches: "-q -v -f -F", valued: "-n -c --lines --bytes" },
   wc: { switches: "-l -w -c -m -L --lines --words --bytes --chars" },
   sort: { switches: "-n -r -u -h -f -V -b -g -s --reverse --unique --numeric-sort", valued: "-k -t" },
-  uniq: { switches: "-c -d -u -i --count", mostOperands: 1 },
+  uniq: { switches: "-c -d -u -i --count", maxOperands: 1 },
   cut: { switches: "-s", valued: "-d -f -c -b" },
   tr: { switches: "-d -s -c" },
   "tac|rev": {},
   column: { switches: "-t", valued: "-s" },
   "diff|cmp": { switches: "-u -q -s -w -b -B -i -y --brief --unified --color", valued: "-U", filesOnly: true },
   "md5|md5sum|sha1sum|sha256sum|shasum": { switches: "-b -t -q" },
-  // A program for either that could run a command or open a file is not literal: see `smallLanguages`.
+  // A program for either that could run a command or open a file is not plain: see `smallLanguages`.
   sed: { switches: "-n -E -r", valued: "-e" },
   awk: { valued: "-F -v" },
   "comm|paste": { switches: "-s", valued: "-d" },
   "od|hexdump|strings": { switches: "-c -C -x -b -a -v", valued: "-n -N -A -t" },
-  xxd: { switches: "-p", valued: "-l -s -c -g", mostOperands: 1 },
+  xxd: { switches: "-p", valued: "-l -s -c -g", maxOperands: 1 },
   seq: { operands: /^\d+$/ },
   df: { switches: "-h -k" },
-  "id|hostname": { mostOperands: 0 },
+  "id|hostname": { maxOperands: 0 },
   jq: { switches: "-r -c -e -S -s -M --raw-output --compact-output", first: /^(?!.*(env|import|include))/is },
   grep: {
     switches: `${searching} -r -h -L -E -G -I -Z --recursive --extended-regexp --perl-regexp --color --colour --context
@@ -145,7 +145,7 @@ export const readers = table<Reader>({
   "git check-ignore": { switches: "-v -q" },
   "git branch": { switches: `${listing} -a -r -v --all --remotes --verbose --show-current`, listsWith: listOnly },
   "git tag": { switches: `${listing} -l -n`, listsWith: `${listOnly} -l` },
-  "git remote": { switches: "-v --verbose", mostOperands: 0 },
-  "git stash|worktree list": { mostOperands: 0 },
+  "git remote": { switches: "-v --verbose", maxOperands: 0 },
+  "git stash|worktree list": { maxOperands: 0 },
   "git stash show": { switches: diffs },
 });

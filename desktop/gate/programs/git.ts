@@ -10,16 +10,7 @@ export const branchName = /^(?!(refs|heads|tags|remotes)\/|(\w+_)?HEAD$|.*\.\.)\
 /** These count as default branches in every repository. */
 export const defaultBranches = ["main", "master", "trunk"];
 /** These count too where git has no record of the remote's default branch. */
-export const likelyDefaultBranches = [
-  "develop",
-  "development",
-  "dev",
-  "default",
-  "stable",
-  "production",
-  "release",
-  "next",
-];
+export const likelyDefaultBranches = names("develop development dev default stable production release next");
 
 /** Patterns for the git commands that change neither the current branch, nor a setting, nor a tag. */
 export const keepBranch = [
@@ -55,7 +46,8 @@ export const repositoryInUrl = /(?:github|gitlab)\.com[:/]([\w.-]+\/[\w.-]+?)(?:
 export const repositoryInThreadUrl = /^https:\/\/github\.com\/([^/]+\/[^/]+)\/(?:pull|issues)\/\d+$/;
 
 /** Git's own commands. Any other word in their place may be an alias for anything. */
-export const ownCommands = names(`add am annotate apply archive bisect blame branch bugreport bundle cat-file check-attr
+export const gitSubcommands =
+  names(`add am annotate apply archive bisect blame branch bugreport bundle cat-file check-attr
   check-ignore check-mailmap check-ref-format checkout checkout-index cherry cherry-pick clean clone column commit
   commit-graph commit-tree config count-objects credential describe diff diff-files diff-index diff-tree difftool
   fast-export fast-import fetch filter-branch filter-repo for-each-ref format-patch fsck gc grep hash-object help

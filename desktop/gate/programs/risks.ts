@@ -284,7 +284,7 @@ export const risks: Partial<Record<Flag["kind"], Record<string, string[]>>> = {
   },
 };
 
-/** Keys are patterns. These have the shape of a call above, and none of its danger. */
+/** Patterns for the calls that match a risk above, but are harmless. */
 export const harmlessCalls = ["chmod +x|u+x|a+x|ug+x|+X|u+w"];
 
 export const localAddress = /^(https?:\/\/)?(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(\/|$)/i;

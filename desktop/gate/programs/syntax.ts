@@ -117,10 +117,10 @@ export const oneDashWords = names("find go java terraform tofu openssl xcodebuil
 /** Programs that take `+x` for an option, or for a toolchain. */
 export const plusOptions = names("sh bash zsh dash ksh set cargo rustup vi vim nvim");
 
-/** Programs that take the beginning of a long option for the whole of it. */
+/** Programs that accept an abbreviation of a long option. */
 export const abbreviating = names("git env timeout nice ionice stdbuf xargs sudo flock watch time chroot cp mv ln sed");
 
-/** The switches of theirs that a table asks about, and that must be known by any beginning. */
+/** The long switches of those programs that other tables name, so that their abbreviations are recognised. */
 export const longSwitches = table({
   sed: "--in-place",
   "cp|mv|ln": "--recursive --archive --parents --no-target-directory",
@@ -153,7 +153,7 @@ const container = `-e --env --env-file -u --user -w --workdir -v --volume --moun
   --entrypoint --platform -l --label -m --memory --cpus --gpus --add-host --cap-add --cap-drop --device --restart
   -h --hostname --pull --shm-size --ulimit --security-opt --tmpfs --index --pid --expose --dns --ipc`;
 
-/** Options that take the next word as their value. The baseline's and the wrappers' tables list their own. */
+/** Options that take the next word as their value. The tables of readers and wrappers list their own. */
 export const valuedOptions = table({
   git: "-C -c --git-dir --work-tree --namespace --config-env --attr-source --super-prefix",
   "git commit|tag|merge|stash|notes": "-m --message -F --file --author --date --trailer --fixup",

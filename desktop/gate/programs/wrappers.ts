@@ -8,14 +8,14 @@ export interface Wrapper {
   /** What such an operand looks like, where it can be left out. */
   skipIf?: RegExp;
   /** What follows is a subcommand of the same program, as in `yarn workspace web add react`. */
-  again?: boolean;
+  takesSubcommand?: boolean;
   /** Its command may only be the name of a script in package.json. */
   takesScriptName?: boolean;
   /** A command with a space or an operator in its first word is a shell script. */
-  takesLine?: boolean;
+  takesCommandLine?: boolean;
   /** It runs the command as another user. */
   elevates?: boolean;
-  /** A runner adds nothing that could change what runs, so a call through it is still literal. */
+  /** A runner adds nothing that could change what runs, so a call through it is still plain. */
   runner?: boolean;
   /** A runner that changes nothing of what its command does, so the command's own family covers it. */
   transparent?: boolean;
@@ -29,18 +29,18 @@ export interface Wrapper {
   code?: string;
   /** The option whose value is the program, as in `python -m`. */
   module?: string;
-  /** With no command, it runs its input as this, unless it has one of the `idle` options. */
+  /** With no command, it runs its input as this, unless it has one of the `noCommand` options. */
   input?: "shell" | "code";
   /** Options with which it runs its input after its command. */
   interactive?: string;
   /** Options with which it runs no command. */
-  idle?: string;
+  noCommand?: string;
   /** Options with which it runs a command if it is given one, but never its input. */
-  idleAlone?: string;
+  noInput?: string;
   /** The command follows one of these words, and ends at `;` or `+`. With these, it has no other. */
   after?: string;
   /** It adds words of its own to the command, and the options that name a placeholder for them. */
-  fills?: string;
+  placeholders?: string;
   /** It takes `NAME=value` before the command. */
   assignments?: boolean;
   /** Each operand is a script of its own, or `name=script`. */
@@ -53,23 +53,23 @@ export interface Wrapper {
   fetches?: "always" | "ifMissing";
 }
 
-const about = "--version --help";
+const helpOptions = "--version --help";
 const shell: Wrapper = {
   valued: "-o -O --rcfile --init-file",
   shell: "-c",
   input: "shell",
   takesFile: true,
   runner: true,
-  idle: about,
+  noCommand: helpOptions,
 };
 
-function interpreter(code: string, valued = "", idle = ""): Wrapper {
-  return { code, valued, input: "code", takesFile: true, runner: true, idle: `${about} ${idle}` };
+function interpreter(code: string, valued = "", noCommand = ""): Wrapper {
+  return { code, valued, input: "code", takesFile: true, runner: true, noCommand: `${helpOptions} ${noCommand}` };
 }
 
 const npx: Wrapper = {
   runner: true,
-  takesLine: true,
+  takesCommandLine: true,
   valued: "-p --package -w --workspace --prefix --registry --loglevel --cache",
   script: "-c --call",
   fetches: "ifMissing",
@@ -89,7 +89,7 @@ export const wrappers = table<Wrapper>({
   alias: { shell: true, separate: "named" },
   env: { valued: "-u --unset -C --chdir -P -a --argv0", script: "-S --split-string", assignments: true },
   "cross-env": { assignments: true },
-  command: { idle: "-v -V" },
+  command: { noCommand: "-v -V" },
   "-|builtin|nohup|setsid|busybox|toybox|unbuffer|chronic|noglob|nocorrect|fakeroot|torsocks|firejail|valgrind": {},
   "proxychains|proxychains4|catchsegv|rlwrap|winpty|dbus-run-session|eatmydata|systemd-inhibit|entr|arch": {},
   exec: { valued: "-a" },
@@ -97,7 +97,7 @@ export const wrappers = table<Wrapper>({
   timeout: { ...transparent, valued: "-s --signal -k --kill-after", skip: 1 },
   nice: { ...transparent, valued: "-n --adjustment" },
   rtk: { ...transparent, takesScriptName: true },
-  "rtk proxy": { ...transparent, takesLine: true },
+  "rtk proxy": { ...transparent, takesCommandLine: true },
   "rtk test|err|summary|run": { ...transparent, rejoins: true, script: "-c --command" },
   "ccache|sccache|bear|nocache|gamemoderun|with-contenv|tini|dumb-init|daemonize|ssh-agent|sandbox-exec|bwrap": {},
   "infisical|devbox|flox|teller|chamber|envchain|summon run|exec|activate": { after: "--", script: "-c --command" },
@@ -120,18 +120,18 @@ export const wrappers = table<Wrapper>({
   "tmux new|new-session|new-window|neww|split-window|run-shell|send-keys|send": { valued: "-s -t -n -c", shell: true },
   xargs: {
     valued: "-a --arg-file -d --delimiter -E -I -J -L -n --max-args -P --max-procs -s --max-chars",
-    fills: "-I -J --replace",
+    placeholders: "-I -J --replace",
   },
-  parallel: { valued: "-j --jobs -n -a -I", fills: "-I", shell: true },
-  find: { after: "-exec -execdir -ok -okdir", fills: "" },
-  fd: { after: "-x --exec -X --exec-batch", fills: "" },
+  parallel: { valued: "-j --jobs -n -a -I", placeholders: "-I", shell: true },
+  find: { after: "-exec -execdir -ok -okdir", placeholders: "" },
+  fd: { after: "-x --exec -X --exec-batch", placeholders: "" },
   "sudo|doas|pkexec|run0": {
     valued: "-u --user -g --group -C -D --chdir -h --host -p --prompt -R -r --role -t --type -T -U",
     elevates: true,
     assignments: true,
     runner: true,
     input: "shell",
-    idle: `${about} -l -v`,
+    noCommand: `${helpOptions} -l -v`,
   },
   "gosu|su-exec": { skip: 1, elevates: true },
   "su|runuser|sg": { valued: "-s --shell -g -u", script: "-c --command", input: "shell" },
@@ -158,20 +158,20 @@ export const wrappers = table<Wrapper>({
   "npx|bunx": npx,
   "npm exec": npx,
   "bun x": npx,
-  "pnpm|yarn|bun exec": { runner: true, shell: "-c --shell-mode", takesLine: true },
+  "pnpm|yarn|bun exec": { runner: true, shell: "-c --shell-mode", takesCommandLine: true },
   "pnpm|yarn": scriptRunner,
   "yarn run": scriptRunner,
-  bun: { ...scriptRunner, code: "-e --eval -p --print", input: "code", idle: `${about} -v --revision` },
-  "bun run": { ...scriptRunner, input: "code", idleAlone: about },
-  "yarn workspace": { runner: true, again: true, skip: 1 },
-  "yarn workspaces": { runner: true, again: true, skip: 1, skipIf: /^foreach$/ },
-  "pnpm recursive|multi|m": { runner: true, again: true },
+  bun: { ...scriptRunner, code: "-e --eval -p --print", input: "code", noCommand: `${helpOptions} -v --revision` },
+  "bun run": { ...scriptRunner, input: "code", noInput: helpOptions },
+  "yarn workspace": { runner: true, takesSubcommand: true, skip: 1 },
+  "yarn workspaces": { runner: true, takesSubcommand: true, skip: 1, skipIf: /^foreach$/ },
+  "pnpm recursive|multi|m": { runner: true, takesSubcommand: true },
   "pnpm|yarn dlx": { ...npx, fetches: "always" },
   pnpx: { ...npx, fetches: "always" },
   uvx: { runner: true, valued: uv, fetches: "always" },
   "uv tool run": { runner: true, valued: uv, fetches: "always" },
   "pipx run": { runner: true, valued: uv, fetches: "always" },
-  "uv run": { runner: true, valued: uv, module: "-m", input: "code", idle: about },
+  "uv run": { runner: true, valued: uv, module: "-m", input: "code", noCommand: helpOptions },
   "poetry|pipenv|pdm|hatch|rye|pixi run": { runner: true },
   "conda|mamba|micromamba run": { runner: true, valued: "-n --name -p --prefix" },
   "bundle|rbenv|pyenv|asdf|composer|stack|cabal|opam exec": { runner: true },
@@ -185,16 +185,16 @@ export const wrappers = table<Wrapper>({
     "-v --test --run",
   ),
   "python|ipython": { ...interpreter("-c", "-W -X", "-V"), module: "-m", interactive: "-i" },
-  ruby: { ...interpreter("-e", "-I -r -C"), idleAlone: "-v" },
+  ruby: { ...interpreter("-e", "-I -r -C"), noInput: "-v" },
   perl: interpreter("-e -E", "-I", "-v"),
   php: interpreter("-r -B -R -E", "-d -c -S -t", "-v -S -m -i"),
-  "lua|luajit|rscript|julia|elixir|groovy|osascript|racket": { ...interpreter("-e -E --eval"), idleAlone: "-v" },
+  "lua|luajit|rscript|julia|elixir|groovy|osascript|racket": { ...interpreter("-e -E --eval"), noInput: "-v" },
   "expect|tclsh|guile": interpreter("-c"),
   "powershell|pwsh": interpreter("-c -Command -command -e -ec -enc -EncodedCommand", "-ExecutionPolicy"),
 });
 
-/** Keys are patterns. `pnpm X` runs a script or else any program named X, but not in these calls. */
-export const ownCommands = [
+/** `pnpm X` runs a script or else any program named X, except in the calls that match these patterns. */
+export const builtInSubcommands = [
   "pnpm|yarn|bun install|add|remove|update|up|upgrade|link|unlink|import|rebuild|prune|fetch|dedupe|patch|audit|list|ls",
   "pnpm|yarn|bun outdated|why|info|view|init|create|publish|pack|version|config|set|store|cache|global|help|test|start",
   "pnpm run|run-script|deploy",

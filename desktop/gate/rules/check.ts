@@ -1,20 +1,20 @@
 import { isWithin } from "../../../shared/place.ts";
 import type { Call } from "../../../shared/request.ts";
 import { quoteWords } from "../../../shared/text.ts";
-import { ownCommands } from "../programs/git.ts";
+import { gitSubcommands } from "../programs/git.ts";
 import { impliedOptions, subcommandDepth } from "../programs/syntax.ts";
 import { type Invocation, invocationOf, namesIn } from "../shell/invocation.ts";
 import { inlineCode, type Part } from "../shell/part.ts";
-import { fit, patternTable } from "../shell/pattern.ts";
+import { matchPattern, patternTable } from "../shell/pattern.ts";
 import { readCommand } from "../shell/script.ts";
 import { isUnknownProgram, type Launch } from "../shell/unwrap.ts";
 import { ANY_RUN } from "../shell/wildcard.ts";
-import { plain, type Word } from "../shell/word.ts";
+import { knownWord, type Word } from "../shell/word.ts";
 import { type CommandRule, lookupOf, type RuleLookup } from "./lookup.ts";
 import { describeRule, type Rule } from "./rule.ts";
 
-const LONGEST_GUESS = 32;
-const DEEPEST_ARGUMENT = 3;
+const MAX_GUESS_WORDS = 32;
+const MAX_ARGUMENT_DEPTH = 3;
 
 /** The names of a tool's arguments that hold a command, and of those that a tool may type into a terminal. */
 const commandArguments = /^(shell_?)?(command|cmd|script)(s|_?line)?$/i;
@@ -33,11 +33,11 @@ export interface RuleMatch {
   reason: string;
 }
 
-export function holdsAt(folder: string | undefined, { cwd, project }: Location): boolean {
+export function appliesAt(folder: string | undefined, { cwd, project }: Location): boolean {
   return folder === undefined || folder === project || isWithin(cwd.replaceAll("\\", "/"), folder);
 }
 
-function strictestOf(matched: Rule[]): RuleMatch | undefined {
+function strictestRule(matched: Rule[]): RuleMatch | undefined {
   const rule = matched.find(({ action }) => action === "deny") ?? matched.find(({ action }) => action === "ask");
   return rule && { verdict: rule.action === "deny" ? "deny" : "ask", reason: `The ${describeRule(rule)} matches.` };
 }
@@ -46,7 +46,7 @@ function hidesSubcommand({ launches }: Part): boolean {
   return launches.some(({ program, operands: [first] }) => subcommandDepth.has(program) && first && !first.known);
 }
 
-/** A Deny rule whose words all stand in a piece of inline code, as in `execSync("git push")`. */
+/** A Deny rule whose words all appear in a piece of inline code, as in `execSync("git push")`. */
 function rulesNamedInCode(part: Part, lookup: RuleLookup): Rule[] {
   const code = inlineCode(part);
   if (!code) return [];
@@ -63,10 +63,10 @@ function gitEquivalents({ program, words, operands, options }: Launch): Invocati
   const [subcommand, remote, ...refspecs] = operands;
   if (program !== "git" || !subcommand?.known) return [];
   const unknown: Word = { text: "…", known: false };
-  const as = (...rest: Word[]): Invocation => invocationOf([plain("git"), ...rest]);
-  if (!ownCommands.has(subcommand.text) && !subcommand.doubtful) return [as(unknown)];
+  const git = (...rest: Word[]): Invocation => invocationOf([knownWord("git"), ...rest]);
+  if (!gitSubcommands.has(subcommand.text) && !subcommand.mayBeValue) return [git(unknown)];
   if (/^(send-pack|http-push|subtree push)( |$)/.test(`${subcommand.text} ${remote?.text}`))
-    return [as(plain("push"), unknown)];
+    return [git(knownWord("push"), unknown)];
   if (subcommand.text !== "push") return [];
   const switches = options.filter(({ at, value }) => at > subcommand.at && !value).map(({ at }) => words[at] as Word);
   const branchOf = ({ text, known }: Word): Word => {
@@ -75,8 +75,8 @@ function gitEquivalents({ program, words, operands, options }: Launch): Invocati
   };
   const branches = refspecs.length ? refspecs.map(branchOf) : [unknown];
   // An unknown word could stand for an option too, but this one is only ever a branch.
-  const named = (word: Word): Word => (word.known ? word : { text: "*", known: true, glob: ANY_RUN });
-  return branches.map((branch) => as(plain("push"), ...switches, named(remote ?? unknown), named(branch)));
+  const asBranch = (word: Word): Word => (word.known ? word : { text: "*", known: true, glob: ANY_RUN });
+  return branches.map((branch) => git(knownWord("push"), ...switches, asBranch(remote ?? unknown), asBranch(branch)));
 }
 
 function withImplied(launch: Invocation): Invocation {
@@ -86,40 +86,42 @@ function withImplied(launch: Invocation): Invocation {
 }
 
 /** After an unknown program or a wrapper's unknown option, any word that some rule is on may begin a command. */
-function guesses({ words }: Launch, lookup: RuleLookup): Invocation[] {
-  const pieces = words.flatMap(({ text }) => text.split(/[\s;&|()]+/)).map(plain);
+function possibleCommands({ words }: Launch, lookup: RuleLookup): Invocation[] {
+  const pieces = words.flatMap(({ text }) => text.split(/[\s;&|()]+/)).map(knownWord);
   return pieces.flatMap((piece, at) =>
-    at && lookup.onProgram(namesIn(piece)[0] ?? "").length ? invocationOf(pieces.slice(at, at + LONGEST_GUESS)) : [],
+    at && lookup.onProgram(namesIn(piece)[0] ?? "").length ? invocationOf(pieces.slice(at, at + MAX_GUESS_WORDS)) : [],
   );
 }
 
 function goesThrough({ within, launches }: Part, { through }: CommandRule): boolean {
   return through.every(({ program, pattern }) =>
-    [...within, ...launches].some((launch) => launch.program === program && fit(pattern, launch) !== "no"),
+    [...within, ...launches].some((launch) => launch.program === program && matchPattern(pattern, launch) !== "no"),
   );
 }
 
-export function checkPart(part: Part, lookup: RuleLookup, holds: (rule: Rule) => boolean): RuleMatch | undefined {
+export function checkPart(part: Part, lookup: RuleLookup, applies: (rule: Rule) => boolean): RuleMatch | undefined {
   if (!lookup.restrictsCommands) return undefined;
   const matched: Rule[] = [];
-  const possible: Rule[] = part.notLiteral ? rulesNamedInCode(part, lookup) : [];
+  const possible: Rule[] = part.notPlain ? rulesNamedInCode(part, lookup) : [];
   const match = (written: Invocation, isSure: boolean): void => {
     const rules = lookup.against(written);
     const invocation = rules.length ? withImplied(written) : written;
     for (const each of rules) {
-      const found = fit(each.pattern, invocation);
+      const found = matchPattern(each.pattern, invocation);
       if (found !== "no" && goesThrough(part, each)) (found === "yes" && isSure ? matched : possible).push(each.rule);
     }
   };
   for (const launch of part.launches) {
     for (const each of [launch, ...gitEquivalents(launch)]) match(each, true);
-    for (const guess of launch.unsure || isUnknownProgram(launch) ? guesses(launch, lookup) : []) match(guess, false);
+    for (const guess of launch.ambiguous || isUnknownProgram(launch) ? possibleCommands(launch, lookup) : [])
+      match(guess, false);
   }
-  const sure = strictestOf(matched.filter(holds));
+  const sure = strictestRule(matched.filter(applies));
   if (sure) return sure;
-  const doubt = possible.find((rule) => rule.action !== "allow" && holds(rule));
-  if (doubt) return { verdict: "ask", reason: `It cannot be known whether the ${describeRule(doubt)} matches.` };
-  if ((part.unknown || hidesSubcommand(part)) && lookup.commandDenials.some(holds)) {
+  const possibleRule = possible.find((rule) => rule.action !== "allow" && applies(rule));
+  if (possibleRule)
+    return { verdict: "ask", reason: `It cannot be known whether the ${describeRule(possibleRule)} matches.` };
+  if ((part.unknown || hidesSubcommand(part)) && lookup.commandDenials.some(applies)) {
     return { verdict: "ask", reason: "There are Deny rules, and what this runs cannot be known." };
   }
   return undefined;
@@ -130,7 +132,7 @@ export function commandsIn({ kind, input }: Call): { commands: string[]; typed: 
   const found = { commands: [] as string[], typed: [] as string[] };
   const strings = (value: unknown): string[] => [value].flat().filter((each) => typeof each === "string");
   const visit = (value: unknown, depth: number): void => {
-    if (!value || typeof value !== "object" || depth > DEEPEST_ARGUMENT) return;
+    if (!value || typeof value !== "object" || depth > MAX_ARGUMENT_DEPTH) return;
     const { args, arguments: others, argv } = value as Record<string, unknown>;
     const tail = quoteWords(strings(args ?? others ?? argv));
     for (const [name, each] of Object.entries(value)) {
@@ -151,14 +153,14 @@ function strictest(matches: (RuleMatch | undefined)[]): RuleMatch | undefined {
 }
 
 /** The rules on a call's tool, and those on commands that the tool's arguments hold. */
-export function checkTool(call: Call, lookup: RuleLookup, holds: (rule: Rule) => boolean): RuleMatch | undefined {
+export function checkTool(call: Call, lookup: RuleLookup, applies: (rule: Rule) => boolean): RuleMatch | undefined {
   // Agents have several tools that reach a shell, and a rule on Bash is meant for all of them.
   const tools = call.kind === "command" ? [call.tool, "Bash"] : [call.tool];
-  const onTool = strictestOf(tools.flatMap((tool) => lookup.onTool(tool)).filter(holds));
+  const onTool = strictestRule(tools.flatMap((tool) => lookup.onTool(tool)).filter(applies));
   if (!lookup.restrictsCommands) return onTool;
   const { commands, typed } = commandsIn(call);
   const check = (text: string): RuleMatch | undefined =>
-    strictest(readCommand(text).map((part) => checkPart(part, lookup, holds)));
+    strictest(readCommand(text).map((part) => checkPart(part, lookup, applies)));
   const reason = "The text that this tool is given begins like a command that a rule names.";
   const isTyped = typed.some((text) => check(text)?.verdict === "deny");
   return strictest([onTool, ...commands.map(check), isTyped ? { verdict: "ask", reason } : undefined]);
@@ -168,7 +170,7 @@ export function checkTool(call: Call, lookup: RuleLookup, holds: (rule: Rule) =>
 export function checkRules(call: Call, rules: readonly Rule[], where: Location): RuleMatch | undefined {
   if (rules.every(({ action }) => action === "allow")) return undefined;
   const lookup = lookupOf(rules);
-  const holds = (rule: Rule): boolean => holdsAt(rule.project, where);
+  const applies = (rule: Rule): boolean => appliesAt(rule.project, where);
   const parts = call.kind === "command" ? readCommand(call.command, call.foreignShell) : [];
-  return strictest([checkTool(call, lookup, holds), ...parts.map((part) => checkPart(part, lookup, holds))]);
+  return strictest([checkTool(call, lookup, applies), ...parts.map((part) => checkPart(part, lookup, applies))]);
 }

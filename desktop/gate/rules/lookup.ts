@@ -3,6 +3,7 @@ import { type Invocation, invocationOf } from "../shell/invocation.ts";
 import type { Part } from "../shell/part.ts";
 import { normalizePath, type Pattern } from "../shell/pattern.ts";
 import type { Launch } from "../shell/unwrap.ts";
+import { textsOf } from "../shell/word.ts";
 import { coversTool, type Rule, readPrefix } from "./rule.ts";
 
 /** A rule on a command, read once. */
@@ -18,7 +19,7 @@ export interface CommandRule {
 /** Rules sorted for look-up, so that a verdict's time does not grow with the rules about other programs. */
 export interface RuleLookup {
   onProgram(program: string): readonly CommandRule[];
-  /** The Deny and Ask rules that could fit. */
+  /** The Deny and Ask rules that could match. */
   against(invocation: Invocation): readonly CommandRule[];
   onTool(tool: string): Rule[];
   commandDenials: readonly Rule[];
@@ -63,7 +64,9 @@ function patternsOf(launches: Launch[]): ProgramPattern[] {
 }
 
 function addTo(index: Map<string, CommandRule[]>, key: string, rule: CommandRule): void {
-  if (!index.get(key)?.push(rule)) index.set(key, [rule]);
+  const rules = index.get(key);
+  if (rules) rules.push(rule);
+  else index.set(key, [rule]);
 }
 
 function compile(rules: readonly Rule[]): RuleLookup {
@@ -74,7 +77,7 @@ function compile(rules: readonly Rule[]): RuleLookup {
     const prefix = rule.command ? readPrefix(rule.command) : undefined;
     const launch = prefix?.launches[0];
     if (!prefix || !launch) continue;
-    const words = launch.words.map(({ text }) => text);
+    const words = textsOf(launch.words);
     for (const { program, ...found } of patternsOf(rule.action === "allow" ? [launch] : prefix.launches)) {
       const each = { rule, prefix, words, ...found };
       addTo(byProgram, program, each);

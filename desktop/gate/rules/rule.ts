@@ -5,6 +5,7 @@ import { fileUsages } from "../programs/files.ts";
 import { subcommandDepth } from "../programs/syntax.ts";
 import type { Part } from "../shell/part.ts";
 import { readCommand } from "../shell/script.ts";
+import { isExact } from "../shell/word.ts";
 
 export const actions = ["allow", "ask", "deny"] as const;
 
@@ -33,7 +34,7 @@ export function readPrefix(prefix: string): Part | undefined {
   const parts = readCommand(prefix);
   const [part] = parts.filter(({ text }) => text === prefix.trim());
   const words = part?.launches[0]?.words;
-  const isPlain = words?.every(({ known, glob }) => known && !glob) && !part?.files.length && !part?.values.length;
+  const isPlain = words?.every(isExact) && !part?.files.length && !part?.values.length;
   return isPlain && !/^\w+=/.test(prefix) && !parts.some(({ launches }) => !launches.length) ? part : undefined;
 }
 

@@ -13,9 +13,9 @@ import {
 } from "../programs/syntax.ts";
 import { names } from "../programs/table.ts";
 import { wrappers } from "../programs/wrappers.ts";
-import { plain, type Word } from "./word.ts";
+import { isExact, knownWord, type Word } from "./word.ts";
 
-const DEEPEST_KEY = 3;
+const MAX_KEY_WORDS = 3;
 
 export interface Option {
   /** `-r`, or `--force`. Each letter of `-rf` is an option of its own. */
@@ -28,7 +28,7 @@ export interface Option {
 export interface Operand extends Word {
   at: number;
   /** It follows an option that we do not know, so it may really be that option's value. */
-  doubtful: boolean;
+  mayBeValue: boolean;
 }
 
 /** One program with its words, sorted into options and operands as that program would. */
@@ -68,8 +68,8 @@ export function abbreviates(given: string, name: string): boolean {
   return given === name || (given.length > 2 && given.startsWith("--") && name.startsWith(given));
 }
 
-/** The option that a beginning stands for. Git has too many that we do not list for us to say. */
-function inFull(given: string, program: string): string {
+/** The option that an abbreviation stands for. Most of git's are not in our tables, so those stay as they are. */
+function unabbreviated(given: string, program: string): string {
   if (program === "git" || !abbreviating.has(program) || !given.startsWith("--")) return given;
   const known = [...(valued.get(program) ?? []), ...names(longSwitches.get(program))];
   return known.find((name) => abbreviates(given, name)) ?? given;
@@ -99,7 +99,7 @@ function optionsIn(word: Word, at: number, whole: boolean, takesValue: (name: st
 
 export function invocationOf(words: Word[]): Invocation {
   const [program = "", ...implied] = words[0] ? namesIn(words[0]) : [];
-  const allKnown = words.every(({ known, glob }) => known && !glob);
+  const allKnown = words.every(isExact);
   const invocation: Invocation = { program, words, options: [], operands: [], keys: [program], allKnown };
   const { options, operands, keys } = invocation;
   const isValued = (name: string, list: Set<string> | undefined): boolean =>
@@ -107,32 +107,33 @@ export function invocationOf(words: Word[]): Invocation {
     (list.has(name) ||
       (name[1] === "-" && abbreviating.has(program) && [...list].some((each) => abbreviates(name, each))));
   const takesValue = (name: string): boolean => keys.some((key) => isValued(name, valued.get(key)));
-  const addOperand = (word: Word, at: number, doubtful: boolean): void => {
+  const addOperand = (word: Word, at: number, mayBeValue: boolean): void => {
     const text = (operands.length === 0 && subcommandAliases.get(`${program} ${word.text}`)) || word.text;
-    operands.push({ text, known: word.known, spreads: word.spreads, glob: word.glob, home: word.home, at, doubtful });
-    if (keys.length < DEEPEST_KEY) keys.unshift(`${keys[0]} ${text}`);
+    const { known, maySplit, glob, home } = word;
+    operands.push({ text, known, maySplit, glob, home, at, mayBeValue });
+    if (keys.length < MAX_KEY_WORDS) keys.unshift(`${keys[0]} ${text}`);
   };
-  for (const text of implied) addOperand(plain(text), 0, false);
+  for (const text of implied) addOperand(knownWord(text), 0, false);
   let ended = false;
-  let doubtful = false;
+  let mayBeValue = false;
   for (let at = 1; at < words.length; at++) {
     const word = words[at] as Word;
-    const follows: boolean = doubtful;
-    doubtful = false;
+    const followsUnknown: boolean = mayBeValue;
+    mayBeValue = false;
     if (word.text === "--" && !ended) {
       ended = true;
       options.push({ name: "--", at });
     } else if (!operands.length && plusOptions.has(program) && /^\+./.test(word.text)) {
       options.push({ name: word.text, at, value: /^\+o$/i.test(word.text) ? words[++at] : undefined });
     } else if (ended || word.text.length < 2 || word.text[0] !== "-") {
-      addOperand(word, at, follows);
+      addOperand(word, at, followsUnknown);
     } else {
       const isWhole = oneDashWords.has(program) || takesValue(word.text) || isListed(word.text, switches.get(program));
       for (const option of optionsIn(word, at, isWhole, takesValue)) options.push(option);
       const last = options.at(-1) as Option;
-      last.name = inFull(last.name, program);
+      last.name = unabbreviated(last.name, program);
       if (!last.value && takesValue(last.name)) last.value = words[++at];
-      else doubtful = !last.value && !usualSwitch.test(last.name) && !isListed(last.name, switches.get(program));
+      else mayBeValue = !last.value && !usualSwitch.test(last.name) && !isListed(last.name, switches.get(program));
     }
   }
   return invocation;
@@ -151,6 +152,15 @@ export function isListed(name: string, list: string | undefined): boolean {
   if (!list) return false;
   if (!lists.has(list)) lists.set(list, names(list));
   return lists.get(list)?.has(name) ?? false;
+}
+
+export function hasOption(options: readonly Option[], list: string | undefined): boolean {
+  return options.some(({ name }) => isListed(name, list));
+}
+
+/** The text of each such option's value, which is empty if it has none. */
+export function optionValues(options: readonly Option[], list: string): string[] {
+  return optionsAmong(options, list).map(({ value }) => value?.text ?? "");
 }
 
 export function optionsAmong(options: readonly Option[], list: string | undefined): Option[] {

@@ -1,16 +1,16 @@
 import type { Redirection } from "unbash";
 import { harmlessDevices, type Use } from "../programs/files.ts";
-import * as literal from "../programs/literal.ts";
+import * as tables from "../programs/plain.ts";
 import type { Folders } from "./folders.ts";
 import { anyPattern } from "./pattern.ts";
 import type { Launch, Unwrapped } from "./unwrap.ts";
-import { plain, readWord, type VariableLookup, type Word } from "./word.ts";
+import { knownWord, readWord, textsOf, type VariableLookup, type Word } from "./word.ts";
 
-const takesData = anyPattern(literal.takeData);
+const takesData = anyPattern(tables.takeData);
 
 /** One simple command, or a piece of shell that does something without one. */
 export interface Part extends Unwrapped {
-  /** Where it stands in the command. A part of a nested script has the span of the part that runs the script. */
+  /** Its position in the command. A part of a nested script has the span of the part that runs the script. */
   span: [number, number];
   text: string;
   folders: Folders;
@@ -26,14 +26,14 @@ export interface Part extends Unwrapped {
   input?: Word;
   /** Its input comes from a pipe. */
   isPiped?: boolean;
-  /** The command is literal only because its loops, its variables or its answers to prompts could be followed. */
-  isResolved?: boolean;
+  /** It is plain only because loops, variables or answers to prompts were resolved. A version 1 grant does not cover it. */
+  neededResolving?: boolean;
   /** A download is piped or substituted into it. */
   fedByDownload?: boolean;
 }
 
 export function redirect(part: Part, redirection: Redirection, lookUp: VariableLookup): void {
-  if (redirection.descriptor?.type === "FileDescriptorVariable") part.notLiteral ??= "sets a variable";
+  if (redirection.descriptor?.type === "FileDescriptorVariable") part.notPlain ??= "sets a variable";
   // Shells differ on which of two inputs wins, and one on another descriptor can be moved onto the first.
   const isOnlyInput = !part.input && !redirection.descriptor;
   if (redirection.operator[0] === "<") part.input = { text: part.input?.text ?? "", known: false };
@@ -42,13 +42,13 @@ export function redirect(part: Part, redirection: Redirection, lookUp: VariableL
     // Shells disagree about a backslash at the end of a line in an unquoted document, and so about where it ends.
     const known = !!closing && (!!delimiter?.quoted || !/[$`\\]/.test(body.text));
     part.input = { text: body.text, known: known && isOnlyInput };
-    if (!known) part.notLiteral ??= "has a here-document that the shell expands";
+    if (!known) part.notPlain ??= "has a here-document that the shell expands";
     return;
   }
-  const [word = plain("")] = redirection.target ? readWord(redirection.target, lookUp) : [];
+  const [word = knownWord("")] = redirection.target ? readWord(redirection.target, lookUp) : [];
   if (redirection.type === "HereString") {
     part.input = { text: word.text, known: word.known && isOnlyInput };
-    if (!word.known) part.notLiteral ??= "has an expansion";
+    if (!word.known) part.notPlain ??= "has an expansion";
     return;
   }
   const written = redirection.target?.text ?? "";
@@ -59,31 +59,31 @@ export function redirect(part: Part, redirection: Redirection, lookUp: VariableL
   // In zsh, `>!` and `>&` are operators of their own, and a brace or a glob makes several files.
   const isOneFile = word.known && !word.glob && !/^!|\{.*,/.test(written) && !redirection.operator.endsWith("&");
   if (isOneFile) part.grantOnly ??= reason;
-  else part.notLiteral ??= reason;
+  else part.notPlain ??= reason;
 }
 
 /** Text on a program's input is code, unless the program is known to take data or the text only answers prompts, like `yes`. */
 export function classifyInput(part: Part): void {
   const last = part.launches.at(-1);
   if (!part.input || /^\w*\s*$/.test(part.input.text) || (last && takesData(last))) return;
-  part.isResolved = /^([yn]\s+)+$/.test(part.input.text);
-  if (part.isResolved) return;
+  part.neededResolving = /^([yn]\s+)+$/.test(part.input.text);
+  if (part.neededResolving) return;
   part.runsInput ??= "code";
-  part.notLiteral ??= "is given input that may be code";
+  part.notPlain ??= "is given input that may be code";
 }
 
 /** What `echo` or `cat <<EOF` sends down a pipe. */
 export function outputOf(part: Part): Word | undefined {
-  const { input, notLiteral, grantOnly } = part;
+  const { input, notPlain, grantOnly } = part;
   const [launch] = ownLaunches(part);
   if (launch?.program === "cat" && launch.words.length === 1) return input;
   // Any other program may pass its input on, changed or not.
   if (launch?.program !== "echo" && launch?.program !== "printf") return input && { text: input.text, known: false };
-  const words = launch.words.slice(1).map(({ text }) => text);
+  const words = textsOf(launch.words.slice(1));
   const text = words.join(" ").replace(/^(-[neE]+ |-- )+/, "");
   return {
     text: text.replaceAll("\\n", "\n"),
-    known: launch.allKnown && !notLiteral && !grantOnly && !/[\\%]/.test(text),
+    known: launch.allKnown && !notPlain && !grantOnly && !/[\\%]/.test(text),
   };
 }
 

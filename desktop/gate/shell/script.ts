@@ -1,17 +1,17 @@
 import { type AndOr, type Command, type For, forEachChild, type Pipeline, parse, type SyntaxNode } from "unbash";
 import { limits } from "../../../shared/limits.ts";
 import { hasHidden } from "../../../shared/text.ts";
-import * as literal from "../programs/literal.ts";
-import { afterwards, changeFolder, either, type Flow, type Folders, staying } from "./folders.ts";
+import * as tables from "../programs/plain.ts";
+import { changeFolder, type Flow, type Folders, foldersAfter, unchanged, union } from "./folders.ts";
 import { classifyInput, outputOf, type Part, redirect } from "./part.ts";
-import { addOpaque, type Machine, type ParseState, type Position, partAt, readSimple, valuesIn } from "./state.ts";
+import { addOpaque, type HostInfo, type ParseState, type Position, partAt, readSimple, valuesIn } from "./state.ts";
 import { Variables } from "./variables.ts";
 import { escapesOldBash, quotedDocument, readWord, type Word } from "./word.ts";
 
-const DEEPEST_SCRIPT = 8;
-const MOST_LOOP_WORDS = 32;
-const MOST_OPEN_SUBSTITUTIONS = 200;
-const MOST_DOCUMENTS_IN_A_LINE = 2000;
+const MAX_SCRIPT_DEPTH = 8;
+const MAX_LOOP_WORDS = 32;
+const MAX_OPEN_SUBSTITUTIONS = 200;
+const MAX_DOCUMENTS_IN_A_LINE = 2000;
 
 const constructs: Partial<Record<SyntaxNode["type"], string>> = {
   Function: "defines a function",
@@ -42,9 +42,9 @@ function visitCommand(node: Command, position: Position, folders: Folders, piped
   for (const redirection of node.redirects) redirect(part, redirection, valuesIn(position, folders));
   classifyInput(part);
   part.fedByDownload = state.download >= first;
-  if (part.launches.some(({ program }) => literal.downloaders.has(program))) state.download = state.parts.length;
+  if (part.launches.some(({ program }) => tables.downloaders.has(program))) state.download = state.parts.length;
   state.parts.push(part);
-  if (part.notLiteral || part.launches[0]?.program === "source") state.variables.isTrusted = false;
+  if (part.notPlain || part.launches[0]?.program === "source") state.variables.isTrusted = false;
 
   if (part.runsInput === "shell") {
     part.scripts.push({ script: part.input ?? { text: "", known: false }, remote: position.remote });
@@ -60,33 +60,33 @@ function visitCommand(node: Command, position: Position, folders: Folders, piped
   // Dash, which is `sh` on Debian, reads `a &>log b` as `a &` and then `>log b`: `b` runs, from where the list began.
   const split = node.redirects.find((each) => each.type === "Redirect" && each.operator[0] === "&");
   if (split && [node.name, ...node.args].some((word) => word && word.pos > split.pos)) {
-    part.notLiteral ??= "has words after &>, which shells read differently";
+    part.notPlain ??= "has words after &>, which shells read differently";
     part.unknown = true;
   }
-  return split ? staying(either(afterwards(flow), ["."])) : flow;
+  return split ? unchanged(union(foldersAfter(flow), ["."])) : flow;
 }
 
 function flowAfter({ launches, folders }: Part, { isFolder }: ParseState): Flow {
-  const move = launches.find(({ program }) => literal.folderChangers.has(program));
-  if (!move) return staying(folders);
+  const move = launches.find(({ program }) => tables.folderChangers.has(program));
+  if (!move) return unchanged(folders);
   // `popd`, `cd -P`, `cd a b`, `./cd` and `env cd` each go somewhere else than a plain `cd`, or nowhere.
   const isPlain = move === launches[0] && /^(cd|pushd)$/.test(move.words[0]?.text ?? "");
   const [, target, extra] = move.words;
-  return isPlain && !extra && !move.options.length ? changeFolder(folders, target, isFolder) : staying(undefined);
+  return isPlain && !extra && !move.options.length ? changeFolder(folders, target, isFolder) : unchanged(undefined);
 }
 
 function visitAndOr({ commands, operators }: AndOr, position: Position, folders: Folders): Flow {
   const { variables } = position.state;
   const [first, ...others] = commands;
-  let flow = first ? visit(first, position, folders) : staying(folders);
+  let flow = first ? visit(first, position, folders) : unchanged(folders);
   const step = (command: SyntaxNode, onFailure: boolean): void => {
     const from = onFailure ? flow.failed : flow.passed;
     // A branch that we expect never to run is still judged, from where the list began.
     const next = visit(command, position, from?.length === 0 ? folders : from);
     if (from?.length === 0) return;
     flow = onFailure
-      ? { passed: either(flow.passed, next.passed), failed: next.failed }
-      : { passed: next.passed, failed: either(flow.failed, next.failed) };
+      ? { passed: union(flow.passed, next.passed), failed: next.failed }
+      : { passed: next.passed, failed: union(flow.failed, next.failed) };
   };
   // Up to the first `||`, a command runs only if all before it have run.
   const chained = operators.includes("||") ? operators.indexOf("||") : others.length;
@@ -102,7 +102,7 @@ function visitAndOr({ commands, operators }: AndOr, position: Position, folders:
 function visitPipeline(node: Pipeline, position: Position, folders: Folders): Flow {
   const { state } = position;
   const { parts } = state;
-  state.isResolved ||= node.prefixes.some(({ type }) => type === "Time");
+  state.neededResolving ||= node.prefixes.some(({ type }) => type === "Time");
   const inPipe = { ...position, pipe: position.pipe ?? parts.length };
   let last: Flow | undefined;
   let piped: Word | undefined;
@@ -116,13 +116,13 @@ function visitPipeline(node: Pipeline, position: Position, folders: Folders): Fl
     piped = only && outputOf(only);
   }
   // Zsh runs the last command of a pipeline in the shell itself, and bash does not.
-  return staying(last ? either(folders, afterwards(last)) : folders);
+  return unchanged(last ? union(folders, foldersAfter(last)) : folders);
 }
 
 function visitInTurn(node: SyntaxNode, position: Position, folders: Folders): Flow {
-  let flow = staying(folders);
+  let flow = unchanged(folders);
   forEachChild(node, (child) => {
-    flow = visit(child, position, afterwards(flow));
+    flow = visit(child, position, foldersAfter(flow));
   });
   return flow;
 }
@@ -131,12 +131,12 @@ function visitInTurn(node: SyntaxNode, position: Position, folders: Folders): Fl
 function visitBranches(branches: (() => Flow)[], { state }: Position, folders: Folders): Flow {
   const first = state.parts.length;
   const flows = branches.map((branch) => state.variables.conditionally(branch));
-  if (flows.every((flow) => afterwards(flow) === folders)) return staying(folders);
+  if (flows.every((flow) => foldersAfter(flow) === folders)) return unchanged(folders);
   for (const part of state.parts.slice(first)) {
-    part.notLiteral ??= "runs in a folder that cannot be known";
+    part.notPlain ??= "runs in a folder that cannot be known";
     part.folders = undefined;
   }
-  return staying(undefined);
+  return unchanged(undefined);
 }
 
 function visitChildren(node: SyntaxNode, position: Position, folders: Folders): Flow {
@@ -156,11 +156,11 @@ function visitFor(node: For, position: Position, folders: Folders): Flow {
   const turns = words.flatMap((word) => (word.known && !word.glob ? word : [word, word]));
   const cost = turns.length * (node.body.end - node.body.pos);
   const isFollowed = words.length > 0 && words.every(({ known, computed }) => known || computed);
-  if (!isFollowed || words.length > MOST_LOOP_WORDS || cost > state.budget || literal.specialVariables.test(name)) {
+  if (!isFollowed || words.length > MAX_LOOP_WORDS || cost > state.budget || tables.specialVariables.test(name)) {
     return visitChildren(node, position, folders);
   }
   state.budget -= cost;
-  state.isResolved = true;
+  state.neededResolving = true;
   for (const word of node.wordlist ?? []) visit(word, position, folders);
   const files = words.filter(({ glob }) => glob).map((word) => ({ word, use: "names" as const }));
   if (files.length) state.parts.push({ ...partAt({ pos: node.pos, end: node.body.pos }, position, folders), files });
@@ -184,7 +184,7 @@ function visit(node: SyntaxNode, position: Position, folders: Folders): Flow {
     case "Statement":
       if (!node.background) return visit(node.command, position, folders);
       position.state.variables.conditionally(() => visit(node.command, position, folders));
-      return staying(folders);
+      return unchanged(folders);
     case "CompoundList":
     case "BraceGroup":
       return visitInTurn(node, position, folders);
@@ -201,11 +201,11 @@ function visit(node: SyntaxNode, position: Position, folders: Folders): Flow {
         visit(redirection, position, folders);
       }
       classifyInput(part);
-      if (part.notLiteral || part.grantOnly) position.state.parts.push(part);
-      if (part.notLiteral) position.state.variables.isTrusted = false;
+      if (part.notPlain || part.grantOnly) position.state.parts.push(part);
+      if (part.notPlain) position.state.variables.isTrusted = false;
       // If a redirection fails, the command does not run.
       const flow = position.state.variables.conditionally(() => visit(node.command, position, folders));
-      return staying(either(folders, afterwards(flow)));
+      return unchanged(union(folders, foldersAfter(flow)));
     }
     case "DoubleQuoted":
       for (const child of node.parts) {
@@ -215,19 +215,19 @@ function visit(node: SyntaxNode, position: Position, folders: Folders): Flow {
           addOpaque(child, position, "has a here-document that bash 3 would end early");
         }
       }
-      return staying(folders);
+      return unchanged(folders);
     case "Subshell":
     case "CommandExpansion":
     case "ProcessSubstitution":
       // The parser reads a substitution's text again at each level.
       position.state.budget -= node.end - node.pos;
-      if (position.depth >= DEEPEST_SCRIPT || position.state.budget < 0)
+      if (position.depth >= MAX_SCRIPT_DEPTH || position.state.budget < 0)
         addOpaque(node, position, "is nested too deeply", true);
       else
         position.state.variables.conditionally(() =>
           visitInTurn(node, { ...position, depth: position.depth + 1 }, folders),
         );
-      return staying(folders);
+      return unchanged(folders);
     default:
       return visitChildren(node, position, folders);
   }
@@ -242,14 +242,14 @@ function isTooNested(source: string): boolean {
     else if (token === ")") substitutions = Math.max(substitutions - 1, 0);
     else if (token.endsWith("(")) substitutions++;
     else documents++;
-    if (substitutions > MOST_OPEN_SUBSTITUTIONS || documents > MOST_DOCUMENTS_IN_A_LINE) return true;
+    if (substitutions > MAX_OPEN_SUBSTITUTIONS || documents > MAX_DOCUMENTS_IN_A_LINE) return true;
   }
   return false;
 }
 
 function readScript(source: string, position: Position, folders: Folders): void {
   position.state.budget -= source.length;
-  if (position.depth <= DEEPEST_SCRIPT && position.state.budget >= 0 && !isTooNested(source))
+  if (position.depth <= MAX_SCRIPT_DEPTH && position.state.budget >= 0 && !isTooNested(source))
     visit(parse(source), position, folders);
   else addOpaque({ pos: 0, end: source.length }, position, "is nested too deeply", true);
 }
@@ -266,20 +266,20 @@ export function isTooLong(command: string): boolean {
 }
 
 /** Every part of a command, in the order in which they would run. There is always at least one. */
-export function readCommand(command: string, foreignShell = false, machine: Machine = {}): Part[] {
+export function readCommand(command: string, foreignShell = false, host: HostInfo = {}): Part[] {
   const state: ParseState = {
     parts: [],
     variables: new Variables(),
     download: -1,
     budget: 3 * command.length + 8000,
-    ...machine,
+    ...host,
   };
   const position: Position = { state, source: command, depth: 0, remote: false, within: [] };
   const { parts } = state;
-  const whole = (reason: string, unknown: boolean): void =>
+  const markWhole = (reason: string, unknown: boolean): void =>
     addOpaque({ pos: 0, end: command.length }, position, reason, unknown);
   if (isTooLong(command)) {
-    whole("is over the limit of 100 KB", true);
+    markWhole("is over the limit of 100 KB", true);
     return parts;
   }
   try {
@@ -287,18 +287,19 @@ export function readCommand(command: string, foreignShell = false, machine: Mach
   } catch (error) {
     // Deep nesting overflows the stack. The rules still apply to the parts that were read.
     if (!(error instanceof RangeError)) throw error;
-    whole("cannot be read", true);
+    markWhole("cannot be read", true);
   }
-  if (foreignShell) whole("is not for a POSIX shell", true);
-  if (hasHidden(command)) whole("has an invisible character", false);
+  if (foreignShell) markWhole("is not for a POSIX shell", true);
+  if (hasHidden(command)) markWhole("has an invisible character", false);
   // Bash runs a substitution in an array's index, and in a prompt string, even from inside quotes.
-  if (parts.some(({ notLiteral }) => notLiteral) && /\w\[(\$\(|`)|@P\}/.test(command))
-    whole("can run quoted text", true);
+  if (parts.some(({ notPlain }) => notPlain) && /\w\[(\$\(|`)|@P\}/.test(command))
+    markWhole("can run quoted text", true);
   // Shells join continued lines before they look for `$(` or `&&`, and the parser does not always.
-  if (/[$<>(]\\\n|[&|;](\\\n)+[&|;]|\S(\\\n)+[<>(]/.test(command)) whole("has a line break inside an operator", true);
+  if (/[$<>(]\\\n|[&|;](\\\n)+[&|;]|\S(\\\n)+[<>(]/.test(command))
+    markWhole("has a line break inside an operator", true);
   if (command.endsWith("\\") && !command.endsWith("\\\\"))
-    whole("ends in a backslash, which shells read differently", false);
-  if (!parts.length) whole("runs no program", false);
-  for (const part of parts) part.isResolved ||= state.isResolved;
+    markWhole("ends in a backslash, which shells read differently", false);
+  if (!parts.length) markWhole("runs no program", false);
+  for (const part of parts) part.neededResolving ||= state.neededResolving;
   return parts;
 }

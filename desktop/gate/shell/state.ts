@@ -7,7 +7,7 @@ import { isOrdinary, setForProgram, setInShell, type Variables } from "./variabl
 import { readAssignment, readWord, type VariableLookup, type Word } from "./word.ts";
 
 /** What the parser may know of the machine. */
-export interface Machine {
+export interface HostInfo {
   isFolder?: (path: string) => boolean;
   /** The value of `HOME`, `PWD` or a substitution, for a shell that is in `folder`. */
   lookUp?: (name: string, folder?: string) => Word | undefined;
@@ -15,18 +15,18 @@ export interface Machine {
 }
 
 /** What has been found so far in one command. */
-export interface ParseState extends Machine {
+export interface ParseState extends HostInfo {
   parts: Part[];
   variables: Variables;
-  /** It has followed a loop or a variable. */
-  isResolved?: boolean;
+  /** A loop or a variable has been resolved: see `Part`. */
+  neededResolving?: boolean;
   /** The index of the last part that downloads. */
   download: number;
   /** How much more text may be read as nested scripts and substitutions. A script is met once for each `eval` around it. */
   budget: number;
 }
 
-/** Where a piece of syntax stands in the command. */
+/** The position of a piece of syntax in the command. */
 export interface Position {
   state: ParseState;
   source: string;
@@ -56,10 +56,10 @@ export function partAt(
 export function addOpaque(
   node: { pos: number; end: number },
   position: Position,
-  notLiteral: string,
+  notPlain: string,
   unknown = false,
 ): void {
-  position.state.parts.push({ ...partAt(node, position, ["."]), notLiteral, unknown });
+  position.state.parts.push({ ...partAt(node, position, ["."]), notPlain, unknown });
   position.state.variables.isTrusted = false;
 }
 
@@ -67,7 +67,7 @@ export function valuesIn({ state, remote }: Position, folders: Folders): Variabl
   return (name) => {
     if (remote || !state.variables.isTrusted) return undefined;
     const value = state.variables.get(name) ?? state.lookUp?.(name, folders?.length === 1 ? folders[0] : undefined);
-    state.isResolved ||= !!value;
+    state.neededResolving ||= !!value;
     return value;
   };
 }
@@ -85,18 +85,18 @@ export function readSimple(node: Command, position: Position, folders: Folders):
     node.name?.text === "export" &&
     node.args.length > 0 &&
     node.args.every((each) => each.type === "Assignment" && isOrdinary(each, lookUp));
-  if (isPlainExport) Object.assign(part, { notLiteral: undefined, grantOnly: "exports a variable" });
+  if (isPlainExport) Object.assign(part, { notPlain: undefined, grantOnly: "exports a variable" });
 
   // Whatever `echo` is given, it only prints it.
-  const isPrinted = ({ computed, spreads }: Word): boolean => node.name?.text === "echo" && !!computed && !spreads;
+  const isPrinted = ({ computed, maySplit }: Word): boolean => node.name?.text === "echo" && !!computed && !maySplit;
   const hasBraces = written.some(
     (word) => word.type === "Word" && word.parts?.some(({ type }) => type === "BraceExpansion"),
   );
-  if (words.some((word) => !word.known && !isPrinted(word)) || hasBraces) part.notLiteral ??= "has an expansion";
-  if (words.some(({ text }) => hasHidden(text))) part.notLiteral ??= "has an invisible character";
-  if (!folders) part.notLiteral ??= "runs in a folder that cannot be known";
-  if (!words.length && (node.redirects.length || !node.prefix.length)) part.notLiteral ??= "runs no program";
-  state.isResolved ||= !words.length || words.some(isPrinted);
+  if (words.some((word) => !word.known && !isPrinted(word)) || hasBraces) part.notPlain ??= "has an expansion";
+  if (words.some(({ text }) => hasHidden(text))) part.notPlain ??= "has an invisible character";
+  if (!folders) part.notPlain ??= "runs in a folder that cannot be known";
+  if (!words.length && (node.redirects.length || !node.prefix.length)) part.notPlain ??= "runs no program";
+  state.neededResolving ||= !words.length || words.some(isPrinted);
 
   for (const piece of node.prefix) {
     if (piece.type !== "Assignment") continue;

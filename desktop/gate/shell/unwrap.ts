@@ -1,14 +1,14 @@
 import { quoteWords } from "../../../shared/text.ts";
 import { readers } from "../programs/baseline.ts";
 import { fileUsages } from "../programs/files.ts";
-import { harmlessGitSetting, notLiteral, smallLanguages } from "../programs/literal.ts";
+import { harmlessGitSetting, notPlain, smallLanguages } from "../programs/plain.ts";
 import { subcommandDepth } from "../programs/syntax.ts";
-import { ownCommands, type Wrapper, wrappers } from "../programs/wrappers.ts";
-import { type Invocation, invocationOf, isListed, type Option, optionsAmong, rowFor } from "./invocation.ts";
-import { anyPattern, canShiftOperands, patternTable } from "./pattern.ts";
-import type { Word } from "./word.ts";
+import { builtInSubcommands, type Wrapper, wrappers } from "../programs/wrappers.ts";
+import { hasOption, type Invocation, invocationOf, isListed, type Option, optionsAmong, rowFor } from "./invocation.ts";
+import { anyPattern, canShiftOperands, patternGroups } from "./pattern.ts";
+import { isExact, textsOf, type Word } from "./word.ts";
 
-const DEEPEST_WRAPPER = 12;
+const MAX_WRAPPER_DEPTH = 12;
 
 /** An invocation within a command. */
 export interface Launch extends Invocation {
@@ -19,7 +19,7 @@ export interface Launch extends Invocation {
   /** Its program is a file that a shell or an interpreter was given. */
   isScript: boolean;
   /** After an option that we do not know, the command that it runs may begin at another word. */
-  unsure: boolean;
+  ambiguous: boolean;
 }
 
 /** All that one simple command runs. */
@@ -33,25 +33,23 @@ export interface Unwrapped {
   /** It runs whatever it reads from its input. */
   runsInput?: "shell" | "code";
   /** Why its words do not say all that it does. Only a grant of the exact command covers it then. */
-  notLiteral?: string;
-  /** Why no rule or mode takes it as literal, although a grant can name all that it does. */
+  notPlain?: string;
+  /** Why no rule or mode takes it as plain, although a grant can name all that it does. */
   grantOnly?: string;
   /** It runs a program that cannot be known. */
   unknown?: boolean;
 }
 
-const hiddenEffects = patternTable(
-  Object.entries(notLiteral).flatMap(([reason, keys]) => keys.map((key) => [key, reason] as const)),
-);
+const hiddenEffects = patternGroups(notPlain);
 
-const filled: Word = { text: "…", known: false, spreads: true };
+const addedWords: Word = { text: "…", known: false, maySplit: true };
 const inputNames = /^-$|(^|\/)(stdin|fd\/[./]*\d+)$/;
-const isOwnCommand = anyPattern(ownCommands);
+const isBuiltIn = anyPattern(builtInSubcommands);
 /** What a wrapper's key begins with: `tmux` for `tmux new`. */
 const leadsToWrapper = new Set([...wrappers.keys()].flatMap((key) => key.match(/.*(?= )/) ?? []));
 
 function joined(words: Word[]): Word {
-  return { text: words.map(({ text }) => text).join(" "), known: words.every(({ known, glob }) => known && !glob) };
+  return { text: textsOf(words).join(" "), known: words.every(isExact) };
 }
 
 /** Where the wrapped command begins, or the end of the words if there is none. */
@@ -77,10 +75,10 @@ function commandsAfter(words: Word[], markers: string): { start: number; command
   return { start: start < 0 ? words.length : start + 1, commands };
 }
 
-function fill(command: Word[], own: Option[], fills: string | undefined): Word[] {
-  if (fills === undefined || !command.length) return command;
-  const placeholder = optionsAmong(own, fills)[0]?.value?.text || "{}";
-  if (!command.some(({ text }) => text.includes(placeholder))) return [...command, filled];
+function withAddedWords(command: Word[], own: Option[], placeholders: string | undefined): Word[] {
+  if (placeholders === undefined || !command.length) return command;
+  const placeholder = optionsAmong(own, placeholders)[0]?.value?.text || "{}";
+  if (!command.some(({ text }) => text.includes(placeholder))) return [...command, addedWords];
   return command.map((word) => (word.text.includes(placeholder) ? { text: word.text, known: false } : word));
 }
 
@@ -90,12 +88,12 @@ function readGitSettings({ options, operands, words }: Invocation, found: Unwrap
   for (const { name, value, at } of options) {
     if (name === "--config-env") found.unknown = true;
     if (name !== "-c" || at > subcommand || !value || harmlessGitSetting.test(value.text)) continue;
-    found.notLiteral ??= "gives git a setting that can name a program";
+    found.notPlain ??= "gives git a setting that can name a program";
     const [, key = "", setting = ""] = value.text.match(/^([^=]*)=(.*)/s) ?? [];
     // With it, git runs its best guess at a misspelt subcommand.
     if (key.toLowerCase() === "help.autocorrect") found.unknown = true;
     const isCalled = key.toLowerCase() === `alias.${operands[0]?.text.toLowerCase()}`;
-    const tail = isCalled ? quoteWords(words.slice(subcommand + 1, subcommand + 50).map(({ text }) => text)) : "";
+    const tail = isCalled ? quoteWords(textsOf(words.slice(subcommand + 1, subcommand + 50))) : "";
     const text = /^alias\./i.test(key) && setting[0] !== "!" ? `git ${setting}` : setting.replace(/^!/, "");
     if (/^alias\.|pager|editor|command|fsmonitor|external|helper/i.test(key) || !value.known) {
       found.scripts.push({ script: { text: `${text} ${tail}`, known: value.known }, remote });
@@ -104,15 +102,15 @@ function readGitSettings({ options, operands, words }: Invocation, found: Unwrap
 }
 
 function readSmallProgram({ program, options, operands }: Invocation, found: Unwrapped): void {
-  const isPlain = smallLanguages.get(program);
-  if (!isPlain) return;
+  const isHarmless = smallLanguages.get(program);
+  if (!isHarmless) return;
   const given = valuesOf(options, "-e --expression --source");
-  const isNamed = given.length || optionsAmong(options, "-f --file").length;
+  const isNamed = given.length || hasOption(options, "-f --file");
   // BSD's `sed -i ''` puts an empty word before the program.
   for (const code of isNamed ? given : operands.filter(({ text }) => text).slice(0, 1)) {
-    if (code.text.length < 2000 && isPlain(code.text)) continue;
+    if (code.text.length < 2000 && isHarmless(code.text)) continue;
     found.code.push(code);
-    found.notLiteral ??= "runs inline code";
+    found.notPlain ??= "runs inline code";
   }
 }
 
@@ -126,7 +124,7 @@ function commandFrom({ words, options }: Launch, wrapper: Wrapper, start: number
     options.filter(({ at }) => at === start),
     wrapper.module,
   );
-  if (wrapper.again) return [...words.slice(0, 1), ...words.slice(start)];
+  if (wrapper.takesSubcommand) return [...words.slice(0, 1), ...words.slice(start)];
   return module ? [module, ...words.slice(start + (module === words[start + 1] ? 2 : 1))] : words.slice(start);
 }
 
@@ -141,8 +139,8 @@ function scriptsOf({ options }: Launch, wrapper: Wrapper, own: Option[], command
   }
   if (given.length) return given;
   if (wrapper.rejoins && command.some(({ text }) => /[^\w./:@%+=,-]/.test(text))) return [joined(command)];
-  if (wrapper.takesLine && /[\s;&|<>()`]/.test(command[0]?.text ?? "")) return [joined(command)];
-  if (!command.length || (wrapper.shell !== true && !optionsAmong(own, wrapper.shell).length)) return [];
+  if (wrapper.takesCommandLine && /[\s;&|<>()`]/.test(command[0]?.text ?? "")) return [joined(command)];
+  if (!command.length || (wrapper.shell !== true && !hasOption(own, wrapper.shell))) return [];
   // What follows a shell's script are its arguments.
   if (wrapper.input) return command.slice(0, 1);
   if (wrapper.separate === "named") return command.map((word) => ({ ...word, text: word.text.replace(/^[^=]*=/, "") }));
@@ -155,48 +153,49 @@ function wrappedCommands(launch: Launch, wrapper: Wrapper, depth: number, found:
   const start = marked?.start ?? commandStart(launch, wrapper, depth);
   const own = launch.options.filter(({ at }) => at < start);
   const commands = (marked?.commands ?? [commandFrom(launch, wrapper, start)]).map((each) =>
-    fill(each, own, wrapper.fills),
+    withAddedWords(each, own, wrapper.placeholders),
   );
   const [command = []] = commands;
   const code = valuesOf(own, wrapper.code);
   const scripts = scriptsOf(launch, wrapper, own, command);
   // To `find`, a word that cannot be known may be `-exec`.
-  const mayBeOption = ({ known, spreads, text }: Word): boolean => !known && (!!spreads || text[0] === "-");
-  if (marked && wrapper.fills !== undefined && launch.words.slice(0, start).some(mayBeOption)) found.unknown = true;
+  const mayBeOption = ({ known, maySplit, text }: Word): boolean => !known && (!!maySplit || text[0] === "-");
+  if (marked && wrapper.placeholders !== undefined && launch.words.slice(0, start).some(mayBeOption))
+    found.unknown = true;
   const isInline = code.length > 0 || scripts.length > 0;
-  const isIdle = optionsAmong(own, wrapper.idle).length || (!command[0] && optionsAmong(own, wrapper.idleAlone).length);
+  const isIdle = hasOption(own, wrapper.noCommand) || (!command[0] && hasOption(own, wrapper.noInput));
   if (!isInline && (marked?.commands.length === 0 || isIdle)) return [];
 
   launch.wrapper = wrapper;
   launch.end = code.length ? launch.end : start;
   const ownWords = launch.words.slice(1, start);
-  launch.unsure = !marked && !wrapper.takesFile && launch.operands.some(({ at, doubtful }) => doubtful && at <= start);
-  if (!marked && !wrapper.remote && (canShiftOperands(launch, start) || ownWords.some(({ spreads }) => spreads)))
+  launch.ambiguous =
+    !marked && !wrapper.takesFile && launch.operands.some(({ at, mayBeValue }) => mayBeValue && at <= start);
+  if (!marked && !wrapper.remote && (canShiftOperands(launch, start) || ownWords.some(({ maySplit }) => maySplit)))
     found.unknown = true;
   for (const script of scripts) found.scripts.push({ script, remote: launch.remote || !!wrapper.remote });
   for (const each of code) found.code.push(each);
   if (isInline) {
-    found.notLiteral ??= "runs inline code";
+    found.notPlain ??= "runs inline code";
     return [];
   }
-  const namesInput =
-    !command[0] || inputNames.test(command[0].text) || (wrapper.shell && optionsAmong(own, "-s").length);
+  const namesInput = !command[0] || inputNames.test(command[0].text) || (wrapper.shell && hasOption(own, "-s"));
   if (wrapper.input && namesInput) {
     found.runsInput = wrapper.input;
-    found.notLiteral ??= "runs whatever it is given as input";
+    found.notPlain ??= "runs whatever it is given as input";
     return [];
   }
-  if (optionsAmong(own, wrapper.interactive).length) found.notLiteral ??= "runs whatever it is given as input";
+  if (hasOption(own, wrapper.interactive)) found.notPlain ??= "runs whatever it is given as input";
   if (launch.program === "source") found.grantOnly ??= "runs a script in the shell itself";
-  if (!wrapper.runner) found.notLiteral ??= `goes through ${launch.program}`;
-  if (wrapper.assignments && ownWords.some(({ text }) => /^\w+=/.test(text))) found.notLiteral ??= "sets a variable";
-  if (launch.unsure) found.notLiteral ??= `gives ${launch.program} an option that may hide what it runs`;
+  if (!wrapper.runner) found.notPlain ??= `goes through ${launch.program}`;
+  if (wrapper.assignments && ownWords.some(({ text }) => /^\w+=/.test(text))) found.notPlain ??= "sets a variable";
+  if (launch.ambiguous) found.notPlain ??= `gives ${launch.program} an option that may hide what it runs`;
   return commands.filter((each) => each.length);
 }
 
-function isSurelyOwn(launch: Launch, depth: number): boolean {
-  const isPlain = launch.operands.slice(0, depth + 1).every(({ doubtful, glob }) => !doubtful && !glob);
-  return isPlain && isOwnCommand(launch);
+function isSurelyBuiltIn(launch: Launch, depth: number): boolean {
+  const isPlain = launch.operands.slice(0, depth + 1).every(({ mayBeValue, glob }) => !mayBeValue && !glob);
+  return isPlain && isBuiltIn(launch);
 }
 
 /** Looks through wrappers and runners, and adds to `found` all that a simple command runs. */
@@ -205,24 +204,35 @@ export function unwrap(words: Word[], remote: boolean, found: Unwrapped, from?: 
   // A spread here would take a tenth of the time that a long command needs.
   const { program, options, operands, keys, allKnown } = invocationOf(words);
   const end = words.length;
-  const launch: Launch = { program, words, options, operands, keys, allKnown, end, remote, isScript, unsure: false };
+  const launch: Launch = {
+    program,
+    words,
+    options,
+    operands,
+    keys,
+    allKnown,
+    end,
+    remote,
+    isScript,
+    ambiguous: false,
+  };
   found.launches.push(launch);
   // Whichever file `node "$file"` runs, the program is node. To a shell, that word could be `-c`.
   const isSomeFile = isScript && from?.wrapper?.input === "code" && !words[0]?.text.startsWith("<(");
   if (!launch.program && isSomeFile) return;
-  if (!launch.program || level > DEEPEST_WRAPPER) {
+  if (!launch.program || level > MAX_WRAPPER_DEPTH) {
     found.unknown = true;
-    found.notLiteral ??= "runs a program that cannot be known";
+    found.notPlain ??= "runs a program that cannot be known";
     return;
   }
-  found.notLiteral ??= hiddenEffects(launch)[0];
+  found.notPlain ??= hiddenEffects(launch)[0];
   if (launch.program === "git") readGitSettings(launch, found, remote);
   readSmallProgram(launch, found);
   const row = rowFor(wrappers, launch);
-  const wrapping = row?.row.takesScriptName && isSurelyOwn(launch, row.depth) ? undefined : row;
+  const wrapping = row?.row.takesScriptName && isSurelyBuiltIn(launch, row.depth) ? undefined : row;
   const commands = wrapping ? wrappedCommands(launch, wrapping.row, wrapping.depth, found) : [];
-  launch.unsure ||= launch.keys.some(
-    (key, index) => leadsToWrapper.has(key) && !!launch.operands[launch.keys.length - 1 - index]?.doubtful,
+  launch.ambiguous ||= launch.keys.some(
+    (key, index) => leadsToWrapper.has(key) && !!launch.operands[launch.keys.length - 1 - index]?.mayBeValue,
   );
   for (const command of commands) {
     unwrap(command, remote || !!wrapping?.row.remote, found, launch, level + 1);

@@ -1,10 +1,10 @@
 import type { Assignment } from "unbash";
-import * as literal from "../programs/literal.ts";
+import * as tables from "../programs/plain.ts";
 import type { Part } from "./part.ts";
 import { readValue, readWord, type VariableLookup, type Word } from "./word.ts";
 
-const MOST_VARIABLES = 32;
-const MOST_VALUES = 100;
+const MAX_VARIABLES = 32;
+const MAX_VALUES = 100;
 
 /** The variables that a command has set so far. One that is missing here cannot be known. */
 export class Variables {
@@ -17,7 +17,7 @@ export class Variables {
   }
 
   set(name: string, value: Word): void {
-    if (this.#values.size < MOST_VARIABLES) this.#values.set(name, { ...value });
+    if (this.#values.size < MAX_VARIABLES) this.#values.set(name, { ...value });
     else this.forget(name);
   }
 
@@ -41,7 +41,7 @@ function plainValue({ value, index, append }: Assignment, lookUp: VariableLookup
 /** Whether a command can keep this assignment for its later parts without changing how the shell or a program works. */
 export function isOrdinary(assignment: Assignment, lookUp: VariableLookup): boolean {
   const value = plainValue(assignment, lookUp);
-  return !literal.specialVariables.test(assignment.name) && !!(value?.known || value?.computed);
+  return !tables.specialVariables.test(assignment.name) && !!(value?.known || value?.computed);
 }
 
 /** Records an assignment that stands alone or follows `export`. */
@@ -52,28 +52,28 @@ export function setInShell(part: Part, assignment: Assignment, variables: Variab
     return;
   }
   variables.set(assignment.name, value);
-  if (part.values.length < MOST_VALUES) part.values.push(value);
+  if (part.values.length < MAX_VALUES) part.values.push(value);
 }
 
 /** Records an assignment before a program, which is for that program alone. */
 export function setForProgram(part: Part, assignment: Assignment, lookUp: VariableLookup): void {
   const { name, text } = assignment;
   const value = plainValue(assignment, lookUp);
-  const isHarmless = literal.harmlessVariables.has(name) || literal.harmlessAssignments.has(text);
-  if (value?.known && isHarmless && literal.harmlessValue.test(value.text)) return;
-  if (!value?.known || literal.redirectingVariables.test(name)) {
+  const isHarmless = tables.harmlessVariables.has(name) || tables.harmlessAssignments.has(text);
+  if (value?.known && isHarmless && tables.harmlessValue.test(value.text)) return;
+  if (!value?.known || tables.redirectingVariables.test(name)) {
     setUnsafely(part, assignment);
     return;
   }
   part.grantOnly ??= `sets ${name}`;
   part.environment.push(`${name}=${value.text}`);
-  if (part.values.length < MOST_VALUES) part.values.push(value);
+  if (part.values.length < MAX_VALUES) part.values.push(value);
 }
 
 function setUnsafely(part: Part, { name, value }: Assignment): void {
   const words = (value.type === "Word" ? [value] : value.elements).flatMap((word) => readWord(word));
-  part.notLiteral ??= `sets ${name}`;
-  part.unknown ||= literal.commandVariables.test(name);
-  if (words[0] && literal.scriptVariables.test(name)) part.scripts.push({ script: words[0], remote: false });
-  if (part.values.length < MOST_VALUES) part.values = part.values.concat(words);
+  part.notPlain ??= `sets ${name}`;
+  part.unknown ||= tables.commandVariables.test(name);
+  if (words[0] && tables.scriptVariables.test(name)) part.scripts.push({ script: words[0], remote: false });
+  if (part.values.length < MAX_VALUES) part.values = part.values.concat(words);
 }

@@ -1,24 +1,33 @@
 import type { Assignment, Word as Syntax, WordPart } from "unbash";
-import { ANY_ONE, ANY_RUN, isWild } from "./wildcard.ts";
+import { ANY_ONE, ANY_RUN, hasWildcard } from "./wildcard.ts";
 
-const MOST_BRACE_WORDS = 32;
+const MAX_BRACE_WORDS = 32;
 
 export interface Word {
-  /** The value with its quoting removed. What cannot be known stands as it was written. */
+  /** The value with its quoting removed. What cannot be known is kept as it was written. */
   text: string;
   known: boolean;
   /** It is not known, but comes only from the output of other parts of the command. */
   computed?: boolean;
   /** It can become any number of words, as an unquoted expansion can. */
-  spreads?: boolean;
+  maySplit?: boolean;
   /** The text with its unquoted wildcards marked, if it has any. */
   glob?: string;
   /** Set when the `~` that begins the text is the user's home. */
   home?: boolean;
 }
 
-export function plain(text: string): Word {
+export function knownWord(text: string): Word {
   return { text, known: true };
+}
+
+/** Whether the program gets exactly this text, with no expansion and no glob. */
+export function isExact({ known, glob }: Word): boolean {
+  return known && !glob;
+}
+
+export function textsOf(words: readonly Word[]): string[] {
+  return words.map(({ text }) => text);
 }
 
 /** A word as a path, in which a leading `~` always means home. */
@@ -61,7 +70,7 @@ function nameIn(part: WordPart): string {
 }
 
 /** Whether a value reaches the program as it is, where it stands in the word. */
-function arrivesWhole(value: Word, word: Draft, quoted: boolean, isAlone: boolean): boolean {
+function isPassedUnchanged(value: Word, word: Draft, quoted: boolean, isAlone: boolean): boolean {
   if (value.home && word.text) return false;
   return value.glob ? quoted && isAlone : quoted || /^[\w./:@%+=,~-]+$/.test(value.text);
 }
@@ -73,7 +82,7 @@ function appendExpansion(word: Draft, part: WordPart, value: Word | undefined, q
   const guess = word.text ? undefined : name === "HOME" ? "~" : name === "PWD" ? "." : undefined;
   word.known = false;
   word.foreign ||= !value && !isNumber && part.type !== "CommandExpansion";
-  word.spreads ||= name !== "?" && (!quoted || part.text.includes("@"));
+  word.maySplit ||= name !== "?" && (!quoted || part.text.includes("@"));
   word.home ||= guess === "~";
   word.text += guess ?? part.text;
   word.glob += guess ?? part.text;
@@ -105,7 +114,7 @@ function append(word: Draft, parts: readonly WordPart[], quoted: boolean, lookUp
       const isModified = part.type === "SimpleExpansion" && /^(:[A-Za-z&]|\[)/.test(parts[index + 1]?.text ?? "");
       const value = isModified ? undefined : lookUp(nameIn(part));
       word.foreign ||= isModified;
-      if (value?.known && arrivesWhole(value, word, quoted, whole === `"${part.text}"`)) {
+      if (value?.known && isPassedUnchanged(value, word, quoted, whole === `"${part.text}"`)) {
         word.home ||= value.home;
         add(value.text, value.glob);
       } else appendExpansion(word, part, value, quoted);
@@ -123,7 +132,7 @@ function wordFrom(
   append(word, parts ?? [], quoted, lookUp, syntax.text);
   // Zsh expands `$=a`, `$~a`, `$^a` and `$+a`, which are plain text to bash.
   const unquoted = parts?.map(({ type, text }) => (type === "SingleQuoted" ? "" : text)).join("") ?? syntax.text;
-  if (/\$[=~^+]/.test(unquoted)) Object.assign(word, { foreign: true, spreads: true });
+  if (/\$[=~^+]/.test(unquoted)) Object.assign(word, { foreign: true, maySplit: true });
   const home = word.home || /^~(\/|$)/.test(syntax.text);
   // `~name` is another user's home, and zsh turns `=name` into the path of a program.
   const isForeign = word.foreign || (!home && /^(~|=[a-z])/.test(syntax.text));
@@ -131,9 +140,9 @@ function wordFrom(
     text: word.text,
     known: word.known && !isForeign,
     computed: !word.known && !isForeign,
-    spreads: word.spreads,
+    maySplit: word.maySplit,
     home: home || syntax.text[0] === "~",
-    glob: isWild(word.glob) ? word.glob : undefined,
+    glob: hasWildcard(word.glob) ? word.glob : undefined,
   };
 }
 
@@ -142,7 +151,7 @@ export function readWord(syntax: Syntax, lookUp = nothingKnown): Word[] {
   const { parts } = syntax;
   const brace = parts?.find((part) => part.type === "BraceExpansion");
   const choices = brace && /^\{[\w./,-]*,[\w./-]*\}$/.test(brace.text) ? brace.text.slice(1, -1).split(",") : [];
-  if (!parts || !choices.length || choices.length > MOST_BRACE_WORDS) return [wordFrom(syntax, parts, lookUp)];
+  if (!parts || !choices.length || choices.length > MAX_BRACE_WORDS) return [wordFrom(syntax, parts, lookUp)];
   const choose = (value: string): WordPart[] =>
     parts.map((part) => (part === brace ? { type: "Literal", pos: 0, end: 0, text: value, value } : part));
   return choices.map((choice) => wordFrom(syntax, choose(choice), nothingKnown)).filter(({ text }) => text);

@@ -40,8 +40,8 @@ export const harmlessGitSetting =
 export const harmlessGitKey =
   /^(user\.(name|email|signingkey)|(color|advice|status|log)\.[\w.]+|core\.(quotepath|autocrlf|eol|filemode|ignorecase|longpaths)|init\.defaultbranch|pull\.(rebase|ff)|push\.(default|autosetupremote)|fetch\.prune|rebase\.auto\w+|merge\.(ff|conflictstyle)|rerere\.enabled|(commit|tag)\.gpgsign|branch\..+\.(merge|rebase))$/i;
 
-/** Keys are patterns: see `patternFrom`. Each list is of calls whose words do not say all that they do. */
-export const notLiteral: Record<string, string[]> = {
+/** Calls whose words do not say all that they do, by reason. Each is a pattern: see `patternFrom`. */
+export const notPlain: Record<string, string[]> = {
   "changes the shell itself": [
     "export|declare|typeset|local|readonly|unset|let|read|readarray|mapfile|getopts|shopt|setopt|unsetopt|emulate",
     "unalias|enable|hash|bind|complete|compgen|fc|history|autoload|zmodload|pushd|popd|umask|ulimit|jobs|coproc",
@@ -109,7 +109,7 @@ export const notLiteral: Record<string, string[]> = {
   ],
 };
 
-/** Keys are patterns. These take their input as data. To any other program, text that a command spells out may be code. */
+/** Patterns for the programs that take their input as data. To any other program, text that a command spells out may be code. */
 export const takeData = [
   "cat|tee|head|tail|wc|sort|uniq|cut|tr|nl|tac|rev|column|paste|fold|fmt|diff|cmp|comm|grep|rg|jq|yq|json.tool",
   "sed|awk !-f|--file",
@@ -117,7 +117,7 @@ export const takeData = [
   "git commit|tag|notes|hash-object|check-ignore|interpret-trailers",
 ];
 
-/** Keys are patterns. In `auto` these ask, and so does any command with a URL among its words. */
+/** Patterns for the calls that use the network. In `auto` mode they ask, as does any command that has a URL. */
 export const networkClients = [
   "curl|wget|http|https|httpie|xh|aria2c|fetch|lynx|links|w3m|grpcurl|websocat|wscat|yt-dlp|ab|wrk|hey",
   "ssh|scp|sftp|mosh|ssh-copy-id|ssh-keyscan|ftp|lftp|tftp|telnet|nc|ncat|netcat|socat|smbclient|rclone",

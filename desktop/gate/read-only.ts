@@ -11,7 +11,7 @@ function isInPlantedRepository({ folders }: FileEffects, view: DiskView): boolea
   return folders.some((real) => view.upwards(real).some((folder) => view.disk.kind(`${folder}/HEAD`) === "file"));
 }
 
-function areListed({ options, operands, words }: Launch, reader: Reader, depth: number): boolean {
+function areOptionsSafe({ options, operands, words }: Launch, reader: Reader, depth: number): boolean {
   const subcommand = operands[depth - 1]?.at ?? 0;
   return options.every(({ name, value, at }) => {
     if (at < subcommand) return isListed(name, gitReaderOptions);
@@ -23,9 +23,9 @@ function areListed({ options, operands, words }: Launch, reader: Reader, depth: 
   });
 }
 
-function areExpected(operands: Word[], reader: Reader): boolean {
-  const isCounted = reader.mostOperands !== undefined || reader.operands;
-  if (operands.length > (reader.mostOperands ?? Number.POSITIVE_INFINITY)) return false;
+function areOperandsSafe(operands: Word[], reader: Reader): boolean {
+  const isCounted = reader.maxOperands !== undefined || reader.operands;
+  if (operands.length > (reader.maxOperands ?? Number.POSITIVE_INFINITY)) return false;
   return operands.every(({ text, glob }, index) => {
     // Not every program stops reading options at `--`: `find` does not.
     if (/^-./.test(text) && !(index === 0 && reader.patterns)) return false;
@@ -36,8 +36,8 @@ function areExpected(operands: Word[], reader: Reader): boolean {
   });
 }
 
-/** Whether the program of a literal part only reads. Where it reads is for its flags to say. */
-export function isBaseline(part: Part, effects: FileEffects, view: DiskView): boolean {
+/** Whether the program of a plain part only reads. The paths that it reads are checked separately, by the flags. */
+export function isReadOnly(part: Part, effects: FileEffects, view: DiskView): boolean {
   const [launch, inner] = ownLaunches(part);
   const found = launch && !inner ? rowFor(readers, launch) : undefined;
   if (!launch || !found) return false;
@@ -45,16 +45,17 @@ export function isBaseline(part: Part, effects: FileEffects, view: DiskView): bo
   const name = launch.words[0]?.text ?? "";
   if (name !== launch.program && !isListed(name, reader.aliases)) return false;
   if (launch.program === "git" && isInPlantedRepository(effects, view)) return false;
-  if (reader.filesOnly && effects.accesses.some(({ real }) => view.disk.kind(real) === "folder")) return false;
+  if (reader.filesOnly && effects.accesses.some(({ real }) => view.isFolder(real))) return false;
   // Git takes the word after `--sort` or `--format` for its value, even if that word is `--list`.
   const [listing] = optionsAmong(launch.options, reader.listsWith);
   const lists = listing && !/^--(sort|format)$/.test(launch.words[listing.at - 1]?.text ?? "");
   if (reader.listsWith && launch.operands.length > depth && !lists) return false;
   if (reader.needsOption && !launch.options.length) return false;
-  return reader.anything ?? (areListed(launch, reader, depth) && areExpected(launch.operands.slice(depth), reader));
+  if (reader.anything) return true;
+  return areOptionsSafe(launch, reader, depth) && areOperandsSafe(launch.operands.slice(depth), reader);
 }
 
-/** Whether the program of a literal part does no more than an edit could, to the files that it names. */
+/** Whether the program of a plain part does no more than an edit could, to the files that it names. */
 export function isEditor(part: Part, { accesses }: FileEffects, view: DiskView): boolean {
   const [launch, inner] = ownLaunches(part);
   const allowed = launch && !inner && editors.get(launch.words[0]?.text ?? "");
@@ -66,7 +67,7 @@ export function isEditor(part: Part, { accesses }: FileEffects, view: DiskView):
     return isListed(name, allowed) && !isUnclear && /^[\w.~]*$/.test(value?.text ?? "");
   };
   // A folder or a link that is put somewhere else can lead anywhere from there.
-  const carriesMore = ({ use, real, isLink }: FileAccess): boolean =>
-    use !== "writes" && (!!isLink || view.disk.kind(real) === "folder");
-  return launch.options.every(isSafe) && !accesses.some(carriesMore);
+  const isFolderOrLink = ({ use, real, isLink }: FileAccess): boolean =>
+    use !== "writes" && (!!isLink || view.isFolder(real));
+  return launch.options.every(isSafe) && !accesses.some(isFolderOrLink);
 }
