@@ -124,7 +124,7 @@ describe("sayso devices", () => {
 
     await grantOnce(desktop, await pairPhone(desktop, { name: "Old" }));
     expect((await sandbox.sayso(["devices", "remove", "Odl"])).stderr).toContain("The devices are: “Old”");
-    expect((await sandbox.sayso(["devices", "remove", "Old"])).stdout).toContain("It made 1 grant");
+    expect((await sandbox.sayso(["devices", "remove", "Old"])).stdout).toContain("Kept its 1 grant");
     expect(await sandbox.json("grants")).toHaveLength(1);
   });
 
