@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { limits } from "../../../shared/limits.ts";
 import type { CallSummary } from "../../../shared/step.ts";
 import { type CallEnd, type Steps, summarize } from "../../client/steps.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 import { detailsOf, type Subagent, type ToolCall } from "./messages.ts";
 
 const Command = v.object({ command: v.string(), cwd: v.optional(v.string()), workdir: v.optional(v.string()) });

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import type { Change, Request } from "../../../shared/request.ts";
 import { Arguments, serverIn } from "../../../shared/tool.ts";
-import { patchedPaths, read, unseenChanges } from "../payload.ts";
+import { patchedPaths, read, unseenChanges } from "../core/payload.ts";
 import { detailsOf, type ToolCall } from "./messages.ts";
 
 const Text = v.optional(v.string());

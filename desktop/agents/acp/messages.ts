@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { Arguments } from "../../../shared/tool.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 
 // The parts of ACP version 1 that Sayso reads. An absent field and a null one mean the same.
 const Text = v.nullish(v.string());

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { isLooser, type Mode, modes } from "../../../shared/mode.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 
 /** ACP leaves the names of modes to each agent. One that is not here counts as default, and is shown by its own name. */
 const known = new Map<string, Mode>([

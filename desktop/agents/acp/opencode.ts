@@ -1,6 +1,6 @@
 import { isCall } from "../../../shared/request.ts";
 import { Arguments } from "../../../shared/tool.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 import { deskOnly } from "./call.ts";
 import type { ToolCall } from "./messages.ts";
 import type { Dialect } from "./prompt.ts";

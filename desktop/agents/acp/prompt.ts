@@ -1,6 +1,6 @@
 import type { Outcome } from "../../../shared/outcome.ts";
 import { type Decision, isCall, type Request } from "../../../shared/request.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 import { callRequest, deskOnly } from "./call.ts";
 import {
   type Elicitation,

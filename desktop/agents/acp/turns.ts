@@ -1,9 +1,9 @@
 import { Arguments } from "../../../shared/tool.ts";
 import type { MessageOrder } from "../../client/orders.ts";
+import { read } from "../core/payload.ts";
 import type { WaitingPrompt } from "../core/prompt.ts";
 import type { AttachedRun } from "../core/run.ts";
 import type { TurnEnding } from "../core/turn.ts";
-import { read } from "../payload.ts";
 import type { Activity } from "./activity.ts";
 import type { Id, Message, Peers, ToolCall } from "./messages.ts";
 import * as acp from "./messages.ts";

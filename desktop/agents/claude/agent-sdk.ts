@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { pathsOf } from "../../../shared/place.ts";
 import { type Call, type Decision, isCall, type Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 import { replyTo } from "./mod/replies.ts";
 import { readTool } from "./mod/requests.ts";
 

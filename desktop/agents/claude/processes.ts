@@ -5,9 +5,9 @@ import { parse } from "jsonc-parser";
 import * as v from "valibot";
 import type { Home } from "../../../shared/socket.ts";
 import { Client } from "../../client/client.ts";
+import { read } from "../core/payload.ts";
 import { AttachedRun } from "../core/run.ts";
 import { readText } from "../file.ts";
-import { read } from "../payload.ts";
 import { configFolder, dataFolder, isAttached, pluginFolder } from "./plugin.ts";
 
 const POLL_MS = 2000;

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { mustRead, read } from "../payload.ts";
+import { mustRead, read } from "../core/payload.ts";
 import { type AnyItem, type Resumed, readItem, Text, type Turn, textOf, type UserMessage } from "./messages.ts";
 import { isAsyncAnswer } from "./questions.ts";
 import type { CodexRun } from "./requests.ts";

@@ -5,7 +5,7 @@ import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { type Agent, type Finding, installedVersion } from "../agent.ts";
-import { read } from "../payload.ts";
+import { read } from "../core/payload.ts";
 import { Connection } from "./connection.ts";
 import { addHome, attachedHomes, findCodexHome, removeHome } from "./homes.ts";
 import { disableHook, hasRules, hookCommand, installHook, removeHook } from "./hook-install.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Call, Change, Decision } from "../../../shared/request.ts";
 import { mcpTool } from "../../../shared/tool.ts";
-import { mustRead, UnreadableError } from "../payload.ts";
+import { mustRead, UnreadableError } from "../core/payload.ts";
 import { type Context, deskNotice, type FileChange, type TerminalPrompt, Text } from "./messages.ts";
 import type { Response } from "./methods.ts";
 import { isSandboxed } from "./settings.ts";

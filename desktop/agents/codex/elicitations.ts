@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { Decision } from "../../../shared/request.ts";
 import { Arguments, mcpTool } from "../../../shared/tool.ts";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import { type Context, deskNotice, type TerminalPrompt, Text } from "./messages.ts";
 import type { Response } from "./methods.ts";
 

@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import { Activity } from "./activity.ts";
 import { reviewerDenial } from "./approvals.ts";
 import { type Message, RequestId } from "./connection.ts";

@@ -5,8 +5,8 @@ import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";
+import { read } from "../core/payload.ts";
 import { editJson, replaceFile } from "../file.ts";
-import { read } from "../payload.ts";
 
 // Sayso's hook costs a process for each call, and Codex asks the user to trust it. So it is added to Codex's hooks.json
 // only once there is a Deny or Ask rule. Trusting it is left to the user, in Codex.

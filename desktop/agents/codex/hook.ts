@@ -8,9 +8,9 @@ import { Arguments } from "../../../shared/tool.ts";
 import { Client } from "../../client/client.ts";
 import { findHome } from "../../client/home.ts";
 import { nodeRuleCheck } from "../core/node-rules.ts";
+import { mustRead, patchedPaths, read, unseenChanges } from "../core/payload.ts";
 import type { Objection } from "../core/rules.ts";
 import { AttachedRun } from "../core/run.ts";
-import { mustRead, patchedPaths, read, unseenChanges } from "../payload.ts";
 import { findCodexHome } from "./homes.ts";
 import { TITLE } from "./settings.ts";
 

@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import * as v from "valibot";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import type { Connection } from "./connection.ts";
 import type { Params } from "./methods.ts";
 

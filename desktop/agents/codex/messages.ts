@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Decision, Request } from "../../../shared/request.ts";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import type { Response } from "./methods.ts";
 
 export const Text = v.nullish(v.string());

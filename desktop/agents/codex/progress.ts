@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { RunReport } from "../../../shared/run.ts";
-import { mustRead, percentOf, todoItem } from "../payload.ts";
+import { mustRead, percentOf, todoItem } from "../core/payload.ts";
 import type { Message } from "./connection.ts";
 import { Text } from "./messages.ts";
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Question, Reply } from "../../../shared/question.ts";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import { type Context, type ItemOf, lastMessage, type TerminalPrompt, Text } from "./messages.ts";
 
 const Asked = v.object({

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { CallState, CallSummary } from "../../../shared/step.ts";
 import { type NewStep, summarize } from "../../client/steps.ts";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import { changeFrom, unwrap } from "./approvals.ts";
 import { type AnyItem, FileChange, Text } from "./messages.ts";
 

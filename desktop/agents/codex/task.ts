@@ -5,7 +5,7 @@ import type { NewTask, StartedTask } from "../../../shared/order.ts";
 import type { Home } from "../../../shared/socket.ts";
 import { quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { mustRead } from "../payload.ts";
+import { mustRead } from "../core/payload.ts";
 import { Connection } from "./connection.ts";
 import { attachedHomes, findCodexHome } from "./homes.ts";
 import { inputOf } from "./input.ts";

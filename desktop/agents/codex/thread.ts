@@ -1,6 +1,6 @@
 import * as v from "valibot";
+import { mustRead } from "../core/payload.ts";
 import { digestOf } from "../file.ts";
-import { mustRead } from "../payload.ts";
 import type { Connection } from "./connection.ts";
 import { inputOf } from "./input.ts";
 import type { Context, Item, Resumed, Settings, ThreadInfo, Turn, UserMessage } from "./messages.ts";

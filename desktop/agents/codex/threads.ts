@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
 import type { Client } from "../../client/client.ts";
+import { mustRead, read, UnreadableError } from "../core/payload.ts";
 import { AttachedRun, reportUnreadable } from "../core/run.ts";
-import { mustRead, read, UnreadableError } from "../payload.ts";
 import type { Connection, Message } from "./connection.ts";
 import { Follower } from "./follower.ts";
 import { Resumed, Status, ThreadInfo } from "./messages.ts";

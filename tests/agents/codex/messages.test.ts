@@ -6,7 +6,7 @@ import { commandPrompt, fileChangePrompt, permissionsPrompt, unwrap } from "../.
 import { elicitationPrompt } from "../../../desktop/agents/codex/elicitations.ts";
 import { methods } from "../../../desktop/agents/codex/methods.ts";
 import { questionPrompt } from "../../../desktop/agents/codex/questions.ts";
-import { UnreadableError } from "../../../desktop/agents/payload.ts";
+import { UnreadableError } from "../../../desktop/agents/core/payload.ts";
 import { Request } from "../../../shared/request.ts";
 import { mangled } from "../../support/mangle.ts";
 

@@ -1,8 +1,8 @@
 import * as v from "valibot";
 import { messageOf } from "../../../../shared/text.ts";
 import type { MessageOrder, OrderHandlers } from "../../../client/orders.ts";
+import { read } from "../../core/payload.ts";
 import type { AttachedRun } from "../../core/run.ts";
-import { read } from "../../payload.ts";
 import type { Activity } from "./activity.ts";
 import type { OpenCall } from "./calls.ts";
 import type { Engine } from "./engine.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { type Call, isCall, type Request } from "../../../../shared/request.ts";
 import { argumentsWith, serverIn } from "../../../../shared/tool.ts";
-import { payloadProblem } from "../../payload.ts";
+import { payloadProblem } from "../../core/payload.ts";
 import type { Check, Input, PermissionEvent } from "./api.ts";
 
 export type Reading = { request: Request } | { problem: string };

@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { isCall } from "../../../../shared/request.ts";
 import type { CallSummary } from "../../../../shared/step.ts";
 import { type CallEnd, summarize } from "../../../client/steps.ts";
-import { read } from "../../payload.ts";
+import { read } from "../../core/payload.ts";
 import type { ToolResult } from "./api.ts";
 import type { OpenCall } from "./calls.ts";
 import { DENIED } from "./replies.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { TodoItem } from "../../../../shared/step.ts";
-import { read, todoItem } from "../../payload.ts";
+import { read, todoItem } from "../../core/payload.ts";
 import type { ToolResult } from "./api.ts";
 import type { OpenCall } from "./calls.ts";
 

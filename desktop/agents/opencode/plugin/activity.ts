@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { limits } from "../../../../shared/limits.ts";
 import type { CallSummary } from "../../../../shared/step.ts";
 import { type CallEnd, type Steps, summarize } from "../../../client/steps.ts";
-import { read } from "../../payload.ts";
+import { read } from "../../core/payload.ts";
 import { type CallContext, translateCall } from "./calls.ts";
 import type { ModelText, ToolCall, ToolPart } from "./events.ts";
 

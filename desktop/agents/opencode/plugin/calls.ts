@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import * as v from "valibot";
 import type { Call } from "../../../../shared/request.ts";
 import { Arguments, mcpTool } from "../../../../shared/tool.ts";
-import { patchedPaths, read, unseenChanges } from "../../payload.ts";
+import { patchedPaths, read, unseenChanges } from "../../core/payload.ts";
 import { mcpPrefix } from "../permissions.ts";
 import { changesOf } from "./changes.ts";
 import type { ToolCall } from "./events.ts";

@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Change } from "../../../../shared/request.ts";
+import { read } from "../../core/payload.ts";
 import { readText } from "../../file.ts";
-import { read } from "../../payload.ts";
 import type { Permission, ToolCall } from "./events.ts";
 
 // opencode works out a file's whole new text before it asks, and writes that text whatever has happened to the file

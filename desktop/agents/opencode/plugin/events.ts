@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { Arguments } from "../../../../shared/tool.ts";
-import { read } from "../../payload.ts";
+import { read } from "../../core/payload.ts";
 import { PermissionRule } from "../permissions.ts";
 
 // The parts of opencode's events that Sayso reads.

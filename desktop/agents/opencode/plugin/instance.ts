@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { Caller } from "../../../client/caller.ts";
+import { payloadProblem, read, todoItem } from "../../core/payload.ts";
 import { reportUnreadable } from "../../core/run.ts";
-import { payloadProblem, read, todoItem } from "../../payload.ts";
 import type { HookedCall } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
 import * as opencode from "./events.ts";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Home } from "../../../../shared/socket.ts";
 import { Client } from "../../../client/client.ts";
 import { nodeRuleCheck } from "../../core/node-rules.ts";
-import { mustRead, read } from "../../payload.ts";
+import { mustRead, read } from "../../core/payload.ts";
 import type { Json } from "../permissions.ts";
 import { applyTaskMode, TASK_VARIABLE, TaskSetting } from "../task-mode.ts";
 import { incomingOf, ModelLimit, UserMessage } from "./events.ts";

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { messageOf } from "../../../../shared/text.ts";
-import { read } from "../../payload.ts";
+import { read } from "../../core/payload.ts";
 import { Envelope, ToolPart } from "./events.ts";
 
 /** The longest that a card waits for the events that came before its call. */

@@ -1,7 +1,7 @@
 import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
 import * as v from "valibot";
-import { mustRead } from "../../payload.ts";
+import { mustRead } from "../../core/payload.ts";
 import { PermissionRule } from "../permissions.ts";
 import { ModelMessage, type SaysoMark, SessionInfo, UserMessage } from "./events.ts";
 

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import type { Change } from "../../shared/request.ts";
-import type { TodoItem } from "../../shared/step.ts";
+import type { Change } from "../../../shared/request.ts";
+import type { TodoItem } from "../../../shared/step.ts";
 
 // Reads agents' messages, and the parts of them that several agents have in common.
 
