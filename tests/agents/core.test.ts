@@ -83,10 +83,9 @@ describe("orders", () => {
     return { run, give: (order) => sayso.order(run.report.id, order) };
   }
 
-  test("a message is delivered only once its prompt is seen, and that step names it and has the user's text", async () => {
+  test("a message is delivered only once its own prompt is seen, even if the desk types the same words", async () => {
     let given;
     const message = (order) => {
-      order.expected = `Note: ${order.text}`;
       given = order;
     };
     const { run, give } = await openWith({ message });
@@ -94,7 +93,7 @@ describe("orders", () => {
     await until(() => given);
     run.turn.prompted("Go on");
     expect(run.orders.unseen).toHaveLength(1);
-    run.turn.prompted("Note: Go on");
+    run.turn.prompted("Note: Go on", { order: given.id });
     const { id, state } = await sent.ended;
     expect(state).toBe("delivered");
     await expect

@@ -22,7 +22,7 @@ interface PromptedOptions extends StepOptions {
   atDesk?: boolean;
   /** `program` is for a prompt that no person wrote. */
   from?: "desk" | "program";
-  /** The id of the message that carried it, if the agent gives that back. Otherwise the message is found by its text. */
+  /** The id of the order that sent it. The text cannot stand in for this, since the desk may type the same words. */
   order?: string;
 }
 
@@ -46,16 +46,16 @@ export class Turn {
     this.#run = run;
   }
 
-  /** The agent has a new message. If an order carried it, that order is now delivered. */
+  /** The agent has a new message. If an order sent it, that order is now delivered. */
   prompted(text: string, { atDesk = true, from = "desk", order, ...step }: PromptedOptions = {}): void {
-    const message = this.#run.orders.seen(text, order);
+    const message = order ? this.#run.orders.seen(text, order) : undefined;
     const shown = message?.text ?? text;
-    this.#run.steps.add({ ...step, kind: "prompt", text: shown, from, order: message?.id ?? order });
+    this.#run.steps.add({ ...step, kind: "prompt", text: shown, from, order });
     if (from === "program" && !message) return;
-    this.#run.update({ asked: shown.slice(0, ASKED_LENGTH), atDesk: atDesk && !message && !order });
+    this.#run.update({ asked: shown.slice(0, ASKED_LENGTH), atDesk: atDesk && !order });
   }
 
-  /** The agent is at work. It may be called again during a turn. */
+  /** It does nothing if a turn is already running. */
   begin(): void {
     if (this.isWorking) return;
     this.isWorking = true;

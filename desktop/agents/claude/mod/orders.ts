@@ -85,8 +85,6 @@ export class Orders {
   /** Claude Code replies when the message enters the conversation, which waits for the calls that are under way. */
   async #submit(order: MessageOrder): Promise<void> {
     const { engine, run, turns } = this.#session;
-    // No prompt from the desk may be taken for this one, even if it has the same words.
-    order.expected = order.id;
     for (const photo of order.photos) this.#photos.add(photo);
     const { drop } = await engine.prompt
       .submit({ text: promptFor(order), asUser: true, wait: false })
