@@ -40,7 +40,8 @@ export function todoItem(text: string, status: string): TodoItem {
 /** How full a model's context is. */
 export const percentOf = (used: number, size: number): number => Math.min(100, Math.round((100 * used) / size));
 
-const PATCH_HEADING = /^\*\*\* (?:Add File|Update File|Delete File|Move to):(.+)$/s;
+/** Codex accepts a heading that is indented. */
+const PATCH_HEADING = /^\s*\*\*\* (?:Add File|Update File|Delete File|Move to):(.+)$/s;
 
 /** The files that the arguments of an `apply_patch` tool name. */
 export function patchedPaths(input: unknown): string[] {

@@ -6,7 +6,7 @@ import { commandPrompt, fileChangePrompt, permissionsPrompt, unwrap } from "../.
 import { elicitationPrompt } from "../../../desktop/agents/codex/elicitations.ts";
 import { methods } from "../../../desktop/agents/codex/methods.ts";
 import { questionPrompt } from "../../../desktop/agents/codex/questions.ts";
-import { UnreadableError } from "../../../desktop/agents/core/payload.ts";
+import { patchedPaths, UnreadableError } from "../../../desktop/agents/core/payload.ts";
 import { Request } from "../../../shared/request.ts";
 import { mangled } from "../../support/mangle.ts";
 
@@ -35,6 +35,12 @@ test.each(["./bash -lc ls", "/app/bin/bash -lc ls", "/bin/bash -lc ls more", "/b
   "%s stays whole on its card",
   (wrapped) => expect(unwrap(wrapped)).toBe(wrapped),
 );
+
+test("a patch names every file that Codex would change, even under an indented heading", () => {
+  const patchText =
+    "*** Begin Patch\n*** Add File: a\n+*** Add File: text\n  *** Delete File: .git/config\n*** End Patch";
+  expect(patchedPaths({ patchText })).toEqual(["a", ".git/config"]);
+});
 
 test("a malformed request is refused as unreadable or makes a sound card, and only a yes accepts it", () => {
   const question = { id: "a", question: "Which?", isOther: true, isSecret: false, options: null };
