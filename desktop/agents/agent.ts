@@ -47,3 +47,11 @@ export async function installedVersion(program: string): Promise<string | undefi
     return undefined;
   }
 }
+
+export function isAlive(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return (error as NodeJS.ErrnoException).code === "EPERM";
+  }
+}

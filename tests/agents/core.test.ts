@@ -146,22 +146,22 @@ test("steps that are taken while Sayso is down come after it, in order, the olde
   expect(counts).toEqual(counts.map((_, index) => 81 - counts.length + index));
 });
 
-test("rules are read from the disk, the strictest form of a call decides, and a broken file asks", async () => {
+test("rules are read from the disk, and a broken file asks", async () => {
   const own = new Sandbox();
   sandbox.defer(() => own.close());
   const home = findHome(own.env.SAYSO_HOME);
   const rules = nodeRuleCheck(home, () => own.project);
   await rules.refresh();
-  expect(rules.judge([command("git push")])).toBe(undefined);
+  expect(rules.judge(command("git push"))).toBe(undefined);
   await own.sayso(["rules", "add", "deny", "--command", "git push"]);
   await own.sayso(["rules", "add", "ask", "--command", "make"]);
   await rules.refresh();
-  expect(rules.judge([command("make"), command("git push")])).toMatchObject({ verdict: "deny" });
-  expect(rules.judge([command("ls")])).toBe(undefined);
+  expect(rules.judge(command("make && git push"))).toMatchObject({ verdict: "deny" });
+  expect(rules.judge(command("ls"))).toBe(undefined);
   writeFileSync(home.config, "{ broken");
   await rules.refresh();
-  expect(rules.judge([command("ls")])).toMatchObject({ verdict: "ask" });
-  expect(rules.judge([command("git push")])).toMatchObject({ verdict: "deny" });
+  expect(rules.judge(command("ls"))).toMatchObject({ verdict: "ask" });
+  expect(rules.judge(command("git push"))).toMatchObject({ verdict: "deny" });
 });
 
 describe("with the daemon suspended", () => {

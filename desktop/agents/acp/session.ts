@@ -6,9 +6,10 @@ import type { RunReport } from "../../../shared/run.ts";
 import { Arguments } from "../../../shared/tool.ts";
 import type { Caller } from "../../client/caller.ts";
 import type { MessageOrder } from "../../client/orders.ts";
-import { percentOf, read, todoItem } from "../core/payload.ts";
+import { percentOf, read, todoList } from "../core/payload.ts";
 import { stopsTurn } from "../core/prompt.ts";
 import { AttachedRun } from "../core/run.ts";
+import { NOTES, PLAN_MODE_MESSAGE, planRejection } from "../core/turn.ts";
 import { Activity } from "./activity.ts";
 import { deskOnly } from "./call.ts";
 import type { Id, Message, Peers, ToolCall } from "./messages.ts";
@@ -21,7 +22,6 @@ const coverage =
   "Whatever the agent asks the editor reaches Sayso. Calls that its own mode or settings let through never do, and " +
   "rules do not see them. An editor that ignores cancellations keeps its prompt up after a device has answered.";
 
-const PLAN_NOTE = "The user has switched this session to plan mode. Make no more changes, and propose a plan.";
 /** Updates that only an agent at work on a prompt sends. */
 const SIGNS_OF_WORK = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "plan"];
 
@@ -35,7 +35,7 @@ export interface SessionOptions {
 
 /** A sentence of Sayso's comes first, so that the person's words cannot be taken for a slash command. */
 function feedbackIn(decision: Decision): string | undefined {
-  if (decision.kind === "reject") return `The plan was not approved. ${decision.feedback}`;
+  if (decision.kind === "reject") return planRejection(decision.feedback);
   return decision.kind === "deny" && decision.reason ? `That call was denied. ${decision.reason}` : undefined;
 }
 
@@ -165,20 +165,20 @@ export class Session {
       throw new Error(read(acp.Failure, error)?.message ?? "The agent would not switch to plan mode.");
     }
     this.setModes({ current: "plan" });
-    this.run.steps.note("Switched to plan mode.");
+    this.run.steps.note(NOTES.switchedToPlan);
     const update = configId
       ? { ...read(Arguments, result), sessionUpdate: "config_option_update" }
       : { sessionUpdate: "current_mode_update", currentModeId: "plan" };
     this.#peers.toEditor({ method: "session/update", params: { sessionId, update } });
     if (!this.turns.current || dialect.switchesModeAtOnce) return;
     // The agent may keep a prompt's mode until that prompt is done.
-    this.turns.outbox.addFeedback(PLAN_NOTE);
+    this.turns.outbox.addFeedback(PLAN_MODE_MESSAGE);
     this.turns.cancel("outbox");
   }
 
   #updateSession(update: acp.Update): void {
     if (v.is(acp.TodoUpdate, update)) {
-      this.run.update({ todo: update.entries.map(({ content, status }) => todoItem(content, status)) });
+      this.run.update({ todo: todoList(update.entries) });
     } else if (v.is(acp.TitleUpdate, update)) {
       this.run.update({ title: update.title });
     } else if (v.is(acp.UsageUpdate, update)) {

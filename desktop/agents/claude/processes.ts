@@ -5,6 +5,7 @@ import { parse } from "jsonc-parser";
 import * as v from "valibot";
 import type { Home } from "../../../shared/socket.ts";
 import { Client } from "../../client/client.ts";
+import { isAlive } from "../agent.ts";
 import { read } from "../core/payload.ts";
 import { AttachedRun } from "../core/run.ts";
 import { readText } from "../file.ts";
@@ -28,14 +29,6 @@ const ProcessRecord = v.object({
 type ProcessRecord = v.InferOutput<typeof ProcessRecord>;
 
 const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM";
-  }
-}
 
 /** The Claude Code processes that started after the mod was installed, and have not loaded it. */
 export function processesWithoutMod(home: Home): ProcessRecord[] {

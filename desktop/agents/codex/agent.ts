@@ -5,7 +5,6 @@ import type { Home } from "../../../shared/socket.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
 import { type Agent, type Finding, installedVersion } from "../agent.ts";
-import { read } from "../core/payload.ts";
 import { Connection } from "./connection.ts";
 import { addHome, attachedHomes, findCodexHome, removeHome } from "./homes.ts";
 import { disableHook, hasRules, hookCommand, installHook, removeHook } from "./hook-install.ts";
@@ -33,7 +32,7 @@ async function addHook(home: Home, codexHome: string): Promise<string[]> {
 }
 
 async function checkHook(home: Home, codexHome: string, connection: Connection): Promise<Finding> {
-  const list = read(HookList, await connection.call("hooks/list", { cwds: [codexHome] }).catch(() => {}));
+  const list = await connection.read(HookList, "hooks/list", { cwds: [codexHome] }).catch(() => undefined);
   const hook = list?.data.flatMap(({ hooks }) => hooks).find(({ command }) => command === hookCommand(home));
   if (hook?.enabled && hook.trustStatus === "trusted") return { ok: true, text: "Its hook applies your rules." };
   const text = "Codex does not run Sayso's hook, so Deny and Ask rules hold only for calls that it asks about.";

@@ -3,9 +3,11 @@ import type { Socket } from "node:net";
 import * as v from "valibot";
 import { WebSocket } from "ws";
 import { version } from "../../../package.json";
+import { mustRead } from "../core/payload.ts";
 import { type Method, methods, type Params, Response } from "./methods.ts";
 
 const HANDSHAKE_MS = 10_000;
+export const SERVER_STOPPED = "Codex's background server has stopped.";
 
 /**
  * Codex stamps its first client's name on every model request, and its latest client's on their user agent. It leaves
@@ -75,7 +77,7 @@ export class Connection {
     });
     this.closed = new Promise((resolve) => {
       this.#socket.on("close", () => {
-        for (const call of this.#calls.values()) call.reject(new Error("Codex's background server has stopped."));
+        for (const call of this.#calls.values()) call.reject(new Error(SERVER_STOPPED));
         resolve();
       });
     });
@@ -102,6 +104,15 @@ export class Connection {
     });
   }
 
+  /** The same as `call`, but it throws `UnreadableError` unless the reply fits the schema. */
+  async read<Schema extends v.GenericSchema, M extends Method>(
+    schema: Schema,
+    method: M,
+    params: Params<M>,
+  ): Promise<v.InferOutput<Schema>> {
+    return mustRead(schema, method, await this.call(method, params));
+  }
+
   respond(id: RequestId, result: Response): void {
     // Parsing would drop the answer to a question whose id is "prototype" or "constructor".
     v.assert(Response, result);
@@ -113,7 +124,7 @@ export class Connection {
   }
 
   #send(frame: object): void {
-    if (!this.isOpen) throw new Error("Codex's background server has stopped.");
+    if (!this.isOpen) throw new Error(SERVER_STOPPED);
     this.#socket.send(JSON.stringify(frame));
   }
 }

@@ -47,7 +47,7 @@ async function objectionTo(call: Call): Promise<Objection | undefined> {
   for (const folder of new Set([process.cwd(), call.cwd ?? process.cwd()])) {
     const rules = nodeRuleCheck(home, () => folder, spellTool);
     await rules.refresh();
-    objections.push(rules.judge([call]));
+    objections.push(rules.judge(call));
   }
   return objections.find((each) => each?.verdict === "deny") ?? objections.find(Boolean);
 }

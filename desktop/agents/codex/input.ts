@@ -1,6 +1,5 @@
 import { readFile } from "node:fs/promises";
 import * as v from "valibot";
-import { mustRead } from "../core/payload.ts";
 import type { Connection } from "./connection.ts";
 import type { Params } from "./methods.ts";
 
@@ -14,8 +13,8 @@ const IN_LINK = /(?<=\[[$@])(?=[^\]\s]+\]\s*\()/;
  * cut after such a sign. The model gets the same characters.
  */
 async function partsOf(text: string, connection: Connection, cwd: string): Promise<string[]> {
-  const list = text.includes("$") ? await connection.call("skills/list", { cwds: [cwd] }) : { data: [] };
-  const names = mustRead(Skills, "skills/list", list).data.flatMap(({ skills }) => skills.map(({ name }) => name));
+  const { data } = text.includes("$") ? await connection.read(Skills, "skills/list", { cwds: [cwd] }) : { data: [] };
+  const names = data.flatMap(({ skills }) => skills.map(({ name }) => name));
   const beforeNames = names.map((name) => `(?<=\\$)(?=${name.replace(/[^\w]/g, ".")})`);
   return text.split(new RegExp([IN_LINK.source, ...beforeNames].join("|"), "i")).filter(Boolean);
 }

@@ -17,6 +17,15 @@ const modeSettings = v.strictObject({
   developer_instructions: v.null(),
 });
 
+/** Codex takes a switch to or from Plan mode only along with the model and its effort. */
+export function collaborationMode<const Mode>(
+  mode: Mode,
+  model: string,
+  effort: string | null = null,
+): { mode: Mode; settings: v.InferInput<typeof modeSettings> } {
+  return { mode, settings: { model, reasoning_effort: effort, developer_instructions: null } };
+}
+
 /**
  * All that Sayso ever asks of Codex. The same socket takes a new approval policy or sandbox, writes files and starts
  * programs for any client, so each message is checked against this list on its way out, and every object is strict.

@@ -1,7 +1,9 @@
 import { isLooser } from "../../../shared/mode.ts";
 import type { OrderResult } from "../../../shared/order.ts";
 import type { MessageOrder, OrderHandlers } from "../../client/orders.ts";
+import { NOTES, STOPPED_BY_DEVICE } from "../core/turn.ts";
 import type { Follower } from "./follower.ts";
+import { collaborationMode } from "./methods.ts";
 import { describeLimits, isPlanning, isSandboxed, limitsMode, nearestMode } from "./settings.ts";
 import { clientIdOf, type Thread } from "./thread.ts";
 
@@ -57,14 +59,13 @@ async function sendMessage(main: Follower, { id, text, photos }: MessageOrder): 
 async function switchToPlan(main: Follower, threads: Thread[]): Promise<OrderResult | undefined> {
   const { thread } = main;
   await main.refresh();
-  const { model, effort = null } = thread.settings;
-  const settings = { model, reasoning_effort: effort, developer_instructions: null };
+  const { model, effort } = thread.settings;
   await thread.connection.call("thread/settings/update", {
     threadId: thread.info.id,
-    collaborationMode: { mode: "plan", settings },
+    collaborationMode: collaborationMode("plan", model, effort),
   });
   const wasWorking = thread.isWorking;
-  if (threads.some(({ isWorking }) => isWorking)) await stop(threads, "Switched to plan mode.");
+  if (threads.some(({ isWorking }) => isWorking)) await stop(threads, NOTES.switchedToPlan);
   if (!(await thread.until(() => isPlanning(thread.settings), SETTINGS_MS))) {
     return { state: "unconfirmed", reason: "Codex did not say that it had switched." };
   }
@@ -85,7 +86,7 @@ export function orderHandlers(followers: () => Follower[]): OrderHandlers {
   }
   return {
     message: (order) => sendMessage(main(), order),
-    stop: () => stop(threads(), "Stopped from a device."),
+    stop: () => stop(threads(), STOPPED_BY_DEVICE.reason),
     plan: () => switchToPlan(main(), threads()),
     async compact() {
       const { thread } = main();

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { RunReport } from "../../../shared/run.ts";
-import { mustRead, percentOf, todoItem } from "../core/payload.ts";
+import { mustRead, percentOf, todoList, usageOf } from "../core/payload.ts";
 import type { Message } from "./connection.ts";
 import { Text } from "./messages.ts";
 
@@ -23,18 +23,19 @@ export function progressIn({ method, params }: Message): Partial<RunReport> | un
     case "thread/name/updated":
       return { title: mustRead(Named, method, params).threadName ?? undefined };
     case "turn/plan/updated":
-      return { todo: mustRead(Plan, method, params).plan.map(({ step, status }) => todoItem(step, status)) };
+      return {
+        todo: todoList(mustRead(Plan, method, params).plan.map(({ step, status }) => ({ content: step, status }))),
+      };
     case "thread/tokenUsage/updated": {
       const { last, modelContextWindow: size } = mustRead(Tokens, method, params).tokenUsage;
       return size ? { context: percentOf(last.totalTokens, size) } : undefined;
     }
     case "account/rateLimits/updated": {
-      const { primary, secondary } = mustRead(Limits, method, params).rateLimits;
-      const fullest = (secondary?.usedPercent ?? -1) > (primary?.usedPercent ?? -1) ? secondary : primary;
-      if (!fullest) return undefined;
-      return {
-        usage: `${Math.round(fullest.usedPercent)}% of the ${windowName(fullest.windowDurationMins)} limit used`,
-      };
+      const windows = Object.values(mustRead(Limits, method, params).rateLimits).filter((window) => window != null);
+      const usage = usageOf(
+        windows.map((each) => ({ name: windowName(each.windowDurationMins), percent: each.usedPercent })),
+      );
+      return usage ? { usage } : undefined;
     }
     default:
       return undefined;

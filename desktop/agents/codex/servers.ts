@@ -7,7 +7,7 @@ import type { Home } from "../../../shared/socket.ts";
 import { Client } from "../../client/client.ts";
 import { UnreadableError } from "../core/payload.ts";
 import { reportUnreadable } from "../core/run.ts";
-import { Connection } from "./connection.ts";
+import { Connection, SERVER_STOPPED } from "./connection.ts";
 import { attachedHomes } from "./homes.ts";
 import { TITLE } from "./settings.ts";
 import { Threads } from "./threads.ts";
@@ -55,7 +55,7 @@ async function follow(client: Client, codexHome: string, detached: AbortSignal, 
   } finally {
     for (const signal of [detached, shutdown]) signal.removeEventListener("abort", close);
     close();
-    threads.end(detached.aborted ? "Codex was detached from Sayso." : "Codex's background server has stopped.");
+    threads.end(detached.aborted ? "Codex was detached from Sayso." : SERVER_STOPPED);
   }
 }
 

@@ -2,6 +2,7 @@ import * as v from "valibot";
 import type { CallState, CallSummary } from "../../../shared/step.ts";
 import { type NewStep, summarize } from "../../client/steps.ts";
 import { mustRead } from "../core/payload.ts";
+import { NOTES } from "../core/turn.ts";
 import { changeFrom, unwrap } from "./approvals.ts";
 import { type AnyItem, FileChange, Text } from "./messages.ts";
 
@@ -100,7 +101,7 @@ export function stepOf(unread: AnyItem, isOver: boolean): NewStep | undefined {
     case "imageView":
       return { kind: "call", call: { type: "read", paths: [item.path] }, state };
     case "contextCompaction":
-      return isOver ? { kind: "note", text: "The context was compacted." } : undefined;
+      return isOver ? { kind: "note", text: NOTES.compacted } : undefined;
   }
 }
 

@@ -5,12 +5,11 @@ import type { NewTask, StartedTask } from "../../../shared/order.ts";
 import type { Home } from "../../../shared/socket.ts";
 import { quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
-import { mustRead } from "../core/payload.ts";
 import { Connection } from "./connection.ts";
 import { attachedHomes, findCodexHome } from "./homes.ts";
 import { inputOf } from "./input.ts";
 import { Text } from "./messages.ts";
-import { TASK_SOURCE } from "./methods.ts";
+import { collaborationMode, TASK_SOURCE } from "./methods.ts";
 import { connectToServer } from "./servers.ts";
 import { clientIdOf, runIdOf } from "./thread.ts";
 
@@ -22,9 +21,9 @@ const Started = v.object({ thread: v.object({ id: v.string() }), model: v.string
 
 /** Codex's terminal checks both of these before it starts. Its server does not. */
 async function checkReady(connection: Connection, { offeredFolder: folder, project }: NewTask): Promise<void> {
-  const { account, requiresOpenaiAuth } = mustRead(Account, "account/read", await connection.call("account/read", {}));
+  const { account, requiresOpenaiAuth } = await connection.read(Account, "account/read", {});
   if (requiresOpenaiAuth && !account) throw new SaysoError("Codex is not signed in. At the desk, run: codex login");
-  const { projects } = mustRead(Config, "config/read", await connection.call("config/read", {})).config;
+  const { projects } = (await connection.read(Config, "config/read", {})).config;
   const [trust] = [folder, project].flatMap((path) => projects?.[path]?.trust_level ?? []);
   if (trust !== "trusted") {
     throw new SaysoError(`Codex does not trust ${folder}. At the desk, start codex there once, and trust the folder.`);
@@ -33,20 +32,18 @@ async function checkReady(connection: Connection, { offeredFolder: folder, proje
 
 async function startThread(connection: Connection, { cwd, mode, text, photos, order }: NewTask): Promise<string> {
   const input = await inputOf(connection, cwd, { text, photos });
-  const reply = await connection.call("thread/start", {
+  const { thread, model, reasoningEffort } = await connection.read(Started, "thread/start", {
     cwd,
     sandbox: mode === "acceptEdits" ? "workspace-write" : "read-only",
     approvalPolicy: "on-request",
     approvalsReviewer: "user",
     threadSource: TASK_SOURCE,
   });
-  const { thread, model, reasoningEffort = null } = mustRead(Started, "thread/start", reply);
-  const settings = { model, reasoning_effort: reasoningEffort, developer_instructions: null };
   await connection.call("turn/start", {
     threadId: thread.id,
     clientUserMessageId: order && clientIdOf(order),
     input,
-    collaborationMode: mode === "plan" ? { mode, settings } : undefined,
+    collaborationMode: mode === "plan" ? collaborationMode(mode, model, reasoningEffort) : undefined,
   });
   return thread.id;
 }

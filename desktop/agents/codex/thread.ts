@@ -1,9 +1,9 @@
 import * as v from "valibot";
-import { mustRead } from "../core/payload.ts";
 import { digestOf } from "../file.ts";
 import type { Connection } from "./connection.ts";
 import { inputOf } from "./input.ts";
 import type { Context, Item, Resumed, Settings, ThreadInfo, Turn, UserMessage } from "./messages.ts";
+import { collaborationMode } from "./methods.ts";
 import { isPlanning } from "./settings.ts";
 
 /** Begins the id of each message that Sayso sends, which tells it from one typed at the desk. */
@@ -118,16 +118,14 @@ export class Thread {
   ): Promise<string> {
     const { model, effort, cwd } = this.#settings;
     const input = await inputOf(this.connection, cwd, message);
-    const reasoning_effort = this.#effort === undefined ? (effort ?? null) : this.#effort;
-    const reply = await this.connection.call("turn/start", {
+    const effortAfterPlan = this.#effort === undefined ? effort : this.#effort;
+    const { turn } = await this.connection.read(Started, "turn/start", {
       threadId: this.info.id,
       clientUserMessageId: clientId,
       input,
-      collaborationMode: leavePlanMode
-        ? { mode: "default", settings: { model, reasoning_effort, developer_instructions: null } }
-        : undefined,
+      collaborationMode: leavePlanMode ? collaborationMode("default", model, effortAfterPlan) : undefined,
     });
-    return mustRead(Started, "turn/start", reply).turn.id;
+    return turn.id;
   }
 
   /** Gives the model words to read next, and never starts a turn. Steering shows them in the terminal too. */
@@ -169,7 +167,6 @@ export class Thread {
   }
 
   async runningCommands(): Promise<v.InferOutput<typeof Terminals>["data"]> {
-    const method = "thread/backgroundTerminals/list";
-    return mustRead(Terminals, method, await this.connection.call(method, { threadId: this.info.id })).data;
+    return (await this.connection.read(Terminals, "thread/backgroundTerminals/list", { threadId: this.info.id })).data;
   }
 }

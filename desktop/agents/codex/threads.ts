@@ -38,8 +38,7 @@ export class Threads {
   }
 
   async joinLoaded(): Promise<void> {
-    const method = "thread/loaded/list";
-    const { data } = mustRead(v.object({ data: v.array(v.string()) }), method, await this.#connection.call(method, {}));
+    const { data } = await this.#connection.read(v.object({ data: v.array(v.string()) }), "thread/loaded/list", {});
     for (const threadId of data) this.reportingErrors(() => this.#joinOrList(threadId));
   }
 
@@ -112,8 +111,7 @@ export class Threads {
       await this.#join(threadId);
     } catch (error) {
       if (error instanceof UnreadableError) throw error;
-      const method = "thread/read";
-      const { thread: info } = mustRead(WithThread, method, await this.#connection.call(method, { threadId }));
+      const { thread: info } = await this.#connection.read(WithThread, "thread/read", { threadId });
       const isNew = !info.ephemeral && !info.parentThreadId && info.status.type !== "notLoaded";
       if (isNew && !this.#followers.has(threadId)) this.#follow({ info, settings: assumedSettings(info) }, 0);
       // Its first turn may have begun since the join failed, and even ended. The preview is that turn's prompt.
@@ -133,11 +131,9 @@ export class Threads {
     (this.#followers.get(threadId) ?? this.#follow(resumed, reportedUntil)).load(resumed);
   }
 
-  async #resume(threadId: string): Promise<Resumed> {
-    const method = "thread/resume";
-    const page = { limit: 3, itemsView: "full" } as const;
-    const reply = await this.#connection.call(method, { threadId, excludeTurns: true, initialTurnsPage: page });
-    return mustRead(Resumed, method, reply);
+  #resume(threadId: string): Promise<Resumed> {
+    const initialTurnsPage = { limit: 3, itemsView: "full" } as const;
+    return this.#connection.read(Resumed, "thread/resume", { threadId, excludeTurns: true, initialTurnsPage });
   }
 
   /** Codex calls a turn interrupted until its end is on the disk. For one that a crash cut short, that is for ever. */

@@ -4,6 +4,9 @@ import type { TodoItem } from "../../../shared/step.ts";
 
 // Reads agents' messages, and the parts of them that several agents have in common.
 
+const TODO_ITEMS = 100;
+const TODO_TEXT_LENGTH = 300;
+
 /** Names the fields of an agent's message that did not fit its schema. Their values may be secret, so none is given. */
 export function payloadProblem(message: string, issues: readonly v.BaseIssue<unknown>[]): string {
   const fields = new Set(issues.map((issue) => v.getDotPath(issue) ?? "its body"));
@@ -33,8 +36,18 @@ export function mustRead<Schema extends v.GenericSchema>(
   return output;
 }
 
-export function todoItem(text: string, status: string): TodoItem {
-  return { text, state: status === "completed" ? "done" : /^in_?progress$/i.test(status) ? "active" : "pending" };
+/** The whole list is sent with every message about the run, so it is cut short. */
+export function todoList(items: { content: string; status?: string }[]): TodoItem[] {
+  return items.slice(-TODO_ITEMS).map(({ content, status = "" }) => ({
+    text: content.slice(0, TODO_TEXT_LENGTH),
+    state: status === "completed" ? "done" : /^in_?progress$/i.test(status) ? "active" : "pending",
+  }));
+}
+
+/** Describes the usage limit that is nearest to being reached. */
+export function usageOf(limits: { name: string; percent: number }[]): string | undefined {
+  const [fullest] = limits.toSorted((a, b) => b.percent - a.percent);
+  return fullest && `${Math.round(fullest.percent)}% of the ${fullest.name} limit used`;
 }
 
 /** How full a model's context is. */

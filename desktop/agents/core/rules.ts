@@ -56,25 +56,17 @@ export class RuleCheck {
     }
   }
 
-  /**
-   * The strictest objection to any form of one call, such as before and after a hook rewrote it. `unreadable` says
-   * what the adapter could not read of the call. While a rule may be missing or cannot be applied, every call asks.
-   */
-  judge(forms: Call[], unreadable?: string): Objection | undefined {
+  /** `unreadable` says what the adapter could not read of the call. If a rule might be missed, the call asks. */
+  judge(call: Call, unreadable?: string): Objection | undefined {
     if (this.isEmpty) return undefined;
-    const objections = forms.flatMap((call) => this.#judge(call) ?? []);
-    const problem = this.#problem ?? (unreadable && `${unreadable}.`);
-    if (problem) objections.push(cannotApply(problem));
-    return objections.find(({ verdict }) => verdict === "deny") ?? objections[0];
-  }
-
-  #judge(call: Call): Objection | undefined {
     try {
       const match = checkRules(call, this.#rules, this.#location);
-      return match && { verdict: match.verdict, reason: `Sayso: ${match.reason}` };
+      if (match) return { verdict: match.verdict, reason: `Sayso: ${match.reason}` };
     } catch (error) {
       return cannotApply(`${messageOf(error)}.`);
     }
+    const problem = this.#problem ?? (unreadable && `${unreadable}.`);
+    return problem ? cannotApply(problem) : undefined;
   }
 
   #parse(text: string): void {

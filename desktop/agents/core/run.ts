@@ -8,7 +8,7 @@ import type { OrderHandlers, OrderReceiver } from "../../client/orders.ts";
 import { Reporter } from "../../client/reporter.ts";
 import type { Steps } from "../../client/steps.ts";
 import { type PromptKey, type PromptOptions, WaitingPrompt } from "./prompt.ts";
-import { Turn } from "./turn.ts";
+import { NOTES, Turn } from "./turn.ts";
 
 /** The longest that an agent's exit waits for the daemon, which notices by itself that a run has gone. */
 const EXIT_MS = 500;
@@ -149,6 +149,12 @@ export class AttachedRun<Data = undefined> {
   /** A call has run, so the next denial is the first in a row. It sends nothing. */
   callRan(): void {
     this.#deniedLastCall = false;
+  }
+
+  /** How full the context is will be unknown until the model next responds. */
+  compacted(): void {
+    this.steps.note(NOTES.compacted);
+    this.update({ context: undefined });
   }
 
   unreadable(problem: string): void {

@@ -13,12 +13,23 @@ export interface TurnEnding extends StepOptions {
   result: TurnResult;
   /** Why it failed or stopped. */
   reason?: string;
-  /** Pushes to no device. A stopped turn never does. */
+  /** Sends no notification. A stopped turn never sends one. */
   quiet?: boolean;
 }
 
+export const STOPPED_BY_DEVICE = { result: "stopped", reason: "Stopped from a device." } as const;
+export const STOPPED_AT_DESK = { result: "stopped", reason: "Stopped at the desk." } as const;
+
+/** The steps that tell the user of a compaction, and of a device's Switch to plan. */
+export const NOTES = { compacted: "The context was compacted.", switchedToPlan: "Switched to plan mode." };
+
+/** What the model is told, where the agent has no way of its own to say it. */
+export const PLAN_MODE_MESSAGE =
+  "The user has switched this session to plan mode. Make no more changes, and propose a plan.";
+export const planRejection = (feedback: string): string => `The plan was not approved. ${feedback}`;
+
 interface PromptedOptions extends StepOptions {
-  /** Turn it off if nobody has just typed the prompt at the desk. */
+  /** Whether someone has just typed the prompt at the desk. It is true by default. */
   atDesk?: boolean;
   /** `program` is for a prompt that no person wrote. */
   from?: "desk" | "program";
@@ -38,7 +49,7 @@ interface Owner {
 /** A run's turns, from the user's prompt to the agent's last word. */
 export class Turn {
   isWorking = false;
-  /** Set from a Stop until the next turn begins, so that what the Stop cuts short is not put down to the desk. */
+  /** Set from a Stop until the next turn begins, so that what it interrupts is not reported as stopped at the desk. */
   wasStopped = false;
   readonly #run: Owner;
 
@@ -63,7 +74,7 @@ export class Turn {
     this.#run.update({});
   }
 
-  /** The agent is at rest. With no ending, no step is added and no device is pushed to. */
+  /** With no ending, it adds no step and sends no notification. */
   end(ending?: TurnEnding): void {
     if (ending) this.#run.steps.add({ ...ending, kind: "turnEnd" });
     this.isWorking = false;

@@ -11,6 +11,7 @@ import type { NewTask, StartedTask } from "../../../shared/order.ts";
 import type { Home } from "../../../shared/socket.ts";
 import { messageOf, quoteWords } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
+import { isAlive } from "../agent.ts";
 import { modeOf } from "./permissions.ts";
 import { Server, type Transport } from "./plugin/server.ts";
 import { TASK_VARIABLE } from "./task-mode.ts";
@@ -24,14 +25,6 @@ async function freePort(): Promise<number> {
   const { port } = probe.address() as AddressInfo;
   await once(probe.close(), "close");
   return port;
-}
-
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
 }
 
 /** A private folder for one server's password, process id and log. Those of servers that have ended are deleted. */

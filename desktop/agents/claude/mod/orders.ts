@@ -103,10 +103,10 @@ export class Orders {
   }
 
   async #compact(): Promise<void> {
-    const { engine, turns } = this.#session;
+    const { engine, run } = this.#session;
     const { skip } = await engine.session.compact().catch(refuse);
     if (skip !== undefined) refuse(skip);
-    turns.compacted();
+    run.compacted();
   }
 
   #clear(): Promise<void> {

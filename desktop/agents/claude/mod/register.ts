@@ -147,7 +147,7 @@ function followTurns(on: On): void {
   });
   on("session.compact", { trigger: ["manual", "auto"] }, async (_, event, next) => {
     const result = await next(event);
-    if (result.skip === undefined && !event.agentId) session?.turns.compacted();
+    if (result.skip === undefined && !event.agentId) session?.run.compacted();
     return result;
   });
   on("turn.start", async (_, event, next) => {

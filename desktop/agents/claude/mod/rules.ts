@@ -136,7 +136,7 @@ export class Rules {
   #objectionTo({ tool, input }: OpenCall): Objection | undefined {
     if (this.#rules.isEmpty) return undefined;
     const reading = readTool(tool, input);
-    if ("problem" in reading) return this.#rules.judge([callIn(reading, tool)], reading.problem);
-    return isCall(reading.request) ? this.#rules.judge([reading.request]) : undefined;
+    if ("problem" in reading) return this.#rules.judge(callIn(reading, tool), reading.problem);
+    return isCall(reading.request) ? this.#rules.judge(reading.request) : undefined;
   }
 }

@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import { Mode } from "../../../../shared/mode.ts";
 import type { RunReport } from "../../../../shared/run.ts";
+import { usageOf } from "../../core/payload.ts";
 import { AttachedRun } from "../../core/run.ts";
 import { Activity } from "./activity.ts";
 import type { Measures, PromptEvent } from "./api.ts";
@@ -87,11 +88,12 @@ export class Session {
     void Promise.allSettled([host.reportFolder(run), host.sessionName().then((title) => run.update({ title }))]);
   }
 
-  /** Reports how full the context is, and the usage limit that is nearest to being reached. */
   measured({ context, rateLimits }: Measures): void {
-    const [limit] = [...rateLimits].sort((a, b) => b.percentUsed - a.percentUsed);
-    const usage = limit && `${Math.round(limit.percentUsed)}% of the ${limitNames[limit.kind] ?? "usage"} limit used`;
-    this.run.update({ context: context.percent, usage });
+    const limits = rateLimits.map(({ kind, percentUsed }) => ({
+      name: limitNames[kind] ?? "usage",
+      percent: percentUsed,
+    }));
+    this.run.update({ context: context.percent, usage: usageOf(limits) });
   }
 
   /** Reports a prompt, unless it tells of a background task's end or is Sayso's own. Those are reported elsewhere. */

@@ -1,5 +1,5 @@
 import type { AttachedRun } from "../../core/run.ts";
-import type { TurnEnding } from "../../core/turn.ts";
+import { STOPPED_AT_DESK, STOPPED_BY_DEVICE, type TurnEnding } from "../../core/turn.ts";
 import type { Activity } from "./activity.ts";
 import type { Row, ToolResult, TurnEnd, TurnStart } from "./api.ts";
 import type { Host } from "./host.ts";
@@ -7,8 +7,6 @@ import { commandResult, endOfJob } from "./results.ts";
 
 /** Claude Code says who interrupted a turn only just after it has aborted it. */
 const INTERRUPT_WAIT = { tries: 60, pauseMs: 20 };
-
-const STOPPED: TurnEnding = { result: "stopped", reason: "Stopped from a device." };
 
 export const NEEDS_DESK_INPUT =
   "After Escape at the desk, Claude Code takes no message until a prompt or command is entered there.";
@@ -61,11 +59,6 @@ export class Turns {
     if (door === "note" && text.startsWith("[Request interrupted by user")) this.#hasInterruptNote = true;
   }
 
-  compacted(): void {
-    this.#run.steps.note("The context was compacted.");
-    this.#run.update({ context: undefined });
-  }
-
   /** The user has ended the turn, with No or Escape. That is told either just before the turn's end or just after. */
   interrupted(reason: string): void {
     this.#interruption = reason;
@@ -113,7 +106,7 @@ export class Turns {
         note && this.#tellModel(note),
       ]),
     );
-    if (isAtRest && !turn.isWorking) turn.end(STOPPED);
+    if (isAtRest && !turn.isWorking) turn.end(STOPPED_BY_DEVICE);
   }
 
   /** Unlike Escape, a mod's stop moves a running command to the background, where it would go on. */
@@ -129,8 +122,8 @@ export class Turns {
       const said = this.#errorText ?? "API error";
       return { result: "failed", reason: said.includes("(429)") ? `Usage limit reached. ${said}` : said };
     }
-    if (this.#run.turn.wasStopped && (reason === "aborted" || !answer)) return STOPPED;
-    if (reason === "aborted" || this.#hasInterruptNote) return { result: "stopped", reason: "Stopped at the desk." };
+    if (this.#run.turn.wasStopped && (reason === "aborted" || !answer)) return STOPPED_BY_DEVICE;
+    if (reason === "aborted" || this.#hasInterruptNote) return STOPPED_AT_DESK;
     // A child's report will start another turn, and a script's user is not waiting for a push.
     return { result: "finished", quiet: this.#activity.childIds.length > 0 || !this.#host.isInteractive };
   }

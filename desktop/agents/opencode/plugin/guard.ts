@@ -59,9 +59,7 @@ export class Guard {
     if (this.#rules.isEmpty && !keepsDefaultMode) return;
     const call = translateCall(running, context) ?? { kind: "tool", tool: running.tool };
     const isUnreadable = running.tool === "bash" && call.kind !== "command";
-    const objection = this.#rules.isEmpty
-      ? undefined
-      : this.#rules.judge([call], isUnreadable ? "It could not read the command" : undefined);
+    const objection = this.#rules.judge(call, isUnreadable ? "It could not read the command" : undefined);
     if (!objection && !(keepsDefaultMode && (await this.#isLooserThanDefault(running, call)))) return;
     const reason = objection?.reason ?? AFTER_PLAN;
     if (objection?.verdict === "deny") return this.#deny(running, call, reason);

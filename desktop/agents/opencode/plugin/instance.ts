@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import type { Caller } from "../../../client/caller.ts";
-import { payloadProblem, read, todoItem } from "../../core/payload.ts";
+import { payloadProblem, read, todoList } from "../../core/payload.ts";
 import { reportUnreadable } from "../../core/run.ts";
 import type { HookedCall } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
@@ -124,14 +124,10 @@ export class Instance {
           properties.error?.name === "MessageAbortedError" ? "stopped" : "failed",
         );
         return this.sessions.get(properties.sessionID)?.handleError(properties.error);
-      case "session.compacted": {
-        const run = this.sessions.get(properties.sessionID)?.run;
-        run?.steps.note("The context was compacted.");
-        return run?.update({ context: undefined });
-      }
+      case "session.compacted":
+        return this.sessions.get(properties.sessionID)?.run.compacted();
       case "todo.updated": {
-        const items = properties.todos.filter(({ status }) => status !== "cancelled");
-        const todo = items.map(({ content, status }) => todoItem(content, status));
+        const todo = todoList(properties.todos.filter(({ status }) => status !== "cancelled"));
         return this.sessions.get(properties.sessionID)?.run.update({ todo });
       }
       case "message.updated": {

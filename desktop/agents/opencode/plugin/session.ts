@@ -11,7 +11,15 @@ import type { OrderHandlers } from "../../../client/orders.ts";
 import { percentOf } from "../../core/payload.ts";
 import { stopsTurn } from "../../core/prompt.ts";
 import { AttachedRun } from "../../core/run.ts";
-import { RETRYING_MS, type TurnEnding } from "../../core/turn.ts";
+import {
+  NOTES,
+  PLAN_MODE_MESSAGE,
+  planRejection,
+  RETRYING_MS,
+  STOPPED_AT_DESK,
+  STOPPED_BY_DEVICE,
+  type TurnEnding,
+} from "../../core/turn.ts";
 import { loosenedBy, modeOf, type PermissionRule } from "../permissions.ts";
 import { Activity } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
@@ -22,7 +30,6 @@ import { Sender } from "./sender.ts";
 import type { NewMessage, Server } from "./server.ts";
 
 const STOP_TIMEOUT_MS = 5000;
-const PLAN_NOTE = "The user has switched this session to plan mode. Make no more changes, and propose a plan.";
 
 const coverage =
   "opencode's own prompts and questions reach Sayso, its subagents' too. Whatever its permission settings allow never " +
@@ -261,10 +268,10 @@ export class Session {
     if (loosened) throw new Error(`opencode's plan agent is less strict about “${loosened}” than its ${agent} agent.`);
     this.planOrder = { at: Date.now(), rules };
     const problem = await this.sender
-      .send({ text: PLAN_NOTE, sayso: { isNote: true } }, "plan")
+      .send({ text: PLAN_MODE_MESSAGE, sayso: { isNote: true } }, "plan")
       .catch((error: Error): OrderResult => ({ state: "refused", reason: error.message }));
     if (problem?.state === "refused") this.planOrder = undefined;
-    if (!problem) this.run.steps.note("Switched to plan mode.");
+    if (!problem) this.run.steps.note(NOTES.switchedToPlan);
     return problem;
   }
 
@@ -284,8 +291,8 @@ export class Session {
 
   #ending(): TurnEnding {
     const failure = this.#failure;
-    if (this.run.turn.wasStopped) return { result: "stopped", reason: "Stopped from a device." };
-    if (failure?.name === "MessageAbortedError") return { result: "stopped", reason: "Stopped at the desk." };
+    if (this.run.turn.wasStopped) return STOPPED_BY_DEVICE;
+    if (failure?.name === "MessageAbortedError") return STOPPED_AT_DESK;
     if (failure) return { result: "failed", reason: failure.data?.message ?? failure.name };
     if (this.#wasRefused) return { result: "stopped", reason: "A request was refused, which ends opencode's turn." };
     return { result: "finished", quiet: !this.#hadMessage || this.activity.backgroundCount > 0 };
@@ -313,7 +320,7 @@ export class Session {
     if (feedback === undefined) return;
     // opencode's refusal carries no words and ends the turn, so the feedback begins the next.
     this.sender
-      .send({ text: `The plan was not approved. ${feedback}`, sayso: { from: "program" } })
+      .send({ text: planRejection(feedback), sayso: { from: "program" } })
       .catch((error: Error) => this.run.unreadable(error.message));
   }
 }
