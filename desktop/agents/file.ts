@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { applyEdits, type JSONPath, type ModificationOptions, modify } from "jsonc-parser";
 import { limits } from "../../shared/limits.ts";
 
-/** The text of a file that an agent names. A pipe or a device would hold the reader up forever, so it has none. */
+/** The text of a file that an agent names. Reading a pipe or a device could block forever, so those give nothing. */
 export function readText(path: string): string | undefined {
   try {
     const entry = statSync(path);
@@ -17,10 +17,10 @@ export function readText(path: string): string | undefined {
 /** Replaces a file in one step, so that an agent which reads it meanwhile never sees half of it. A link stays a link. */
 export function replaceFile(path: string, text: string): void {
   const real = existsSync(path) ? realpathSync(path) : path;
-  const draft = `${real}.${process.pid}.new`;
+  const temporary = `${real}.${process.pid}.new`;
   mkdirSync(dirname(real), { recursive: true });
-  writeFileSync(draft, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o600 });
-  renameSync(draft, real);
+  writeFileSync(temporary, text, { mode: statSync(real, { throwIfNoEntry: false })?.mode ?? 0o600 });
+  renameSync(temporary, real);
 }
 
 /** Sets one value in a settings file's text, or removes it, and keeps the comments and the indentation. */
@@ -30,7 +30,7 @@ export function editJson(text: string, path: JSONPath, value: unknown, options?:
   return applyEdits(text, modify(text, path, value, { ...options, formattingOptions }));
 }
 
-/** A file name or an id of so many hexadecimal digits, which comes out the same for the same facts. */
-export function digestOf(facts: unknown, length: number): string {
-  return createHash("sha256").update(JSON.stringify(facts)).digest("hex").slice(0, length);
+/** A deterministic id or file name, of `length` hexadecimal digits. */
+export function digestOf(value: unknown, length: number): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, length);
 }

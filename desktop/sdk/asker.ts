@@ -91,7 +91,7 @@ export class Asker {
     return new CallStep(steps, step, (wait) => this.gate({ ...call, step }, wait));
   }
 
-  /** Says that the agent has seen these files by a way that did not pass the gate, so that it may write over them. */
+  /** Says that the agent has read these files without asking the gate, so that it may write over them. */
   async noteRead(...paths: string[]): Promise<void> {
     const { report, folder } = this.#connection;
     await this.#connection.call("run/read", { run: report, paths: paths.map((path) => resolve(folder, path)) });

@@ -8,7 +8,7 @@ import type { Client } from "../client/client.ts";
 import { SaysoError } from "../client/error.ts";
 import { Reporter } from "../client/reporter.ts";
 
-/** How long a new request waits for a daemon that is restarting. One whose card is already out has no limit. */
+/** How long a new request waits for a daemon that is restarting. One whose card is already open has no limit. */
 const RESTART_MS = 10_000;
 
 /** One run's connection to the daemon. The run and all its children share it. */
@@ -68,8 +68,8 @@ export class Connection {
       this.closed.throwIfAborted();
       this.turn.signal.throwIfAborted();
       const hasMoved = isCall(request) && this.folder !== this.report.cwd;
-      const placed = hasMoved ? { ...request, cwd: resolve(request.cwd ?? ".") } : request;
-      const decision = await this.#ask(placed, lineage, signal);
+      const withFolder = hasMoved ? { ...request, cwd: resolve(request.cwd ?? ".") } : request;
+      const decision = await this.#ask(withFolder, lineage, signal);
       signal?.throwIfAborted();
       if (decision.kind === "deny" && request.step) this.reporter.steps.ended(request.step, { state: "denied" });
       if (decision.kind === "deny" && decision.stop) this.stop();

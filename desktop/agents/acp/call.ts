@@ -10,13 +10,13 @@ const Command = v.looseObject({ command: v.string(), cwd: Text, workdir: Text, d
 const Fetch = v.looseObject({ url: v.string() });
 const Plan = v.object({ plan: v.string() });
 
-/** Whatever the desk chose for other agents, the plain Allow is the only option that Sayso picks. */
+/** Sayso picks only the plain Allow, so an approved plan always leads to default mode. */
 export const toDefaultMode = "After you approve, the agent goes on in its default mode.";
 
 const pathsIn = (call: ToolCall): string[] => call.locations?.map(({ path }) => path) ?? [];
 
 /** All that the editor is told of a call. */
-export function describedCall(call: ToolCall): Record<string, unknown> {
+export function describeCall(call: ToolCall): Record<string, unknown> {
   const diffs = call.content?.filter(({ type }) => type === "diff");
   const parts = {
     call: call.title,
@@ -38,7 +38,7 @@ export function deskOnly(call: ToolCall, why: string): Request {
 function unseenEdit(call: ToolCall): Request | undefined {
   const changes = unseenChanges([...patchedPaths(call.rawInput), ...pathsIn(call)]);
   if (changes.length === 0) return undefined;
-  return { kind: "edit", tool: "Edit", changes, input: describedCall(call), policy: "alwaysAsk" };
+  return { kind: "edit", tool: "Edit", changes, input: describeCall(call), policy: "alwaysAsk" };
 }
 
 function edit(call: ToolCall, folder: string): Request | undefined {
@@ -86,7 +86,7 @@ function knownRequest(call: ToolCall, folder: string): Request | undefined {
       return unseenEdit(call);
     case "read": {
       const paths = pathsIn(call);
-      return paths.length > 0 ? { kind: "read", tool: "Read", paths, input: describedCall(call) } : undefined;
+      return paths.length > 0 ? { kind: "read", tool: "Read", paths, input: describeCall(call) } : undefined;
     }
     case "fetch": {
       if (!v.is(Fetch, call.rawInput)) return undefined;
@@ -98,18 +98,18 @@ function knownRequest(call: ToolCall, folder: string): Request | undefined {
   }
 }
 
-/** Reads a call by the protocol alone. `leavesPlan` says that the one plain Allow is known to lead to default mode. */
-export function callRequest(call: ToolCall, cwd: string, planning: boolean, leavesPlan: boolean): Request {
+/** Translates a call without any agent's dialect. */
+export function callRequest(call: ToolCall, cwd: string, planning: boolean, allowLeadsToDefault: boolean): Request {
   if (call.kind === "switch_mode") {
     const plan = read(Plan, call.rawInput)?.plan ?? detailsOf(call);
-    if (plan && planning && leavesPlan) return { kind: "plan", plan, fixed: true, leadsTo: toDefaultMode };
+    if (plan && planning && allowLeadsToDefault) return { kind: "plan", plan, fixed: true, leadsTo: toDefaultMode };
     return deskOnly(call, "It changes the agent's mode.");
   }
   const known = knownRequest(call, cwd);
   if (known) return known;
   const server = serverIn(call.name ?? "");
-  if (call.name && server) return { kind: "tool", tool: call.name, server, input: describedCall(call) };
+  if (call.name && server) return { kind: "tool", tool: call.name, server, input: describeCall(call) };
   if (planning) return deskOnly(call, "Sayso cannot tell whether it would end plan mode.");
   // It might be a shell or an editor under any name, so no grant may cover it.
-  return { kind: "tool", tool: call.name ?? call.kind ?? "other", input: describedCall(call), policy: "alwaysAsk" };
+  return { kind: "tool", tool: call.name ?? call.kind ?? "other", input: describeCall(call), policy: "alwaysAsk" };
 }

@@ -13,19 +13,19 @@ import { opencodeDialect } from "./opencode.ts";
 import { type EditorPrompt, elicitationPrompt, unknownPrompt } from "./prompt.ts";
 import { Session } from "./session.ts";
 
-/** Requests that an editor serves with no person. A terminal's can be open for as long as its command runs. */
-const needsNoPerson = /^(fs|terminal|mcp)\//;
+/** Requests that an editor answers without asking anyone. A terminal's stays open while its command runs. */
+const servedByEditor = /^(fs|terminal|mcp)\//;
 const opensSession = /^session\/(new|load|resume|fork)$/;
 /** A shorter session id may be a counter, which must not inherit the grants of an earlier process's session. */
 const UNIQUE_ID_LENGTH = 16;
 /** How long a card waits for the rest of its call, or for the editor to answer an unknown request by itself. */
 const DELAY_MS = 1000;
 
-/** Follows what editor and agent say to each other. `fromAgent` and `fromEditor` say whether a message goes on. */
+/** Follows what editor and agent say to each other. `fromAgent` and `fromEditor` say whether to forward a message. */
 export class Conversation {
   readonly #client: Caller;
   readonly #peers: Peers;
-  readonly #words: string[];
+  readonly #args: string[];
   #agent: { name: string; title: string };
   #takesImages = false;
   readonly #sessions = new Map<string, Session>();
@@ -41,12 +41,12 @@ export class Conversation {
 
   constructor(
     client: Caller,
-    program: { name: string; words: string[] },
+    program: { name: string; args: string[] },
     { toAgent, toEditor }: Pick<Peers, "toAgent" | "toEditor">,
   ) {
     this.#client = client;
     this.#agent = { name: program.name, title: program.name };
-    this.#words = program.words;
+    this.#args = program.args;
     const answer = (id: Id, result: object): void => {
       this.#answeredBySayso.add(id);
       toAgent({ id, result });
@@ -83,13 +83,13 @@ export class Conversation {
     if (!message) return true;
     const { id, method, params } = message;
     if (method === undefined) return id === undefined || this.#agentReplied(id, message);
-    if (id !== undefined) return needsNoPerson.test(method) || this.#asked(id, method, params);
+    if (id !== undefined) return servedByEditor.test(method) || this.#asked(id, method, params);
     if (method === "session/update") this.#updated(params);
     if (method === "elicitation/complete" && v.is(acp.Completion, params)) {
       for (const session of this.#sessions.values()) session.completeLink(params.elicitationId);
     }
     if (method === "$/cancel_request" && v.is(acp.CancelParams, params)) {
-      this.#undelay(params.requestId);
+      this.#cancelDelay(params.requestId);
       for (const session of this.#sessions.values())
         session.run.waiting.get(params.requestId)?.withdrawNow("The agent stopped waiting.");
     }
@@ -97,7 +97,7 @@ export class Conversation {
   }
 
   async end(): Promise<void> {
-    for (const id of this.#delayed.keys()) this.#undelay(id);
+    for (const id of this.#delayed.keys()) this.#cancelDelay(id);
     await Promise.all([...this.#sessions.values()].map((session) => session.run.end("The session ended.")));
   }
 
@@ -113,10 +113,9 @@ export class Conversation {
     }
     void earlier?.run.end("The session was opened again in another folder.");
     const { name, title } = this.#agent;
-    const lasting = sessionId.length < UNIQUE_ID_LENGTH ? randomUUID() : sessionId;
-    const run = { session: `acp:${digestOf([name, cwd, lasting], 24)}`, agent: title, cwd };
-    const dialect =
-      name === "gemini-cli" ? geminiDialect(this.#words, cwd) : name === "OpenCode" ? opencodeDialect : {};
+    const uniqueId = sessionId.length < UNIQUE_ID_LENGTH ? randomUUID() : sessionId;
+    const run = { session: `acp:${digestOf([name, cwd, uniqueId], 24)}`, agent: title, cwd };
+    const dialect = name === "gemini-cli" ? geminiDialect(this.#args, cwd) : name === "OpenCode" ? opencodeDialect : {};
     const session = new Session(this.#client, this.#peers, {
       sessionId,
       run,
@@ -130,21 +129,21 @@ export class Conversation {
 
   #delay(id: Id, raiseCard: () => void, isReady = (): boolean => false): void {
     const raise = (): void => {
-      this.#undelay(id);
+      this.#cancelDelay(id);
       raiseCard();
     };
-    this.#undelay(id);
+    this.#cancelDelay(id);
     this.#delayed.set(id, { timer: setTimeout(raise, DELAY_MS), raise, isReady });
   }
 
-  #undelay(id: Id): void {
+  #cancelDelay(id: Id): void {
     clearTimeout(this.#delayed.get(id)?.timer);
     this.#delayed.delete(id);
   }
 
   #editorReplied(id: Id, reply: Message): boolean {
     if (this.#answeredBySayso.delete(id)) return false;
-    this.#undelay(id);
+    this.#cancelDelay(id);
     for (const session of this.#sessions.values()) session.answeredInEditor(id, reply);
     return true;
   }
@@ -200,12 +199,12 @@ export class Conversation {
     const session = child?.session ?? this.#sessionOf(params);
     const raise = (prompt: EditorPrompt, isShown = false): boolean => {
       // An agent may go on asking for the calls that it had lined up before it was stopped.
-      const refusal = session?.turns.isStopping ? prompt.cancelled : undefined;
+      const replyOnStop = session?.turns.isStopping ? prompt.replyOnStop : undefined;
       // A request outside any session, such as to sign in, is shown under a run for the connection itself.
-      if (!refusal) (session ?? this.#open("", process.cwd())).raise(id, prompt, child?.name);
-      else if (isShown) this.#peers.answer(id, refusal);
-      else this.#peers.toAgent({ id, result: refusal });
-      return !refusal;
+      if (!replyOnStop) (session ?? this.#open("", process.cwd())).raise(id, prompt, child?.name);
+      else if (isShown) this.#peers.answer(id, replyOnStop);
+      else this.#peers.toAgent({ id, result: replyOnStop });
+      return !replyOnStop;
     };
     const unreadable = (problem: string): boolean => {
       reportUnreadable(this.#client, this.#agent.title, problem);

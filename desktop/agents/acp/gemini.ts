@@ -7,7 +7,7 @@ import type { Request } from "../../../shared/request.ts";
 import { mcpTool } from "../../../shared/tool.ts";
 import { read } from "../core/payload.ts";
 import { readText } from "../file.ts";
-import { describedCall, deskOnly, toDefaultMode } from "./call.ts";
+import { describeCall, deskOnly, toDefaultMode } from "./call.ts";
 import { detailsOf, type Permission, type ToolCall } from "./messages.ts";
 import type { Dialect } from "./prompt.ts";
 
@@ -38,7 +38,7 @@ function withAncestors(folder: string): string[] {
 }
 
 /** Whether a flag, a variable or a settings file turns the sandbox on. One that turns it off again is not counted. */
-function mayUseSandbox(words: string[], cwd: string): boolean {
+function mayUseSandbox(args: string[], cwd: string): boolean {
   const { env } = process;
   const userFolder = settingsFolder(agents.gemini, env, homedir());
   const systemFolder = systemFolders[process.platform] ?? "/etc/gemini-cli";
@@ -52,9 +52,9 @@ function mayUseSandbox(words: string[], cwd: string): boolean {
   };
   const variables = [...projects.flatMap(withAncestors), dirname(userFolder)]
     .flatMap((folder) => [readText(join(folder, ".env")), readText(join(folder, ".gemini", ".env"))])
-    .concat(`GEMINI_SANDBOX=${env.GEMINI_SANDBOX ?? ""}`, ...words);
+    .concat(`GEMINI_SANDBOX=${env.GEMINI_SANDBOX ?? ""}`, ...args);
   return (
-    words.some((word) => /^(--sandbox|-[a-z]*s[a-z]*)(=(?!false).*)?$/.test(word)) ||
+    args.some((arg) => /^(--sandbox|-[a-z]*s[a-z]*)(=(?!false).*)?$/.test(arg)) ||
     variables.some((text = "") => /^\s*(export +)?GEMINI_SANDBOX *= *["']?(?!0|false)\w/im.test(text)) ||
     [system, defaults, ...own.map((folder) => join(folder, "settings.json"))].some(inSettings)
   );
@@ -113,7 +113,7 @@ function requestFor(permission: Permission, cwd: string, commandIsForced?: strin
       return deskOnly(toolCall, shortened);
     }
     const tool = mcpTool(mcp.server_name, mcp.tool_name);
-    return { kind: "tool", tool, server: mcp.server_name, input: describedCall(toolCall) };
+    return { kind: "tool", tool, server: mcp.server_name, input: describeCall(toolCall) };
   }
   switch (toolCall.toolCallId.split("__")[0]) {
     case "run_shell_command":
@@ -130,9 +130,9 @@ function requestFor(permission: Permission, cwd: string, commandIsForced?: strin
   }
 }
 
-/** For one session. `words` are the arguments that Gemini CLI was started with. */
-export function geminiDialect(words: string[], sessionFolder: string): Dialect {
-  const isSandboxed = mayUseSandbox(words, sessionFolder);
+/** For one session. `args` are the arguments that Gemini CLI was started with. */
+export function geminiDialect(args: string[], sessionFolder: string): Dialect {
+  const isSandboxed = mayUseSandbox(args, sessionFolder);
   let editedBuildFile: string | undefined;
 
   function whyForced(command: string): string | undefined {

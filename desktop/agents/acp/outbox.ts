@@ -12,7 +12,7 @@ interface Message {
   blocks: object[];
 }
 
-/** The words from devices that wait for the agent. ACP carries words only in a prompt, and only one prompt at a time. */
+/** Queues messages and feedback from devices. ACP takes text only in a prompt, and only one prompt at a time. */
 export class Outbox {
   readonly #run: Pick<AttachedRun, "turn" | "orders">;
   /** The reasons for denials, and feedback on plans. */

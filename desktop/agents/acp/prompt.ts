@@ -15,11 +15,11 @@ import { type Modes, namesWiderMode, nearestMode } from "./modes.ts";
 /** One of the agent's requests to the editor, with the replies that Sayso may give in the editor's place. */
 export interface EditorPrompt {
   request: Request;
-  /** The result for a decision, where the agent offered one. */
-  resultFor(decision: Decision): object | undefined;
-  /** The result that says that the turn was stopped. A request that Sayso cannot read has none. */
-  cancelled?: object;
-  /** What the editor's own result came to. */
+  /** The reply for a decision, if the agent offered one. */
+  replyFor(decision: Decision): object | undefined;
+  /** The reply that closes the prompt when the turn is stopped. A request that Sayso cannot read has none. */
+  replyOnStop?: object;
+  /** What the answer was, when it was given in the editor. */
   actionIn(result: unknown): Outcome["action"] | undefined;
   toolCallId?: string;
   elicitationId?: string;
@@ -27,9 +27,9 @@ export interface EditorPrompt {
 
 export interface CallContext {
   cwd: string;
-  /** The call as the agent's updates last had it. */
+  /** The call as described by the agent's `session/update` messages so far. */
   announced: ToolCall | undefined;
-  /** Reads a call by the protocol alone. */
+  /** Translates a call without any agent's dialect. */
   readCall(call: ToolCall): Request;
 }
 
@@ -67,7 +67,7 @@ export function permissionPrompt(
     callRequest(call, cwd, nearestMode(modes.current) === "plan", allow?.optionId === "default");
   const request =
     !allow || otherAllows.length > 0
-      ? deskOnly(toolCall, "The agent offers no single way to allow it once and leave its mode alone.")
+      ? deskOnly(toolCall, "The agent has no clear option that allows it once without changing the mode.")
       : (dialect.request?.(permission, { cwd, announced, readCall }) ?? readCall(toolCall));
   if (isCall(request) && nearestMode(modes.current) === "bypassPermissions")
     request.forced ??= "The agent asks although its mode skips prompts.";
@@ -75,8 +75,8 @@ export function permissionPrompt(
   return {
     request,
     toolCallId: toolCall.toolCallId,
-    cancelled: { outcome: { outcome: "cancelled" } },
-    resultFor({ kind }) {
+    replyOnStop: { outcome: { outcome: "cancelled" } },
+    replyFor({ kind }) {
       if (kind === "allow") return isCall(request) ? selected(allow) : undefined;
       if (kind === "approve") return isPlan ? selected(allow) : undefined;
       return selected(reject);
@@ -101,8 +101,8 @@ export function elicitationPrompt(elicitation: Elicitation, server: string): Edi
       ? { kind: "form", server, message, schema: elicitation.requestedSchema }
       : { kind: "link", server, message, url: elicitation.url },
     elicitationId: isForm ? undefined : elicitation.elicitationId,
-    cancelled: { action: "cancel" },
-    resultFor: (decision) =>
+    replyOnStop: { action: "cancel" },
+    replyFor: (decision) =>
       decision.kind === "accept"
         ? { action: "accept", ...(isForm && { content: decision.values }) }
         : { action: "decline" },
@@ -117,7 +117,7 @@ export function unknownPrompt(method: string): EditorPrompt {
   const message = `The agent is waiting on a request that Sayso cannot read: ${method}. Answer it in the editor.`;
   return {
     request: { kind: "notice", title: "Waiting in the editor", message },
-    resultFor: () => undefined,
+    replyFor: () => undefined,
     actionIn: () => undefined,
   };
 }

@@ -16,8 +16,8 @@ const NEWLINE = 0x0a;
 const LAST_OUTPUT_MS = 1000;
 
 /**
- * One direction of a stream of JSON lines. Each line goes on byte for byte unless `passes` holds it back, and so does
- * whatever is not JSON.
+ * One direction of a stream of JSON lines. Each line is forwarded byte for byte, unless `passes` rejects it. Whatever
+ * is not JSON is always forwarded.
  */
 class LineFilter extends Transform {
   readonly #passes: (message: unknown) => boolean;
@@ -66,8 +66,8 @@ class LineFilter extends Transform {
 }
 
 /** Runs the agent between this process's standard input and output, and resolves to its exit status. */
-export async function proxy(client: Caller, program: string, words: string[]): Promise<number> {
-  const agent = spawn(program, words, {
+export async function proxy(client: Caller, program: string, args: string[]): Promise<number> {
+  const agent = spawn(program, args, {
     stdio: ["pipe", "pipe", "inherit"],
     // An agent that also has Sayso's plugin would otherwise raise each card twice.
     env: { ...process.env, SAYSO_ACP: "1" },
@@ -76,7 +76,7 @@ export async function proxy(client: Caller, program: string, words: string[]): P
   const toEditor: LineFilter = new LineFilter((message) => conversation.fromAgent(message));
   const conversation = new Conversation(
     client,
-    { name: oneLine(basename(program), 40), words },
+    { name: oneLine(basename(program), 40), args },
     {
       toAgent: (message) => toAgent.insert(message),
       toEditor: (message) => toEditor.insert(message),

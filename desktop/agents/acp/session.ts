@@ -23,9 +23,9 @@ const coverage =
   "rules do not see them. An editor that ignores cancellations keeps its prompt up after a device has answered.";
 
 /** Updates that only an agent at work on a prompt sends. */
-const SIGNS_OF_WORK = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "plan"];
+const WORKING_UPDATES = ["agent_message_chunk", "agent_thought_chunk", "tool_call", "plan"];
 
-export interface SessionOptions {
+interface SessionOptions {
   sessionId: string;
   run: { session: string; agent: string; cwd: string };
   dialect: Dialect;
@@ -54,7 +54,7 @@ export class Session {
   readonly #peers: Peers;
   readonly #options: SessionOptions;
   #modes: Modes;
-  /** The mode that a device switched to plan mode, until the session leaves plan mode. */
+  /** The mode before a device's Switch to plan. It is kept until the session leaves plan mode. */
   #modeBeforePlanOrder: string | undefined;
 
   constructor(client: Caller, peers: Peers, options: SessionOptions) {
@@ -91,7 +91,7 @@ export class Session {
       if (isAnswered(waiting) && (waiting.data.toolCallId ?? toolCallId) === toolCallId)
         waiting.settle({ type: "resumed" });
     }
-    if (SIGNS_OF_WORK.includes(update.sessionUpdate)) this.turns.outbox.confirm();
+    if (WORKING_UPDATES.includes(update.sessionUpdate)) this.turns.outbox.confirm();
     if (progress) this.#updateCall(read(acp.ToolCall, update) ?? progress, child);
     else if (update.sessionUpdate === "agent_message_chunk") this.#addText(update.content, child);
     else if (!child) this.#updateSession(update);
@@ -112,13 +112,13 @@ export class Session {
     const context = { dialect: this.#options.dialect, modes: this.#modes, cwd: child?.cwd ?? this.cwd, announced };
     const earlier = this.#modeBeforePlanOrder;
     const mayApprove = earlier === undefined || allowsDefault(earlier);
-    const why = `Approving leads to default mode, which may be looser than the ${earlier} mode that the desk left.`;
+    const why = `Approving leads to default mode, which may be looser than the ${earlier} mode that was set at the desk.`;
     const prompt = permissionPrompt({ ...permission, toolCall }, context);
     return prompt.request.kind === "plan" && !mayApprove ? { ...prompt, request: deskOnly(toolCall, why) } : prompt;
   }
 
   raise(id: Id, prompt: EditorPrompt, child?: string): void {
-    const stoppable = this.turns.current !== undefined && prompt.cancelled !== undefined;
+    const stoppable = this.turns.current !== undefined && prompt.replyOnStop !== undefined;
     const step = this.activity.stepOf(prompt.toolCallId);
     const apply = (decision: Decision): void => this.#apply(id, prompt, decision);
     this.activity.reportWords();
@@ -134,7 +134,7 @@ export class Session {
     else void waiting?.answeredAtDesk(action);
   }
 
-  /** The server has its credential, so nobody need say Done. */
+  /** The server has its credential, so the card closes without waiting for Done. */
   completeLink(elicitationId: string): void {
     for (const [id, waiting] of this.run.waiting) {
       if (waiting.data.elicitationId !== elicitationId || isAnswered(waiting)) continue;
@@ -211,9 +211,9 @@ export class Session {
   }
 
   #apply(id: Id, prompt: EditorPrompt, decision: Decision): void {
-    if (!prompt.cancelled || decision.kind === "dismiss") return;
+    if (!prompt.replyOnStop || decision.kind === "dismiss") return;
     const { turns } = this;
-    const result = prompt.resultFor(decision);
+    const result = prompt.replyFor(decision);
     const feedback = feedbackIn(decision);
     if (decision.kind === "deny" || decision.kind === "reject") this.activity.callRefused(prompt.toolCallId, "denied");
     if (feedback && turns.current) {
@@ -223,6 +223,6 @@ export class Session {
     // A cancellation goes before the reply, or the agent would call its model in between.
     if (!result || stopsTurn(decision)) turns.cancel("device");
     else if (decision.kind !== "allow" && decision.kind !== "approve") turns.interruptForOutbox();
-    this.#peers.answer(id, (turns.isStopping ? undefined : result) ?? prompt.cancelled);
+    this.#peers.answer(id, (turns.isStopping ? undefined : result) ?? prompt.replyOnStop);
   }
 }

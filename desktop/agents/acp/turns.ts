@@ -20,14 +20,14 @@ const failures = new Map([
 interface PromptRequest {
   /** The editor's id for it. A turn that a device began has none. */
   editorId: Id | undefined;
-  /** Who had the agent sent `session/cancel`. `outbox` is Sayso, in order to pass words on. */
+  /** Who cancelled it. `outbox` is Sayso itself, which interrupts a turn in order to deliver a message. */
   cancelledBy?: "editor" | "device" | "outbox";
   openCalls: Map<string, ToolCall>;
 }
 
 /** Whether the agent has been sent Sayso's reply. The prompt then waits for a sign that the agent went on. */
 export function isAnswered({ data, decision }: WaitingPrompt<EditorPrompt>): boolean {
-  return data.cancelled !== undefined && decision !== undefined && decision.kind !== "dismiss";
+  return data.replyOnStop !== undefined && decision !== undefined && decision.kind !== "dismiss";
 }
 
 function endingOf({ result, error }: Message, cancelledBy: PromptRequest["cancelledBy"]): TurnEnding {
@@ -119,8 +119,8 @@ export class Turns {
   }
 
   /**
-   * Nothing in ACP carries words in the middle of a turn, not even a refusal. So Sayso does what a person would: it
-   * interrupts, once that cuts no other call short, and sends them as the next prompt.
+   * ACP cannot send text in the middle of a turn, not even the reason for a denial. So Sayso waits until no call is
+   * running, cancels the turn, and sends the text as the next prompt.
    */
   interruptForOutbox(): void {
     const { current } = this;
@@ -141,14 +141,14 @@ export class Turns {
     if (!current.cancelledBy) this.#peers.toAgent({ method: "session/cancel", params: { sessionId: this.#sessionId } });
     current.cancelledBy = by;
     for (const [id, waiting] of this.#run.waiting) {
-      if (!waiting.data.cancelled || isAnswered(waiting)) continue;
-      this.#peers.answer(id, waiting.data.cancelled);
+      if (!waiting.data.replyOnStop || isAnswered(waiting)) continue;
+      this.#peers.answer(id, waiting.data.replyOnStop);
       waiting.withdrawNow("The turn was stopped.");
     }
     for (const toolCallId of current.openCalls.keys()) this.#activity.callRefused(toolCallId, "stopped");
   }
 
-  /** Under the editor's own id, if it has one, so that the editor sees one turn, which ends when this one does. */
+  /** It reuses the id of the editor's prompt, if there is one, so that the editor sees a single turn. */
   #sendOutbox(editorId: Id | undefined): void {
     const sessionId = this.#sessionId;
     const params = { sessionId, prompt: this.outbox.takePrompt() };

@@ -17,7 +17,7 @@ interface CallStep {
 }
 
 // These repeat only as much of the Agent SDK's types as is used, so that Sayso does not depend on that package.
-interface Asking {
+interface CanUseToolOptions {
   signal: AbortSignal;
   toolUseID?: string;
   agentID?: string;
@@ -37,12 +37,12 @@ type HookOutput = { hookSpecificOutput?: { hookEventName: "PreToolUse"; permissi
 /** A `canUseTool` for the Claude Agent SDK that puts each call, question and plan before the run's gate. */
 export function canUseTool(
   run: GatedRun,
-): (tool: string, input: Record<string, unknown>, asking: Asking) => Promise<Permission> {
+): (tool: string, input: Record<string, unknown>, options: CanUseToolOptions) => Promise<Permission> {
   return async (tool, input, { signal, toolUseID, agentID, matchedAskRule }) => {
-    const reading = readTool(tool, input);
-    if ("problem" in reading) return { behavior: "deny", message: `Sayso cannot read this call. ${reading.problem}` };
+    const parsed = readTool(tool, input);
+    if ("problem" in parsed) return { behavior: "deny", message: `Sayso cannot read this call. ${parsed.problem}` };
     const forced = matchedAskRule && `Claude Code's own rule on ${matchedAskRule.toolName} asks for this.`;
-    const request = isCall(reading.request) ? { ...reading.request, forced, stoppable: true } : reading.request;
+    const request = isCall(parsed.request) ? { ...parsed.request, forced, stoppable: true } : parsed.request;
     // Claude Code has by now refused any write to a file that it has not read, and its reads need not have come here.
     if (request.kind === "edit") await run.noteRead(...request.changes.flatMap(pathsOf));
     const child = agentID ? { id: agentID, name: "subagent" } : undefined;
@@ -60,9 +60,9 @@ const BOOKKEEPING = /^(TodoWrite|Task(Create|Get|List|Update|Output)|ToolSearch|
 
 async function askAlways(event: object): Promise<HookOutput> {
   const { tool_name, tool_input, permission_mode } = event as Record<string, unknown>;
-  const reading = readTool(String(tool_name), tool_input);
+  const parsed = readTool(String(tool_name), tool_input);
   // In plan mode the one file that Claude Code writes unasked is the plan, and it asks about any other.
-  const isPlanning = permission_mode === "plan" && "request" in reading && reading.request.kind === "edit";
+  const isPlanning = permission_mode === "plan" && "request" in parsed && parsed.request.kind === "edit";
   const isOwn = isPlanning || BOOKKEEPING.test(String(tool_name));
   return isOwn ? {} : { hookSpecificOutput: { hookEventName: "PreToolUse", permissionDecision: "ask" } };
 }
@@ -103,10 +103,10 @@ export function stepReporter(run: {
       if (block.type === "text") {
         if (type === "assistant" && !parent) run.say(block.text);
       } else if (block.type === "tool_use") {
-        const reading = readTool(block.name, block.input);
-        if (BOOKKEEPING.test(block.name) || "problem" in reading || !isCall(reading.request)) continue;
-        const step = run.startCall({ ...reading.request, step: block.id });
-        running.set(block.id, { step, isCommand: reading.request.kind === "command" });
+        const parsed = readTool(block.name, block.input);
+        if (BOOKKEEPING.test(block.name) || "problem" in parsed || !isCall(parsed.request)) continue;
+        const step = run.startCall({ ...parsed.request, step: block.id });
+        running.set(block.id, { step, isCommand: parsed.request.kind === "command" });
       } else {
         const { step, isCommand } = running.get(block.tool_use_id) ?? {};
         const failed = block.is_error === true;

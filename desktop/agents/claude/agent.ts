@@ -1,12 +1,12 @@
 import type { Home } from "../../../shared/socket.ts";
 import { SaysoError } from "../../client/error.ts";
 import { type Agent, type Finding, installedVersion } from "../agent.ts";
-import { checkProgram, checkSettings } from "./obstacles.ts";
+import { checkProgram, checkSettings } from "./checks.ts";
 import { installPlugin, isAttached, pluginFolder, pluginState, removePlugin } from "./plugin.ts";
 import { processesWithoutMod, removeOldFolders, reportProcessesWithoutMod, WHY_OFF } from "./processes.ts";
-import { startTask } from "./tasks.ts";
+import { startTask } from "./task.ts";
 
-const faults = {
+const pluginProblems = {
   absent: "is missing",
   foreign: "is missing",
   elsewhere: "serves another SAYSO_HOME",
@@ -16,7 +16,7 @@ const faults = {
 function checkPlugin(home: Home): Finding {
   const state = pluginState(home);
   if (state === "current") return { ok: true, text: `Sayso's mod is in ${pluginFolder()}` };
-  return { ok: false, text: `The mod in ${pluginFolder()} ${faults[state]}.`, fix: "Run: sayso attach claude" };
+  return { ok: false, text: `The mod in ${pluginFolder()} ${pluginProblems[state]}.`, fix: "Run: sayso attach claude" };
 }
 
 /** This also finds what no file shows, such as settings that come by a flag or by device management. */
@@ -24,7 +24,7 @@ function checkProcesses(home: Home): (Finding & { ok: false })[] {
   return processesWithoutMod(home).map(({ pid, cwd }) => ({
     ok: false,
     text: `The Claude Code in ${cwd} (process ${pid}) did not load Sayso's mod.`,
-    fix: `${WHY_OFF} Sayso does not work round that.`,
+    fix: `${WHY_OFF} Sayso does not work around that.`,
   }));
 }
 
@@ -42,9 +42,9 @@ export const agent: Agent = {
       throw new SaysoError(`${pluginFolder()} holds a skill of yours. Rename that folder, and attach again.`);
     }
     installPlugin(home);
-    const obstacles = checkSettings().map(({ text, fix }) => `${text} ${fix}`);
-    if (obstacles.length > 0)
-      return ["Sayso's mod is installed, but Claude Code will not load it.", ...obstacles].join("\n");
+    const problems = checkSettings().map(({ text, fix }) => `${text} ${fix}`);
+    if (problems.length > 0)
+      return ["Sayso's mod is installed, but Claude Code will not load it.", ...problems].join("\n");
     return "Claude Code is attached. Start it as usual; restart any session that is already open.";
   },
 

@@ -20,7 +20,7 @@ export function configFolder(): string {
   return resolve(settingsFolder(agents.claude, process.env, homedir()));
 }
 
-/** Claude Code loads a plugin from here unasked, so attaching changes no file of the user's. */
+/** Claude Code loads a plugin from here automatically, so attaching changes no file of the user's. */
 export function pluginFolder(): string {
   return join(configFolder(), "skills", "sayso");
 }

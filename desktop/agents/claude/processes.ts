@@ -55,12 +55,12 @@ export async function reportProcessesWithoutMod(home: Home, shutdown: AbortSigna
   while (await sleep(POLL_MS, true, { signal: shutdown, ref: false }).catch(() => false)) {
     const found = processesWithoutMod(home);
     // A mod that is being reloaded or is exiting is missing for a moment too.
-    const lasting = found.filter(({ pid }) => seenBefore.includes(pid));
+    const seenTwice = found.filter(({ pid }) => seenBefore.includes(pid));
     seenBefore = found.map(({ pid }) => pid);
     for (const [pid, run] of runs) {
       if (!seenBefore.includes(pid) && runs.delete(pid)) void run.end("The session ended.");
     }
-    for (const { pid, sessionId, cwd, status } of lasting) {
+    for (const { pid, sessionId, cwd, status } of seenTwice) {
       const control = { type: "attached", mode: "default", label: "Sayso is off" } as const;
       const description = { id: `claude:${sessionId}:${pid}`, agent: "Claude Code", cwd, coverage: COVERAGE, control };
       const run = runs.get(pid) ?? new AttachedRun(client, description, { shutdown });

@@ -7,10 +7,10 @@ import type { CodexRun } from "./requests.ts";
 import { stepOf } from "./steps.ts";
 import { isFromDesk, isFromSayso, orderOf, type Thread } from "./thread.ts";
 
-/** A message that is older than this, as one met on joining may be, says nothing of where the user is now. */
+/** An older message, such as one from the thread's history, does not show that the user is at the desk now. */
 const JUST_TYPED_MS = 5000;
-/** A turn that ended longer ago than this, while Sayso was not following, is no news. */
-const NEWS_MS = 10 * 60_000;
+/** A turn that ended longer ago than this, while Sayso was not following, sends no notification. */
+const NOTIFY_WITHIN_MS = 10 * 60_000;
 
 const Times = v.object({ id: v.string(), startedAtMs: v.nullish(v.number()), completedAtMs: v.nullish(v.number()) });
 
@@ -31,7 +31,7 @@ const childStepId = (threadId: string): string => `child:${threadId}`;
 export class Activity {
   readonly #thread: Thread;
   readonly #run: CodexRun;
-  readonly #reportingErrors: (step: () => unknown) => void;
+  readonly #reportingErrors: (job: () => unknown) => void;
   /** All that happened before this time has been reported. It is missing if nothing of the thread has been. */
   #reportedUntil: number | undefined;
   #endedTurnId: string | undefined;
@@ -42,7 +42,7 @@ export class Activity {
     thread: Thread,
     run: CodexRun,
     reportedUntil: number | undefined,
-    reportingErrors: (step: () => unknown) => void,
+    reportingErrors: (job: () => unknown) => void,
   ) {
     this.#thread = thread;
     this.#run = run;
@@ -50,7 +50,7 @@ export class Activity {
     this.#reportingErrors = reportingErrors;
   }
 
-  /** Reports what happened while Sayso was not following, from Codex's history. What that does not reach is a gap. */
+  /** Reports what happened while Sayso was not following, from Codex's history. Anything older becomes a gap. */
   catchUp({ turns, hasOlderTurns }: Resumed): void {
     const since = this.#reportedUntil;
     const missed =
@@ -69,7 +69,7 @@ export class Activity {
         this.#reportingErrors(() => this.item(item, !!completedAt));
       }
       const at = Math.max((turn.completedAt ?? 0) * 1000, this.#reportedUntil ?? 0);
-      this.turnEnded(turn, { at, quiet: turn !== turns.at(-1) || Date.now() - at > NEWS_MS });
+      this.turnEnded(turn, { at, quiet: turn !== turns.at(-1) || Date.now() - at > NOTIFY_WITHIN_MS });
     }
   }
 
@@ -80,24 +80,24 @@ export class Activity {
     if (child) this.#run.steps.childStarted(childStepId(info.id), child, info.preview || undefined, { at });
   }
 
-  item(unread: AnyItem, isOver: boolean): void {
-    const { id, startedAtMs } = mustRead(Times, `a ${unread.type} item`, unread);
+  item(raw: AnyItem, isOver: boolean): void {
+    const { id, startedAtMs } = mustRead(Times, `a ${raw.type} item`, raw);
     const at = startedAtMs ?? Date.now();
     const { child, stoppedItemIds } = this.#thread;
     const { steps } = this.#run;
-    this.#itemTypes.add(unread.type);
+    this.#itemTypes.add(raw.type);
     this.#reportedUntil = Math.max(this.#reportedUntil ?? 0, at);
-    const item = unread.type === "userMessage" ? readItem(unread) : undefined;
+    const item = raw.type === "userMessage" ? readItem(raw) : undefined;
     if (item?.type === "userMessage" && !child) this.#prompt(item, at);
 
     // A child's own thread is joined a little later, and gives the step its name and its end.
-    const spawn = read(Spawn, unread);
+    const spawn = read(Spawn, raw);
     const spawnId = spawn && childStepId(spawn.receiverThreadIds[0] as string);
     if (spawnId && !steps.isRunning(spawnId) && Date.now() - at < JUST_TYPED_MS) {
       steps.childStarted(spawnId, "Child agent", spawn.prompt ?? undefined, { at, child });
     }
 
-    const step = stepOf(unread, isOver);
+    const step = stepOf(raw, isOver);
     const wasStopped = isOver && stoppedItemIds.delete(id) && { state: "stopped" as const, exit: undefined };
     if (step) steps.add({ ...step, ...wasStopped, id, at, child });
   }
@@ -118,7 +118,7 @@ export class Activity {
         at: past?.at,
         result: results[status],
         reason: status === "interrupted" ? whyStopped : error?.message,
-        // A plan's card makes the push.
+        // The plan's card sends the notification.
         quiet: past?.quiet || (status === "completed" && had("plan")),
       });
     }

@@ -9,7 +9,7 @@ import { isSandboxed } from "./settings.ts";
 const Approval = v.looseObject({ itemId: v.string(), reason: Text, environmentId: Text });
 
 /** Fields that do not change what an approval lets Codex do. */
-const bookkeeping = [
+const harmlessFields = [
   "threadId",
   "turnId",
   "startedAtMs",
@@ -31,7 +31,7 @@ function callFrom(
   shown: string[],
   { settings }: Context,
 ): Pick<Call, "says" | "input" | "policy" | "leavesSandbox" | "stoppable"> {
-  const known = [...bookkeeping, ...shown, ...(approval.environmentId === "local" ? ["environmentId"] : [])];
+  const known = [...harmlessFields, ...shown, ...(approval.environmentId === "local" ? ["environmentId"] : [])];
   const rest = Object.entries(approval).filter(([name, value]) => value != null && !known.includes(name));
   return {
     says: approval.reason ?? undefined,
@@ -42,7 +42,7 @@ function callFrom(
   };
 }
 
-function approvalResponse(decision: Decision): Response | undefined {
+function approvalReply(decision: Decision): Response | undefined {
   if (decision.kind === "deny") return { decision: decision.stop ? "cancel" : "decline" };
   return decision.kind === "allow" ? { decision: "accept" } : undefined;
 }
@@ -87,19 +87,19 @@ export function commandPrompt(method: string, params: unknown, context: Context)
   if (network) {
     const url = `${network.protocol}://${network.host}`;
     const call = callFrom(approval, ["kind", "cwd", "networkApprovalContext"], context);
-    return { request: { kind: "fetch", tool: "WebFetch", url, cwd, ...call }, responseFor: approvalResponse };
+    return { request: { kind: "fetch", tool: "WebFetch", url, cwd, ...call }, replyFor: approvalReply };
   }
   if (!command) throw new UnreadableError(`${method}: could not read command`);
   if (kind === "writeStdin") {
     const call = callFrom(approval, ["kind", "cwd"], context);
-    return { request: { kind: "tool", tool: "write_stdin", cwd, ...call }, responseFor: approvalResponse };
+    return { request: { kind: "tool", tool: "write_stdin", cwd, ...call }, replyFor: approvalReply };
   }
   if (kind !== "command") throw new UnreadableError(`${method}: could not read kind`);
   const call = callFrom(approval, ["kind", "cwd", "command"], context);
   const forced = forcedBy(approval.reason, context);
   return {
     request: { kind: "command", tool: "Bash", command: unwrap(command), cwd, forced, ...call },
-    responseFor: approvalResponse,
+    replyFor: approvalReply,
     // With an id of its own, the approval is for one part of a command that is already running.
     itemId: approval.approvalId ? undefined : approval.itemId,
   };
@@ -123,9 +123,9 @@ export function fileChangePrompt(method: string, params: unknown, context: Conte
   const { itemId, grantRoot } = approval;
   if (grantRoot) {
     const notice = deskNotice(`Codex asks to write anywhere under ${grantRoot} for the rest of the session.`);
-    const responseFor = (decision: Decision): Response | undefined =>
-      decision.kind === "deny" ? approvalResponse(decision) : undefined;
-    return { request: { ...notice, deniable: true }, responseFor, itemId };
+    const replyFor = (decision: Decision): Response | undefined =>
+      decision.kind === "deny" ? approvalReply(decision) : undefined;
+    return { request: { ...notice, deniable: true }, replyFor, itemId };
   }
   const item = context.items.find(({ id }) => id === itemId);
   if (item?.type !== "fileChange" || item.changes.length === 0) {
@@ -134,7 +134,7 @@ export function fileChangePrompt(method: string, params: unknown, context: Conte
   const changes = item.changes.map(changeFrom);
   return {
     request: { kind: "edit", tool: "Edit", changes, ...callFrom(approval, [], context) },
-    responseFor: approvalResponse,
+    replyFor: approvalReply,
     itemId,
   };
 }
@@ -172,7 +172,7 @@ export function permissionsPrompt(method: string, params: unknown, context: Cont
   const changes = [...paths].map((path): Change => ({ type: "opaque", path, detail }));
   return {
     request: changes.length > 0 ? { kind: "edit", changes, ...call } : { kind: "tool", ...call },
-    responseFor: ({ kind }) =>
+    replyFor: ({ kind }) =>
       kind === "allow" || kind === "deny"
         ? { permissions: kind === "allow" ? permissions : {}, scope: "turn" }
         : undefined,

@@ -6,7 +6,7 @@ import { readText } from "../file.ts";
 import { deskNotice, type ItemOf, lastMessage, type Settings, textOf, type UserMessage } from "./messages.ts";
 import { asyncAnswer, asyncQuestions, isAsyncAnswer } from "./questions.ts";
 import type { CodexRun } from "./requests.ts";
-import { describeLimits, isSandboxed, reportOf } from "./settings.ts";
+import { describePermissions, isSandboxed, reportOf } from "./settings.ts";
 import { isFromDesk, type Thread } from "./thread.ts";
 
 /** What Codex's terminal sends for "Yes, implement this plan", and to a new session for "Yes, clear context". */
@@ -15,13 +15,13 @@ const IMPLEMENT_FROM_FILE = /^Read the approved plan at (.+) and implement it\.$
 
 type Card = Pick<WaitingPrompt, "settle">;
 
-/** Without a sandbox, any text from a device would be a prompt with nothing to hold it back. */
+/** Without a sandbox, text from a device could make Codex run anything. */
 function planRequest(plan: string, settings: Settings): Request {
   if (!isSandboxed(settings))
     return deskNotice(`Codex has no sandbox in this run, so only the desk can start its plan.\n\n${plan}`);
   // No other client can close that popup: https://github.com/openai/codex/issues/38304
   const leadsTo =
-    `After you approve, Codex leaves Plan mode and stays ${describeLimits(settings)}. ` +
+    `After you approve, Codex leaves Plan mode and stays ${describePermissions(settings)}. ` +
     "At the desk, close “Implement this plan?” with Esc: Enter would start the work again.";
   return { kind: "plan", plan, leadsTo };
 }
@@ -34,8 +34,8 @@ function messageForPlan(decision: Decision): string | undefined {
 }
 
 /**
- * Follows a main thread's turns. A plan and an asynchronous question are no requests to Codex: the
- * user's next message answers each. Their cards are worked out from the thread's state, so joining late finds them too.
+ * Follows a main thread's turns. Codex sends no request for a plan or an asynchronous question: the user's next
+ * message answers it. So their cards are derived from the thread's state, which also works after joining late.
  */
 export class Conversation {
   readonly #thread: Thread;
@@ -71,7 +71,7 @@ export class Conversation {
     const { turn, isWorking, context } = this.#thread;
     const plan = this.#plan;
     if (isWorking) this.#run.turn.begin();
-    // The message that began a turn comes a moment after it, and says who went on.
+    // The message that began a turn comes a moment after it, and shows who sent it.
     if (!plan || plan.turnId === turn?.id || (isWorking && context.items.length === 0)) return;
     this.#plan = undefined;
     let ending: Ending = { type: "withdrawn", reason: "Codex has begun another turn." };

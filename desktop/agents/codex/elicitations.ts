@@ -39,7 +39,7 @@ function toolPrompt(server: string, { _meta }: v.InferOutput<typeof ToolApproval
   const forced = persist ? undefined : "Codex is set to ask about this tool every time.";
   return {
     request: { kind: "tool", tool: mcpTool(server, tool), server, input, forced, stoppable: true },
-    responseFor: (decision) => (decision.kind === "allow" ? accept(null) : decline(decision)),
+    replyFor: (decision) => (decision.kind === "allow" ? accept(null) : decline(decision)),
     itemId: calls.length === 1 ? calls[0]?.id : undefined,
   };
 }
@@ -52,7 +52,7 @@ export function elicitationPrompt(method: string, params: unknown, context: Cont
   if (mode === "url") {
     return {
       request: { kind: "link", server, ...mustRead(Link, method, params) },
-      responseFor: (decision) => (decision.kind === "accept" ? accept(null) : decline(decision)),
+      replyFor: (decision) => (decision.kind === "accept" ? accept(null) : decline(decision)),
     };
   }
   // Any other approval would pass for an empty form, with no word of what accepting it does.
@@ -60,9 +60,9 @@ export function elicitationPrompt(method: string, params: unknown, context: Cont
     const form = mustRead(Form, method, params);
     return {
       request: { kind: "form", server, message: form.message, schema: form.requestedSchema },
-      responseFor: (decision) => (decision.kind === "accept" ? accept(decision.values) : decline(decision)),
+      replyFor: (decision) => (decision.kind === "accept" ? accept(decision.values) : decline(decision)),
     };
   }
   const notice = deskNotice(`${server} asks for something that Sayso cannot show whole.\n\n${message ?? ""}`.trim());
-  return { request: { ...notice, deniable: true }, responseFor: decline };
+  return { request: { ...notice, deniable: true }, replyFor: decline };
 }

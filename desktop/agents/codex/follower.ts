@@ -31,7 +31,7 @@ interface Dependencies {
   /** Resumes the thread, and hands the reply to `load`. */
   join(): Promise<void>;
   conversations(): Conversation[];
-  reportingErrors(step: () => unknown): void;
+  reportingErrors(job: () => unknown): void;
 }
 
 /** Receives Codex's messages about one thread, and passes each to the part that acts on it. */
@@ -41,18 +41,18 @@ export class Follower {
   /** A child has none. */
   readonly conversation: Conversation | undefined;
   joined = false;
-  readonly #needs: Dependencies;
+  readonly #dependencies: Dependencies;
   readonly #activity: Activity;
   /** How many commands were running when Codex was last asked. */
   #jobs = 0;
   readonly #requests: Requests;
   #idleTimer: NodeJS.Timeout | undefined;
 
-  constructor(thread: Thread, needs: Dependencies) {
-    const { run, siblings, reportedUntil, conversations, reportingErrors } = needs;
+  constructor(thread: Thread, dependencies: Dependencies) {
+    const { run, siblings, reportedUntil, conversations, reportingErrors } = dependencies;
     this.thread = thread;
     this.run = run;
-    this.#needs = needs;
+    this.#dependencies = dependencies;
     this.#activity = new Activity(thread, run, reportedUntil, reportingErrors);
     this.#requests = new Requests(thread, run, () => siblings().find((each) => !each.thread.child)?.thread);
     this.conversation = thread.child ? undefined : new Conversation(thread, run, () => this.refresh(), conversations);
@@ -70,12 +70,12 @@ export class Follower {
     this.#receiveStatus(info.status);
   }
 
-  /** Reads the thread's settings again, unless it is at work, when Codex tells of every change. */
+  /** Reads the thread's settings again, unless it is working, when Codex reports every change. */
   async refresh(): Promise<void> {
     const { connection, info, settings, isWorking } = this.thread;
     if (this.joined && isWorking) return;
     if (settings.areAssumed) await connection.call("thread/section/move", { threadId: info.id, sectionId: null });
-    await this.#needs.join();
+    await this.#dependencies.join();
   }
 
   async receive({ id, method, params }: Message): Promise<void> {
@@ -111,7 +111,7 @@ export class Follower {
         const { turnId, item } = mustRead(OfItem, method, params);
         // A command that outlives its turn completes under that turn's id, but nothing starts under an old one.
         if (method === "item/started") this.thread.setTurn({ id: turnId, status: "inProgress" });
-        this.#needs.reportingErrors(() => this.#activity.item(item, method === "item/completed"));
+        this.#dependencies.reportingErrors(() => this.#activity.item(item, method === "item/completed"));
         this.#receiveItem(turnId, item);
         if (item.type === "commandExecution" && (this.#jobs > 0 || !this.thread.isWorking)) this.#countJobs();
         break;
@@ -131,7 +131,7 @@ export class Follower {
 
   #receiveTurn(turn: Turn): void {
     this.thread.setTurn(turn);
-    for (const item of turn.items) this.#needs.reportingErrors(() => this.#receiveItem(turn.id, item));
+    for (const item of turn.items) this.#dependencies.reportingErrors(() => this.#receiveItem(turn.id, item));
     this.#reportBackground();
     if (turn.status === "inProgress") return;
     this.#countJobs();
@@ -143,7 +143,7 @@ export class Follower {
   #countJobs(): void {
     const { thread } = this;
     const { turn, child } = thread;
-    this.#needs.reportingErrors(async () => {
+    this.#dependencies.reportingErrors(async () => {
       const running = (await thread.runningCommands()).map(({ itemId }) => itemId);
       this.#jobs = running.length;
       this.#reportBackground();
@@ -156,15 +156,15 @@ export class Follower {
   }
 
   #reportBackground(): void {
-    const counts = this.#needs
+    const counts = this.#dependencies
       .siblings()
       .map((each) => each.#jobs + (each.thread.child && each.thread.isWorking ? 1 : 0));
     this.run.update({ background: counts.reduce((sum, count) => sum + count, 0) });
   }
 
-  #receiveItem(turnId: string, unread: AnyItem): void {
+  #receiveItem(turnId: string, raw: AnyItem): void {
     this.run.turn.modelResponded();
-    const item = readItem(unread);
+    const item = readItem(raw);
     if (!item) return;
     this.thread.setItem(turnId, item);
     this.#requests.receiveItem(item);

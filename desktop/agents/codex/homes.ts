@@ -5,10 +5,7 @@ import { agents, settingsFolder } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/socket.ts";
 import { digestOf, readText } from "../file.ts";
 
-/**
- * Sayso keeps one file for each attached `CODEX_HOME`, which holds that path. The
- * folder's name carries the format's version.
- */
+/** It has one file for each attached `CODEX_HOME`, which holds that path. Its name has the format's version. */
 const folderIn = (home: Home): string => join(home.folder, "codex-homes-v1");
 
 const fileFor = (home: Home, codexHome: string): string => join(folderIn(home), digestOf(codexHome, 16));

@@ -58,8 +58,8 @@ export async function hasRules(home: Home): Promise<boolean> {
 
 /** Adds the hook if it is missing. */
 export function installHook(home: Home, codexHome: string): void {
-  const words = [process.execPath, join(import.meta.dirname, "agents", "codex", "hook.js"), home.folder];
-  const script = `exec ${words.map(quote).join(" ")}\n`;
+  const args = [process.execPath, join(import.meta.dirname, "agents", "codex", "hook.js"), home.folder];
+  const script = `exec ${args.map(quote).join(" ")}\n`;
   try {
     replaceFile(scriptIn(home), script);
     const { path, text, own } = readHooks(home, codexHome);

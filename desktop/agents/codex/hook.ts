@@ -19,7 +19,7 @@ type Event = v.InferOutput<typeof Event>;
 const WithCommand = v.object({ command: v.string() });
 
 /** Tools that only speak to the user. */
-const TALKING = /^(request_user_input|update_plan)/;
+const CHAT_TOOLS = /^(request_user_input|update_plan)/;
 /** The names by which rules know Codex's tools. */
 const toolNames = new Map([
   ["view_image", "Read"],
@@ -59,7 +59,7 @@ function openRun(session: string, label?: string): AttachedRun {
     agent: TITLE,
     agentHome: findCodexHome(),
     cwd: process.cwd(),
-    coverage: "One call that a Deny or Ask rule holds back.",
+    coverage: "One call that matches a Deny or Ask rule.",
     single: true,
     control: { type: "attached", mode: "default", label: label ?? "mode unknown" },
   });
@@ -78,7 +78,7 @@ async function askAbout(call: Call, session: string, reason: string): Promise<st
 
 /** Why the call must not run, if it must not. */
 async function refusalOf(event: Event): Promise<string | undefined> {
-  if (TALKING.test(event.tool_name)) return undefined;
+  if (CHAT_TOOLS.test(event.tool_name)) return undefined;
   const call = callOf(event);
   const objection = await objectionTo(call);
   if (!objection) return undefined;

@@ -16,7 +16,7 @@ const id = v.string();
 const status = v.string();
 const startedAtMs = v.nullish(v.number());
 
-/** The kinds of item that bear on a card, without their output. */
+/** The kinds of item that cards depend on, without their output. */
 export const Item = v.variant("type", [
   v.object({
     type: v.literal("userMessage"),
@@ -131,8 +131,8 @@ export interface Context {
 /** One of Codex's requests, in Sayso's shape. */
 export interface TerminalPrompt {
   request: Request;
-  /** The response for a decision. With none, Sayso stays silent and the terminal's prompt stays up. */
-  responseFor(decision: Decision): Response | undefined;
+  /** The reply for a decision. With none, Sayso stays silent and the terminal's prompt stays up. */
+  replyFor(decision: Decision): Response | undefined;
   /** The item that waits on this prompt. What becomes of it shows which answer Codex took. */
   itemId?: string;
   /** Set where Codex may give up waiting by itself, so that the prompt's end does not prove an answer at the desk. */

@@ -4,7 +4,7 @@ import type { MessageOrder, OrderHandlers } from "../../client/orders.ts";
 import { NOTES, STOPPED_BY_DEVICE } from "../core/turn.ts";
 import type { Follower } from "./follower.ts";
 import { collaborationMode } from "./methods.ts";
-import { describeLimits, isPlanning, isSandboxed, limitsMode, nearestMode } from "./settings.ts";
+import { describePermissions, isPlanning, isSandboxed, nearestMode, permissionsMode } from "./settings.ts";
 import { clientIdOf, type Thread } from "./thread.ts";
 
 const SETTINGS_MS = 10_000;
@@ -29,8 +29,10 @@ async function sendMessage(main: Follower, { id, text, photos }: MessageOrder): 
   // In Plan mode too, which only asks the model to change nothing.
   if (!isSandboxed(settings))
     throw new Error("Codex has no sandbox in this run, so it takes messages only at the desk.");
-  if ([nearestMode, limitsMode].some((modeOf) => isLooser(modeOf(settings), modeOf(shown)))) {
-    throw new Error(`Codex may do more than this device showed (${describeLimits(settings)}). Send it again to go on.`);
+  if ([nearestMode, permissionsMode].some((modeOf) => isLooser(modeOf(settings), modeOf(shown)))) {
+    throw new Error(
+      `Codex may do more than this device showed (${describePermissions(settings)}). Send it again to go on.`,
+    );
   }
   let turnId: string;
   try {

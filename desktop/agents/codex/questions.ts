@@ -47,7 +47,7 @@ export function questionPrompt(method: string, params: unknown, { items }: Conte
   ];
   return {
     request: { kind: "question", questions, says: lastMessage(items) },
-    responseFor: (decision) => {
+    replyFor: (decision) => {
       if (decision.kind === "answers") return { answers: Object.fromEntries(decision.replies.map(entryOf)) };
       return decision.kind === "decline" ? { answers: {} } : undefined;
     },

@@ -31,7 +31,7 @@ const readers = new Map<string, (method: string, params: unknown, context: Conte
 const InTurn = v.object({ turnId: v.string() });
 
 /** What is known of a request from its card to its outcome. */
-interface Progress extends TerminalPrompt {
+interface OpenRequest extends TerminalPrompt {
   thread: Thread;
   turnId: string | undefined;
   /** The decision that Codex was sent. */
@@ -43,9 +43,9 @@ interface Progress extends TerminalPrompt {
 }
 
 /** A main thread and its children. Its waiting prompts are keyed by the ids of Codex's requests. */
-export type CodexRun = AttachedRun<Progress>;
+export type CodexRun = AttachedRun<OpenRequest>;
 
-function answerTakenBy(item: Item): Progress["taken"] {
+function answerTakenBy(item: Item): OpenRequest["taken"] {
   if (!("status" in item) || item.status === "inProgress") return undefined;
   if (item.type !== "mcpToolCall") return item.status === "declined" ? "denied" : "allowed";
   if (!item.error) return "allowed";
@@ -56,7 +56,7 @@ function answerTakenBy(item: Item): Progress["taken"] {
  * Codex says that a request was answered, and never by whom. If Sayso sent nothing, the desk did. If it sent an answer,
  * the desk's may still have come first, so only a call that is seen to go Sayso's way counts as resumed.
  */
-function endingOf({ sent, taken, canTimeOut }: Progress): Ending {
+function endingOf({ sent, taken, canTimeOut }: OpenRequest): Ending {
   if (!sent) return canTimeOut ? { type: "unknown" } : { type: "desk", action: taken };
   if (!taken) return { type: "unknown", action: actionOf(sent) };
   return taken === actionOf(sent) ? { type: "resumed" } : { type: "desk", action: taken };
@@ -74,7 +74,7 @@ export class Requests {
     this.#mainThread = mainThread;
   }
 
-  get waiting(): WaitingPrompt<Progress>[] {
+  get waiting(): WaitingPrompt<OpenRequest>[] {
     return [...this.#run.waiting.values()].filter(({ data }) => data.thread === this.#thread);
   }
 
@@ -85,7 +85,7 @@ export class Requests {
     const thread = this.#thread;
     let prompt: TerminalPrompt = {
       request: deskNotice(`Sayso cannot read this request (${method}). Answer it in Codex's terminal.`),
-      responseFor: () => undefined,
+      replyFor: () => undefined,
     };
     try {
       const reader = readers.get(method);
@@ -99,7 +99,7 @@ export class Requests {
       const turnId = read(InTurn, params)?.turnId;
       // Codex counts its requests from 0 at each start, so outside a turn nothing tells this one from an earlier one.
       const cardId = thread.cardId(turnId ?? Math.random(), id, request);
-      const apply = (decision: Decision, waiting: WaitingPrompt<Progress>): Promise<void> =>
+      const apply = (decision: Decision, waiting: WaitingPrompt<OpenRequest>): Promise<void> =>
         this.#respond(id, cardId, decision, waiting);
       this.#run.raise(request, { key: id, cardId, data: { ...prompt, thread, turnId }, apply });
     }
@@ -140,9 +140,9 @@ export class Requests {
     }
   }
 
-  async #respond(id: RequestId, cardId: string, decision: Decision, prompt: WaitingPrompt<Progress>): Promise<void> {
+  async #respond(id: RequestId, cardId: string, decision: Decision, prompt: WaitingPrompt<OpenRequest>): Promise<void> {
     const { data } = prompt;
-    const response = data.responseFor(decision);
+    const response = data.replyFor(decision);
     if (data.resolved || !response) return;
     if (stopsTurn(decision)) {
       // Stopping refuses the call too, and leaves the model no moment in which to try another.

@@ -24,7 +24,7 @@ export function isPlanning({ collaborationMode }: Settings): boolean {
 const isReviewed = ({ approvalsReviewer }: Settings): boolean => (approvalsReviewer ?? "user") !== "user";
 
 /** The sandbox and the approval policy, in Codex's words. */
-export function describeLimits(settings: Settings): string {
+export function describePermissions(settings: Settings): string {
   const { sandboxPolicy, approvalPolicy } = settings;
   if (settings.areAssumed) return "permissions not known yet";
   const policy = typeof approvalPolicy === "string" ? approvalPolicy : "granular";
@@ -33,11 +33,11 @@ export function describeLimits(settings: Settings): string {
 }
 
 export function nearestMode(settings: Settings): Mode {
-  return isPlanning(settings) ? "plan" : limitsMode(settings);
+  return isPlanning(settings) ? "plan" : permissionsMode(settings);
 }
 
 /** The nearest mode to the sandbox and the approval policy, which Plan mode leaves as they are. */
-export function limitsMode(settings: Settings): Mode {
+export function permissionsMode(settings: Settings): Mode {
   if (!isSandboxed(settings)) return "bypassPermissions";
   if (isReviewed(settings)) return "auto";
   return settings.sandboxPolicy.type === "workspaceWrite" ? "acceptEdits" : "default";
@@ -60,7 +60,7 @@ function coverageOf(settings: Settings): string {
 }
 
 export function reportOf(settings: Settings): Pick<RunReport, "cwd" | "coverage" | "control"> {
-  const label = `${isPlanning(settings) ? "plan, " : ""}${describeLimits(settings)}`;
+  const label = `${isPlanning(settings) ? "plan, " : ""}${describePermissions(settings)}`;
   return {
     cwd: settings.cwd,
     coverage: coverageOf(settings),

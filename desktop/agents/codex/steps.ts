@@ -6,7 +6,7 @@ import { NOTES } from "../core/turn.ts";
 import { changeFrom, unwrap } from "./approvals.ts";
 import { type AnyItem, FileChange, Text } from "./messages.ts";
 
-// Turns Codex's items into steps. Cards read items with schemas of their own, so a change here never costs a card.
+// Turns Codex's items into steps. Cards read items with schemas of their own, so an unreadable step never loses a card.
 
 const Count = v.nullish(v.number());
 const call = { status: v.string(), durationMs: Count };
@@ -77,9 +77,9 @@ function editSummary(files: FileChange[]): CallSummary {
 }
 
 /** The step for an item, if it makes one. Some kinds of item have no status, so `isOver` says whether it has ended. */
-export function stepOf(unread: AnyItem, isOver: boolean): NewStep | undefined {
-  if (!v.is(IsStep, unread)) return undefined;
-  const item = mustRead(StepItem, `a ${unread.type} item`, unread);
+export function stepOf(raw: AnyItem, isOver: boolean): NewStep | undefined {
+  if (!v.is(IsStep, raw)) return undefined;
+  const item = mustRead(StepItem, `a ${raw.type} item`, raw);
   const state = "status" in item ? (states.get(item.status) ?? "unknown") : isOver ? "succeeded" : "running";
   switch (item.type) {
     case "agentMessage":

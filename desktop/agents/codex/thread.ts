@@ -16,7 +16,7 @@ const Started = v.object({ turn: v.object({ id: v.string() }) });
 
 export const runIdOf = (threadId: string): string => `codex:${threadId}`;
 
-/** Codex stores a message's id, so its order is still known when the message is met in its history after a restart. */
+/** Codex stores a message's id, so its order is still known when the message is read from its history after a restart. */
 export const clientIdOf = (order: string): string => ORDER_PREFIX + order;
 
 export function orderOf({ clientId }: UserMessage): string | undefined {
@@ -73,7 +73,7 @@ export class Thread {
     return { settings: this.#settings, items: [...this.#items.values()] };
   }
 
-  /** An id that comes out the same after Sayso restarts, so that the card does. */
+  /** A deterministic id, so that the card survives a restart of Sayso. */
   cardId(...facts: unknown[]): string {
     return OWN_PREFIX + digestOf([this.info.id, facts], 32);
   }

@@ -71,10 +71,10 @@ export class Threads {
     else if (status === "active" || id !== undefined) this.reportingErrors(() => this.#joinSoon(threadId));
   }
 
-  /** Runs a step, and reports a message that it cannot read. Other errors come from a connection that has closed. */
-  readonly reportingErrors = async (step: () => unknown): Promise<void> => {
+  /** Runs a job, and reports a message that it cannot read. Other errors come from a connection that has closed. */
+  readonly reportingErrors = async (job: () => unknown): Promise<void> => {
     try {
-      await step();
+      await job();
     } catch (error) {
       if (error instanceof UnreadableError) reportUnreadable(this.#client, TITLE, error.message);
     }
@@ -123,7 +123,7 @@ export class Threads {
     const reportedUntil = this.#followers.has(threadId) ? undefined : await this.#lastStepTime(threadId);
     let resumed = await this.#resume(threadId);
     for (const delay of TURN_END_DELAYS_MS) {
-      if (!this.#lacksTurnEnd(resumed)) break;
+      if (!this.#isTurnEndUnsaved(resumed)) break;
       await sleep(delay, undefined, { ref: false });
       resumed = await this.#resume(threadId);
     }
@@ -136,8 +136,8 @@ export class Threads {
     return this.#connection.read(Resumed, "thread/resume", { threadId, excludeTurns: true, initialTurnsPage });
   }
 
-  /** Codex calls a turn interrupted until its end is on the disk. For one that a crash cut short, that is for ever. */
-  #lacksTurnEnd({ info, turns }: Resumed): boolean {
+  /** Codex calls a turn interrupted until its end is on the disk. After a crash, the end is never written. */
+  #isTurnEndUnsaved({ info, turns }: Resumed): boolean {
     const turn = turns.at(-1);
     const isKnown = turn?.id === this.#followers.get(info.id)?.thread.turn?.id;
     return !isKnown && info.status.type !== "active" && turn?.status === "interrupted" && !turn.completedAt;

@@ -3,7 +3,7 @@ import { readConfigText } from "../../workspace/config-file.ts";
 import { locate } from "../../workspace/locate.ts";
 import { RuleCheck, type RuleSource } from "./rules.ts";
 
-/** The rule check for an adapter that has Node's file system. It is apart so that the rest of the core needs none. */
+/** The rule check for an adapter that has Node's file system. The rest of the core must run without Node. */
 export function nodeRuleCheck(
   home: Pick<Home, "folder" | "config">,
   cwd: () => string,

@@ -13,7 +13,7 @@ export function payloadProblem(message: string, issues: readonly v.BaseIssue<unk
   return `${message}: could not read ${[...fields].slice(0, 5).join(", ")}`;
 }
 
-/** The message's own fields when they fit the schema, and otherwise nothing. */
+/** The parsed value, or nothing if it does not fit the schema. */
 export function read<Schema extends v.GenericSchema>(
   schema: Schema,
   value: unknown,
@@ -25,7 +25,7 @@ export function read<Schema extends v.GenericSchema>(
 /** A message that Sayso cannot read. Its text names fields and never their values, so it is fit for `sayso doctor`. */
 export class UnreadableError extends Error {}
 
-/** The same as `read`, but a message that does not fit throws `UnreadableError` under its name. */
+/** The same as `read`, but a message that does not fit throws an `UnreadableError` that has its `name`. */
 export function mustRead<Schema extends v.GenericSchema>(
   schema: Schema,
   name: string,

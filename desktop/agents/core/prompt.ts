@@ -11,7 +11,7 @@ export type PromptKey = string | number;
  * Gives Sayso's decision to the agent. It is called at most once, and never with `none`. If it returns an ending, the
  * prompt is settled with that. Otherwise the adapter settles it when it sees what the agent did.
  */
-export type Apply<Data> = (decision: Decision, prompt: WaitingPrompt<Data>) => MaybeEnding | Promise<MaybeEnding>;
+type Apply<Data> = (decision: Decision, prompt: WaitingPrompt<Data>) => MaybeEnding | Promise<MaybeEnding>;
 // biome-ignore lint/suspicious/noConfusingVoidType: `void` lets a function with no return statement be passed.
 export type MaybeEnding = Ending | undefined | void;
 
@@ -21,11 +21,11 @@ export interface PromptOptions<Data> {
   /** Whatever the adapter needs to keep with the prompt. */
   data?: Data;
   apply?: Apply<Data>;
-  /** An adapter that restarts with the daemon gives an id that it can work out again, so that the card stays. */
+  /** An adapter that restarts with the daemon gives a deterministic id, so that the card survives the restart. */
   cardId?: string;
 }
 
-/** What a prompt tells its run. */
+/** The callbacks of the run that owns a prompt. */
 interface Owner {
   onSettled(ending: Ending): void;
   onDeskUsed(): void;
@@ -42,7 +42,7 @@ export function stopsTurn(decision: Decision | undefined): boolean {
   return decision?.kind === "cancel" || (decision?.kind === "deny" && decision.stop === true);
 }
 
-/** Something that the agent waits for at the desk, with its card out on the devices. The first answer wins. */
+/** A prompt that is open both at the desk and, as a card, on the devices. The first answer wins. */
 export class WaitingPrompt<Data = undefined> {
   readonly request: Request;
   readonly data: Data;
@@ -76,7 +76,7 @@ export class WaitingPrompt<Data = undefined> {
     this.#finish();
   }
 
-  /** The agent's own prompt was answered. If `apply` is running, it first gets to say that the answer was Sayso's. */
+  /** The agent's own prompt was answered. It waits for `apply`, which may find that the answer was Sayso's. */
   async answeredAtDesk(action?: Outcome["action"]): Promise<void> {
     if (this.#applying && !this.isSettled) await this.#applying;
     if (this.isSettled) return;
@@ -109,6 +109,6 @@ export class WaitingPrompt<Data = undefined> {
   #fail(error: unknown): void {
     if (this.isSettled) return;
     this.#owner.onError(messageOf(error));
-    this.settle({ type: "withdrawn", reason: "Sayso could not carry this request. Answer it at the desk." });
+    this.settle({ type: "withdrawn", reason: "Sayso could not handle this request. Answer it at the desk." });
   }
 }

@@ -14,8 +14,8 @@ import { NOTES, Turn } from "./turn.ts";
 const EXIT_MS = 500;
 const IN_BYPASS: OrderResult = { state: "refused", reason: "The run is in bypass mode, so it takes no message." };
 
-/** Give `session` alone, and the run gets an id of its own, as one conversation in two terminals needs. */
-export type RunDescription = Omit<RunReport, "id" | "orders"> & ({ id: string } | { id?: undefined; session: string });
+/** With only `session`, the run gets a random id, since one conversation can be open in two terminals. */
+type RunDescription = Omit<RunReport, "id" | "orders"> & ({ id: string } | { id?: undefined; session: string });
 
 export interface RunOptions {
   orders?: OrderHandlers;
@@ -94,7 +94,7 @@ export class AttachedRun<Data = undefined> {
   }
 
   /**
-   * Asks about a call that the adapter itself holds back, where the agent has no prompt to fall back on. The decision
+   * Asks about a call that the adapter itself blocks, where the agent has no prompt to fall back on. The decision
    * is `none` if the daemon is down or does not respond, or if the signal aborts.
    */
   async ask(request: Request, signal?: AbortSignal): Promise<Decision> {
@@ -114,7 +114,7 @@ export class AttachedRun<Data = undefined> {
     }
   }
 
-  /** Raises a notice of something that holds the run up, unless `clearNotice` comes within `delayMs`. */
+  /** Raises a notice of something that blocks the run, unless `clearNotice` comes within `delayMs`. */
   notice(key: string, notice: Request, delayMs: number): void {
     if (this.#notices.has(key)) return;
     const timer = new AbortController();
@@ -161,7 +161,7 @@ export class AttachedRun<Data = undefined> {
     reportUnreadable(this.#client, this.report.agent, problem);
   }
 
-  /** Ask this before a wait that would hold back the agent's own prompt. */
+  /** Check this before a wait that would delay the agent's own prompt. */
   isDaemonUp(): Promise<boolean> {
     return this.#client.call("ping", {}).then(
       () => true,
@@ -181,7 +181,7 @@ export class AttachedRun<Data = undefined> {
     timer.abort();
   }
 
-  #raise<Kept>(request: Request, options: PromptOptions<Kept>, onSettled?: () => void): WaitingPrompt<Kept> {
+  #raise<T>(request: Request, options: PromptOptions<T>, onSettled?: () => void): WaitingPrompt<T> {
     const { shutdown } = this.#options;
     const asking = this.#client.ask(
       { run: this.report, request },

@@ -62,16 +62,16 @@ export async function serve(client: Caller, waitMs?: number): Promise<void> {
     const ticket = tickets.get(id) ?? (call.kind === "ticket" ? undefined : raise(id, call, cwd));
     if (!ticket) throw new SaysoError("Nothing is waiting under that ticket: it was answered or withdrawn. Ask again.");
     cancelled.addEventListener("abort", () => {
-      // Later calls return in good time, now that this client's time limit is known.
+      // This client's time limit is now known, so later calls return before it.
       if (timedOut(cancelled)) longestWaitMs = Math.max(0.8 * (Date.now() - began), SHORTEST_WAIT_MS);
     });
     const limitMs = longestWaitMs ?? (hasProgress ? undefined : DEFAULT_WAIT_MS);
-    const over = new AbortController();
-    const limit = limitMs && setTimeout(() => over.abort(), limitMs);
+    const timeout = new AbortController();
+    const limit = limitMs && setTimeout(() => timeout.abort(), limitMs);
     const decision = await ticket
-      .wait(AbortSignal.any([cancelled, over.signal]))
+      .wait(AbortSignal.any([cancelled, timeout.signal]))
       .catch((error) => {
-        void ticket.withdraw("Sayso could not carry this request.");
+        void ticket.withdraw("Sayso could not handle this request.");
         throw error;
       })
       .finally(() => clearTimeout(limit));

@@ -4,8 +4,8 @@ import type { Ending } from "../../../shared/socket.ts";
 import type { Asking, Caller } from "../../client/caller.ts";
 import { digestOf } from "../file.ts";
 
-/** How long a card stays out between calls. A model that has not called again by then has moved on. */
-const ABSENCE_MS = 5 * 60_000;
+/** How long a card stays open between calls. A model that has not called again by then has moved on. */
+const ABANDONED_MS = 5 * 60_000;
 
 /** The same request has the same ticket, so a call that is repeated after a time-out finds its card. */
 export function ticketFor(request: Request): string {
@@ -18,7 +18,7 @@ export class Ticket {
   readonly #asking: Asking;
   readonly #onClose: () => void;
   #callers = 0;
-  #absence: NodeJS.Timeout | undefined;
+  #abandonTimer: NodeJS.Timeout | undefined;
   #closed: Promise<void> | undefined;
 
   constructor(client: Caller, run: RunReport, request: Request, onClose: () => void) {
@@ -33,7 +33,7 @@ export class Ticket {
 
   /** Resolves to the decision, or to nothing if the signal aborts first. */
   async wait(signal: AbortSignal): Promise<Decision | undefined> {
-    clearTimeout(this.#absence);
+    clearTimeout(this.#abandonTimer);
     this.#callers++;
     const aborted = new Promise<undefined>((resolve) => {
       if (signal.aborted) resolve(undefined);
@@ -43,9 +43,9 @@ export class Ticket {
       return (await Promise.race([aborted, this.#asking.released]))?.decision;
     } finally {
       if (--this.#callers === 0 && !this.#closed) {
-        this.#absence = setTimeout(
+        this.#abandonTimer = setTimeout(
           () => this.withdraw("The agent did not come back for the answer."),
-          ABSENCE_MS,
+          ABANDONED_MS,
         ).unref();
       }
     }
@@ -56,7 +56,7 @@ export class Ticket {
   }
 
   close(ending: Ending): Promise<void> {
-    clearTimeout(this.#absence);
+    clearTimeout(this.#abandonTimer);
     if (!this.#closed) this.#onClose();
     this.#closed ??= this.#asking.settle(ending);
     return this.#closed;

@@ -72,7 +72,7 @@ export function readCall(name: string, input: unknown): Request | { kind: "ticke
       return {
         kind: "plan",
         plan: parse(inputs.propose_plan, input).plan,
-        leadsTo: "Approving changes no mode: the agent goes on in the one that it has, which Sayso cannot see.",
+        leadsTo: "Approving does not change the agent's mode, which Sayso cannot see.",
       };
     case "keep_waiting":
       return { kind: "ticket", ...parse(inputs.keep_waiting, input) };

@@ -17,7 +17,7 @@ export type Json = Record<string, unknown>;
 export const isObject = (value: unknown): value is Json =>
   typeof value === "object" && !!value && !Array.isArray(value);
 export const objectIn = (value: unknown): Json => (isObject(value) ? value : {});
-/** opencode reads an action alone as that action for everything. */
+/** To opencode, "ask" is short for `{ "*": "ask" }`. */
 export const expanded = (value: unknown): Json => (typeof value === "string" ? { "*": value } : objectIn(value));
 
 /** The rules of the top level or of one agent. `tools` is the older way to switch a tool off. */
@@ -40,22 +40,22 @@ function matches(text: string, pattern: string): boolean {
   return new RegExp(`^${source}$`, "is").test(text.replaceAll("\\", "/"));
 }
 
-/** A permission's general action, and the later rules that override it for particular commands or files. */
+/** A permission's general action, and the later rules that override it for specific commands or files. */
 export function effectiveRules(
   rules: PermissionRule[],
   permission: string,
-): { general?: string; particular: PermissionRule[] } {
+): { general?: string; specific: PermissionRule[] } {
   const matching = rules.filter((rule) => matches(permission, rule.permission));
   const last = matching.findLastIndex(({ pattern }) => pattern === "*");
-  return { general: matching[last]?.action, particular: matching.slice(last + 1) };
+  return { general: matching[last]?.action, specific: matching.slice(last + 1) };
 }
 
 const STRICTEST_FIRST = ["deny", "ask", "allow"];
 /** What the plan agent needs in order to ask and to propose its plan. */
 const PLANNING_TOOLS = ["question", "plan_enter", "plan_exit"];
 
-/** A permission that one agent's rules restrict less than another's, if there is one. Each pattern is tried as a text. */
-export function loosenedBy(rules: PermissionRule[], earlier: PermissionRule[]): string | undefined {
+/** A permission that `rules` restrict less than `earlier` does, if any. Each rule's pattern is used as a test input. */
+export function looserPermission(rules: PermissionRule[], earlier: PermissionRule[]): string | undefined {
   const rank = (list: PermissionRule[], { permission, pattern }: PermissionRule): number => {
     const last = list.findLast((rule) => matches(permission, rule.permission) && matches(pattern, rule.pattern));
     return STRICTEST_FIRST.indexOf(last?.action ?? "ask");
@@ -78,7 +78,7 @@ export function modeOf(agent: string, rules: PermissionRule[] = []): { mode: Mod
 
 /**
  * Why no rule or grant of Sayso's may answer a prompt, if none may. A general "ask" is the agent's mode, which grants
- * do answer. An "ask" for particular commands or files is the user's own ask rule.
+ * do answer. An "ask" for specific commands or files is the user's own ask rule.
  */
 export function whyForced(permission: string, patterns: string[], rules?: PermissionRule[]): string | undefined {
   if (permission === "external_directory") {

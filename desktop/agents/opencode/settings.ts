@@ -94,12 +94,12 @@ function merge(base: Json, over: Json): Json {
   return { ...base, ...Object.fromEntries(merged) };
 }
 
-/** What opencode does for a setting: in general, which is to allow unless told otherwise, and for particular patterns. */
+/** What opencode does for a setting: in general, which is to allow unless told otherwise, and for specific patterns. */
 function stateOf(files: SettingsFile[], { permission, agent }: Setting): { action: string; patterns: string[][] } {
   const merged = files.map(parseFile).reduce(merge);
   const own = objectIn(objectIn(merged.agent)[agent ?? ""]);
-  const { general = "allow", particular } = effectiveRules([...rulesIn(merged), ...rulesIn(own)], permission);
-  return { action: general, patterns: particular.map(({ pattern, action }) => [pattern, action]) };
+  const { general = "allow", specific } = effectiveRules([...rulesIn(merged), ...rulesIn(own)], permission);
+  return { action: general, patterns: specific.map(({ pattern, action }) => [pattern, action]) };
 }
 
 function nodeAt({ text }: SettingsFile, path: string[]) {
@@ -107,7 +107,7 @@ function nodeAt({ text }: SettingsFile, path: string[]) {
   return tree && findNodeAtLocation(tree, path);
 }
 
-/** A new key goes first, where it parts no comment from its line. The last match wins, so it must follow a wildcard. */
+/** A new key goes first, so no comment is split from its line. The last match wins, so it must follow a wildcard. */
 function setValue(file: SettingsFile, path: string[], value: unknown): void {
   file.text = editJson(file.text, path, value, {
     getInsertionIndex: (keys) =>
@@ -117,7 +117,7 @@ function setValue(file: SettingsFile, path: string[], value: unknown): void {
   });
 }
 
-/** Changes a setting's general "allow" to "ask", and keeps the user's rules for particular commands and files. */
+/** Changes a setting's general "allow" to "ask", and keeps the user's rules for specific commands and files. */
 function setToAsk(file: SettingsFile, path: string[], patterns: string[][]): void {
   const parent = nodeAt(file, path.slice(0, -1));
   if (parent?.type === "string") setValue(file, path.slice(0, -1), expanded(parent.value));

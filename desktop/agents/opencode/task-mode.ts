@@ -26,7 +26,7 @@ function builtInAction(agent: string, permission: string): string {
 
 /**
  * Changes opencode's settings, in memory, so that each agent asks as the offered mode does. The user's denials and
- * rules for particular commands and files are kept.
+ * rules for specific commands and files are kept.
  */
 export function applyTaskMode(config: Json, mode: v.InferOutput<typeof TaskMode>): void {
   const servers = Object.keys(objectIn(config.mcp)).map((name) => `${mcpPrefix(name)}*`);
@@ -37,7 +37,7 @@ export function applyTaskMode(config: Json, mode: v.InferOutput<typeof TaskMode>
     const rules = [...rulesIn(config), ...rulesIn(agent)];
     const own = { ...expanded(agent.permission) };
     for (const permission of [...ASKED_IN_DEFAULT_MODE, ...servers]) {
-      const { general = builtInAction(name, permission), particular } = effectiveRules(rules, permission);
+      const { general = builtInAction(name, permission), specific } = effectiveRules(rules, permission);
       const wanted = mode === "acceptEdits" && permission === "edit" && name !== "plan" ? "allow" : "ask";
       if (general === "deny" || general === wanted || (wanted === "allow" && name !== "build")) continue;
       // The last rule that matches decides, so the permission moves to the end, with the rules for a server's own tools.
@@ -45,7 +45,7 @@ export function applyTaskMode(config: Json, mode: v.InferOutput<typeof TaskMode>
         ? rules.filter((rule) => rule.permission !== permission && rule.permission.startsWith(permission.slice(0, -1)))
         : [];
       for (const key of [permission, ...tools.map((rule) => rule.permission)]) delete own[key];
-      own[permission] = { "*": wanted, ...Object.fromEntries(particular.map((rule) => [rule.pattern, rule.action])) };
+      own[permission] = { "*": wanted, ...Object.fromEntries(specific.map((rule) => [rule.pattern, rule.action])) };
       for (const rule of tools)
         own[rule.permission] = { ...objectIn(own[rule.permission]), [rule.pattern]: rule.action };
     }

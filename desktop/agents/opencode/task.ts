@@ -58,8 +58,8 @@ async function startServer(
     OPENCODE_EXPERIMENTAL_PLAN_MODE: "1",
   };
   try {
-    const words = ["serve", "--hostname", "127.0.0.1", "--port", `${port}`];
-    const child = spawn("opencode", words, {
+    const args = ["serve", "--hostname", "127.0.0.1", "--port", `${port}`];
+    const child = spawn("opencode", args, {
       cwd,
       env,
       detached: true,

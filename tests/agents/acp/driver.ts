@@ -18,9 +18,9 @@ function movesFor(step: Step) {
   }
 }
 
-function responseFor(move: Move) {
+function replyFor(move: Move) {
   if (move.kind === "read") return { tool: "read_file", input: { file_path: move.path } };
-  return move.kind === "hold" ? async () => responseFor(await move.until()) : movesFor(move as Step)[0];
+  return move.kind === "hold" ? async () => replyFor(await move.until()) : movesFor(move as Step)[0];
 }
 
 export const driver: Driver = {
@@ -53,7 +53,7 @@ export const driver: Driver = {
       settings: async () => mode(),
       callMs: model.callMs,
       steering: {
-        script: (prompt, ...moves) => model.script(prompt, ...moves.map(responseFor)),
+        script: (prompt, ...moves) => model.script(prompt, ...moves.map(replyFor)),
         async submit(prompt) {
           ended = editor.say(prompt);
         },

@@ -55,7 +55,7 @@ async function repliesGiven(decision) {
     const caller = recordingCaller(decision);
     const conversation = new Conversation(
       caller,
-      { name: "agent", words: [] },
+      { name: "agent", args: [] },
       { toAgent: (reply) => replies.push(reply), toEditor() {} },
     );
     for (const [sender, message] of messages) {

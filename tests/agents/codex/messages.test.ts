@@ -57,9 +57,9 @@ test("a malformed request is refused as unreadable or makes a sound card, and on
   fc.assert(
     fc.property(fc.oneof(...cases), ([reader, params]) => {
       try {
-        const { request, responseFor } = reader("method", params, context);
+        const { request, replyFor } = reader("method", params, context);
         expect(v.is(Request, request)).toBe(true);
-        expect(JSON.stringify(refusals.map(responseFor))).not.toMatch(/accept|enabled/);
+        expect(JSON.stringify(refusals.map(replyFor))).not.toMatch(/accept|enabled/);
       } catch (error) {
         if (!(error instanceof UnreadableError)) throw error;
       }
@@ -120,8 +120,8 @@ test.each([
   ["an approval of another kind", elicitationPrompt, { ...elicitation, _meta: { codex_approval_kind: "install" } }],
   ["a form of Codex's own kind", elicitationPrompt, { ...elicitation, mode: "openai/form" }],
 ])("%s can only be denied", (_, reader, params) => {
-  const { request, responseFor } = reader("", params, context);
+  const { request, replyFor } = reader("", params, context);
   expect(request).toMatchObject({ kind: "notice", deniable: true });
-  expect(responseFor({ kind: "allow" })).toBeUndefined();
-  expect(JSON.stringify(responseFor({ kind: "deny" }))).toContain("decline");
+  expect(replyFor({ kind: "allow" })).toBeUndefined();
+  expect(JSON.stringify(replyFor({ kind: "deny" }))).toContain("decline");
 });

@@ -22,9 +22,9 @@ function movesFor(step: Step) {
   }
 }
 
-function responseFor(move: Move, model) {
+function replyFor(move: Move, model) {
   if (move.kind === "read") return { tool: "read", input: { filePath: move.path } };
-  if (move.kind === "hold") return async () => responseFor(await move.until(), model);
+  if (move.kind === "hold") return async () => replyFor(await move.until(), model);
   if (move.kind === "todo") {
     const todos = move.items.map(({ text, state }) => ({
       content: text,
@@ -69,7 +69,7 @@ export const driver: Driver = {
       settings: async () => [await agent(), readFileSync(join(configFolder(sandbox), "opencode.json"), "utf8")],
       callMs: model.callMs,
       steering: {
-        script: (prompt, ...moves) => model.script(prompt, ...moves.map((move) => responseFor(move, model))),
+        script: (prompt, ...moves) => model.script(prompt, ...moves.map((move) => replyFor(move, model))),
         submit: terminal.submit,
         userTexts: () => model.userTexts(),
         images: () => model.images(),

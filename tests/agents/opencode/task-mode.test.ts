@@ -1,12 +1,12 @@
 import { expect, test } from "vitest";
-import { effectiveRules, loosenedBy, rulesIn } from "../../../desktop/agents/opencode/permissions.ts";
+import { effectiveRules, looserPermission, rulesIn } from "../../../desktop/agents/opencode/permissions.ts";
 import { applyTaskMode } from "../../../desktop/agents/opencode/task-mode.ts";
 
 function inMode(mode, config) {
   applyTaskMode(config, mode);
   return (agent, permission) => {
-    const { general, particular } = effectiveRules([...rulesIn(config), ...rulesIn(config.agent[agent])], permission);
-    return [general, ...particular.map(({ pattern, action }) => `${action} ${pattern}`)];
+    const { general, specific } = effectiveRules([...rulesIn(config), ...rulesIn(config.agent[agent])], permission);
+    return [general, ...specific.map(({ pattern, action }) => `${action} ${pattern}`)];
   };
 }
 
@@ -38,7 +38,7 @@ test("acceptEdits lets the build agent edit, but for what the user denies", () =
 test("an agent is looser than another if it allows a command that the other asks about or denies", () => {
   const rules = (permission) => rulesIn({ permission: { "*": "allow", ...permission } });
   const plan = rules({ plan_exit: "allow", edit: { "*": "deny", ".opencode/plans/*.md": "allow" } });
-  expect(loosenedBy(plan, rules({ plan_exit: "deny", edit: "ask" }))).toBe(undefined);
-  expect(loosenedBy(plan, rules({ bash: "ask" }))).toBe("bash");
-  expect(loosenedBy(plan, rules({ bash: { "git push *": "deny" } }))).toBe("bash");
+  expect(looserPermission(plan, rules({ plan_exit: "deny", edit: "ask" }))).toBe(undefined);
+  expect(looserPermission(plan, rules({ bash: "ask" }))).toBe("bash");
+  expect(looserPermission(plan, rules({ bash: { "git push *": "deny" } }))).toBe("bash");
 });

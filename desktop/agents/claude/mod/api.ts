@@ -15,7 +15,7 @@ export interface Next<Event, Result> extends HookCall {
   origin: { plugin: string };
 }
 
-/** A call's arguments lie beside these fields. */
+/** A call's arguments are in the same object as these fields. */
 export type ToolEvent = Input & { tool: string; tool_use_id: string; agentId?: string };
 export type ToolResult = { deny?: string; text?: string; isError?: true; result?: unknown };
 export type PreToolResult = { allow?: true; ask?: string; deny?: string; updatedInput?: Input };
@@ -45,7 +45,7 @@ export interface PermissionEvent {
 }
 export type PermissionReply =
   { behavior: "allow"; updatedInput?: Input; updatedPermissions?: Input[] } | { behavior: "deny"; message: string };
-export type PermissionResult = { decision?: PermissionReply };
+type PermissionResult = { decision?: PermissionReply };
 
 export type TurnStart = { turnId: string; agentId?: string; text: string };
 export type TurnEnd = { agentId?: string; answer: string; reason: string };
@@ -141,7 +141,7 @@ export interface ModApi {
   };
   process: {
     hookEnv(): Promise<{ CLAUDE_PID: string; CLAUDE_PLUGIN_DATA: string }>;
-    run(words: string[], init: { timeoutMs: number }): Promise<{ stdout: string }>;
+    run(args: string[], init: { timeoutMs: number }): Promise<{ stdout: string }>;
   };
   prompt: { submit(prompt: { text: string; asUser: true; wait: false }): Promise<{ drop?: string }> };
   session: {

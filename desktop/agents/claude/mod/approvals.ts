@@ -7,7 +7,7 @@ import { isTooLarge } from "./daemon.ts";
 import { denial, endingOf, replyTo } from "./replies.ts";
 import { readTool, whyForced } from "./requests.ts";
 import type { Session } from "./session.ts";
-import { type DeskQuestion, handToDesk, mayHoldBack, waitForAnswer } from "./waiting.ts";
+import { type DeskQuestion, handToDesk, mayBlock, waitForAnswer } from "./waiting.ts";
 
 const YES = { label: "Yes", description: "Allow it once." };
 const NO = { label: "No", description: "Deny it." };
@@ -41,17 +41,17 @@ async function lastWords({ engine }: Session, agentId: string | undefined): Prom
 }
 
 async function requestFor(session: Session, event: PermissionEvent, call: OpenCall | undefined): Promise<Request> {
-  const reading = readTool(event.tool_name, event.tool_input);
+  const parsed = readTool(event.tool_name, event.tool_input);
   const asker = { child: await childName(session, event), stoppable: true };
   const notice = (why: string): Request => {
     const title = `Claude Code wants to use ${event.tool_name}`;
     return { kind: "notice", ...asker, title, message: `${why}, so only the terminal can allow it.`, deniable: true };
   };
-  if ("problem" in reading) {
-    session.run.unreadable(reading.problem);
-    return notice(`Sayso cannot read this request (${reading.problem})`);
+  if ("problem" in parsed) {
+    session.run.unreadable(parsed.problem);
+    return notice(`Sayso cannot read this request (${parsed.problem})`);
   }
-  const { request } = reading;
+  const { request } = parsed;
   if (isTooLarge(request)) return notice("This request is over the 4 MiB that Claude Code can send to Sayso");
   // The gate knows only the run's mode, and Claude Code takes an allow for a write even in plan mode.
   const onlyChildPlans = event.permission_mode === "plan" && session.mode !== "plan";
@@ -64,26 +64,30 @@ async function requestFor(session: Session, event: PermissionEvent, call: OpenCa
 
 /**
  * Raises a card for a tool's approval, a question or a plan, and gives the reply. With none, Claude Code's own dialog
- * stays up. `others` is the decision of the user's own hooks, which no grant may overrule.
+ * stays up. `userHooks` is the decision of the user's own hooks, which no grant may overrule.
  */
 export async function approve(
   session: Session,
   event: PermissionEvent,
   hook: HookCall,
-  others?: Promise<PermissionReply | undefined>,
+  userHooks?: Promise<PermissionReply | undefined>,
 ): Promise<PermissionReply | undefined> {
   const { host, run, terminal, turns } = session;
   if (!event.agent_id && event.permission_mode) session.setMode(event.permission_mode);
   const call = session.calls.find(event);
   // This marks the call as having a card, so that a second request cannot be matched to it.
   if (call) call.onEnd = async () => {};
-  const [theirs, request] = await Promise.all([others, requestFor(session, event, call), host.reportFolder(run)]);
-  if (theirs) return theirs;
-  // Under an organization's settings, a mod cannot spare a call its prompt, and can only answer it.
+  const [hooksReply, request] = await Promise.all([
+    userHooks,
+    requestFor(session, event, call),
+    host.reportFolder(run),
+  ]);
+  if (hooksReply) return hooksReply;
+  // Under an organization's settings, a mod cannot skip a call's prompt, and can only answer it.
   if (call && (await session.orders.allowsRead(call, event.tool_input))) return { behavior: "allow" };
   // Claude Code shows no dialog while this hook waits for a child agent, a run with no terminal, or a mod's ask.
-  const holdsBack = event.agent_id !== undefined || !host.isInteractive || call?.check?.plugin !== undefined;
-  if ((holdsBack && !(await mayHoldBack(session))) || call?.end || hook.signal.aborted) {
+  const blocksDialog = event.agent_id !== undefined || !host.isInteractive || call?.check?.plugin !== undefined;
+  if ((blocksDialog && !(await mayBlock(session))) || call?.end || hook.signal.aborted) {
     if (call) call.onEnd = undefined;
     return undefined;
   }

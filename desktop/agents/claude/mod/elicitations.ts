@@ -3,7 +3,7 @@ import type { ElicitationReply, HookCall, Input } from "./api.ts";
 import { isTooLarge } from "./daemon.ts";
 import { readElicitation } from "./requests.ts";
 import type { Session } from "./session.ts";
-import { handToDesk, mayHoldBack, waitForAnswer } from "./waiting.ts";
+import { handToDesk, mayBlock, waitForAnswer } from "./waiting.ts";
 
 const SHOW = { label: "Answer here", description: "Open it in this terminal, and take it off your devices." };
 const DECLINE = { label: "Decline", description: "Tell the server no." };
@@ -23,14 +23,14 @@ export function signedIn(message: string): void {
 export async function elicit(session: Session, event: Input, hook: HookCall): Promise<ElicitationReply | undefined> {
   const { engine, host, run, terminal } = session;
   for (const call of session.calls.values()) call.mayHoldAnswer ||= call.tool.startsWith("mcp__");
-  const reading = readElicitation(event);
-  if ("problem" in reading) return void run.unreadable(reading.problem);
+  const parsed = readElicitation(event);
+  if ("problem" in parsed) return void run.unreadable(parsed.problem);
   // A hook of the user's may answer it, and a mod cannot see whether one has.
   const hasOwnHook = (await engine.settings.read({ key: "hooks" }))?.Elicitation?.length;
-  if (hasOwnHook || isTooLarge(reading.request) || !(await mayHoldBack(session))) return undefined;
+  if (hasOwnHook || isTooLarge(parsed.request) || !(await mayBlock(session))) return undefined;
 
   await host.reportFolder(run);
-  const prompt = run.raise(reading.request);
+  const prompt = run.raise(parsed.request);
   const id = String(event.elicitation_id);
   let isSignedIn = false;
   signIns.set(id, () => {
@@ -51,5 +51,5 @@ export async function elicit(session: Session, event: Input, hook: HookCall): Pr
   }
   host.later(DIALOG_MS, () => prompt.settle({ type: terminal.hasDialogWithoutCard ? "unknown" : "resumed" }));
   if (decision.kind !== "accept") return { action: "decline" };
-  return { action: "accept", content: reading.request.kind === "form" ? decision.values : undefined };
+  return { action: "accept", content: parsed.request.kind === "form" ? decision.values : undefined };
 }

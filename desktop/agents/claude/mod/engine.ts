@@ -48,7 +48,7 @@ export function engineOf($: ModApi): Engine {
     },
     inBackground: startQueue(),
     mode: async () => (await $.state.get({ plugin: "engine", key: "mode" })).value,
-    process: { hookEnv: () => $.process.hookEnv(), run: (words, init) => $.process.run(words, init) },
+    process: { hookEnv: () => $.process.hookEnv(), run: (args, init) => $.process.run(args, init) },
     prompt: { submit: (prompt) => $.prompt.submit(prompt) },
     session: {
       append: (row) => $.session.append(row),

@@ -7,7 +7,7 @@ const POLL = { firstMs: 5, growth: 1.25, longestMs: 1000 };
 const TAKEN_MS = 1000;
 
 /** Takes a hook's input, and gives the `hookSpecificOutput` of its reply, if it has one. */
-export type ForwardedHandler = (event: Input, hook: HookCall) => Promise<Input | undefined>;
+type ForwardedHandler = (event: Input, hook: HookCall) => Promise<Input | undefined>;
 
 /**
  * Under an organization's settings, Claude Code gives a user's mod no `classic.*` event, and leaves the user's command
@@ -19,8 +19,8 @@ export type ForwardedHandler = (event: Input, hook: HookCall) => Promise<Input |
  * - The mod removes an announcement. For a request it writes `<pid>.reply`, and `<pid>.taken` first if that takes long.
  * - The hook prints the reply, and removes its files however it ends.
  *
- * Claude Code checks each write, rename or removal by a mod against the organization's policy, which is slow. So an
- * answer waits for only one.
+ * Claude Code checks each write, rename or removal by a mod against the organization's policy, which is slow. So a
+ * reply takes only one write.
  */
 export class Forwarding {
   readonly #host: Host;

@@ -55,9 +55,9 @@ export class Host {
   }
 
   /** Gives what a script prints, or nothing where there is no `sh`, as on Windows. */
-  shell(script: string, ...words: string[]): Promise<string> {
+  shell(script: string, ...args: string[]): Promise<string> {
     const { inBackground, process } = this.engine;
-    return inBackground(() => process.run(["sh", "-c", script, "sh", ...words], { timeoutMs: 5000 })).then(
+    return inBackground(() => process.run(["sh", "-c", script, "sh", ...args], { timeoutMs: 5000 })).then(
       ({ stdout }) => stdout,
       () => "",
     );

@@ -7,7 +7,7 @@ import type { Activity } from "./activity.ts";
 import type { OpenCall } from "./calls.ts";
 import type { Engine } from "./engine.ts";
 import type { Host } from "./host.ts";
-import { namesItsCause } from "./requests.ts";
+import { hasNamedCause } from "./requests.ts";
 import { NEEDS_DESK_INPUT, type Turns } from "./turns.ts";
 
 /** What orders need of their session. */
@@ -70,7 +70,7 @@ export class Orders {
   /** Whether a call reads a photo that the user sent, and Claude Code asks only because it lies outside the project. */
   async allowsRead({ tool, check, askRule }: OpenCall, input: unknown): Promise<boolean> {
     const path = tool === "Read" ? read(ReadInput, input)?.file_path : undefined;
-    if (!check || !path || !this.#photos.has(path) || askRule || namesItsCause(check)) return false;
+    if (!check || !path || !this.#photos.has(path) || askRule || hasNamedCause(check)) return false;
     const file = await this.#session.engine.fs.stat(path, { resolve: true }).catch(() => undefined);
     return file?.realPath === path;
   }

@@ -14,7 +14,7 @@ const RENAME_MS = 300;
 
 const OWN_HOOK =
   "A PermissionRequest hook in Claude Code's settings handles this call. Under an organization's settings, " +
-  "Sayso cannot wait for your answer without holding that hook's decision back.";
+  "Sayso cannot wait for your answer without delaying that hook's decision.";
 
 let host: Host | undefined;
 let rules: Rules | undefined;

@@ -4,8 +4,8 @@ import { argumentsWith, serverIn } from "../../../../shared/tool.ts";
 import { payloadProblem } from "../../core/payload.ts";
 import type { Check, Input, PermissionEvent } from "./api.ts";
 
-export type Reading = { request: Request } | { problem: string };
-type Reader = (tool: string, input: unknown) => Reading;
+export type ParsedRequest = { request: Request } | { problem: string };
+type Reader = (tool: string, input: unknown) => ParsedRequest;
 
 const Text = v.optional(v.string());
 
@@ -136,13 +136,13 @@ const readers = new Map<string, Reader>(
   } satisfies Record<string, Reader>),
 );
 
-export function readTool(tool: string, input: unknown): Reading {
+export function readTool(tool: string, input: unknown): ParsedRequest {
   return (readers.get(tool) ?? anyTool)(tool, input);
 }
 
 /** What could not be read as a call is still a use of that tool, for a rule or the log. */
-export function callIn(reading: Reading, tool: string): Call {
-  return "request" in reading && isCall(reading.request) ? reading.request : { kind: "tool", tool };
+export function callIn(parsed: ParsedRequest, tool: string): Call {
+  return "request" in parsed && isCall(parsed.request) ? parsed.request : { kind: "tool", tool };
 }
 
 const form = reader(
@@ -162,7 +162,7 @@ const link = reader({ mcp_server_name: v.string(), message: v.string(), url: v.s
   url: event.url,
 }));
 
-export function readElicitation(event: Input): Reading {
+export function readElicitation(event: Input): ParsedRequest {
   return (event.mode === "url" ? link : form)("Elicitation", event);
 }
 
@@ -175,14 +175,14 @@ function isSafetyCheck(reason: string, { tool_name, permission_suggestions }: Pe
 }
 
 /** Whether something other than the mode or the tool's own check has decided. */
-export const namesItsCause = ({ rule, hook, setting, plugin, ceiling }: Check): boolean =>
+export const hasNamedCause = ({ rule, hook, setting, plugin, ceiling }: Check): boolean =>
   Boolean(rule || hook || setting || plugin || ceiling);
 
 /** Why no rule or grant of Sayso's may answer a prompt, if none may. */
 export function whyForced(check: Check | undefined, event: PermissionEvent): string | undefined {
   if (check?.rule) return `Claude Code's own rule ${check.rule} asks for this.`;
   const reason = check?.reason ?? "Claude Code asks for this whatever is allowed.";
-  const isNamed = !check || namesItsCause(check);
+  const isNamed = !check || hasNamedCause(check);
   const modeAllowsTheRest = event.permission_mode === "bypassPermissions" || event.permission_mode === "auto";
   return isNamed || modeAllowsTheRest || isSafetyCheck(reason, event) ? reason : undefined;
 }

@@ -32,8 +32,8 @@ export const commandResult = ({ result }: ToolResult): v.InferOutput<typeof Comm
 /** Gives nothing for a question or a plan, which are not shown as calls. */
 export function summaryOf({ tool, input }: OpenCall): CallSummary | undefined {
   if ((tool === "Grep" || tool === "Glob") && v.is(Search, input)) return { type: "search", query: input.pattern };
-  const reading = readTool(tool, input);
-  return "request" in reading && !isCall(reading.request) ? undefined : summarize(callIn(reading, tool));
+  const parsed = readTool(tool, input);
+  return "request" in parsed && !isCall(parsed.request) ? undefined : summarize(callIn(parsed, tool));
 }
 
 function endWithoutRunning(call: OpenCall, text: string, wasStopped: boolean): CallEnd {
@@ -41,7 +41,7 @@ function endWithoutRunning(call: OpenCall, text: string, wasStopped: boolean): C
   if (text.includes(DENIED)) return { state: "denied" };
   if (wasStopped) return { state: "stopped" };
   if (call.check?.decision === "ask") return { state: "denied" };
-  // Claude Code found fault with its arguments, or a hook blocked it.
+  // Claude Code rejected its arguments, or a hook blocked it.
   return call.end?.type === "aborted" ? { state: "stopped" } : { state: "failed", output: text };
 }
 
@@ -57,8 +57,8 @@ export function endOf(call: OpenCall, summary: CallSummary, result: ToolResult, 
   }
   const command = summary.type === "command" ? commandResult(result) : undefined;
   if (!command) {
-    const isForPeople = summary.type === "tool" && call.tool !== "Agent" && !call.mayHoldAnswer;
-    return { state: "succeeded", output: isForPeople ? text : undefined };
+    const showsOutput = summary.type === "tool" && call.tool !== "Agent" && !call.mayHoldAnswer;
+    return { state: "succeeded", output: showsOutput ? text : undefined };
   }
   const output = command.isImage ? undefined : [command.stdout, command.stderr].filter(Boolean).join("\n");
   if (command.interrupted) return { state: "stopped", output };

@@ -20,7 +20,7 @@ function ruleSource({ fs, session, vcs }: Engine): RuleSource {
   let exists = false;
   let location: { cwd: string; project?: string } | undefined;
   return {
-    // A missing file has no rules, but a link to a missing file is unreadable. Usually one look tells which it is.
+    // A missing file has no rules, but a link to a missing file is unreadable. Listing the folder tells which.
     async readConfig() {
       exists ||= await isListed();
       if (!exists) return "";
@@ -135,8 +135,8 @@ export class Rules {
 
   #objectionTo({ tool, input }: OpenCall): Objection | undefined {
     if (this.#rules.isEmpty) return undefined;
-    const reading = readTool(tool, input);
-    if ("problem" in reading) return this.#rules.judge(callIn(reading, tool), reading.problem);
-    return isCall(reading.request) ? this.#rules.judge(reading.request) : undefined;
+    const parsed = readTool(tool, input);
+    if ("problem" in parsed) return this.#rules.judge(callIn(parsed, tool), parsed.problem);
+    return isCall(parsed.request) ? this.#rules.judge(parsed.request) : undefined;
   }
 }

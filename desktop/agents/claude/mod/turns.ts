@@ -50,16 +50,16 @@ export class Turns {
   appended({ door, message, origin, uuid, agentId }: Row): void {
     const { steps } = this.#run;
     const text = message.content.flatMap((block) => (block.type === "text" ? block.text : [])).join("\n");
-    const isModels = door === "response" && origin.model !== "<synthetic>";
+    const isFromModel = door === "response" && origin.model !== "<synthetic>";
     const job = door === "queue" && endOfJob(text);
     if (job) this.#activity.jobEnded(job.id, job.end);
-    if (isModels) steps.words(text, { id: uuid, child: this.#activity.childName(agentId) });
-    if (isModels || agentId) return;
+    if (isFromModel) steps.words(text, { id: uuid, child: this.#activity.childName(agentId) });
+    if (isFromModel || agentId) return;
     if (door === "response") this.#errorText = text;
     if (door === "note" && text.startsWith("[Request interrupted by user")) this.#hasInterruptNote = true;
   }
 
-  /** The user has ended the turn, with No or Escape. That is told either just before the turn's end or just after. */
+  /** The user has ended the turn, with No or Escape. This comes just before the turn's end or just after. */
   interrupted(reason: string): void {
     this.#interruption = reason;
     if (reason === "stop" && !this.#turnId) this.setNeedsDeskInput(true);
@@ -93,8 +93,8 @@ export class Turns {
     const { engine } = this.#host;
     const { turn } = this.#run;
     const children = this.#activity.childIds;
-    const isAtRest = !this.#turnId;
-    if (isAtRest && children.length + jobs.length === 0) return;
+    const isIdle = !this.#turnId;
+    if (isIdle && children.length + jobs.length === 0) return;
     this.#stoppedTasks = [...(turn.wasStopped ? this.#stoppedTasks.slice(-100) : []), ...children, ...jobs];
     turn.wasStopped = true;
     // Any of these may have ended by itself meanwhile.
@@ -106,7 +106,7 @@ export class Turns {
         note && this.#tellModel(note),
       ]),
     );
-    if (isAtRest && !turn.isWorking) turn.end(STOPPED_BY_DEVICE);
+    if (isIdle && !turn.isWorking) turn.end(STOPPED_BY_DEVICE);
   }
 
   /** Unlike Escape, a mod's stop moves a running command to the background, where it would go on. */
@@ -130,7 +130,7 @@ export class Turns {
 
   async #endJob(id: string): Promise<void> {
     const { deny, isError } = await this.#endTask(id);
-    // Claude Code finds fault only with a task that is no longer running.
+    // Claude Code gives an error only for a task that is no longer running.
     if (deny === undefined) this.#activity.jobEnded(id, { state: "stopped" });
     if (deny !== undefined || isError) return;
     await this.#tellModel(`The user stopped the command with the ID ${id}. It is no longer running.`);

@@ -11,7 +11,7 @@ const QUICK_ANSWER_MS = 100;
 const DRAW_MS = 200;
 const IDLE_PROGRAM = isWindows ? ["ping", "-n", "31", "127.0.0.1"] : ["sleep", "30"];
 
-/** A question of Sayso's in the terminal, in place of a dialog that Claude Code holds back while a hook waits. */
+/** A question of Sayso's in the terminal, in place of a dialog that Claude Code does not show while a hook waits. */
 export interface DeskQuestion {
   question: string;
   options: { label: string; description: string }[];
@@ -25,8 +25,8 @@ export function isDeskQuestion({ tool_name, tool_input }: PermissionEvent): bool
   return tool_name === "AskUserQuestion" && [...openQuestions].some(({ question }) => question === asked);
 }
 
-/** Whether a hook may wait for an answer, when that holds back Claude Code's own dialog or denial. */
-export async function mayHoldBack({ host, run }: Session): Promise<boolean> {
+/** Whether a hook may wait for an answer, although that delays Claude Code's own dialog or denial. */
+export async function mayBlock({ host, run }: Session): Promise<boolean> {
   if (!host.isInteractive && (await host.option("permission-prompts")) === "none") return false;
   return run.isDaemonUp();
 }

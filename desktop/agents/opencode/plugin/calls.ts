@@ -72,7 +72,7 @@ function otherTool({ tool, args }: ToolCall, servers: string[]): Call | undefine
 
 /** Translates one of opencode's tool calls. `metadata` comes with its permission request, and holds an edit's diff. */
 export function translateCall(call: ToolCall, { cwd, servers }: CallContext, metadata = {}): Call | undefined {
-  const changes = changesOf(call, { metadata });
+  const changes = changesOf(call, metadata);
   if (changes) return { kind: "edit", tool: call.tool === "write" ? "Write" : "Edit", cwd, changes };
   return builtIn(call, cwd) ?? otherTool(call, servers);
 }

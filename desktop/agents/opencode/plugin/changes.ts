@@ -2,7 +2,7 @@ import * as v from "valibot";
 import type { Change } from "../../../../shared/request.ts";
 import { read } from "../../core/payload.ts";
 import { readText } from "../../file.ts";
-import type { Permission, ToolCall } from "./events.ts";
+import type { ToolCall } from "./events.ts";
 
 // opencode works out a file's whole new text before it asks, and writes that text whatever has happened to the file
 // since. So each change is given as a write. Its own diff lacks the byte order mark, the indentation that all its lines
@@ -37,9 +37,9 @@ function write(path: string, file: string, content: string, caveat?: string): Ch
 }
 
 /** What `whole` has in front of `shown`, if that is only white space. */
-function marginOf(shown: string, whole: string): string | undefined {
-  const margin = whole.slice(0, whole.length - shown.length);
-  return whole.endsWith(shown) && !margin.trim() ? margin : undefined;
+function indentOf(shown: string, whole: string): string | undefined {
+  const indent = whole.slice(0, whole.length - shown.length);
+  return whole.endsWith(shown) && !indent.trim() ? indent : undefined;
 }
 
 /**
@@ -61,13 +61,13 @@ export function applyTrimmedDiff(diff: string, file: string, written: string[]):
     if (mark === "+") result.push({ text: lines[index + 1]?.startsWith("\\") ? text : `${text}\n`, isNew: true });
     if (mark !== " " && mark !== "-") continue;
     const whole = fileLines[next++];
-    const margin = whole === undefined ? undefined : marginOf(text, whole.replace(/\n$/, ""));
-    if (whole === undefined || margin === undefined) return undefined;
-    if (text.trim()) shared ||= margin;
+    const indent = whole === undefined ? undefined : indentOf(text, whole.replace(/\n$/, ""));
+    if (whole === undefined || indent === undefined) return undefined;
+    if (text.trim()) shared ||= indent;
     if (mark === " ") result.push({ text: whole });
   }
   const first = result.find(({ isNew, text }) => isNew && text.trim())?.text.replace(/\n$/, "") ?? "";
-  shared ??= written.map((line) => marginOf(first, line)).find((margin) => margin !== undefined) ?? "";
+  shared ??= written.map((line) => indentOf(first, line)).find((indent) => indent !== undefined) ?? "";
   const restored = result.map(({ text, isNew }) => (isNew && /[^\r\n]/.test(text) ? shared + text : text));
   return restored.concat(fileLines.slice(next)).join("");
 }
@@ -83,10 +83,10 @@ function edited({ filepath: path, diff }: v.InferOutput<typeof OneDiff>, args: u
   // Where the text matches exactly, the result is known to the byte.
   const hasCrlf = text.includes("\r\n");
   const [old, fresh] = [oldString, newString].map(hasCrlf ? withCrlf : withLf) as [string, string];
-  const squeezed = (whole: string): string => whole.replace(/\s+/g, "");
+  const withoutSpaces = (whole: string): string => whole.replace(/\s+/g, "");
   // Replacing every match takes `$&` and the like as patterns.
   const candidates = old && text.includes(old) ? [text.replaceAll(old, () => fresh), text.replaceAll(old, fresh)] : [];
-  const exact = candidates.find((candidate) => squeezed(candidate) === squeezed(shown));
+  const exact = candidates.find((candidate) => withoutSpaces(candidate) === withoutSpaces(shown));
   if (exact !== undefined) return write(path, file, exact);
   const caveat = "opencode matches this text loosely, so line endings may differ from those shown.";
   return hasCrlf ? write(path, file, withCrlf(shown), caveat) : write(path, file, shown);
@@ -108,7 +108,7 @@ function patched({ filePath: path, type, patch, movePath }: v.InferOutput<typeof
 }
 
 /** opencode matches an edit's text loosely, so where it gives a diff, that is what will happen. */
-export function changesOf({ tool, args }: ToolCall, { metadata }: Pick<Permission, "metadata">): Change[] | undefined {
+export function changesOf({ tool, args }: ToolCall, metadata: unknown): Change[] | undefined {
   if (tool === "write" && v.is(Write, args)) {
     const path = read(OneDiff, metadata)?.filepath ?? args.filePath;
     return [write(path, readText(path) ?? "", args.content)];

@@ -79,11 +79,11 @@ export class Guard {
     return (await this.#actionsFor(running))[0] === "allow";
   }
 
-  /** What opencode's rules do about a call's permission: in general, and then for particular commands or files. */
+  /** What opencode's rules do about a call's permission: in general, and then for specific commands or files. */
   async #actionsFor(running: RunningCall): Promise<string[]> {
     const rules = (await this.#instance.sessions.permissionRules(running.sessionID)) ?? [];
-    const { general = "allow", particular } = effectiveRules(rules, permissionOf(running));
-    return [general, ...particular.map(({ action }) => action)];
+    const { general = "allow", specific } = effectiveRules(rules, permissionOf(running));
+    return [general, ...specific.map(({ action }) => action)];
   }
 
   #announced({ callID }: RunningCall): Promise<void> {

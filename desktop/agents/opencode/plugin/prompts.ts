@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Outcome } from "../../../../shared/outcome.ts";
 import { type Call, type Decision, isCall, type Request } from "../../../../shared/request.ts";
 import { readText } from "../../file.ts";
-import { loosenedBy, modeOf, type PermissionRule, whyForced } from "../permissions.ts";
+import { looserPermission, modeOf, type PermissionRule, whyForced } from "../permissions.ts";
 import { type CallContext, permissionOf, translateCall } from "./calls.ts";
 import type { Answered, Permission, Questions, ToolCall } from "./events.ts";
 import type { PromptReply } from "./server.ts";
@@ -12,7 +12,7 @@ export interface TerminalPrompt {
   request: Request;
   replyFor(decision: Decision): PromptReply | undefined;
   /** The reply that closes the prompt when the turn is stopped. */
-  refusal?: PromptReply;
+  replyOnStop?: PromptReply;
   /** What the answer was, when it was given in the terminal. */
   actionIn(answered: Answered): Outcome["action"] | undefined;
   planPath?: string;
@@ -58,7 +58,7 @@ export function permissionPrompt(
       );
   return {
     request: { ...request, stoppable: true },
-    refusal: { to: "permission", body: { reply: "reject" } },
+    replyOnStop: { to: "permission", body: { reply: "reject" } },
     replyFor(decision) {
       if (decision.kind === "allow" && isCall(request)) return { to: "permission", body: { reply: "once" } };
       if (decision.kind !== "deny") return undefined;
@@ -83,7 +83,7 @@ export function questionPrompt({ questions }: Questions, says: string): Terminal
         other: custom !== false,
       })),
     },
-    refusal: rejectQuestion,
+    replyOnStop: rejectQuestion,
     replyFor(decision) {
       if (decision.kind !== "answers") return rejectQuestion;
       const answers = questions.map((_question, index) => {
@@ -96,7 +96,7 @@ export function questionPrompt({ questions }: Questions, says: string): Terminal
   };
 }
 
-/** The rules of the build agent, and of the agent that a device switched to plan mode, if one did. */
+/** The rules of the build agent, and of the agent that was active before a device's Switch to plan, if any. */
 interface PlanRules {
   build?: PermissionRule[];
   beforePlanOrder?: PermissionRule[];
@@ -111,8 +111,8 @@ function planRequest(path: string | undefined, { build: buildRules, beforePlanOr
   if (mode === "bypassPermissions") {
     return deskOnly(`${asks} That agent asks about nothing, so a device cannot switch to it.`, true);
   }
-  if (beforePlanOrder && loosenedBy(buildRules, beforePlanOrder)) {
-    return deskOnly(`${asks} That agent is less strict than the one that the desk left this session with.`, true);
+  if (beforePlanOrder && looserPermission(buildRules, beforePlanOrder)) {
+    return deskOnly(`${asks} That agent is less strict than the one that was chosen at the desk.`, true);
   }
   const leadsTo = beforePlanOrder
     ? "After you approve, opencode switches to its build agent. Edits and commands ask, until someone types at the desk."
@@ -130,7 +130,7 @@ export function planPrompt({ questions }: Questions, worktree: string, rules: Pl
   const request = planRequest(planPath, rules);
   return {
     request,
-    refusal: rejectQuestion,
+    replyOnStop: rejectQuestion,
     planPath,
     replyFor: ({ kind }) =>
       kind === "approve" && request.kind === "plan" ? { to: "question", body: { answers: [["Yes"]] } } : rejectQuestion,

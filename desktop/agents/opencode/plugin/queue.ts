@@ -64,6 +64,6 @@ export class EventQueue {
   }
 
   #release(callID?: string): void {
-    for (const [release, heldFor] of this.#held) if ((callID ?? heldFor) === heldFor) release();
+    for (const [release, heldFor] of this.#held) if (callID === undefined || callID === heldFor) release();
   }
 }

@@ -69,7 +69,7 @@ export class Server {
   }
 
   /** Begins a turn for a message that is already stored. It adds nothing to the conversation. */
-  answer(message: Recipient): Promise<void> {
+  startTurn(message: Recipient): Promise<void> {
     return this.#prompt(message, { messageID: message.id, parts: [] });
   }
 

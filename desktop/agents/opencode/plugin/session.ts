@@ -20,7 +20,7 @@ import {
   STOPPED_BY_DEVICE,
   type TurnEnding,
 } from "../../core/turn.ts";
-import { loosenedBy, modeOf, type PermissionRule } from "../permissions.ts";
+import { looserPermission, modeOf, type PermissionRule } from "../permissions.ts";
 import { Activity } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
 import type { Answered, Failure, Incoming, ModelMessage, SessionInfo, Status, UserMessage } from "./events.ts";
@@ -36,7 +36,7 @@ const coverage =
   "does, unless a Deny or Ask rule matches it: by default, that is every command and edit in the project.";
 
 /** A prompt that opencode has up. `sessionID` is that of the subagent, if one is asking. */
-export interface OpenPrompt extends TerminalPrompt {
+interface OpenPrompt extends TerminalPrompt {
   id: string;
   sessionID: string;
   callID?: string;
@@ -81,7 +81,7 @@ export class Session {
   #plan: { callID?: string; path: string; taken: Promise<Decision | undefined> } | undefined;
   #failure: Failure | undefined;
   #wasRefused = false;
-  /** A turn with no message, such as a compaction or a command typed after "!", is worth no push. */
+  /** A turn with no message, such as a compaction or a command typed after "!", sends no notification. */
   #hadMessage = false;
   #isCleaningUp = false;
 
@@ -99,7 +99,7 @@ export class Session {
       cwd: host.context.cwd,
       agentHome: settingsPaths(process.env, homedir()),
       coverage,
-      // The proxy has the run that people see. This one only carries what a rule holds back.
+      // The proxy has the run that people see. This one is only for calls that match a Deny or Ask rule.
       single: host.promptsGoTo === "proxy" || undefined,
       control: this.#control(agent, rules),
     };
@@ -107,17 +107,18 @@ export class Session {
     this.run = new AttachedRun(host.client, description, { orders });
     this.activity = new Activity(this.run.steps, host.context);
     this.sender = new Sender(host.server);
-    if (replaced || !info.id) this.sender.last = { sessionID: info.id, agent, model: replaced?.sender.last?.model };
+    if (replaced || !info.id)
+      this.sender.lastMessage = { sessionID: info.id, agent, model: replaced?.sender.lastMessage?.model };
   }
 
   get isBusy(): boolean {
     return this.run.turn.isWorking || this.activity.backgroundCount > 0;
   }
 
-  /** A run that had no session becomes that of this one. */
+  /** Ties the empty screen's run to the session that opencode has now stored. */
   adopt(info: SessionInfo): void {
     this.id = info.id;
-    this.sender.last &&= { ...this.sender.last, sessionID: info.id };
+    this.sender.lastMessage &&= { ...this.sender.lastMessage, sessionID: info.id };
     this.run.update({ session: `opencode:${info.id}`, title: titleOf(info) });
   }
 
@@ -127,13 +128,13 @@ export class Session {
 
   /** opencode announces old messages again when it adds to them, and the agent is that of the newest. */
   handleUserMessage(message: UserMessage, rules?: PermissionRule[]): void {
-    const { last } = this.sender;
+    const last = this.sender.lastMessage;
     const incoming = this.#incoming.get(message.id);
     const atDesk = incoming?.text !== undefined && !incoming.sayso && this.#host.promptsGoTo === "terminal";
     if (atDesk) this.keepsDefaultMode = false;
     if (message.time.created >= (last?.time?.created ?? 0)) {
       if (last?.agent === "plan" && message.agent !== "plan") this.planOrder = undefined;
-      this.sender.last = message;
+      this.sender.lastMessage = message;
       this.run.update({ control: this.#control(message.agent, rules) });
     }
     if (!incoming) return;
@@ -211,7 +212,7 @@ export class Session {
     if (reply !== "reject") return;
     await this.run.withdraw(
       "opencode refused it along with another call that was denied.",
-      ({ data }) => data.sessionID === sessionID && data.refusal?.to === "permission",
+      ({ data }) => data.sessionID === sessionID && data.replyOnStop?.to === "permission",
     );
   }
 
@@ -237,8 +238,8 @@ export class Session {
       message: ({ id, text, photos }) => this.#sendMessage({ text, photos, sayso: { order: id } }),
       plan: () => this.#switchToPlan(),
       compact: async () => {
-        if (!this.sender.last?.id) throw new Error("There is nothing to compact yet.");
-        await server.compact(this.sender.last);
+        if (!this.sender.lastMessage?.id) throw new Error("There is nothing to compact yet.");
+        await server.compact(this.sender.lastMessage);
       },
       ...(startFresh && { freshContext: () => startFresh(this) }),
     };
@@ -260,11 +261,11 @@ export class Session {
   /** Each response goes to the agent of the newest message. So a note for the plan agent switches, and starts no turn. */
   async #switchToPlan(): Promise<OrderResult | undefined> {
     await this.#createIfMissing();
-    const agent = this.sender.last?.agent ?? "";
+    const agent = this.sender.lastMessage?.agent ?? "";
     if (agent === "plan") return undefined;
     const [rules, planRules] = await Promise.all([agent, "plan"].map((name) => this.#host.rulesOf(this.id, name)));
     if (!rules || !planRules) throw new Error("Sayso could not read the settings of opencode's plan agent.");
-    const loosened = loosenedBy(planRules, rules);
+    const loosened = looserPermission(planRules, rules);
     if (loosened) throw new Error(`opencode's plan agent is less strict about “${loosened}” than its ${agent} agent.`);
     this.planOrder = { at: Date.now(), rules };
     const problem = await this.sender
@@ -279,10 +280,10 @@ export class Session {
   async #stop(): Promise<void> {
     const { server } = this.#host;
     const refusals = [...this.run.waiting.values()].map(async (waiting) => {
-      const { id, callID, refusal } = waiting.data;
+      const { id, callID, replyOnStop } = waiting.data;
       this.run.steps.ended(this.activity.stepOf(callID) ?? "", { state: "stopped" });
       await waiting.withdraw("The turn was stopped.");
-      if (refusal) await server.reply(id, refusal);
+      if (replyOnStop) await server.reply(id, replyOnStop);
     });
     const stop = Promise.all(refusals).finally(() => server.abort(this.id));
     this.stopping = Promise.race([stop.catch(() => {}), sleep(STOP_TIMEOUT_MS, undefined, { ref: false })]);
@@ -318,7 +319,7 @@ export class Session {
     const feedback = mayGoOn && decision?.kind === "reject" ? decision.feedback : undefined;
     this.#endTurn({ ...ending, quiet: ending.quiet || this.#hadMessage });
     if (feedback === undefined) return;
-    // opencode's refusal carries no words and ends the turn, so the feedback begins the next.
+    // opencode's refusal has no text and ends the turn, so the feedback begins the next.
     this.sender
       .send({ text: planRejection(feedback), sayso: { from: "program" } })
       .catch((error: Error) => this.run.unreadable(error.message));

@@ -20,8 +20,8 @@ const POLL_MS = 50;
 const IN_PLACE = JSON.stringify({ worktree: { bgIsolation: "none" } });
 
 /** Runs `claude`, and gives all that it prints. */
-async function claude(words: string[], cwd: string): Promise<string> {
-  const child = spawn("claude", words, { cwd, stdio: ["ignore", "pipe", "pipe"], timeout: WAIT_MS });
+async function claude(args: string[], cwd: string): Promise<string> {
+  const child = spawn("claude", args, { cwd, stdio: ["ignore", "pipe", "pipe"], timeout: WAIT_MS });
   const printing = [child.stdout, child.stderr].map((stream) => (stream ? text(stream) : ""));
   const [, ...printed] = await Promise.all([once(child, "close"), ...printing]).catch(() => {
     throw new SaysoError(

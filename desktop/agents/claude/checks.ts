@@ -9,12 +9,13 @@ import { type Finding, installedVersion } from "../agent.ts";
 import { readText } from "../file.ts";
 import { configFolder, installPlugin } from "./plugin.ts";
 
-/** Some versions before this one know nothing of mods, and find no fault in a plugin that they cannot run. */
+/** Some versions before this one know nothing of mods, and validate a plugin that they cannot run. */
 const OLDEST = "2.1.333";
 const UPDATE = "Update it with: claude update";
 
 /** A numeric `localeCompare` would do, but it loads megabytes of collation tables. */
-const rankOf = (version: string): number => version.split(".").reduce((rank, part) => rank * 1e5 + Number(part), 0);
+const versionNumber = (version: string): number =>
+  version.split(".").reduce((rank, part) => rank * 1e5 + Number(part), 0);
 
 /** Asks Claude Code itself, about a scratch copy and with scratch settings, so that nothing of the user's changes. */
 function whyModIsRefused(home: Home): string | undefined {
@@ -22,8 +23,8 @@ function whyModIsRefused(home: Home): string | undefined {
   try {
     installPlugin(home, join(folder, "sayso"));
     const env = { ...process.env, CLAUDE_CONFIG_DIR: folder };
-    const words = ["plugin", "validate", join(folder, "sayso")];
-    const { status, stdout, stderr } = spawn.sync("claude", words, { env, encoding: "utf8", timeout: 60_000 });
+    const args = ["plugin", "validate", join(folder, "sayso")];
+    const { status, stdout, stderr } = spawn.sync("claude", args, { env, encoding: "utf8", timeout: 60_000 });
     const printed = `${stdout}\n${stderr}`;
     return status === 0 ? undefined : oneLine(printed.slice(Math.max(printed.search(/error/i), 0)).trim(), 300);
   } finally {
@@ -37,7 +38,7 @@ export async function checkProgram(home: Home): Promise<Finding> {
   if (!version) {
     return { ok: false, text: "Claude Code is not on the PATH.", fix: "Install it, or add it to the PATH." };
   }
-  if (rankOf(version) < rankOf(OLDEST)) {
+  if (versionNumber(version) < versionNumber(OLDEST)) {
     return {
       ok: false,
       text: `Claude Code ${version} is too old for Sayso, which needs ${OLDEST} or later.`,
