@@ -6,22 +6,16 @@ import { read } from "../core/payload.ts";
 import { detailsOf, type Subagent, type ToolCall } from "./messages.ts";
 
 const Command = v.object({ command: v.string(), cwd: v.optional(v.string()), workdir: v.optional(v.string()) });
+const ExitCode = v.object({ exit_code: v.number() });
 
 /** The protocol has no field for a command's exit status. These are the places in which agents put it. */
-const Exit = v.union([
-  v.pipe(
-    v.object({ rawOutput: v.object({ metadata: v.object({ exit: v.number() }) }) }),
-    v.transform(({ rawOutput }) => rawOutput.metadata.exit),
-  ),
-  v.pipe(
-    v.object({ rawOutput: v.object({ exit_code: v.number() }) }),
-    v.transform(({ rawOutput }) => rawOutput.exit_code),
-  ),
-  v.pipe(
-    v.object({ _meta: v.object({ terminal_exit: v.object({ exit_code: v.number() }) }) }),
-    v.transform(({ _meta }) => _meta.terminal_exit.exit_code),
-  ),
-]);
+function exitOf({ rawOutput, _meta }: ToolCall): number | undefined {
+  return (
+    read(v.object({ metadata: v.object({ exit: v.number() }) }), rawOutput)?.metadata.exit ??
+    read(ExitCode, rawOutput)?.exit_code ??
+    read(v.object({ terminal_exit: ExitCode }), _meta)?.terminal_exit.exit_code
+  );
+}
 
 function summaryOf({ kind, title, name, rawInput, content, locations }: ToolCall): CallSummary {
   const line = title ?? name ?? kind ?? "Tool";
@@ -49,7 +43,7 @@ function endOf(call: ToolCall): CallEnd {
   const output = detailsOf(call) || undefined;
   const hasFailed = call.status === "failed";
   if (call.kind !== "execute") return hasFailed ? { state: "failed", output } : { state: "succeeded" };
-  const exit = read(Exit, call);
+  const exit = exitOf(call);
   const state = hasFailed || exit ? "failed" : exit === 0 ? "succeeded" : "unknown";
   return { state, exit, output };
 }

@@ -9,7 +9,7 @@ import type { MessageOrder } from "../../client/orders.ts";
 import { percentOf, read, todoList } from "../core/payload.ts";
 import { stopsTurn } from "../core/prompt.ts";
 import { AttachedRun } from "../core/run.ts";
-import { NOTES, PLAN_MODE_MESSAGE, planRejection } from "../core/turn.ts";
+import { FOR_MODEL, NOTES } from "../core/turn.ts";
 import { Activity } from "./activity.ts";
 import { deskOnly } from "./call.ts";
 import type { Id, Message, Peers, ToolCall } from "./messages.ts";
@@ -35,7 +35,7 @@ interface SessionOptions {
 
 /** A sentence of Sayso's comes first, so that the person's words cannot be taken for a slash command. */
 function feedbackIn(decision: Decision): string | undefined {
-  if (decision.kind === "reject") return planRejection(decision.feedback);
+  if (decision.kind === "reject") return FOR_MODEL.planRejected(decision.feedback);
   return decision.kind === "deny" && decision.reason ? `That call was denied. ${decision.reason}` : undefined;
 }
 
@@ -172,7 +172,7 @@ export class Session {
     this.#peers.toEditor({ method: "session/update", params: { sessionId, update } });
     if (!this.turns.current || dialect.switchesModeAtOnce) return;
     // The agent may keep a prompt's mode until that prompt is done.
-    this.turns.outbox.addFeedback(PLAN_MODE_MESSAGE);
+    this.turns.outbox.addFeedback(FOR_MODEL.switchedToPlan);
     this.turns.cancel("outbox");
   }
 

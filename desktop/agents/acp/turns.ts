@@ -3,7 +3,7 @@ import type { MessageOrder } from "../../client/orders.ts";
 import { read } from "../core/payload.ts";
 import type { WaitingPrompt } from "../core/prompt.ts";
 import type { AttachedRun } from "../core/run.ts";
-import { STOPPED_BY_DEVICE, type TurnEnding } from "../core/turn.ts";
+import { STOPPED, type TurnEnding } from "../core/turn.ts";
 import type { Activity } from "./activity.ts";
 import type { Id, Message, Peers, ToolCall } from "./messages.ts";
 import * as acp from "./messages.ts";
@@ -32,7 +32,7 @@ export function isAnswered({ data, decision }: WaitingPrompt<EditorPrompt>): boo
 
 function endingOf({ result, error }: Message, cancelledBy: PromptRequest["cancelledBy"]): TurnEnding {
   if (cancelledBy === "editor") return { result: "stopped", reason: "Stopped in the editor." };
-  if (cancelledBy === "device") return STOPPED_BY_DEVICE;
+  if (cancelledBy === "device") return STOPPED.byDevice;
   if (error)
     return { result: "failed", reason: read(acp.Failure, error)?.message ?? "It failed, and did not say why." };
   const stopReason = read(acp.TurnEnd, result)?.stopReason ?? "";

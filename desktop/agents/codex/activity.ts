@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { mustRead, read } from "../core/payload.ts";
-import { STOPPED_AT_DESK } from "../core/turn.ts";
+import { STOPPED } from "../core/turn.ts";
 import { type AnyItem, type Resumed, readItem, Text, type Turn, textOf, type UserMessage } from "./messages.ts";
 import { isAsyncAnswer } from "./questions.ts";
 import type { CodexRun } from "./requests.ts";
@@ -112,7 +112,7 @@ export class Activity {
     // A turn in which nobody spoke is a compaction, or a shell command at the desk.
     else if (status === "completed" && !had("userMessage") && !had("agentMessage")) this.#run.turn.end();
     else {
-      const whyStopped = stopped?.turnId === id ? stopped.reason : past ? undefined : STOPPED_AT_DESK.reason;
+      const whyStopped = stopped?.turnId === id ? stopped.reason : past ? undefined : STOPPED.atDesk.reason;
       this.#run.turn.end({
         id: `end:${id}`,
         at: past?.at,

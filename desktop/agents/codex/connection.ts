@@ -3,7 +3,7 @@ import type { Socket } from "node:net";
 import * as v from "valibot";
 import { WebSocket } from "ws";
 import { version } from "../../../package.json";
-import { mustRead } from "../core/payload.ts";
+import { mustRead, read } from "../core/payload.ts";
 import { type Method, methods, type Params, Response } from "./methods.ts";
 
 const HANDSHAKE_MS = 10_000;
@@ -66,9 +66,7 @@ export class Connection {
     });
     this.#socket.on("error", () => {});
     this.#socket.on("message", (data) => {
-      const frame = v.safeParse(Frame, data.toString());
-      if (!frame.success) return;
-      const { id, method, params, result, error } = frame.output;
+      const { id, method, params, result, error } = read(Frame, data.toString()) ?? {};
       if (method !== undefined) return receive({ id, method, params });
       if (id === undefined) return;
       if (error) this.#calls.get(id)?.reject(new Error(error.message));

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import * as v from "valibot";
 import type { Decision } from "../../../shared/request.ts";
 import { Arguments, mcpTool } from "../../../shared/tool.ts";
-import { mustRead } from "../core/payload.ts";
+import { mustRead, read } from "../core/payload.ts";
 import { type Context, deskNotice, type TerminalPrompt, Text } from "./messages.ts";
 import type { Response } from "./methods.ts";
 
@@ -47,8 +47,8 @@ function toolPrompt(server: string, { _meta }: v.InferOutput<typeof ToolApproval
 /** An MCP server's form or link. Codex asks about the call of an MCP tool in the same way, as a form with no fields. */
 export function elicitationPrompt(method: string, params: unknown, context: Context): TerminalPrompt {
   const { serverName: server, mode, message } = mustRead(Elicitation, method, params);
-  const approval = v.safeParse(ToolApproval, params);
-  if (approval.success) return toolPrompt(server, approval.output, context);
+  const approval = read(ToolApproval, params);
+  if (approval) return toolPrompt(server, approval, context);
   if (mode === "url") {
     return {
       request: { kind: "link", server, ...mustRead(Link, method, params) },

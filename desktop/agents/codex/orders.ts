@@ -1,7 +1,7 @@
 import { isLooser } from "../../../shared/mode.ts";
 import type { OrderResult } from "../../../shared/order.ts";
 import type { MessageOrder, OrderHandlers } from "../../client/orders.ts";
-import { NOTES, STOPPED_BY_DEVICE } from "../core/turn.ts";
+import { NOTES, STOPPED } from "../core/turn.ts";
 import type { Follower } from "./follower.ts";
 import { collaborationMode } from "./methods.ts";
 import { describePermissions, isPlanning, isSandboxed, nearestMode, permissionsMode } from "./settings.ts";
@@ -88,7 +88,7 @@ export function orderHandlers(followers: () => Follower[]): OrderHandlers {
   }
   return {
     message: (order) => sendMessage(main(), order),
-    stop: () => stop(threads(), STOPPED_BY_DEVICE.reason),
+    stop: () => stop(threads(), STOPPED.byDevice.reason),
     plan: () => switchToPlan(main(), threads()),
     async compact() {
       const { thread } = main();

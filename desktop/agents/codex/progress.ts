@@ -22,10 +22,10 @@ export function progressIn({ method, params }: Message): Partial<RunReport> | un
   switch (method) {
     case "thread/name/updated":
       return { title: mustRead(Named, method, params).threadName ?? undefined };
-    case "turn/plan/updated":
-      return {
-        todo: todoList(mustRead(Plan, method, params).plan.map(({ step, status }) => ({ content: step, status }))),
-      };
+    case "turn/plan/updated": {
+      const { plan } = mustRead(Plan, method, params);
+      return { todo: todoList(plan.map(({ step, status }) => ({ content: step, status }))) };
+    }
     case "thread/tokenUsage/updated": {
       const { last, modelContextWindow: size } = mustRead(Tokens, method, params).tokenUsage;
       return size ? { context: percentOf(last.totalTokens, size) } : undefined;

@@ -17,16 +17,19 @@ export interface TurnEnding extends StepOptions {
   quiet?: boolean;
 }
 
-export const STOPPED_BY_DEVICE = { result: "stopped", reason: "Stopped from a device." } as const;
-export const STOPPED_AT_DESK = { result: "stopped", reason: "Stopped at the desk." } as const;
+export const STOPPED = {
+  byDevice: { result: "stopped", reason: "Stopped from a device." },
+  atDesk: { result: "stopped", reason: "Stopped at the desk." },
+} as const;
 
 /** The steps that tell the user of a compaction, and of a device's Switch to plan. */
 export const NOTES = { compacted: "The context was compacted.", switchedToPlan: "Switched to plan mode." };
 
 /** What the model is told, where the agent has no way of its own to say it. */
-export const PLAN_MODE_MESSAGE =
-  "The user has switched this session to plan mode. Make no more changes, and propose a plan.";
-export const planRejection = (feedback: string): string => `The plan was not approved. ${feedback}`;
+export const FOR_MODEL = {
+  switchedToPlan: "The user has switched this session to plan mode. Make no more changes, and propose a plan.",
+  planRejected: (feedback: string): string => `The plan was not approved. ${feedback}`,
+};
 
 interface PromptedOptions extends StepOptions {
   /** Whether someone has just typed the prompt at the desk. It is true by default. */

@@ -77,12 +77,8 @@ export async function approve(
   const call = session.calls.find(event);
   // This marks the call as having a card, so that a second request cannot be matched to it.
   if (call) call.onEnd = async () => {};
-  const [hooksReply, request] = await Promise.all([
-    userHooks,
-    requestFor(session, event, call),
-    host.reportFolder(run),
-  ]);
-  if (hooksReply) return hooksReply;
+  const [decided, request] = await Promise.all([userHooks, requestFor(session, event, call), host.reportFolder(run)]);
+  if (decided) return decided;
   // Under an organization's settings, a mod cannot skip a call's prompt, and can only answer it.
   if (call && (await session.orders.allowsRead(call, event.tool_input))) return { behavior: "allow" };
   // Claude Code shows no dialog while this hook waits for a child agent, a run with no terminal, or a mod's ask.

@@ -1,5 +1,5 @@
 import type { AttachedRun } from "../../core/run.ts";
-import { STOPPED_AT_DESK, STOPPED_BY_DEVICE, type TurnEnding } from "../../core/turn.ts";
+import { STOPPED, type TurnEnding } from "../../core/turn.ts";
 import type { Activity } from "./activity.ts";
 import type { Row, ToolResult, TurnEnd, TurnStart } from "./api.ts";
 import type { Host } from "./host.ts";
@@ -106,7 +106,7 @@ export class Turns {
         note && this.#tellModel(note),
       ]),
     );
-    if (isIdle && !turn.isWorking) turn.end(STOPPED_BY_DEVICE);
+    if (isIdle && !turn.isWorking) turn.end(STOPPED.byDevice);
   }
 
   /** Unlike Escape, a mod's stop moves a running command to the background, where it would go on. */
@@ -122,8 +122,8 @@ export class Turns {
       const said = this.#errorText ?? "API error";
       return { result: "failed", reason: said.includes("(429)") ? `Usage limit reached. ${said}` : said };
     }
-    if (this.#run.turn.wasStopped && (reason === "aborted" || !answer)) return STOPPED_BY_DEVICE;
-    if (reason === "aborted" || this.#hasInterruptNote) return STOPPED_AT_DESK;
+    if (this.#run.turn.wasStopped && (reason === "aborted" || !answer)) return STOPPED.byDevice;
+    if (reason === "aborted" || this.#hasInterruptNote) return STOPPED.atDesk;
     // A child's report will start another turn, and a script's user is not waiting for a push.
     return { result: "finished", quiet: this.#activity.childIds.length > 0 || !this.#host.isInteractive };
   }

@@ -7,7 +7,7 @@ const STORE_TIMEOUT_MS = 30_000;
 /** Adds Sayso's messages to one session, one at a time, so that none goes to an agent that an earlier one has left. */
 export class Sender {
   /** The session's newest message from anyone. Sayso's go to its agent and model. */
-  lastMessage: Recipient | undefined;
+  last: Recipient | undefined;
   readonly #server: Server;
   #earlier: Promise<unknown> = Promise.resolve();
   #finish: ((result?: OrderResult) => void) | undefined;
@@ -35,7 +35,7 @@ export class Sender {
   }
 
   responseBegan({ parentID }: ModelMessage): void {
-    if (parentID === this.lastMessage?.id) this.#awaitsResponse = false;
+    if (parentID === this.last?.id) this.#awaitsResponse = false;
   }
 
   /**
@@ -46,22 +46,19 @@ export class Sender {
     const goesOn = this.#awaitsResponse && mayGoOn;
     this.#awaitsResponse = false;
     if (goesOn)
-      this.#earlier = this.#earlier
-        .then(() => this.lastMessage && this.#server.startTurn(this.lastMessage))
-        .catch(() => {});
+      this.#earlier = this.#earlier.then(() => this.last && this.#server.startTurn(this.last)).catch(() => {});
     return goesOn;
   }
 
   async #send(message: NewMessage, agent?: string): Promise<OrderResult | undefined> {
-    if (!this.lastMessage)
-      throw new Error("Sayso does not know this session's agent yet. Send a message at the desk first.");
+    if (!this.last) throw new Error("Sayso does not know this session's agent yet. Send a message at the desk first.");
     const result = new Promise<OrderResult | undefined>((resolve) => {
       this.#finish = resolve;
     });
     const reason = "opencode did not say whether it stored this.";
     const timer = setTimeout(() => this.#finish?.({ state: "unconfirmed", reason }), STORE_TIMEOUT_MS).unref();
     try {
-      await this.#server.sendMessage({ ...this.lastMessage, agent: agent ?? this.lastMessage.agent }, message);
+      await this.#server.sendMessage({ ...this.last, agent: agent ?? this.last.agent }, message);
       return await result;
     } finally {
       clearTimeout(timer);

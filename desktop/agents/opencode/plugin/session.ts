@@ -11,15 +11,7 @@ import type { OrderHandlers } from "../../../client/orders.ts";
 import { percentOf } from "../../core/payload.ts";
 import { stopsTurn } from "../../core/prompt.ts";
 import { AttachedRun } from "../../core/run.ts";
-import {
-  NOTES,
-  PLAN_MODE_MESSAGE,
-  planRejection,
-  RETRYING_MS,
-  STOPPED_AT_DESK,
-  STOPPED_BY_DEVICE,
-  type TurnEnding,
-} from "../../core/turn.ts";
+import { FOR_MODEL, NOTES, RETRYING_MS, STOPPED, type TurnEnding } from "../../core/turn.ts";
 import { looserPermission, modeOf, type PermissionRule } from "../permissions.ts";
 import { Activity } from "./activity.ts";
 import type { CallContext } from "./calls.ts";
@@ -107,8 +99,7 @@ export class Session {
     this.run = new AttachedRun(host.client, description, { orders });
     this.activity = new Activity(this.run.steps, host.context);
     this.sender = new Sender(host.server);
-    if (replaced || !info.id)
-      this.sender.lastMessage = { sessionID: info.id, agent, model: replaced?.sender.lastMessage?.model };
+    if (replaced || !info.id) this.sender.last = { sessionID: info.id, agent, model: replaced?.sender.last?.model };
   }
 
   get isBusy(): boolean {
@@ -118,7 +109,7 @@ export class Session {
   /** Ties the empty screen's run to the session that opencode has now stored. */
   adopt(info: SessionInfo): void {
     this.id = info.id;
-    this.sender.lastMessage &&= { ...this.sender.lastMessage, sessionID: info.id };
+    this.sender.last &&= { ...this.sender.last, sessionID: info.id };
     this.run.update({ session: `opencode:${info.id}`, title: titleOf(info) });
   }
 
@@ -128,13 +119,13 @@ export class Session {
 
   /** opencode announces old messages again when it adds to them, and the agent is that of the newest. */
   handleUserMessage(message: UserMessage, rules?: PermissionRule[]): void {
-    const last = this.sender.lastMessage;
+    const { last } = this.sender;
     const incoming = this.#incoming.get(message.id);
     const atDesk = incoming?.text !== undefined && !incoming.sayso && this.#host.promptsGoTo === "terminal";
     if (atDesk) this.keepsDefaultMode = false;
     if (message.time.created >= (last?.time?.created ?? 0)) {
       if (last?.agent === "plan" && message.agent !== "plan") this.planOrder = undefined;
-      this.sender.lastMessage = message;
+      this.sender.last = message;
       this.run.update({ control: this.#control(message.agent, rules) });
     }
     if (!incoming) return;
@@ -238,8 +229,8 @@ export class Session {
       message: ({ id, text, photos }) => this.#sendMessage({ text, photos, sayso: { order: id } }),
       plan: () => this.#switchToPlan(),
       compact: async () => {
-        if (!this.sender.lastMessage?.id) throw new Error("There is nothing to compact yet.");
-        await server.compact(this.sender.lastMessage);
+        if (!this.sender.last?.id) throw new Error("There is nothing to compact yet.");
+        await server.compact(this.sender.last);
       },
       ...(startFresh && { freshContext: () => startFresh(this) }),
     };
@@ -261,7 +252,7 @@ export class Session {
   /** Each response goes to the agent of the newest message. So a note for the plan agent switches, and starts no turn. */
   async #switchToPlan(): Promise<OrderResult | undefined> {
     await this.#createIfMissing();
-    const agent = this.sender.lastMessage?.agent ?? "";
+    const agent = this.sender.last?.agent ?? "";
     if (agent === "plan") return undefined;
     const [rules, planRules] = await Promise.all([agent, "plan"].map((name) => this.#host.rulesOf(this.id, name)));
     if (!rules || !planRules) throw new Error("Sayso could not read the settings of opencode's plan agent.");
@@ -269,7 +260,7 @@ export class Session {
     if (loosened) throw new Error(`opencode's plan agent is less strict about “${loosened}” than its ${agent} agent.`);
     this.planOrder = { at: Date.now(), rules };
     const problem = await this.sender
-      .send({ text: PLAN_MODE_MESSAGE, sayso: { isNote: true } }, "plan")
+      .send({ text: FOR_MODEL.switchedToPlan, sayso: { isNote: true } }, "plan")
       .catch((error: Error): OrderResult => ({ state: "refused", reason: error.message }));
     if (problem?.state === "refused") this.planOrder = undefined;
     if (!problem) this.run.steps.note(NOTES.switchedToPlan);
@@ -292,8 +283,8 @@ export class Session {
 
   #ending(): TurnEnding {
     const failure = this.#failure;
-    if (this.run.turn.wasStopped) return STOPPED_BY_DEVICE;
-    if (failure?.name === "MessageAbortedError") return STOPPED_AT_DESK;
+    if (this.run.turn.wasStopped) return STOPPED.byDevice;
+    if (failure?.name === "MessageAbortedError") return STOPPED.atDesk;
     if (failure) return { result: "failed", reason: failure.data?.message ?? failure.name };
     if (this.#wasRefused) return { result: "stopped", reason: "A request was refused, which ends opencode's turn." };
     return { result: "finished", quiet: !this.#hadMessage || this.activity.backgroundCount > 0 };
@@ -321,7 +312,7 @@ export class Session {
     if (feedback === undefined) return;
     // opencode's refusal has no text and ends the turn, so the feedback begins the next.
     this.sender
-      .send({ text: planRejection(feedback), sayso: { from: "program" } })
+      .send({ text: FOR_MODEL.planRejected(feedback), sayso: { from: "program" } })
       .catch((error: Error) => this.run.unreadable(error.message));
   }
 }

@@ -67,7 +67,7 @@ export class Sessions {
   async showSession(id: string): Promise<void> {
     if ((await this.#info(id)).parentID) return;
     this.#shownId = id;
-    const message = this.get(id)?.sender.lastMessage ? undefined : await this.#host.server.lastUserMessage(id);
+    const message = this.get(id)?.sender.last ? undefined : await this.#host.server.lastUserMessage(id);
     const rules = message && (await this.permissionRules(id, message.agent));
     const session = await this.open(id);
     if (message) session.handleUserMessage(message, rules);
@@ -78,7 +78,7 @@ export class Sessions {
   async showEmpty(firstAgent: string): Promise<void> {
     if (this.#empty || this.#isTask) return;
     const earlier = this.get(this.#shownId);
-    const agent = earlier?.sender.lastMessage?.agent ?? (firstAgent || (await this.#host.server.defaultAgent()));
+    const agent = earlier?.sender.last?.agent ?? (firstAgent || (await this.#host.server.defaultAgent()));
     const rules = await this.permissionRules("", agent);
     // A turn goes on when its session leaves the screen, so a busy run stays open.
     const replaced = earlier?.isBusy ? undefined : earlier;
@@ -96,7 +96,7 @@ export class Sessions {
   async permissionRules(id: string, agent?: string): Promise<PermissionRule[] | undefined> {
     const info = id ? await this.#info(id) : undefined;
     const rules = await this.#host.server
-      .rules(agent ?? this.get(id)?.sender.lastMessage?.agent ?? info?.agent ?? "")
+      .rules(agent ?? this.get(id)?.sender.last?.agent ?? info?.agent ?? "")
       .catch((error: Error) => reportUnreadable(this.#host.client, "opencode", error.message));
     return rules ? [...rules, ...(info?.permission ?? [])] : undefined;
   }
@@ -131,7 +131,7 @@ export class Sessions {
 
   /** Gives the empty screen's run a session in opencode, and shows that in the terminal. */
   async #create(empty: Session): Promise<void> {
-    const info = await this.#host.server.createSession({ agent: empty.sender.lastMessage?.agent });
+    const info = await this.#host.server.createSession({ agent: empty.sender.last?.agent });
     if (empty !== this.#empty || (await this.open(info.id)) !== empty)
       throw new Error("The desk has just gone to another session. Send it again.");
     await this.#host.server.showSession(info.id);
@@ -140,9 +140,9 @@ export class Sessions {
   /** Opens an empty session with the same agent, model and permissions, and shows it in the terminal. */
   async #startFresh(session: Session): Promise<void> {
     const { id, sender } = session;
-    if (!sender.lastMessage?.id) throw new Error("The session is still empty.");
+    if (!sender.last?.id) throw new Error("The session is still empty.");
     const { permission } = await this.#info(id);
-    const info = await this.#host.server.createSession({ agent: sender.lastMessage.agent, permission });
+    const info = await this.#host.server.createSession({ agent: sender.last.agent, permission });
     await this.open(info.id, session);
     await this.#host.server.showSession(info.id);
     // The order's result must reach the daemon before its run ends.
