@@ -207,6 +207,12 @@ export function scenarios(driver: Driver) {
     });
 
     describe.runIf(has("plan"))("in plan mode", () => {
+      // When these run alone, the settings to compare with must still come from before plan mode.
+      beforeAll(async () => {
+        if (settings) return;
+        await phone.answer(await raise(command("unplanned")), "allow");
+        await session.finished();
+      });
       afterEach(() => session.finished());
 
       test("Reject gives the model the feedback, and keeps plan mode", async () => {
