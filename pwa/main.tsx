@@ -10,7 +10,7 @@ import { type CardRef, linkOf, loadDesktops, refresh, reportStoreProblem } from 
 import { loadDrafts } from "./state/drafts.ts";
 import { route } from "./state/navigation.ts";
 import { followCards, isFetchingCard } from "./state/open-card.ts";
-import { fetchCards } from "./store/links.ts";
+import { fetchSlots } from "./store/links.ts";
 
 const FETCH_TIMEOUT_MS = 1000;
 
@@ -20,7 +20,7 @@ async function fetchIfMissing({ link: id, number }: CardRef): Promise<void> {
   if (link?.status !== "paired" || link.versions.has(number)) return;
   isFetchingCard.value = true;
   // If this fails or is slow, the session brings the card.
-  await Promise.race([fetchCards(link, [number]).then(refresh, console.warn), sleep(FETCH_TIMEOUT_MS)]);
+  await Promise.race([fetchSlots(link, [number]).then(refresh, console.warn), sleep(FETCH_TIMEOUT_MS)]);
   isFetchingCard.value = false;
 }
 

@@ -7,7 +7,7 @@ import { VitePWA } from "vite-plugin-pwa";
 /** Few files, in the order that they are needed: the first card, what opens one, the link, and the rest on demand. */
 const groups = [
   { name: "first", tags: ["$initial" as const], priority: 4 },
-  { name: "frames", test: /shared.link.device.inbox\.ts/, priority: 3 },
+  { name: "frames", test: /shared.link.device.exchange\.ts/, priority: 3 },
   { name: "sessions", test: /pwa.state.sessions\.ts/, priority: 2 },
   { name: "inbox", test: /pwa.(inbox.|background\.ts|state.steps\.ts|parts.confirm)/, priority: 1 },
 ];
@@ -30,7 +30,7 @@ export default defineConfig({
   build: {
     outDir: join(import.meta.dirname, "..", "dist", "app"),
     emptyOutDir: true,
-    // The Content-Security-Policy allows no data: addresses.
+    // The Content-Security-Policy allows data: addresses only for images.
     assetsInlineLimit: 0,
     modulePreload: { polyfill: false },
     rolldownOptions: { output: { codeSplitting: { groups } } },
@@ -43,6 +43,8 @@ export default defineConfig({
       srcDir: "worker",
       filename: "sw.ts",
       injectRegister: false,
+      // The service worker's build does not inherit the log level.
+      integration: { configureCustomSWViteBuild: (config) => void Object.assign(config, { logLevel: "warn" }) },
       // The connection that brings the manifest can then carry the page's own requests.
       useCredentials: true,
       injectManifest: {

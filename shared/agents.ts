@@ -9,7 +9,7 @@ export interface AgentFacts {
   /** Variables that name another file or folder of settings. */
   pathVariables: string[];
   /** Variables that hold settings themselves. */
-  settingVariables?: string[];
+  contentVariables?: string[];
   /** The folder of settings that a project can have. */
   projectFolder: string;
   /** The files and folders, in either folder of settings, that can change what is allowed. */
@@ -65,7 +65,7 @@ export const agents = {
     program: "opencode",
     home: { folder: ".config/opencode", variable: "XDG_CONFIG_HOME", below: "opencode" },
     pathVariables: ["OPENCODE_CONFIG_DIR", "OPENCODE_CONFIG"],
-    settingVariables: ["OPENCODE_PERMISSION", "OPENCODE_CONFIG_CONTENT", "OPENCODE_PURE"],
+    contentVariables: ["OPENCODE_PERMISSION", "OPENCODE_CONFIG_CONTENT", "OPENCODE_PURE"],
     projectFolder: ".opencode",
     settings: [
       "*.json*",
@@ -128,7 +128,7 @@ export function settingsFolder({ home }: AgentFacts, environment: Environment, u
 }
 
 /** The variables that move some agent's settings. */
-export const settingsVariables: string[] = allAgents.flatMap(({ home, pathVariables }) => [
+export const settingsPathVariables: string[] = allAgents.flatMap(({ home, pathVariables }) => [
   ...(home.variable ? [home.variable] : []),
   ...pathVariables,
 ]);

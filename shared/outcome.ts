@@ -54,6 +54,16 @@ export const actions: Record<Decision["kind"], Outcome["action"]> = {
   none: "withdrawn",
 };
 
+const noes: Outcome["action"][] = ["denied", "rejected", "declined", "cancelled"];
+
+export const isNo = ({ action }: Outcome): boolean => noes.includes(action);
+
+/** How far an answer has got. After a no, "Resumed" would read as if the call had run. */
+export function describeProgress(outcome: Outcome): string | undefined {
+  const resumed = isNo(outcome) ? "Agent told" : "Resumed";
+  return outcome.progress && { released: "Telling the agent", resumed, unconfirmed: "Unconfirmed" }[outcome.progress];
+}
+
 export function isAutoDenial({ action, by }: Pick<Outcome, "action" | "by">): boolean {
   return action === "denied" && (by === "rule" || by === "mode" || by === "guardrail");
 }

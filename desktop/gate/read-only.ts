@@ -1,6 +1,6 @@
 import type { FileAccess, FileEffects } from "./files/accesses.ts";
 import type { DiskView } from "./files/view.ts";
-import { editors, gitReaderOptions, type Reader, readers } from "./programs/baseline.ts";
+import { editors, gitReaderOptions, type Reader, readers } from "./programs/readers.ts";
 import { isListed, type Option, optionsAmong, rowFor } from "./shell/invocation.ts";
 import { ownLaunches, type Part } from "./shell/part.ts";
 import type { Launch } from "./shell/unwrap.ts";

@@ -1,6 +1,6 @@
 import "../style/grants.css";
 import type { VNode } from "preact";
-import { queueNote } from "../../shared/link/device/inbox.ts";
+import { queueNote } from "../../shared/link/device/exchange.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import type { GrantView } from "../../shared/run.ts";
 import { counted } from "../../shared/text.ts";

@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { queueNote } from "../../shared/link/device/inbox.ts";
+import { queueNote } from "../../shared/link/device/exchange.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { Button } from "../parts/button.tsx";
 import { Notice, Problem } from "../parts/panel.tsx";

@@ -1,5 +1,5 @@
 import { effect, signal } from "@preact/signals";
-import { queueNote } from "../../shared/link/device/inbox.ts";
+import { queueNote } from "../../shared/link/device/exchange.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { resubscribe } from "../push/notifications.ts";
 import { isSuperseded, linkOf, links, refresh, reportStoreProblem } from "../state/desktops.ts";

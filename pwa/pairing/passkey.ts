@@ -1,5 +1,5 @@
 import { fromBase64, randomBytes, toBase64 } from "../../shared/link/bytes.ts";
-import type { Prover } from "../../shared/link/device/inbox.ts";
+import type { Prover } from "../../shared/link/device/exchange.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { type Enrolment, enrolmentChallenge } from "../../shared/link/messages.ts";
 

@@ -1,6 +1,6 @@
 import type { Subscription } from "../../shared/device.ts";
 import { toBase64 } from "../../shared/link/bytes.ts";
-import { queueNote } from "../../shared/link/device/inbox.ts";
+import { queueNote } from "../../shared/link/device/exchange.ts";
 import type { DeviceLink } from "../../shared/link/device/link.ts";
 import { viewSlots } from "../../shared/link/slots.ts";
 import { readLinks, store } from "../store/links.ts";

@@ -3,7 +3,7 @@
 import { batch, computed, effect, signal } from "@preact/signals";
 import { sleep } from "../async.ts";
 import { fromFragment, type Route } from "../route.ts";
-import { fetchCards } from "../store/links.ts";
+import { fetchSlots } from "../store/links.ts";
 import { type CardRef, keyOf, linkOf, pairedLinks, refresh, type WaitingCard, waiting } from "./desktops.ts";
 import { go, inbox, isWide, route } from "./navigation.ts";
 
@@ -132,7 +132,7 @@ async function onComingToFront(): Promise<void> {
   if (!isNotified()) cameToFront.value = { at, held: waiting.peek() };
   // A push can be shown without being stored, so a lone card may not be the only one.
   if (cameToFront.peek()?.held.length === 1) {
-    const fetching = Promise.allSettled(pairedLinks.peek().map((link) => fetchCards(link))).then(refresh);
+    const fetching = Promise.allSettled(pairedLinks.peek().map((link) => fetchSlots(link))).then(refresh);
     await Promise.race([fetching, sleep(CATCH_UP_MS)]);
   }
   isCatchingUp.value = false;

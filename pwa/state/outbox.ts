@@ -1,5 +1,5 @@
 import type { Quiet } from "../../shared/device.ts";
-import { queueQuiet } from "../../shared/link/device/inbox.ts";
+import { queueQuiet } from "../../shared/link/device/exchange.ts";
 import { type DeviceLink, quietOf } from "../../shared/link/device/link.ts";
 import * as orders from "../../shared/link/device/orders.ts";
 import type { Message, Order } from "../../shared/order.ts";

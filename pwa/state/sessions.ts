@@ -1,6 +1,6 @@
 import { effect, signal } from "@preact/signals";
 import type { Answer } from "../../shared/answer.ts";
-import { NOT_PAIRED, type Prover, queueAnswer } from "../../shared/link/device/inbox.ts";
+import { NOT_PAIRED, type Prover, queueAnswer } from "../../shared/link/device/exchange.ts";
 import { type ConnectionState, Session } from "../../shared/link/device/session.ts";
 import type { Address } from "../../shared/mailbox/address.ts";
 import { connectMailbox, type Mailbox, type MailboxListener } from "../../shared/mailbox/connection.ts";

@@ -1,6 +1,6 @@
 import { choiceNames } from "../../shared/choice-names.ts";
 import { answersByCard, type DeviceLink, type QueuedAnswer } from "../../shared/link/device/link.ts";
-import { describeOutcome, isAutoDenial, type Outcome } from "../../shared/outcome.ts";
+import { describeOutcome, describeProgress, isAutoDenial, isNo, type Outcome } from "../../shared/outcome.ts";
 import { counted } from "../../shared/text.ts";
 import { connectionOf, offlineReason } from "./connection.ts";
 
@@ -14,34 +14,22 @@ export interface CardStatus {
   line?: string;
 }
 
-const progress: Record<
-  NonNullable<Outcome["progress"]>,
-  { word: string; tone: CardStatus["tone"]; detail?: string }
-> = {
-  released: {
-    word: "Telling the agent",
-    tone: "pending",
-    detail: "The desktop has the answer. The run has not gone on yet.",
-  },
-  resumed: { word: "Resumed", tone: "resumed" },
-  unconfirmed: { word: "Unconfirmed", tone: "plain", detail: "The desktop did not see whether the run went on." },
-};
+function toneOf(outcome: Outcome): CardStatus["tone"] {
+  if (isAutoDenial(outcome)) return "bad";
+  if (outcome.progress === "released") return "pending";
+  return outcome.progress === "resumed" && !isNo(outcome) ? "resumed" : "plain";
+}
 
-/** After a no, "Resumed" would read as if the call had run. */
-const progressAfterNo: typeof progress = {
-  released: { word: "Telling the agent", tone: "pending" },
-  resumed: { word: "Agent told", tone: "plain" },
-  unconfirmed: { word: "Unconfirmed", tone: "plain", detail: "The desktop did not see whether the agent got it." },
+const progressDetails: Partial<Record<NonNullable<Outcome["progress"]>, string>> = {
+  released: "The desktop has the answer. The agent has not taken it yet.",
+  unconfirmed: "The desktop did not see whether the agent got the answer.",
 };
-
-const noes: Outcome["action"][] = ["denied", "rejected", "declined", "cancelled"];
 
 export function outcomeStatus(link: string, outcome: Outcome): CardStatus {
-  const seen = outcome.progress && (noes.includes(outcome.action) ? progressAfterNo : progress)[outcome.progress];
   return {
-    tone: isAutoDenial(outcome) ? "bad" : (seen?.tone ?? "plain"),
-    words: [describeOutcome(outcome, link), ...(seen ? [seen.word] : [])],
-    detail: outcome.reason ?? seen?.detail,
+    tone: toneOf(outcome),
+    words: [describeOutcome(outcome, link), describeProgress(outcome) ?? []].flat(),
+    detail: outcome.reason ?? (outcome.progress && progressDetails[outcome.progress]),
     line: outcome.line,
   };
 }

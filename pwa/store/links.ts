@@ -1,5 +1,5 @@
 import type { Card } from "../../shared/card.ts";
-import type { DeviceStore } from "../../shared/link/device/inbox.ts";
+import type { DeviceStore } from "../../shared/link/device/exchange.ts";
 import type { DeviceLink, NewLink } from "../../shared/link/device/link.ts";
 import { slotKey } from "../../shared/link/slots.ts";
 import { fetchFrames } from "../../shared/mailbox/http.ts";
@@ -62,12 +62,12 @@ export async function deleteLink(id: string): Promise<void> {
 }
 
 /** Fetches and stores these slots (a card's slot is its number), or the whole mailbox if `numbers` is not given. */
-export async function fetchCards({ id, address }: DeviceLink, numbers?: number[]): Promise<void> {
+export async function fetchSlots({ id, address }: DeviceLink, numbers?: number[]): Promise<void> {
   if (numbers?.length === 0) return;
   // A page with an empty cache gets the frames, and the code that opens them, in the same round trip.
   const [frames, { receive }] = await Promise.all([
     fetchFrames(fetch, address, numbers?.map(slotKey)),
-    import("../../shared/link/device/inbox.ts"),
+    import("../../shared/link/device/exchange.ts"),
   ]);
   await receive(store, id, [...frames.values()]);
 }

@@ -1,11 +1,17 @@
 import type { Card } from "../../shared/card.ts";
-import { noteFrames, type Outgoing, queueAnswer, queuedFrames, recordReceipt } from "../../shared/link/device/inbox.ts";
+import {
+  noteFrames,
+  type Outgoing,
+  queueAnswer,
+  queuedFrames,
+  recordReceipt,
+} from "../../shared/link/device/exchange.ts";
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { putFrame } from "../../shared/mailbox/http.ts";
 import { messageOf } from "../../shared/text.ts";
 import { sleep } from "../async.ts";
 import { closeStale, isOpen } from "../push/displayed.ts";
-import { fetchCards, readCards, store } from "../store/links.ts";
+import { fetchSlots, readCards, store } from "../store/links.ts";
 import {
   allowableText,
   type Button,
@@ -38,7 +44,7 @@ export async function sendQueued(id: string): Promise<void> {
 
 /** A large card may not have been fetched yet. For a settled one, the same fetch brings its outcome. */
 async function cardFor({ link }: Recipient, number: number): Promise<Card | undefined> {
-  if (!link.cards.includes(number)) await fetchCards(link, [number]);
+  if (!link.cards.includes(number)) await fetchSlots(link, [number]);
   return (await readCards(link.id, number, number))[0];
 }
 
@@ -56,7 +62,7 @@ async function awaitOutcome(id: string, number: number): Promise<void> {
     await sleep(delay);
     const link = await store.link(id);
     if (!link || !answersByCard(link).has(number)) return;
-    await fetchCards(link, [number]).catch(console.warn);
+    await fetchSlots(link, [number]).catch(console.warn);
   }
 }
 

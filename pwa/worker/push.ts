@@ -1,12 +1,12 @@
 import * as v from "valibot";
 import { fromBase64 } from "../../shared/link/bytes.ts";
-import { queueNote, receive } from "../../shared/link/device/inbox.ts";
+import { queueNote, receive } from "../../shared/link/device/exchange.ts";
 import { answersByCard, type DeviceLink } from "../../shared/link/device/link.ts";
 import { followMove } from "../../shared/link/move.ts";
 import { type Headline, headlineOf, type Push, PushBody, type PushData } from "../../shared/link/push.ts";
 import { sleep } from "../async.ts";
 import { closeStale, isOpen, waitingCount, withNotificationLock } from "../push/displayed.ts";
-import { fetchCards, readCards, store } from "../store/links.ts";
+import { fetchSlots, readCards, store } from "../store/links.ts";
 import { sendQueued, showNewLateAnswers } from "./answers.ts";
 import {
   type Content,
@@ -102,7 +102,7 @@ async function catchUp(id: string, opened?: Opened): Promise<void> {
   const wanted = opened && [
     ...new Set([...named, ...answersByCard(link).keys(), ...missingCards(link, FETCHED_CARDS)]),
   ];
-  await Promise.allSettled([sendQueued(id), fetchCards(link, wanted?.slice(0, MAX_FETCH))]);
+  await Promise.allSettled([sendQueued(id), fetchSlots(link, wanted?.slice(0, MAX_FETCH))]);
   await showNewLateAnswers(link);
 }
 

@@ -4,7 +4,7 @@ import { viewSlots } from "../../shared/link/slots.ts";
 import { messageOf } from "../../shared/text.ts";
 import { sleep } from "../async.ts";
 import { type EndedTurn, withNotificationLock } from "../push/displayed.ts";
-import { fetchCards, store } from "../store/links.ts";
+import { fetchSlots, store } from "../store/links.ts";
 import { POLL_DELAYS_MS, retryWhenOnline, sendQueued } from "./answers.ts";
 import { forUnpaired, mayStartWork } from "./content.ts";
 import { forReply } from "./run-content.ts";
@@ -21,7 +21,7 @@ async function awaitEnd(id: string, orderId: string): Promise<void> {
     await sleep(delay);
     const [link, order] = [await store.link(id), await orderOf(id, orderId)];
     if (!link || !order || !isOpenOrder(order)) return;
-    await fetchCards(link, [viewSlots.orders]).catch(console.warn);
+    await fetchSlots(link, [viewSlots.orders]).catch(console.warn);
   }
 }
 

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import type { Move } from "../device.ts";
 import { fromBase64, fromJson, toBase64, toJson } from "./bytes.ts";
 import type { DesktopLink } from "./desktop.ts";
-import type { DeviceStore } from "./device/inbox.ts";
+import type { DeviceStore } from "./device/exchange.ts";
 import { type DeviceLink, withoutCardChanges } from "./device/link.ts";
 import { withNote } from "./device/transitions.ts";
 import { sealFrame } from "./frame.ts";

@@ -30,7 +30,7 @@ test("each thing that is missing is named in turn, until all is well; and a subs
   const desktop = await startDesktop(sandbox);
   expect(await failures(sandbox)).toEqual(like(/No device is paired.*sayso pair/));
   const phone = await pairPhone(desktop);
-  expect(await failures(sandbox)).toEqual(like(/Push: off.*turn notifications on/));
+  expect(await failures(sandbox)).toEqual(like(/Notifications: off.*turn notifications on/));
   const subscription = service.subscription();
   await phone.note({ type: "subscribe", subscription });
   await sandbox.sayso(["attach", "claude"]);
@@ -123,7 +123,9 @@ test("a report says what is broken, and holds no key, address, name or card", as
   const { code, stdout } = await sandbox.sayso(["doctor", "--report"]);
   expect(code).toBe(0);
   expect(stdout).toMatch(/Node \d+.*Reached through: a relay at \[workers.dev address\].*Cards waiting: 1/s);
-  expect(stdout).toMatch(/FAIL The relay at \[workers.dev address\] cannot be used.*FAIL \[device 1\].*Push: off/s);
+  expect(stdout).toMatch(
+    /FAIL The relay at \[workers.dev address\] cannot be used.*FAIL \[device 1\].*Notifications: off/s,
+  );
   for (const secret of ["private", "proxy-password", operatorKey, sandbox.home, sandbox.env.SAYSO_HOME]) {
     expect(stdout.toLowerCase()).not.toContain(secret.toLowerCase());
   }

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { chmodSync, cpSync, existsSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { queueAnswer, queuedFrames } from "../../shared/link/device/inbox.ts";
+import { queueAnswer, queuedFrames } from "../../shared/link/device/exchange.ts";
 import { putFrame } from "../../shared/mailbox/http.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";

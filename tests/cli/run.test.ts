@@ -107,7 +107,7 @@ globalThis.setTimeout = (end, ms, ...rest) => ms === 3600000 ? process.once("SIG
     expect((await sandbox.sayso(["grants"])).stdout).toMatch(new RegExp(`${grant.id} +always +project +Phone .*mkdir`));
     const { stdout } = await sandbox.sayso(["log", "-n", "2"]);
     expect(stdout).toMatch(
-      /mkdir -p granted\n +Allowed on Phone · resumed[\s\S]*mkdir -p granted\n +Allowed by a grant · Allowed earlier: Every mkdir/,
+      /mkdir -p granted\n +Allowed on Phone · Resumed[\s\S]*mkdir -p granted\n +Allowed by a grant · Allowed earlier: Every mkdir/,
     );
 
     expect((await sandbox.sayso(["grants", "remove", grant.id])).code).toBe(0);

@@ -6,7 +6,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { withDatabase } from "../../desktop/daemon/database.ts";
 import { History } from "../../desktop/daemon/history.ts";
 import { fromBase64 } from "../../shared/link/bytes.ts";
-import { receive } from "../../shared/link/device/inbox.ts";
+import { receive } from "../../shared/link/device/exchange.ts";
 import { orderChallenge } from "../../shared/link/messages.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { paired } from "../support/paired.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { withDatabase } from "../../desktop/daemon/database.ts";
 import { Table } from "../../desktop/daemon/table.ts";
-import { queueAnswer } from "../../shared/link/device/inbox.ts";
+import { queueAnswer } from "../../shared/link/device/exchange.ts";
 import { advance, eraseBefore } from "../../shared/link/keyring.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { paired } from "../support/paired.ts";

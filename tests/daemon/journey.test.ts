@@ -1,7 +1,7 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { receive } from "../../shared/link/device/inbox.ts";
+import { receive } from "../../shared/link/device/exchange.ts";
 import { fetchFrames } from "../../shared/mailbox/http.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { filesHolding } from "../support/files.ts";

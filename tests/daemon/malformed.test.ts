@@ -6,7 +6,7 @@ import { fieldsOf } from "../../desktop/daemon/cards/fields.ts";
 import { fieldProblem } from "../../shared/form.ts";
 import { limits } from "../../shared/limits.ts";
 import { randomId, toJson } from "../../shared/link/bytes.ts";
-import { receive } from "../../shared/link/device/inbox.ts";
+import { receive } from "../../shared/link/device/exchange.ts";
 import { newDeviceLink } from "../../shared/link/device/link.ts";
 import { firstKeyring, open, seal } from "../../shared/link/keyring.ts";
 import { readInvitation } from "../../shared/link/pairing/code.ts";

@@ -136,7 +136,7 @@ describe("rules", () => {
 describe("an attached run", () => {
   const attached = { gated: false };
 
-  test("is never allowed a call by its mode or by the baseline", () => {
+  test("is never allowed a call by its mode or for being read-only", () => {
     const calls = ["ls", "npm test", read("src/a.ts"), write("a"), search];
     const verdicts = modes.flatMap((mode) => calls.map((call) => gate.verdict(call, { ...attached, mode })));
     expect(new Set(verdicts)).toEqual(new Set(["ask"]));

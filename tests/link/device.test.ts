@@ -3,7 +3,7 @@ import { MailboxSync } from "../../desktop/daemon/links/mailbox-sync.ts";
 import { limits } from "../../shared/limits.ts";
 import { makeSigningKey, randomId, toJson } from "../../shared/link/bytes.ts";
 import { rotateKeys } from "../../shared/link/desktop.ts";
-import { receive } from "../../shared/link/device/inbox.ts";
+import { receive } from "../../shared/link/device/exchange.ts";
 import { answersByCard, newDeviceLink } from "../../shared/link/device/link.ts";
 import { dismissLateAnswer, versionProblem } from "../../shared/link/device/notices.ts";
 import { firstKeyring, seal } from "../../shared/link/keyring.ts";

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { limits } from "../../shared/limits.ts";
 import { fromBase64, randomId, toBase64, toJson } from "../../shared/link/bytes.ts";
 import { oldestEpoch, rotateKeys } from "../../shared/link/desktop.ts";
-import { receive } from "../../shared/link/device/inbox.ts";
+import { receive } from "../../shared/link/device/exchange.ts";
 import { newDeviceLink } from "../../shared/link/device/link.ts";
 import { advance, firstKeyring, open, seal } from "../../shared/link/keyring.ts";
 import { receiveFromDevice } from "../../shared/link/pairing/desktop.ts";

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { createServer as createTlsServer } from "node:tls";
 import { expect, test } from "vitest";
 import { fromBase64 } from "../../shared/link/bytes.ts";
-import { receive } from "../../shared/link/device/inbox.ts";
+import { receive } from "../../shared/link/device/exchange.ts";
 import { startDesktop } from "../support/desktop.ts";
 import { pairPhone } from "../support/phone.ts";
 import { startPushService } from "../support/push-service.ts";

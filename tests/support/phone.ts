@@ -1,6 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { WebSocket } from "ws";
-import { queueAnswer, queueNote, queueQuiet } from "../../shared/link/device/inbox.ts";
+import { queueAnswer, queueNote, queueQuiet } from "../../shared/link/device/exchange.ts";
 import { answersByCard, isOpenOrder } from "../../shared/link/device/link.ts";
 import { queueOrder, takeBack } from "../../shared/link/device/orders.ts";
 import { Session } from "../../shared/link/device/session.ts";

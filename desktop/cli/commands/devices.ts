@@ -39,7 +39,7 @@ async function test(words: string[]): Promise<void> {
   const device = await callDaemon("devices/test", { name }, `Waiting for ${name} to confirm the notification`);
   if (device.arrived) return say(`The notification arrived on ${name}.`);
   throw new SaysoError(
-    `${name} did not confirm a notification. Push: ${describePush(device)}.\nFor the fix, run: sayso doctor`,
+    `${name} did not confirm a notification. Its notifications are: ${describePush(device)}.\nFor the fix, run: sayso doctor`,
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { limits } from "../../../shared/limits.ts";
-import { describeOutcome, type Outcome } from "../../../shared/outcome.ts";
+import { describeOutcome, describeProgress, type Outcome } from "../../../shared/outcome.ts";
 import { runStateNames } from "../../../shared/run.ts";
 import { counted, oneLine } from "../../../shared/text.ts";
 import { SaysoError } from "../../client/error.ts";
@@ -9,21 +9,15 @@ import { stepText } from "../runs.ts";
 import { heading, paint, printJson, say } from "../terminal/output.ts";
 import { wholeNumber, withExamples } from "../usage.ts";
 
-const progressLabels = {
-  released: "not yet received by the agent",
-  resumed: "resumed",
-  unconfirmed: "the agent did not confirm that it resumed",
-};
-
 function localTime(at: number): string {
   const shifted = new Date(at - new Date(at).getTimezoneOffset() * 60_000);
   return shifted.toISOString().slice(0, 19).replace("T", " ");
 }
 
 function formatOutcome(outcome: Outcome): string {
-  const { at, project, agent, title, run, line, progress, reason } = outcome;
+  const { at, project, agent, title, run, line, reason } = outcome;
   // The empty link matches no device, so no outcome reads "here".
-  const what = [describeOutcome(outcome, ""), progress && progressLabels[progress], reason].filter(Boolean).join(" · ");
+  const what = [describeOutcome(outcome, ""), describeProgress(outcome), reason].filter(Boolean).join(" · ");
   const where = [title, project, agent, `run ${run}`].filter(Boolean).join(" · ");
   return `${paint("dim", localTime(at))}  ${paint("bold", oneLine(line, 400))}\n  ${oneLine(what, 600)}\n  ${paint("dim", oneLine(where, 400))}`;
 }

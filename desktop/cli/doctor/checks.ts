@@ -72,7 +72,8 @@ function devicesWithoutUpdates({ devices, appUrl }: Status): Finding[] {
 async function checkHosting(home: Home, status: Status | undefined): Promise<Finding[]> {
   const findings = status ? devicesWithoutUpdates(status) : [];
   if (!(await hasCommand())) {
-    findings.push(good("There is no sayso command on the PATH. To install it, run: npm start -- --guide"));
+    const fix = "If you have just installed it, open a new terminal. If not, run: npm start -- --guide";
+    findings.push(good(`Sayso runs without a sayso command on this PATH. ${fix}`));
   }
   try {
     return [...(await checkSettings(readSettings(home), status)), ...findings];
@@ -198,7 +199,7 @@ function checkDevice(device: DeviceView, status: Status): Finding {
   const test = quoteWords(["sayso", "devices", "test", name]);
   const move = describeMove(device, status);
   if (move) return bad(move.text, move.fix);
-  const text = `${name}: ${device.online ? "online" : `seen ${ago(device.lastSeenAt)}`}. Push: ${describePush(device)}.`;
+  const text = `${name}: ${device.online ? "online" : `seen ${ago(device.lastSeenAt)}`}. Notifications: ${describePush(device)}.`;
   const fixes = {
     on: undefined,
     off: `In the app, open Settings and turn notifications on. An iPhone must run it from the Home Screen. Then: ${test}`,

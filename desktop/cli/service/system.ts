@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { delimiter, dirname } from "node:path";
 import { promisify } from "node:util";
-import { settingsVariables } from "../../../shared/agents.ts";
+import { settingsPathVariables } from "../../../shared/agents.ts";
 import type { Home } from "../../../shared/socket.ts";
 import { SaysoError } from "../../client/error.ts";
 import { installed } from "../installed.ts";
@@ -32,7 +32,7 @@ export function serviceEnvironment(home: Home): [string, string][] {
     ["PATH", [...new Set(lasting)].join(delimiter)],
     ["SAYSO_HOME", home.folder],
     ...Object.entries(process.env).filter(
-      (entry): entry is [string, string] => inherited.test(entry[0]) || settingsVariables.includes(entry[0]),
+      (entry): entry is [string, string] => inherited.test(entry[0]) || settingsPathVariables.includes(entry[0]),
     ),
   ];
 }

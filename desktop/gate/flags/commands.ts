@@ -1,4 +1,4 @@
-import { allAgents, settingsVariables } from "../../../shared/agents.ts";
+import { allAgents, settingsPathVariables } from "../../../shared/agents.ts";
 import type { Flag } from "../../../shared/card.ts";
 import { nameOf } from "../../../shared/place.ts";
 import type { FileAccess, FileEffects } from "../files/accesses.ts";
@@ -178,7 +178,10 @@ const gateMentions = new RegExp(
   ].join("|"),
 );
 
-const agentVariables = [...settingsVariables, ...allAgents.flatMap(({ settingVariables = [] }) => settingVariables)];
+const agentVariables = [
+  ...settingsPathVariables,
+  ...allAgents.flatMap(({ contentVariables = [] }) => contentVariables),
+];
 const setsAgentVariable = new RegExp(`\\b(HOME|${agentVariables.join("|")})=`);
 
 function startsAgentElsewhere({ launches, text }: Part): boolean {

@@ -1,5 +1,5 @@
 import { nameOf } from "../../../shared/place.ts";
-import { readers } from "../programs/baseline.ts";
+import { readers } from "../programs/readers.ts";
 import {
   abbreviating,
   longSwitches,

@@ -1,7 +1,7 @@
 import { quoteWords } from "../../../shared/text.ts";
-import { readers } from "../programs/baseline.ts";
 import { fileUsages } from "../programs/files.ts";
 import { harmlessGitSetting, notPlain, smallLanguages } from "../programs/plain.ts";
+import { readers } from "../programs/readers.ts";
 import { subcommandDepth } from "../programs/syntax.ts";
 import { builtInSubcommands, type Wrapper, wrappers } from "../programs/wrappers.ts";
 import { hasOption, type Invocation, invocationOf, isListed, type Option, optionsAmong, rowFor } from "./invocation.ts";

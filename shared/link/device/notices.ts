@@ -1,6 +1,6 @@
 // The notices that a link has for the person: late answers, and messages that one end was too old to read.
 import { PROTOCOL_VERSION } from "../messages.ts";
-import { type DeviceStore, updateLink } from "./inbox.ts";
+import { type DeviceStore, updateLink } from "./exchange.ts";
 import { type DeviceLink, withoutCardChanges } from "./link.ts";
 
 /** It works on a removed link too, which keeps its late answers. */

@@ -3,7 +3,7 @@ import { randomId } from "../bytes.ts";
 import { MAX_CONTENT_BYTES } from "../frame.ts";
 import { seal } from "../keyring.ts";
 import { LISTED_ORDERS, type OrderRef, orderChallenge } from "../messages.ts";
-import { type DeviceStore, NOT_PAIRED, type Prover, pairedLink, proofFor, signed, updateLink } from "./inbox.ts";
+import { type DeviceStore, NOT_PAIRED, type Prover, pairedLink, proofFor, signed, updateLink } from "./exchange.ts";
 import { canTakeBack, type DeviceLink, type GivenOrder, isOpenOrder, OPEN_ORDERS } from "./link.ts";
 
 /** An order that has no id yet. */

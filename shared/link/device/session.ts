@@ -13,7 +13,7 @@ import {
   recordReceipt,
   sealMessage,
   syncFrame,
-} from "./inbox.ts";
+} from "./exchange.ts";
 import { type DeviceLink, isOpenOrder, pendingFrames } from "./link.ts";
 import type { Received } from "./transitions.ts";
 

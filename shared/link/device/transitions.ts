@@ -1,6 +1,6 @@
 import type { Card, Choice } from "../../card.ts";
 import type { OrderStatus } from "../../order.ts";
-import { keptOnDevice, type Outcome } from "../../outcome.ts";
+import { isNo, keptOnDevice } from "../../outcome.ts";
 import { epochOf } from "../frame.ts";
 import { eraseBefore, seal } from "../keyring.ts";
 import type { Content, DesktopMessage, Note, SyncState, UnreadableMessage } from "../messages.ts";
@@ -28,10 +28,7 @@ const LIST_LENGTH = 20;
 /** An order that was not delivered keeps its text until the person dismisses it, or there are more than this. */
 const FAILED_ORDERS = 100;
 
-const negative = new Set<Choice["kind"] | Outcome["action"]>([
-  ...(["deny", "denyAndStop", "denyAlways", "reject", "cancel", "decline"] as const),
-  ...(["denied", "rejected", "cancelled", "declined"] as const),
-]);
+const noChoices: Choice["kind"][] = ["deny", "denyAndStop", "denyAlways", "reject", "cancel", "decline"];
 
 /**
  * Each batch of notes is numbered from the clock. A device that was restored from a backup would otherwise use numbers
@@ -176,7 +173,7 @@ function matchAnswersToOutcomes(link: DeviceLink, before: DeviceLink): void {
     if (!outcome || (before.history.includes(outcome) && before.answered.includes(answer))) continue;
     const isForOtherCard = (other: { card: number }): boolean => other.card !== card;
     // A device that was restored from a backup may lose to an answer of its own that it has forgotten.
-    const wasApplied = outcome.device?.link === link.id && negative.has(choice) === negative.has(outcome.action);
+    const wasApplied = outcome.device?.link === link.id && noChoices.includes(choice) === isNo(outcome);
     const isPending = wasApplied && outcome.progress === "released";
     link.outbox = link.outbox.filter(isForOtherCard);
     link.answered = [...link.answered.filter(isForOtherCard), isPending ? answer : { id, card, line, choice }];

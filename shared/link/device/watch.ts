@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { StepsPage } from "../../step.ts";
 import { WATCH_MS } from "../messages.ts";
-import { WATCH_KEY } from "./inbox.ts";
+import { WATCH_KEY } from "./exchange.ts";
 import type { Session } from "./session.ts";
 import { hasOlder, type RunSteps, withOlder, withOutput, withPage } from "./steps.ts";
 
