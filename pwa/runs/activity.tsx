@@ -19,8 +19,8 @@ import { useFollowing } from "./scroll.ts";
 import { isCurrent, type RunProps } from "./status.tsx";
 import { StepRow } from "./step.tsx";
 
-/** How many rows are drawn at first, and how many more each time that the reader nears the top. It fills a screen. */
-const PAGE_ROWS = 24;
+/** How many rows are drawn at first, and how many more each time that the reader nears the top. It fills a phone. */
+const PAGE_ROWS = 16;
 /** While the list follows its end, the oldest rows are dropped once there are this many. */
 const MOST_ROWS = 150;
 const NEAR_TOP_PX = 300;

@@ -52,7 +52,7 @@ export function assumedSettings({ cwd }: ThreadInfo): Settings {
 }
 
 function coverageOf(settings: Settings): string {
-  const unseen = "never reach Sayso. Deny and Ask rules hold for them once you have trusted Sayso's hook in Codex";
+  const unseen = "never reach Sayso. Deny and Ask rules apply to them once you have trusted Sayso's hook in Codex";
   if (!isSandboxed(settings)) return `Codex has no sandbox here, so nearly all commands and edits ${unseen}.`;
   if (settings.approvalPolicy === "never") return `Codex never asks for approval here. Commands and edits ${unseen}.`;
   const reviewed = isReviewed(settings) ? ", or that its automatic reviewer decides," : "";

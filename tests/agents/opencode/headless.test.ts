@@ -99,7 +99,7 @@ test("opencode run, which answers its own prompts, raises no card and still obey
     bash("mkdir free"),
     bash("touch here.txt"),
   );
-  const running = sandbox.spawn("opencode", ["run", "Unattended"], { env });
+  const running = sandbox.spawn("opencode", ["--model", "mock/scripted", "run", "Unattended"], { env });
   running.child.stdin.end();
   expect((await running.exited).stderr).toContain("auto-rejecting");
   expect(readdirSync(sandbox.project)).toEqual(["free"]);

@@ -15,8 +15,8 @@ import { Terminal } from "./terminal.ts";
 import { Turns } from "./turns.ts";
 
 const COVERAGE =
-  "Every prompt that Claude Code raises reaches Sayso. Calls that its own mode or rules allow are shown without " +
-  "asking, and your Deny and Ask rules hold for them.";
+  "Every prompt that Claude Code raises reaches Sayso. Calls that its own mode or rules allow run without " +
+  "asking, unless a Deny or Ask rule matches.";
 
 /** Where a prompt comes from when the user wrote it. The rest come from timers, plugins and other agents. */
 const USER_ORIGINS = ["composer", "bridge", "sdk"];

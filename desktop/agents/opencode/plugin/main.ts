@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
 import type { Home } from "../../../../shared/socket.ts";
 import { Client } from "../../../client/client.ts";
 import { nodeRuleCheck } from "../../core/node-rules.ts";
@@ -34,11 +35,18 @@ interface Hooks {
   dispose(): Promise<void>;
 }
 
+/** Those that may come before the command, as in `opencode --model NAME run`. */
+const OPTIONS_WITH_VALUES = ["model", "session", "agent", "prompt", "log-level"];
+
 function whoGetsPrompts(): InstanceOptions["promptsGoTo"] {
   // Only the proxy can close the editor's prompt, so it raises the cards.
   if (process.env.SAYSO_ACP && process.env.OPENCODE_CLIENT === "acp") return "proxy";
+  const options = Object.fromEntries(
+    OPTIONS_WITH_VALUES.map((name) => [name, { type: "string", short: name[0] }] as const),
+  );
+  const [command] = parseArgs({ args: process.argv.slice(2), options, strict: false }).positionals;
   // `opencode run` answers every prompt itself at once.
-  return process.argv.slice(2).find((word) => !word.startsWith("-")) === "run" ? "nobody" : "terminal";
+  return command === "run" ? "nobody" : "terminal";
 }
 
 /** Nobody at the desk knows of a task's server, so it ends by itself. The session stays in opencode's store. */

@@ -24,8 +24,8 @@ import type { NewMessage, Server } from "./server.ts";
 const STOP_TIMEOUT_MS = 5000;
 
 const coverage =
-  "opencode's own prompts and questions reach Sayso, its subagents' too. Whatever its permission settings allow never " +
-  "does, unless a Deny or Ask rule matches it: by default, that is every command and edit in the project.";
+  "Every prompt and question from opencode and its subagents reaches Sayso. Calls that its settings allow run without " +
+  "asking, unless a Deny or Ask rule matches. Its factory settings allow every command and edit in the project.";
 
 /** A prompt that opencode has up. `sessionID` is that of the subagent, if one is asking. */
 interface OpenPrompt extends TerminalPrompt {
