@@ -10,7 +10,7 @@ const RECONNECT_MS = 1000;
 /** The most endings and order results that are kept for a daemon that stays down. The oldest go first. */
 const KEPT_SETTLES = 1000;
 
-export interface AskOptions {
+interface AskOptions {
   /** For a waiter that may itself restart, and can work out the same unguessable id again. */
   id?: string;
   signal?: AbortSignal;

@@ -2,8 +2,7 @@ import { Agent, type IncomingMessage, request } from "node:http";
 import { json } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { limits } from "../../shared/limits.ts";
-import type { Home } from "../../shared/socket.ts";
-import { type Method, type Params, type Results, socketPrefix } from "../../shared/socket.ts";
+import { type Home, type Method, type Params, type Results, socketPrefix } from "../../shared/socket.ts";
 import { Caller } from "./caller.ts";
 import { NoDaemonError, SaysoError } from "./error.ts";
 

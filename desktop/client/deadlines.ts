@@ -10,7 +10,7 @@ interface OpenCall {
 }
 
 /**
- * Fails calls to a daemon that has stopped responding, as a suspended one has. A call may rightly take minutes, and
+ * Fails calls to a daemon that has stopped responding, as a suspended one has. A call may need minutes, and
  * not every transport shows a reply's headers early, so the deadline is on a ping that is sent while a call waits.
  */
 export class Deadlines {
@@ -75,10 +75,11 @@ export class Deadlines {
       () => "responded",
       () => "down",
     );
-    let seen: unknown;
-    for (let ticks = 0; ticks < PING_TICKS && !seen; ticks++) seen = await Promise.race([ping, this.#pause(TICK_MS)]);
-    if (!seen) return this.#failUntil(ping);
-    if (seen === "down") return;
+    let result: unknown;
+    for (let ticks = 0; ticks < PING_TICKS && !result; ticks++)
+      result = await Promise.race([ping, this.#pause(TICK_MS)]);
+    if (!result) return this.#failUntil(ping);
+    if (result === "down") return;
     for (const call of sentBefore) if (call.onResponding && this.#open.delete(call)) call.onResponding();
   }
 

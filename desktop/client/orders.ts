@@ -28,7 +28,7 @@ export class OrderReceiver {
   readonly #handlers: OrderHandlers;
   readonly #sendResult: (id: string, result: OrderResult) => void;
   readonly #receivedIds = new Set<string>();
-  /** The messages that the agent has been given, and has not been seen to have. The oldest is first. */
+  /** The messages that were passed to the agent, and have not yet appeared as its prompt. The oldest is first. */
   readonly #unseen = new Map<string, MessageOrder>();
   #earlier: Promise<unknown> = Promise.resolve();
 
@@ -52,7 +52,7 @@ export class OrderReceiver {
     this.#earlier = isUrgent ? Promise.all([this.#earlier, carryOut()]).then(() => {}) : this.#earlier.then(carryOut);
   }
 
-  /** The agent has a prompt. If a message carried it, that message is delivered and returned. */
+  /** Call it when the agent shows a prompt. If that came from a message, the message is delivered and returned. */
   seen(text: string, id?: string): MessageOrder | undefined {
     const message = id ? this.#unseen.get(id) : this.unseen.find(({ expected }) => expected.trim() === text.trim());
     const seenId = message?.id ?? id;

@@ -11,7 +11,7 @@ const BATCH_SIZE = 500_000;
 
 const newGap = (at = Date.now()): StepReport => ({ kind: "gap", id: crypto.randomUUID(), at });
 
-function cut(key: string, value: unknown): unknown {
+function truncate(key: string, value: unknown): unknown {
   if (typeof value !== "string") return value ?? undefined;
   return key === "output" ? value.slice(-OUTPUT_LENGTH) : value.slice(0, TEXT_LENGTH);
 }
@@ -29,8 +29,8 @@ export class StepQueue {
 
   /** A step that the daemon would refuse becomes a gap, since it would also fail any request that carried it. */
   add(given: StepReport): void {
-    // The copy lets go of a huge output, which a slice of it would keep in memory.
-    const json = JSON.stringify(given, cut);
+    // A slice of a huge output would keep all of it in memory, so the step is copied through JSON.
+    const json = JSON.stringify(given, truncate);
     const read = v.safeParse(StepReport, JSON.parse(json));
     if (!read.success || json.length > BATCH_SIZE) {
       this.add(newGap());
@@ -57,7 +57,7 @@ export class StepQueue {
     return batch;
   }
 
-  /** Forgets a batch, but for the steps that have changed since it was taken. */
+  /** Forgets a batch, except the steps that have changed since it was taken. */
   acknowledge(batch: StepReport[]): void {
     for (const step of batch) {
       if (step === this.#gap) this.#gap = undefined;

@@ -66,7 +66,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
   }
 
   run(sql: string, ...values: Value[]): void {
-    this.#watch(() => this.#prepare(sql).run(values));
+    this.#trackProblem(() => this.#prepare(sql).run(values));
   }
 
   /**
@@ -78,7 +78,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
       change();
       return;
     }
-    this.#watch(() => {
+    this.#trackProblem(() => {
       this.#prepare("BEGIN IMMEDIATE").run([]);
       try {
         change();
@@ -101,7 +101,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
 
   /** Empties the journal, where old copies of erased keys would linger. */
   purge(): void {
-    this.#watch(() => this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
+    this.#trackProblem(() => this.#sqlite.exec("PRAGMA wal_checkpoint(TRUNCATE)"));
   }
 
   /** Purges within a second, for text that is erased often. A failure is reported as the database's problem. */
@@ -143,7 +143,7 @@ export class Database extends EventEmitter<{ problem: [] }> {
     }
   }
 
-  #watch(write: () => void): void {
+  #trackProblem(write: () => void): void {
     const before = this.problem;
     try {
       write();

@@ -16,7 +16,7 @@ const HIGHEST_FIRST_NUMBER = 8e15;
 /** The random part keeps two copies of one state from choosing the same numbers. */
 const blockAfter = (first: number): number => first + NUMBERS_PER_START + randomInt(NUMBERS_PER_START);
 
-export interface VersionedCard {
+interface VersionedCard {
   card: Card;
   version: number;
 }
@@ -41,8 +41,8 @@ export class Feed extends EventEmitter<FeedEvents> {
   #open?: Ranges;
 
   /**
-   * Each start counts on from the clock, in microseconds, so no number is used twice even by a state that was restored
-   * from a backup. The stored number is for a clock that has gone back.
+   * At each start, numbering begins at the time in microseconds, so no number is used twice even after the state was
+   * restored from a backup. The stored number guards against a clock that has gone back.
    */
   constructor(database: Database, published: VersionedOutcome[]) {
     super();
@@ -76,7 +76,7 @@ export class Feed extends EventEmitter<FeedEvents> {
     return ++this.#number;
   }
 
-  /** Call it in the same tick as the `nextChange` that gave the version, or one change would have two states. */
+  /** Call it in the same tick as `nextChange`, or two different lists of open cards would share a change number. */
   addCard(raised: VersionedCard): void {
     this.cards.set(raised.card.number, raised);
     this.#open = undefined;
@@ -112,22 +112,5 @@ export class Feed extends EventEmitter<FeedEvents> {
   #removeOutcome(number: number): void {
     this.outcomes.delete(number);
     this.emit("slotChanged", number);
-  }
-}
-
-/** What keeps the daemon from working as it should, by cause. The desk and every device show these. */
-export class Problems extends EventEmitter<{ change: [] }> {
-  readonly #texts = new Map<string, string>();
-
-  /** With no text, the problem is over. */
-  set(cause: string, text: string | undefined): void {
-    if (this.#texts.get(cause) === text) return;
-    if (text === undefined) this.#texts.delete(cause);
-    else this.#texts.set(cause, text);
-    this.emit("change");
-  }
-
-  list(): string[] {
-    return [...this.#texts.values()];
   }
 }

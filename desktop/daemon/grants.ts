@@ -48,7 +48,7 @@ export function appliesTo(grant: StoredGrant, run: Run): boolean {
 }
 
 /** Whether some run could have both grants. */
-function canMeet(one: StoredGrant, other: StoredGrant): boolean {
+function canShareRun(one: StoredGrant, other: StoredGrant): boolean {
   const isLasting = one.scope === "always" || other.scope === "always";
   return one.projectKey === other.projectKey && (isLasting || one.session === other.session);
 }
@@ -90,7 +90,9 @@ export class Grants extends EventEmitter<{ change: [] }> {
   add(grant: StoredGrant): void {
     // Some agents use only their own grants, so one agent's grant never replaces another's.
     const isReplaced = (older: StoredGrant): boolean =>
-      canMeet(grant, older) && (older.agent ?? grant.agent) === grant.agent && replaces(grant, older, grant.projectKey);
+      canShareRun(grant, older) &&
+      (older.agent ?? grant.agent) === grant.agent &&
+      replaces(grant, older, grant.projectKey);
     const replaced = [...this.#grants.values()].filter(isReplaced);
     this.#database.write(() => {
       for (const { id } of replaced) this.#table.delete(id);
@@ -132,7 +134,7 @@ export class Grants extends EventEmitter<{ change: [] }> {
     if (this.#overlaps?.rules !== rules) this.#overlaps = { rules, byId: new Map() };
     const kept = this.#overlaps.byId.get(grant.id);
     if (kept) return kept;
-    const others = [...this.#grants.values()].filter((other) => canMeet(grant, other));
+    const others = [...this.#grants.values()].filter((other) => canShareRun(grant, other));
     const found = alsoCovering(grant, others, rules, grant.projectKey);
     const texts = [
       ...found.grants.map(({ scope, covers }) => `${covers} (${scope === "always" ? "always" : "for a session"})`),

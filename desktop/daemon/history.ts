@@ -44,7 +44,8 @@ export class History {
     this.#database.run(sql, outcome.number, request ?? null, outcome.run, version, JSON.stringify(outcome), state);
     if (++this.#sincePruning < PRUNE_EVERY) return;
     this.#sincePruning = 0;
-    // Each kind has its own limit, so that calls which never asked cannot push out what a person answered.
+    // Each kind has its own limit, so that calls which never asked cannot push out what a person answered. The
+    // conditions are spelled so that SQLite uses the index history_automatic.
     for (const kind of ["(history.request IS NULL) = 1", "(history.request IS NULL) = 0"]) {
       const isOfKind = `EXISTS (SELECT 1 FROM history WHERE number = history_requests.number AND ${kind})`;
       this.#prune("history_requests", isOfKind, KEPT_REQUESTS);

@@ -3,10 +3,10 @@ import { limits } from "../../shared/limits.ts";
 import { connectMailbox, type MailboxOptions } from "../../shared/mailbox/connection.ts";
 import { createDaemon, type DaemonOptions } from "./daemon.ts";
 import { Database } from "./database.ts";
-import type { Problems } from "./feed.ts";
 import type { Connect } from "./links/channel.ts";
 import type { Links } from "./links/links.ts";
 import { markersOnDisk } from "./links/store.ts";
+import type { Problems } from "./problems.ts";
 import { proxyAgent } from "./proxy.ts";
 import { serve } from "./server.ts";
 

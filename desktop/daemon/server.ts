@@ -6,7 +6,7 @@ import * as v from "valibot";
 import { limits } from "../../shared/limits.ts";
 import { type Handlers, type Method, methods, socketPrefix } from "../../shared/socket.ts";
 import { messageOf } from "../../shared/text.ts";
-import { letOthersIn } from "./cards/size.ts";
+import { yieldToOtherRuns } from "./cards/size.ts";
 
 // This is node:http and not hono. There is one route, and with hono a bare server measured 11 MiB more, since it loads
 // Node's Request and Response. hono also decodes a body in one step, which at 16 MiB held the thread for up to 60 ms.
@@ -32,13 +32,13 @@ function readPieces(request: IncomingMessage): Promise<string[]> {
   });
 }
 
-/** A request can wait for hours, so its text must be left behind here, where it can be freed. */
+/** A request can wait for hours, so no reference to its text may outlive this function. */
 async function readParams(method: Method, request: IncomingMessage): Promise<unknown> {
   const body = (await readPieces(request)).splice(0).join("");
   const isLarge = body.length > limits.frameBytes;
-  if (isLarge) await letOthersIn();
+  if (isLarge) await yieldToOtherRuns();
   const params = parseParams(method, body);
-  if (isLarge) await letOthersIn();
+  if (isLarge) await yieldToOtherRuns();
   return params;
 }
 

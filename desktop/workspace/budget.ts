@@ -2,7 +2,7 @@
 export class OverBudgetError extends Error {}
 
 /**
- * Bounds the work that is done on a thread that must stay free. A step is about one look at the disk. It counts steps
+ * Bounds the work that is done on a thread that must stay free. A step is about one system call. It counts steps
  * and not time, so that a busy machine treats a request the same way as an idle one.
  */
 export class Budget {

@@ -25,7 +25,7 @@ const NAMES_BYTES = 400_000;
 const DIFF_BYTES = 400_000;
 
 /** Says whether a path from the repository's root names a credentials file. */
-export type CredentialsTest = (path: string) => boolean;
+type CredentialsTest = (path: string) => boolean;
 
 /** The files of one scope, and the arguments that make `git diff` compare them. */
 interface Comparison extends Changes {
@@ -118,14 +118,14 @@ export async function listChanges(root: string, scope: ChangesScope, isCredentia
   }
 }
 
-const without = (detail: string): FileChanges => ({ hunks: [], detail });
+const noDiff = (detail: string): FileChanges => ({ hunks: [], detail });
 const TOO_LARGE = "This diff is too large to show here.";
 
 async function newFileDiff(path: string): Promise<FileChanges> {
   const content = await contentOf(path);
-  if (content && isBinary(content)) return without("This is a binary file.");
+  if (content && isBinary(content)) return noDiff("This is a binary file.");
   const hunks = content && replaceAll("", content.toString(), DIFF_BYTES);
-  return hunks ? { hunks } : without(path.endsWith("/") ? "This folder is a repository of its own." : TOO_LARGE);
+  return hunks ? { hunks } : noDiff(path.endsWith("/") ? "This folder is a repository of its own." : TOO_LARGE);
 }
 
 /** The diff of one file. Only a file that `listChanges` lists has one, and a credentials file has none. */
@@ -138,23 +138,23 @@ export async function fileChanges(
   const { files, range, untracked } = await compare(root, scope, isCredentials);
   const file = files.find((listed) => listed.path === path);
   if (!file) throw new Error("That file is not among the changes.");
-  if (file.credentials) return without("This file can hold credentials, so its content stays on the desktop.");
-  if (file.binary) return without("This is a binary file.");
+  if (file.credentials) return noDiff("This file can hold credentials, so its content stays on the desktop.");
+  if (file.binary) return noDiff("This is a binary file.");
   if (untracked?.includes(path) && file.status === "added") return newFileDiff(`${root}/${path}`);
   const paths = file.from ? [file.from, path] : [path];
   const patch = await mustGit(root, ["diff", "-M", "-U3", ...range, "--", ...paths], {
     maxBytes: 2 * DIFF_BYTES,
   }).catch(() => undefined);
-  if (patch === undefined) return without(TOO_LARGE);
+  if (patch === undefined) return noDiff(TOO_LARGE);
   // A path also stands for a folder of that name, whose files must not come along with it.
   const options = ["--name-only", "-z", "--no-renames", "--no-relative"];
   const names = await mustGit(root, ["diff", ...options, ...range, "--", ...paths]);
   if (names.split("\0").some((name) => name && !paths.includes(name)))
-    return without("A folder has taken this file's place, or the other way round.");
+    return noDiff("A folder has taken this file's place, or the other way round.");
   const sections = patch.split(/^diff --git .*\n(?:[^@].*\n)*/m);
   const hunks = sections
     .flatMap((section) => parsePatch(section).flatMap((parsed) => parsed.hunks))
     .map(({ oldStart, newStart, lines }) => ({ oldStart, newStart, lines }));
-  if (sizeOf(hunks) > DIFF_BYTES) return without(TOO_LARGE);
-  return hunks.length > 0 ? { hunks } : without("Its content is the same as before.");
+  if (sizeOf(hunks) > DIFF_BYTES) return noDiff(TOO_LARGE);
+  return hunks.length > 0 ? { hunks } : noDiff("Its content is the same as before.");
 }

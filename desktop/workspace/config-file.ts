@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { disk } from "./disk.ts";
 import { readRegularFile } from "./files.ts";
 
-/** File times move in ticks, so a file this fresh could be saved again without its time changing. */
+/** File times are coarse, so a file this new could be saved again without its time changing. */
 const TICK_MS = 50;
 const ABANDONED_MS = 5000;
 
@@ -32,41 +32,41 @@ export function readConfigText(path: string): string {
   return text;
 }
 
-/** The draft is also the lock: whoever creates it may edit the file. An old one was left by a crash, and is removed. */
-function lock(draft: string): void {
+/** The temporary file is also the lock: whoever creates it may edit. An old one is from a crash, and is removed. */
+function lock(temporary: string): void {
   for (;;) {
     try {
-      writeFileSync(draft, "", { flag: "wx", mode: 0o600 });
+      writeFileSync(temporary, "", { flag: "wx", mode: 0o600 });
       return;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "EEXIST") throw error;
     }
-    const left = lstatSync(draft, { throwIfNoEntry: false });
-    if (left && Math.abs(Date.now() - left.mtimeMs) > ABANDONED_MS) rmSync(draft, { force: true });
+    const left = lstatSync(temporary, { throwIfNoEntry: false });
+    if (left && Math.abs(Date.now() - left.mtimeMs) > ABANDONED_MS) rmSync(temporary, { force: true });
     else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 5);
   }
 }
 
 /**
- * Replaces the file whole or not at all, and says whether it changed. Edits made at the same time wait for each other, so none is lost.
- * A symbolic link, as into a folder of dotfiles, stays a link.
+ * Replaces the file atomically, and says whether it changed. Edits made at the same time wait for each other,
+ * so none is lost. A symbolic link, as into a folder of dotfiles, stays a link.
  */
 export function editConfigText(path: string, edit: (text: string) => string): boolean {
   const real = disk.realPath(path, process.cwd());
-  const draft = `${real}.new`;
+  const temporary = `${real}.new`;
   mkdirSync(dirname(real), { recursive: true, mode: 0o700 });
-  lock(draft);
+  lock(temporary);
   try {
     const before = readConfigText(real);
     const after = edit(before);
-    if (after === before) rmSync(draft);
+    if (after === before) rmSync(temporary);
     else {
-      writeFileSync(draft, after, { flush: true });
-      renameSync(draft, real);
+      writeFileSync(temporary, after, { flush: true });
+      renameSync(temporary, real);
     }
     return after !== before;
   } catch (error) {
-    rmSync(draft, { force: true });
+    rmSync(temporary, { force: true });
     throw error;
   }
 }

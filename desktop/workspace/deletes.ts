@@ -69,8 +69,9 @@ export function countDeletes(flags: readonly RaisedFlag[], budget: Budget = disk
 /** The files that git could bring back, or nothing if git does not say. */
 async function trackedFiles(targets: string[], { workspace }: Place): Promise<Set<string> | undefined> {
   const inside = targets.filter((target) => isWithin(target, workspace));
-  const history = `${workspace}/.git`;
-  if (!inside.length || !disk.kind(history) || targets.some((target) => isWithin(history, target))) return new Set();
+  const gitFolder = `${workspace}/.git`;
+  if (!inside.length || !disk.kind(gitFolder) || targets.some((target) => isWithin(gitFolder, target)))
+    return new Set();
   const output = await git(workspace, ["ls-files", "-z", "--", ...(inside.length > MAX_PATHSPECS ? [] : inside)]);
   return output === undefined ? undefined : new Set(splitNames(output).map((name) => `${workspace}/${name}`));
 }

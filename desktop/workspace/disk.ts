@@ -9,7 +9,7 @@ import { PathResolver } from "./paths.ts";
 /** About how many bytes a name takes in a folder, whose size is known before its names are. */
 const BYTES_PER_NAME = 32;
 
-/** The real disk. Every look is paid for from `budget`. */
+/** The real disk. Every access is charged to `budget`. */
 export interface WorkspaceDisk extends Disk {
   budget: Budget;
   /** A file's text. There is none if it is missing, binary, too large or not a regular file. */
@@ -18,7 +18,7 @@ export interface WorkspaceDisk extends Disk {
   snapshot(): WorkspaceDisk;
 }
 
-function remembered<Found>(look: (path: string) => Found): (path: string) => Found {
+function memoized<Found>(look: (path: string) => Found): (path: string) => Found {
   const found = new Map<string, Found>();
   return (path) => (found.has(path) ? found : found.set(path, look(path))).get(path) as Found;
 }
@@ -78,9 +78,9 @@ export function diskWithin(budget: Budget): WorkspaceDisk {
     isIgnored: (path, workspace) => gitSync(workspace, ["check-ignore", "--quiet", "--", path]) !== undefined,
     snapshot() {
       const paths = new PathResolver(budget);
-      const { list, folders } = listings(remembered(entries));
+      const { list, folders } = listings(memoized(entries));
       const realPath: Disk["realPath"] = (path, cwd) => paths.real(path, cwd);
-      return { ...disk, realPath, kind: remembered(kind), list: remembered(list), folders };
+      return { ...disk, realPath, kind: memoized(kind), list: memoized(list), folders };
     },
   };
   return disk;
@@ -88,13 +88,13 @@ export function diskWithin(budget: Budget): WorkspaceDisk {
 
 export const disk: WorkspaceDisk = diskWithin(new Budget());
 
-/** A question that follows from the answer to another takes a further round. */
+/** A git command that depends on another's result takes a further round. */
 const MAX_GIT_ROUNDS = 4;
 const MAX_GIT_COMMANDS = 12;
 
 /**
- * Runs a pure function of the disk, such as a verdict, without ever blocking on git. A question for git is noted, and at
- * first answered as if git had failed. Git is then asked, and the function is run again with the answers.
+ * Runs a pure function of the disk, such as a verdict, without ever blocking on git. Each git command that it needs is
+ * recorded, and at first treated as failed. The commands are then run, and the function is called again.
  */
 export async function withoutBlockingOnGit<Result>(
   source: WorkspaceDisk,

@@ -4,10 +4,10 @@ import { closeSync, constants, fstatSync, openSync, readSync, type Stats, statSy
 /** A larger file is neither compared nor hashed. */
 export const MAX_FILE_BYTES = 8 * 1024 * 1024;
 
-/** Gives nothing if `look` throws. A path can be missing, forbidden, too long or not a path, and to a card these are alike. */
-export function attempt<T>(look: () => T): T | undefined {
+/** Gives `undefined` if `work` throws, for callers that treat every failure alike. */
+export function attempt<T>(work: () => T): T | undefined {
   try {
-    return look();
+    return work();
   } catch {
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { execFile, spawnSync } from "node:child_process";
 
 // The one way that Sayso runs git. An agent can write a repository's settings, and these can name programs, so looking
-// at a request must not let git start any. Nothing in the repository changes.
+// at a request must not let git start any.
 
 const limits = { timeout: 2000, killSignal: "SIGKILL", maxBuffer: 8 * 1024 * 1024, windowsHide: true } as const;
 
@@ -9,7 +9,7 @@ const plainDiff = ["--no-ext-diff", "--no-textconv", "--no-color", "--submodule=
 /** To see whether a submodule's files have changed, git would run again there, under that repository's settings. */
 const outsideSubmodules = "--ignore-submodules=dirty";
 
-/** The commands that may be run, in their reading forms. Those that read the working tree's files would pass them through filters. */
+/** The commands that may be run. `runsFilters` marks those that would pass the working tree's files through filters. */
 const commands = {
   "check-ignore": { options: [], runsFilters: false },
   "ls-files": { options: [], runsFilters: true },
@@ -42,7 +42,7 @@ const safeSettings: Settings = [
   ["diff.autoRefreshIndex", "false"],
 ];
 
-/** The variables that only say where the user's own settings and git's programs are. The rest could aim git elsewhere. */
+/** Only the variables that locate the user's settings and git's programs. Others could select another repository. */
 const keptVariable = /^(?!GIT_)|^GIT_(CONFIG_(GLOBAL|SYSTEM|NOSYSTEM)|EXEC_PATH)$/;
 
 function environment(settings: Settings): NodeJS.ProcessEnv {
@@ -78,7 +78,7 @@ export class GitError extends Error {
   }
 }
 
-export interface GitOptions {
+interface GitOptions {
   /** Throw `GitError` if git is stopped for being slow. */
   mustFinish?: boolean;
   input?: string;
@@ -92,8 +92,8 @@ export interface GitOptions {
 function run(folder: string, words: string[], settings: Settings, options: GitOptions): Promise<string | undefined> {
   return new Promise((resolve, reject) => {
     const { timeoutMs: timeout = limits.timeout, maxBytes: maxBuffer = limits.maxBuffer } = options;
-    const how = { ...limits, timeout, maxBuffer, env: environment(settings) };
-    const child = execFile("git", argumentsFor(folder, words), how, (error, output) =>
+    const spawnOptions = { ...limits, timeout, maxBuffer, env: environment(settings) };
+    const child = execFile("git", argumentsFor(folder, words), spawnOptions, (error, output) =>
       error?.killed && options.mustFinish ? reject(new GitError()) : resolve(error ? undefined : output),
     );
     // Git may end without reading its input.

@@ -4,7 +4,7 @@ export { type CountedFlag, countDeletes, explainFlags, stampDeletes } from "./de
 export { diffText } from "./diff.ts";
 export { disk, diskWithin, stampFiles, type WorkspaceDisk, withoutBlockingOnGit } from "./disk.ts";
 export { attempt, fingerprintOf, statOf } from "./files.ts";
-export { GitError, git, splitNames } from "./git.ts";
+export { GitError, git } from "./git.ts";
 export { locate } from "./locate.ts";
 export { fingerprintsAfter, previewEdit } from "./preview.ts";
 export * from "./repository.ts";

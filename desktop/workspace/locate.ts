@@ -10,7 +10,7 @@ import { attempt, readRegularFile } from "./files.ts";
 /** Git's pointer files hold one path or one name. */
 const MAX_POINTER_BYTES = 8192;
 
-function firstLine(path: string): string | undefined {
+function readFirstLine(path: string): string | undefined {
   if (disk.kind(path) !== "file") return undefined;
   return attempt(() => readRegularFile(path, MAX_POINTER_BYTES))
     ?.toString()
@@ -30,12 +30,12 @@ function workingTree(folder: string): string | undefined {
 }
 
 function repository(workspace: string, { realPath }: Disk): Pick<Place, "project" | "branch"> {
-  const pointer = firstLine(`${workspace}/.git`)?.match(/^gitdir: (.+)/)?.[1];
+  const pointer = readFirstLine(`${workspace}/.git`)?.match(/^gitdir: (.+)/)?.[1];
   const own = realPath(pointer ?? ".git", workspace);
-  const head = firstLine(`${own}/HEAD`);
+  const head = readFirstLine(`${own}/HEAD`);
   const branch = head?.match(/^ref: refs\/heads\/(.+)/)?.[1] ?? head?.match(/^[0-9a-f]{7}/)?.[0];
   // Any folder can claim to be a worktree of a project, to get its grants. So the project must point back at it.
-  const back = pointer && firstLine(`${own}/gitdir`);
+  const back = pointer && readFirstLine(`${own}/gitdir`);
   if (!back || realPath(back, own) !== `${workspace}/.git` || nameOf(parentOf(own)) !== "worktrees") {
     return { project: workspace, branch };
   }

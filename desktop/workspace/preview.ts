@@ -119,7 +119,7 @@ function tooLargeNote({ before, after }: FileEffect): string {
   return `The change is too large to show. The file goes from ${size(before)} to ${size(after)}.`;
 }
 
-export interface EditPreview {
+interface EditPreview {
   files: FileDiff[];
   /** Some file's diff was left out, since a card could not hold it. */
   isTooLarge: boolean;

@@ -5,10 +5,10 @@ import { git } from "./git.ts";
 
 const CHECKOUT_MS = 120_000;
 
-export interface Worktree {
-  /** The folder in it that stands where the given one does in its own working tree. */
+interface Worktree {
+  /** The same subfolder as the place's `cwd`, but in the new worktree. */
   cwd: string;
-  /** Takes the worktree and its branch away again, unless there is work in either. */
+  /** Removes the worktree and its branch, unless there is work in either. */
   removeIfUnused(): Promise<void>;
 }
 

@@ -25,7 +25,7 @@ interface ActivityDependencies {
 const isRunning = (step: Step | StepReport | undefined): boolean =>
   !!step && "state" in step && step.state === "running";
 
-/** The times of a call whose start `noteOutcome` has moved on. Its adapter counts from before the card. */
+/** An adapter's times include the wait for the card's answer. These count from the answer, as `noteOutcome` set it. */
 function timeSinceAnswer(known: Step | undefined, report: StepReport): { at?: number; ms?: number } {
   if (known?.kind !== "call" || report.kind !== "call" || !known.decided || known.at <= report.at) return {};
   return { at: known.at, ms: report.ms && Math.min(report.ms, known.ms ?? Math.max(Date.now() - known.at, 0)) };
@@ -130,8 +130,8 @@ export class Activity extends EventEmitter<{ change: [Run]; mayHaveWritten: [Run
     if (isRunning(report) && known && "state" in known && !isRunning(known) && known.state !== "unknown") return;
     const cleaned = cleanStep(run, report, hideOutput);
     const sender = report.kind === "prompt" && report.order ? orders.senderOf(report.order) : undefined;
-    const place = { number: known?.number ?? this.steps.nextNumber(id), decided: known?.decided };
-    const step = { ...cleaned.step, ...place, ...sender, ...timeSinceAnswer(known, report) } as Step;
+    const kept = { number: known?.number ?? this.steps.nextNumber(id), decided: known?.decided };
+    const step = { ...cleaned.step, ...kept, ...sender, ...timeSinceAnswer(known, report) } as Step;
     if (JSON.stringify(step) === JSON.stringify(known)) return;
     if (isOn) {
       this.steps.put(id, report.id, step, cleaned.output);

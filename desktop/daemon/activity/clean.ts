@@ -16,12 +16,12 @@ type CleanStep = Step extends infer Each ? (Each extends Step ? Omit<Each, "numb
 
 const mask = (run: Run, text: string): string => maskSecrets(text, run.secrets);
 
-function start(run: Run, text: string, length: number): string {
+function maskedStart(run: Run, text: string, length: number): string {
   const clean = mask(run, stripVTControlCharacters(text.slice(0, length + MARGIN)));
   return text.length > length + MARGIN || clean.length > length ? `${clean.slice(0, length)}…` : clean;
 }
 
-function endOfOutput(run: Run, output: string): string {
+function maskedEnd(run: Run, output: string): string {
   const plain = stripVTControlCharacters(output.slice(-limits.stepOutputBytes * 2));
   // A progress bar redraws its line after a carriage return, and a terminal shows only the last drawing.
   const lines = plain.split(/\r*\n/).map((line) => line.split("\r").findLast(Boolean) ?? "");
@@ -52,16 +52,16 @@ function cleanCall(
   hideOutput: boolean,
 ): { step: CleanStep; output?: string } {
   const { at, child, call, state, exit, ms } = reported;
-  // The output of a read, a search or an edit is a file's content, which is no part of a run's activity.
+  // The output of a read, a search or an edit is a file's content, which is not kept.
   const isKept = call.type === "command" || call.type === "tool" || state === "failed";
-  const output = (isKept && !hideOutput && reported.output && endOfOutput(run, reported.output)) || undefined;
+  const output = (isKept && !hideOutput && reported.output && maskedEnd(run, reported.output)) || undefined;
   const lines = output?.split("\n");
   const step = {
     kind: "call",
     at,
     child: child?.slice(0, 200),
     type: call.type,
-    line: start(run, lineOf(run, call), LINE_LENGTH),
+    line: maskedStart(run, lineOf(run, call), LINE_LENGTH),
     state,
     exit,
     ms,
@@ -76,20 +76,20 @@ function cleanCall(
 
 export function cleanStep(run: Run, reported: StepReport, hideOutput: boolean): { step: CleanStep; output?: string } {
   const common = { at: reported.at, child: reported.child?.slice(0, 200) };
-  const short = (text: string | undefined): string | undefined => text && start(run, text, LINE_LENGTH);
+  const short = (text: string | undefined): string | undefined => text && maskedStart(run, text, LINE_LENGTH);
   switch (reported.kind) {
     case "call":
       return cleanCall(run, reported, hideOutput);
     case "prompt": {
       const { kind, from, text, order } = reported;
-      return { step: { kind, ...common, from, order, text: start(run, text, limits.stepWordsBytes) } };
+      return { step: { kind, ...common, from, order, text: maskedStart(run, text, limits.stepWordsBytes) } };
     }
     case "words":
     case "note":
-      return { step: { kind: reported.kind, ...common, text: start(run, reported.text, limits.stepWordsBytes) } };
+      return { step: { kind: reported.kind, ...common, text: maskedStart(run, reported.text, limits.stepWordsBytes) } };
     case "child": {
       const { kind, name, text, state, ms } = reported;
-      return { step: { kind, ...common, name: start(run, name, 200), text: short(text), state, ms } };
+      return { step: { kind, ...common, name: maskedStart(run, name, 200), text: short(text), state, ms } };
     }
     case "gap":
       return { step: { kind: "gap", ...common } };

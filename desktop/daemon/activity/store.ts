@@ -37,11 +37,11 @@ export class StepStore {
   }
 
   nextNumber(run: string): number {
-    return this.#bound("max(number)", run) + 1;
+    return this.#aggregate("max(number)", run) + 1;
   }
 
   version(run: string): number {
-    return this.#bound("max(version)", run);
+    return this.#aggregate("max(version)", run);
   }
 
   /** With no `output`, the step keeps any that it has. */
@@ -53,11 +53,11 @@ export class StepStore {
     if (tooOld > 0) this.#database.run("DELETE FROM steps WHERE run = ? AND number <= ?", run, tooOld);
   }
 
-  /** The steps that changed after a version. After version 0, which a new copy is at, they are only the newest. */
+  /** The steps that changed after a version. A device with no steps yet asks from 0, and gets only the newest. */
   changedAfter(run: string, from: number): Pick<StepsPage, "from" | "to" | "more" | "steps" | "oldest"> {
-    const [version, oldest] = [this.version(run), this.#bound("min(number)", run)];
-    // A copy that is ahead holds steps that the desktop no longer has. One that is far behind starts afresh too, so
-    // that the newest step does not wait for all those before it.
+    const [version, oldest] = [this.version(run), this.#aggregate("min(number)", run)];
+    // A device that is ahead holds steps that the desktop no longer has, so it starts again from 0. So does one that
+    // is far behind, or the newest step would wait for all those before it.
     if (from === 0 || from > version || version - from > LATER_PAGE.steps)
       return { from: 0, to: version, oldest, steps: this.before(run, Number.MAX_SAFE_INTEGER, FIRST_PAGE) };
     const sql = "SELECT step, version FROM steps WHERE run = ? AND version > ? ORDER BY version LIMIT ?";
@@ -96,8 +96,8 @@ export class StepStore {
     this.#database.run("DELETE FROM steps WHERE run = ?", run);
   }
 
-  #bound(aggregate: string, run: string): number {
-    const sql = `SELECT ${aggregate} AS bound FROM steps WHERE run = ?`;
-    return this.#database.get<{ bound: number | null }>(sql, run)?.bound ?? 0;
+  #aggregate(expression: string, run: string): number {
+    const sql = `SELECT ${expression} AS value FROM steps WHERE run = ?`;
+    return this.#database.get<{ value: number | null }>(sql, run)?.value ?? 0;
   }
 }

@@ -4,10 +4,10 @@ import { limits } from "../../../shared/limits.ts";
 import { Budget, diskWithin, OverBudgetError } from "../../workspace/index.ts";
 import { type JobArguments, type JobName, type JobResult, runJob, type Situation } from "./jobs.ts";
 import { isLargerThan } from "./size.ts";
-import { runInWorker } from "./workers.ts";
+import { runInWorker } from "./worker-pool.ts";
 
 // What the daemon calls to judge a request and make its card. A job starts on the daemon's own thread, where nearly
-// all end within a millisecond. One that turns out to be more work is abandoned, and done again in a worker.
+// all end within a millisecond. One that exceeds its budget is abandoned, and done again in a worker.
 
 export type { FileRead, FinalVerdict, Situation } from "./jobs.ts";
 

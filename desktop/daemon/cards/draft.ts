@@ -5,7 +5,7 @@ import type { Request } from "../../../shared/request.ts";
 import type { GrantOffer, Rule } from "../../gate/index.ts";
 import { isLargerThan } from "./size.ts";
 
-/** Room in a frame for the list of open cards, at its longest. */
+/** The space that a frame reserves for the longest list of open cards. */
 const SYNC_STATE_BYTES = 32 * 1024;
 const MAX_CARD_BYTES = MAX_CONTENT_BYTES - SYNC_STATE_BYTES;
 
@@ -42,7 +42,7 @@ export interface Draft extends Pick<Card, "line" | "body" | "flags" | "consequen
 /** A card as the desktop keeps it. */
 export interface StoredCard extends Pick<Draft, "choices" | "mode" | "snapshot"> {
   content: Omit<Card, "choices">;
-  /** The change at which it was raised. */
+  /** The feed's change number when it was raised. */
   version: number;
   /** Why it replaces an earlier card, as a code. */
   renewal?: string;

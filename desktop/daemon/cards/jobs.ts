@@ -15,7 +15,7 @@ import { isLargerThan } from "./size.ts";
 // The work of judging a request and making its card. A job takes and gives plain data and changes nothing, so it can be
 // abandoned at any point and run again on another thread.
 
-/** How many characters of a contrived command the gate reads in the time of one step of a budget. */
+/** How many characters of a worst-case command the gate parses in one step of a budget. */
 const COMMAND_CHARACTERS_PER_STEP = 4;
 /** The library's own patterns for formats are slow only on long texts. */
 const QUICK_FORM_BYTES = 2000;
@@ -52,8 +52,8 @@ function judgeCall(disk: WorkspaceDisk, { reads, ...context }: Situation, call: 
     const read = reads?.find((other) => other.path === path);
     return read?.written && read.written === disk.fingerprint(path) ? read.written : read?.seen;
   };
-  return withoutBlockingOnGit(disk, context.place.workspace, (answered) =>
-    judge(call, { ...context, disk: answered, reads: context.gated ? known : undefined }),
+  return withoutBlockingOnGit(disk, context.place.workspace, (diskWithGit) =>
+    judge(call, { ...context, disk: diskWithGit, reads: context.gated ? known : undefined }),
   );
 }
 
@@ -72,7 +72,7 @@ async function judgeWithCommits(disk: WorkspaceDisk, situation: Situation, call:
   return flags.length > 0 ? judgeCall(disk, { ...situation, grants: [] }, call) : verdict;
 }
 
-function finalOf({ verdict, by, reason, grants }: Verdict): FinalVerdict | undefined {
+function finalVerdictOf({ verdict, by, reason, grants }: Verdict): FinalVerdict | undefined {
   return verdict === "ask" ? undefined : { verdict, by, reason, grants };
 }
 
@@ -98,7 +98,7 @@ async function assess(
     return final ? { final } : { draft: draftPrompt(disk, request, situation, isRenewal) };
   }
   const verdict = await judgeWithCommits(disk, situation, request);
-  const final = finalOf(verdict);
+  const final = finalVerdictOf(verdict);
   return final
     ? { final }
     : { draft: await draftCall(disk, request, situation, verdict, await consequencesFor(disk, situation, verdict)) };
@@ -124,7 +124,7 @@ async function recheck(
     const deletes = countDeletes(verdict.flags, disk.budget);
     now = callSnapshot(disk, request, place, verdict, deletes, await consequencesFor(disk, situation, verdict));
   }
-  return { final: finalOf(verdict), stale: staleness(request, card, now) };
+  return { final: finalVerdictOf(verdict), stale: staleness(request, card, now) };
 }
 
 /** The ids of those grants that would each, by itself, allow the call. */

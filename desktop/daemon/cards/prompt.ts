@@ -15,7 +15,7 @@ type Plan = Extract<Prompt, { kind: "plan" }>;
 type Content = Pick<Draft, "body" | "choices" | "mode">;
 
 /** What a prompt's card depends on, besides the prompt. */
-export interface PromptContext {
+interface PromptContext {
   place: Place;
   mode: Mode;
   modeBeforePlan?: Mode;
@@ -50,7 +50,7 @@ export function promptSnapshot(disk: WorkspaceDisk, prompt: Prompt, context: Pro
 
 const notice = (title: string, message: string): Body => ({ kind: "notice", title, message });
 
-/** A card that replaces another shows the plan as its file holds it now. With no file, the agent's own text stands. */
+/** A card that replaces another shows the plan as its file holds it now. With no file, it shows the agent's text. */
 function planContent(disk: WorkspaceDisk, prompt: Plan, context: PromptContext, isRenewal: boolean): Content {
   const path = isRenewal && prompt.path && resolve(context.place.cwd, prompt.path);
   const plan = path && disk.kind(path) ? disk.text(path) : prompt.plan;
@@ -61,7 +61,7 @@ function planContent(disk: WorkspaceDisk, prompt: Plan, context: PromptContext, 
   const { earlierPlan } = context;
   const mode = modeAfter(prompt, context);
   const leadsTo = prompt.leadsTo ?? `After you approve, the run goes on in ${mode} mode: ${meanings[mode]}.`;
-  // The changes are left out where they would crowd the plan itself off the card.
+  // The diff is left out if the card could not hold both it and the plan.
   const limit = { maxSize: limits.frameBytes / 2 - plan.length, budget: disk.budget };
   const changes = earlierPlan && earlierPlan !== plan ? diffText(earlierPlan, plan, limit) : undefined;
   const kinds = ["approve", ...(prompt.fixed ? [] : (["edit"] as const)), "reject", "cancel"] as const;

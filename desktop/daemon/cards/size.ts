@@ -7,7 +7,7 @@ const BYTES_PER_VALUE = 2;
  * A lower bound on the bytes of plain data as JSON, found without building the JSON. It stops counting once it is past
  * `limit`, so it is quick whatever the data.
  */
-function leastSize(data: unknown, limit: number): number {
+function minimumSize(data: unknown, limit: number): number {
   const pending = [data];
   let size = 0;
   while (pending.length > 0 && size <= limit) {
@@ -21,7 +21,7 @@ function leastSize(data: unknown, limit: number): number {
   return size;
 }
 
-export const isLargerThan = (data: unknown, limit: number): boolean => leastSize(data, limit) > limit;
+export const isLargerThan = (data: unknown, limit: number): boolean => minimumSize(data, limit) > limit;
 
 /** Call it between two steps that each go through much data, so that other runs are served in between. */
-export const letOthersIn = (): Promise<void> => sleep(3);
+export const yieldToOtherRuns = (): Promise<void> => sleep(3);

@@ -11,9 +11,10 @@ import type { Address } from "../../../shared/mailbox/address.ts";
 import type { Mailbox, MailboxListener } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
 import { isLargerThan } from "../cards/size.ts";
-import { runInWorker } from "../cards/workers.ts";
-import type { Feed, Problems } from "../feed.ts";
+import { runInWorker } from "../cards/worker-pool.ts";
+import type { Feed } from "../feed.ts";
 import type { VersionedOutcome } from "../history.ts";
+import type { Problems } from "../problems.ts";
 import { MailboxSync, type SlotFrame } from "./mailbox-sync.ts";
 
 const REPLY_KEYS = 16;
@@ -86,7 +87,8 @@ export class Channel {
       refused: (key, problem) => this.#sync.refused(key, problem),
       down: ({ message }) => {
         if (message !== this.problem) needs.log(message);
-        Object.assign(this, { problem: message, online: false });
+        this.problem = message;
+        this.online = false;
         this.#sync.disconnected();
       },
     });
@@ -107,7 +109,7 @@ export class Channel {
     const isConfirmedNow = this.#link.unconfirmed && !link.unconfirmed;
     this.#link = link;
     if (!isConfirmedNow) return;
-    // The open cards that the device is told of change here, and one change must not have two states.
+    // The device now gets a different list of open cards, so that list needs a new change number.
     this.#needs.feed.nextChange();
     for (const slot of this.#slots()) this.update(slot);
     this.#events.emit("confirmed");
@@ -129,11 +131,11 @@ export class Channel {
     this.#sync.update(slot);
   }
 
-  /** Sends a view if it has changed, or if `anyway`, for the sake of the sync state that goes with it. */
-  show(content: View, anyway = false): void {
+  /** Sends a view if it has changed. `force` sends it regardless, to deliver the sync state in its frame. */
+  show(content: View, force = false): void {
     const slot = slotOf(content);
     const json = JSON.stringify(content);
-    if (!anyway && this.#views.get(slot)?.json === json) return;
+    if (!force && this.#views.get(slot)?.json === json) return;
     this.#views.set(slot, { content, json, version: this.#needs.feed.nextChange() });
     this.#sync.update(slot);
   }
@@ -142,7 +144,7 @@ export class Channel {
     this.#sync.put(outcome.number, { version, seal: () => this.sealUpdate({ type: "outcome", outcome }, version) });
   }
 
-  /** For a message that belongs in no slot. If it is lost, the device repeats what called for it. */
+  /** For a message that belongs in no slot. If it is lost, the device repeats the message that it replies to. */
   reply(message: DesktopMessage): void {
     const isLive = message.type === "steps" || message.type === "reply";
     const key = `~${isLive ? "~" : ""}${this.#replies++ % REPLY_KEYS}`;
@@ -164,7 +166,8 @@ export class Channel {
   }
 
   close(): void {
-    Object.assign(this, { closed: true, online: false });
+    this.closed = true;
+    this.online = false;
     for (const cause of PROBLEM_CAUSES) this.setProblem(cause, undefined);
     this.#sync.disconnected();
     this.#mailbox.close();
@@ -227,7 +230,7 @@ export class Channel {
   #frame(slot: number): SlotFrame | undefined {
     const { status, unconfirmed, outcomesThrough } = this.link;
     if (status === "welcomed" || (unconfirmed && slot !== viewSlots.desktop)) return undefined;
-    const of = (content: Content, version: number): SlotFrame => ({
+    const frameOf = (content: Content, version: number): SlotFrame => ({
       version,
       seal: () => this.sealUpdate(content, version),
     });
@@ -235,7 +238,7 @@ export class Channel {
     if (open) {
       const content = { type: "card", card: open.card } as const;
       return {
-        ...of(content, open.version),
+        ...frameOf(content, open.version),
         isLarge: () => isLargerThan(content, LARGE_CARD_BYTES),
         sealInWorker: () =>
           runInWorker("seal", [this.link.keyring, toJson(this.#updateOf(content, open.version))], false),
@@ -243,9 +246,9 @@ export class Channel {
     }
     const settled = this.#needs.feed.outcomes.get(slot);
     if (settled && settled.version > outcomesThrough) {
-      return of({ type: "outcome", outcome: settled.outcome }, settled.version);
+      return frameOf({ type: "outcome", outcome: settled.outcome }, settled.version);
     }
     const view = this.#views.get(slot);
-    return view && of(view.content, view.version);
+    return view && frameOf(view.content, view.version);
   }
 }

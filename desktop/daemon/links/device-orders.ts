@@ -43,31 +43,31 @@ export class DeviceOrders {
     for (const earlier of message.after) {
       // The device may since have been told how a forgotten order ended, and then it never sends that order again.
       this.#endIfForgotten(channel, earlier);
-      // A Stop waits for nothing. What it overtakes must not start the run again after it.
+      // A Stop does not wait for earlier orders. Those still missing are refused, or they would restart the run.
       if (checked.sent.order.type === "stop") this.#orders.refuse(earlier.id, senderOf(channel), OVERTAKEN);
     }
     const held = this.#held.get(channel) ?? new Map<string, Held>();
     this.#held.set(channel, held);
     held.set(message.id, { sent: checked.sent, message });
-    this.#release(channel);
+    this.#queueReady(channel);
     if (held.size > HELD_ORDERS) held.delete(message.id);
   }
 
   takeBack(channel: Channel, order: OrderRef): void {
     this.#endIfForgotten(channel, order);
     this.#orders.takeBack(order.id, senderOf(channel));
-    this.#release(channel);
+    this.#queueReady(channel);
   }
 
   refuse(channel: Channel, id: string, reason: string): void {
     this.#orders.refuse(id, senderOf(channel), reason);
-    this.#release(channel);
+    this.#queueReady(channel);
   }
 
-  /** The device was once told that the desktop had these orders. Only a restore can have lost one. */
-  checkKnown(channel: Channel, ids: string[]): void {
+  /** The desktop once confirmed these orders to the device. Any that it no longer has was lost in a restore. */
+  endLostOrders(channel: Channel, ids: string[]): void {
     for (const id of ids) this.#orders.refuse(id, senderOf(channel), RESTORED, "unconfirmed");
-    this.#release(channel);
+    this.#queueReady(channel);
   }
 
   /** Ends the queued orders of devices that have been removed, and the open ones that a restore has brought back. */
@@ -85,7 +85,7 @@ export class DeviceOrders {
     return this.#orders.status(senderOf(channel), id) !== undefined;
   }
 
-  #release(channel: Channel): void {
+  #queueReady(channel: Channel): void {
     const held = this.#held.get(channel);
     const isReady = ({ message }: Held): boolean => message.after.every(({ id }) => this.#isKnown(channel, id));
     for (;;) {

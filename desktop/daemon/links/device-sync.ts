@@ -42,7 +42,7 @@ function outcomesThrough(feed: Feed, link: DesktopLink, onDevice: Map<number, nu
 export class DeviceSync {
   readonly #needs: SyncDependencies;
   readonly #firstChange: number;
-  /** The devices that have followed this daemon's numbers. If one is ahead later, another daemon gave it that number. */
+  /** The devices that have seen a change number from this daemon. If one is later ahead, another daemon is running. */
   readonly #following = new WeakSet<Channel>();
   readonly #warningTimers = new WeakMap<Channel, NodeJS.Timeout>();
 
@@ -64,8 +64,9 @@ export class DeviceSync {
     for (const [number, { version }] of [...feed.cards]) {
       if ((onDevice.get(number) ?? 0) > version && channel.link.may !== "view") requests.renew(number);
     }
-    Object.assign(channel, { visible, openOrders: open ? [...open.sending, ...open.confirmed] : [] });
-    orders.checkKnown(channel, open?.confirmed ?? []);
+    channel.visible = visible;
+    channel.openOrders = open ? [...open.sending, ...open.confirmed] : [];
+    orders.endLostOrders(channel, open?.confirmed ?? []);
     pusher.seen(id, new Set(visible ? onDevice.keys() : []));
     views.show(channel);
     const through = outcomesThrough(feed, channel.link, onDevice);

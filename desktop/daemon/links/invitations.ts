@@ -28,7 +28,7 @@ import type { Channel, Connect } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 import type { Views } from "./views.ts";
 
-export interface PairingDependencies {
+interface PairingDependencies {
   connect: Connect;
   relay: { url: string; publicUrl: string };
   appUrl: string;
@@ -155,7 +155,7 @@ class Invitation {
     this.#mailbox.close();
   }
 
-  /** A device that has moved on to its permanent mailbox leaves this one, and that is no failure. */
+  /** A device that has moved on to its permanent mailbox leaves this one, which is not a failure. */
   #watchDevice(online: boolean): void {
     if (online) {
       clearTimeout(this.#deviceGone);
@@ -259,7 +259,7 @@ class Invitation {
   }
 }
 
-/** The invitations that are out. They live in memory alone, so a restart ends them. */
+/** The open invitations. They live in memory alone, so a restart ends them. */
 export class Invitations {
   readonly #needs: PairingDependencies;
   readonly #invitations = new Map<string, Invitation>();

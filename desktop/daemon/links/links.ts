@@ -5,11 +5,12 @@ import type { Activity } from "../activity/activity.ts";
 import type { RunChanges } from "../changes.ts";
 import type { ConfigFile } from "../config.ts";
 import type { Database } from "../database.ts";
-import type { Feed, Problems } from "../feed.ts";
+import type { Feed } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { History } from "../history.ts";
 import type { Orders } from "../orders/orders.ts";
 import type { Tasks } from "../orders/tasks.ts";
+import type { Problems } from "../problems.ts";
 import { pushItems } from "../push/items.ts";
 import { Pusher } from "../push/pusher.ts";
 import type { PushTarget } from "../push/sender.ts";
@@ -28,7 +29,7 @@ import { LinkStore, type RemovalMarkers } from "./store.ts";
 import { Views } from "./views.ts";
 import { Watchers } from "./watchers.ts";
 
-export interface LinksDependencies {
+interface LinksDependencies {
   database: Database;
   connect: Connect;
   markers: RemovalMarkers;

@@ -17,7 +17,7 @@ export interface SlotFrame {
 /** The large frames of all devices are sealed and sent one at a time, which bounds the memory that they take. */
 let largeFrames: Promise<void> = Promise.resolve();
 
-export interface SlotSource {
+interface SlotSource {
   slots(): number[];
   frame(slot: number): SlotFrame | undefined;
   /** Called with the reason when the relay refuses a frame, and with none once it has stored them all. */
@@ -80,7 +80,7 @@ export class MailboxSync {
     if (this.#refused.delete(key) && this.#refused.size === 0) this.#source.onRefusal(undefined);
   }
 
-  /** Sends whatever the device's own list shows that it lacks. In a full mailbox, what it has makes room first. */
+  /** Sends what the device's own list lacks. If the mailbox is full, the frames on that list are dropped first. */
   resendMissing(onDevice: Map<number, number>, checkAgain = true): void {
     clearTimeout(this.#secondCheck);
     if (!this.#held) return;

@@ -3,11 +3,11 @@ import type { Channel } from "./channel.ts";
 import type { Devices } from "./devices.ts";
 
 /** An agent usually resumes within this time, and then one frame reports both the answer and the resume. */
-const GATHER_MS = 25;
+const BATCH_MS = 25;
 
 /**
- * Decides when each changed slot is sealed for each device. A card goes at once to those that are connected. The rest
- * is gathered, and absent devices are sent theirs one at a time, so that an answer waits for no long run of sealing.
+ * Decides when each changed slot is sealed for each device. A card goes at once to connected devices. Everything else
+ * is batched, with one offline device in each batch, so that sealing never holds up an answer for long.
  */
 export class Publisher {
   readonly #devices: Devices;
@@ -28,7 +28,7 @@ export class Publisher {
     this.#flushSoon();
   }
 
-  /** Sends all that is being gathered for a device. */
+  /** Sends a device's batch now. */
   flush(channel: Channel): void {
     for (const slot of this.#unsent.get(channel) ?? []) channel.update(slot);
     this.#unsent.delete(channel);
@@ -43,9 +43,9 @@ export class Publisher {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
       const channels = [...this.#unsent.keys()];
-      const absent = channels.find(({ online }) => !online);
-      for (const channel of channels) if (channel.online || channel === absent) this.flush(channel);
+      const offline = channels.find(({ online }) => !online);
+      for (const channel of channels) if (channel.online || channel === offline) this.flush(channel);
       this.#flushSoon();
-    }, GATHER_MS).unref();
+    }, BATCH_MS).unref();
   }
 }

@@ -43,11 +43,11 @@ async function receiveAnswer(
   const card = feed.cards.get(message.card)?.card;
   if (card) {
     const checked = await checkAnswer(link, card, message, proofChecker(link));
-    const unfit = "answer" in checked && (await formProblem(card, checked.answer));
+    const invalidForm = "answer" in checked && (await formProblem(card, checked.answer));
     // The device may have been removed while its answer was being checked.
     if (channel.closed || channel.link.unconfirmed) return;
     if ("refusal" in checked) return refuse(checked.refusal);
-    if (unfit) return refuse(unfit);
+    if (invalidForm) return refuse(invalidForm);
     if (await requests.answer(card.number, checked.answer, { link: link.id, name: link.name })) return;
   }
   const settled = feed.outcomes.get(message.card) ?? history.ofCard(message.card);

@@ -31,7 +31,7 @@ type Identity = ReturnType<RemovalMarkers["identity"]> & { isCopy?: boolean };
 /** How many removals the devices are told of. */
 const LISTED_REMOVALS = 20;
 
-/** A name as it is listed, in any letter case and with either apostrophe. */
+/** Normalizes a device's name for comparison, ignoring letter case and apostrophes. */
 export const foldName = (name: string): string =>
   oneLine(name, 48).normalize("NFKC").toLowerCase().replace(/['‘’]/g, "");
 

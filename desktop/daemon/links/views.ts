@@ -5,10 +5,10 @@ import type { FolderOffer } from "../../../shared/order.ts";
 import type { GrantView, RunView } from "../../../shared/run.ts";
 import { oneLine } from "../../../shared/text.ts";
 import type { ConfigFile } from "../config.ts";
-import type { Problems } from "../feed.ts";
 import type { Grants } from "../grants.ts";
 import type { Orders } from "../orders/orders.ts";
 import type { Tasks } from "../orders/tasks.ts";
+import type { Problems } from "../problems.ts";
 import type { Runs } from "../runs/runs.ts";
 import type { Channel, View } from "./channel.ts";
 import type { Devices } from "./devices.ts";
@@ -23,7 +23,7 @@ interface ViewsDependencies {
   devices: Devices;
 }
 
-/** What is the same for every device. `states` changes with whatever a person should learn of at once. */
+/** What is the same for every device. A change in `states` is sent to connected devices without delay. */
 interface Lists {
   runs: View[];
   states: string;
@@ -31,10 +31,10 @@ interface Lists {
 }
 
 /** Changes come in bursts, and nobody waits on these lists. */
-const GATHER_MS = 200;
-/** How often runs whose states stay the same are sent to an app that a person can see, and to any other. */
+const BATCH_MS = 200;
+/** The least time between two lists of runs with no change of state, for a visible app and for any other. */
 const VISIBLE_GAP_MS = 1000;
-const UNSEEN_GAP_MS = 30_000;
+const HIDDEN_GAP_MS = 30_000;
 /** With each one's text cut to this length, the newest of the grants always fit in a frame. */
 const LISTED_GRANTS = 500;
 const COVERS_LENGTH = 400;
@@ -84,10 +84,10 @@ export class Views {
     return (this.#needs.config.read().config.name || hostname().replace(/\.local$/, "")).slice(0, NAME_LENGTH);
   }
 
-  /** With `anyway`, a frame goes even if nothing has changed, to confirm the device's notes. */
-  show(channel: Channel, anyway = false): void {
+  /** With `force`, a frame goes even if nothing has changed, to confirm the device's notes. */
+  show(channel: Channel, force = false): void {
     this.#folders = undefined;
-    this.#show(channel, this.#lists(), (view) => anyway && view.type === "desktop");
+    this.#show(channel, this.#lists(), (view) => force && view.type === "desktop");
   }
 
   /** Sends every view under a new version. */
@@ -109,7 +109,7 @@ export class Views {
     this.#timer ??= setTimeout(() => {
       this.#timer = undefined;
       this.#showWhereDue();
-    }, GATHER_MS).unref();
+    }, BATCH_MS).unref();
   }
 
   /** Each frame is a write at the relay, and a working run changes all the time. */
@@ -120,23 +120,23 @@ export class Views {
     let soonest = Number.POSITIVE_INFINITY;
     for (const channel of channels) {
       const shown = this.#shown.get(channel);
-      const gapMs = channel.online && channel.visible ? VISIBLE_GAP_MS : UNSEEN_GAP_MS;
+      const gapMs = channel.online && channel.visible ? VISIBLE_GAP_MS : HIDDEN_GAP_MS;
       const hasNewState = channel.online && shown?.states !== lists.states;
       const waitMs = !shown || hasNewState ? 0 : gapMs - Math.abs(Date.now() - shown.at);
       if (waitMs <= 0) this.#show(channel, lists, () => false);
       else {
         soonest = Math.min(soonest, waitMs);
         channel.show(this.#orders(channel));
-        if (channel.online) for (const view of this.#rareViews(channel, lists)) channel.show(view);
+        if (channel.online) for (const view of this.#rarelyChangedViews(channel, lists)) channel.show(view);
       }
     }
     clearTimeout(this.#laterTimer);
     if (Number.isFinite(soonest)) this.#laterTimer = setTimeout(() => this.#showWhereDue(), soonest).unref();
   }
 
-  #show(channel: Channel, lists: Lists, anyway: (view: View) => boolean): void {
-    const views = [...lists.runs, this.#orders(channel), ...this.#rareViews(channel, lists)];
-    for (const view of views) channel.show(view, anyway(view));
+  #show(channel: Channel, lists: Lists, force: (view: View) => boolean): void {
+    const views = [...lists.runs, this.#orders(channel), ...this.#rarelyChangedViews(channel, lists)];
+    for (const view of views) channel.show(view, force(view));
     this.#shown.set(channel, { at: Date.now(), states: lists.states });
   }
 
@@ -150,8 +150,8 @@ export class Views {
     };
   }
 
-  /** The desktop's view is last, so that a device which learns that its notes were taken has what they changed. */
-  #rareViews(channel: Channel, { grants }: Lists): View[] {
+  /** The desktop's view is last, since it confirms a device's notes, and their effects must arrive first. */
+  #rarelyChangedViews(channel: Channel, { grants }: Lists): View[] {
     return [
       { type: "grants", grants },
       { type: "desktop", desktop: this.#desktop(channel) },

@@ -26,9 +26,9 @@ interface Watch {
   timer?: NodeJS.Timeout;
 }
 
-/** Each page is a write at the relay. A few in a row go at once, and after those there is one in each gap. */
+/** Each page is a write at the relay, so they are rate-limited: a short burst, then one every `PAGE_GAP_MS`. */
 const PAGE_GAP_MS = 250;
-const PAGES_AT_ONCE = 6;
+const BURST_PAGES = 6;
 /** Each tab of a browser may show a run. */
 const WATCHES_PER_DEVICE = 4;
 
@@ -56,7 +56,7 @@ export class Watchers {
     const kept = others.slice(1 - WATCHES_PER_DEVICE);
     this.#keep((watch) => !watch.channel.closed && (watch.channel !== channel || kept.includes(watch)));
     if (!copy) return;
-    // A restored desktop may have used the copy's versions again, for other steps.
+    // A restored desktop may have reused the device's version numbers for other steps.
     const version = copy.change < (channel.link.restoredChange ?? 0) ? 0 : copy.version;
     const watch = { channel, run, version, askedAt: Date.now(), nextAt: 0 };
     this.#watches.push(watch);
@@ -92,7 +92,7 @@ export class Watchers {
       const about = JSON.stringify({ ...page, from: undefined, steps: undefined });
       if (about === watch.about) return;
       channel.reply({ type: "steps", change: feed.nextChange(), page });
-      const nextAt = Math.max(watch.nextAt, Date.now() - (PAGES_AT_ONCE - 1) * PAGE_GAP_MS) + PAGE_GAP_MS;
+      const nextAt = Math.max(watch.nextAt, Date.now() - (BURST_PAGES - 1) * PAGE_GAP_MS) + PAGE_GAP_MS;
       Object.assign(watch, { version: page.to, about, nextAt });
       if (page.more) this.#sendSoon(watch);
     } catch (error) {

@@ -12,7 +12,7 @@ import type { Run } from "../runs/run.ts";
 import type { Runs } from "../runs/runs.ts";
 import { Table } from "../table.ts";
 import { prunePhotos, savePhotos } from "./photos.ts";
-import { nextStates, refusalOf, type StoredOrder } from "./state.ts";
+import { nextStates, type StoredOrder, whyRefused } from "./state.ts";
 import type { Tasks } from "./tasks.ts";
 
 /** Far longer than the keys of the frame that brought it, so that a replay always finds its order known. */
@@ -155,6 +155,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
 
   endRun(run: Run): void {
     for (const order of this.#open(run)) {
+      // The check before a handover refuses the order, and says whether the run ended or was replaced.
       if (order.state === "queued") this.#handOver(order, run, "");
       else this.#giveUp(order, "The run ended, so the agent may or may not have received this.");
     }
@@ -179,7 +180,7 @@ export class Orders extends EventEmitter<{ change: [] }> {
     const run = sent.to === "run" ? this.#runs.find(sent.run) : undefined;
     if (sent.to === "run" && !run) throw new Error("The desktop no longer has that run.");
     const problem =
-      (sent.to === "run" && run && refusalOf(order.type, sent, run, this.#runs.mode(run))) ||
+      (sent.to === "run" && run && whyRefused(order.type, sent, run, this.#runs.mode(run))) ||
       (order.type === "message" && messageProblem(order));
     if (problem) throw new Error(problem);
     return order.type === "message" ? { type: "message", text: order.text, photos: savePhotos(order.photos) } : order;
@@ -193,11 +194,14 @@ export class Orders extends EventEmitter<{ change: [] }> {
     this.#move(order, { state: "delivered" });
   }
 
-  /** Checks the order again, since the run may have changed while it was queued. */
+  /** Says whether the order was handed over. It is checked again, since the run may have changed meanwhile. */
   #handOver(order: StoredOrder, run: Run, listener: string): boolean {
     const { type } = order.order as RunOrder;
-    const reason = refusalOf(type, order.target as NonNullable<StoredOrder["target"]>, run, this.#runs.mode(run));
-    if (reason) return !this.#move(order, { state: "refused", reason });
+    const reason = whyRefused(type, order.target as NonNullable<StoredOrder["target"]>, run, this.#runs.mode(run));
+    if (reason) {
+      this.#move(order, { state: "refused", reason });
+      return false;
+    }
     if (type === "plan") this.#runs.notePlanOrder(run);
     if (type === "stop") run.stoppingTurn = run.progress.turn;
     this.#runs.changed(run);

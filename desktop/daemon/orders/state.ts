@@ -1,9 +1,9 @@
 import { isLooser, type Mode } from "../../../shared/mode.ts";
 import type { OrderStatus, OrderType, RunOrder } from "../../../shared/order.ts";
 import type { Run } from "../runs/run.ts";
-import { ordersOf } from "../runs/view.ts";
+import { ordersOf, supportedOrders } from "../runs/view.ts";
 
-export type OrderState = OrderStatus["state"];
+type OrderState = OrderStatus["state"];
 
 /** The states that an order can go to from each. One that has been handed over is never queued again. */
 export const nextStates: Record<OrderState, OrderState[]> = {
@@ -39,7 +39,7 @@ const whyNotNow: Record<OrderType, string> = {
 };
 
 /** Says why a run cannot take an order at this moment, if it cannot. `mode` is the run's. */
-export function refusalOf(
+export function whyRefused(
   type: OrderType,
   shown: { turn: number; mode: Mode },
   run: Run,
@@ -47,8 +47,7 @@ export function refusalOf(
 ): string | undefined {
   const { endedAt, continuedAs, turn } = run.progress;
   if (endedAt) return continuedAs ? "The run was replaced by a new session before it got this." : "The run has ended.";
-  const isKnown = run.report.orders?.includes(type) || (type === "plan" && run.gated);
-  if (!isKnown) return `${run.report.agent} cannot do this from a device right now.`;
+  if (!supportedOrders(run).includes(type)) return `${run.report.agent} cannot do this from a device right now.`;
   if (type === "message" && run.report.whyNoMessage) return run.report.whyNoMessage;
   if (!ordersOf(run, mode).includes(type)) return whyNotNow[type];
   if (type === "message" && isLooser(mode, shown.mode)) {

@@ -2,7 +2,7 @@ import type { Push } from "../../../shared/link/push.ts";
 import { PushSender, type SenderDependencies } from "./sender.ts";
 import { backOff, type Next, next, nextGap, type PushItem, type Told, timing, toldBeforeRestart } from "./timing.ts";
 
-export interface PusherDependencies extends SenderDependencies {
+interface PusherDependencies extends SenderDependencies {
   /** All that a device should know of, the oldest first. */
   waiting(): PushItem[];
   /** When a person last used this run's terminal, by `Date.now()`. */
@@ -126,7 +126,7 @@ export class Pusher {
   readonly #needs: PusherDependencies;
   readonly #schedules = new Map<string, Schedule>();
 
-  /** What is waiting already has outlived a restart, and may have been pushed before it. */
+  /** Anything that is already waiting dates from before a restart, and may have been pushed then. */
   constructor(needs: PusherDependencies) {
     this.#needs = needs;
     for (const { id, health } of needs.targets()) {

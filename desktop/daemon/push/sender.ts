@@ -55,9 +55,8 @@ function* framesFor(target: PushTarget, id: string, reason: Push["reason"], item
 }
 
 /**
- * The bodies that could carry a push, each smaller than the last: the whole card, the card without what came
- * before it, a summary, and one that only wakes the app.
- * That last one is not sealed, so it has no id for the device to confirm.
+ * The bodies that could carry a push, each smaller than the last: the whole card, the card without its `before`, a
+ * summary, and one that only wakes the app. That last one is not sealed, so it has no id for the device to confirm.
  */
 function* bodiesFor(
   target: PushTarget,

@@ -29,7 +29,7 @@ export interface PushItem {
   number: number;
   raisedAt: number;
   run: string;
-  /** A turn that has failed is pushed as soon as a card, and one that finished only if the person is away. Only cards get a reminder. */
+  /** A failed turn is pushed as promptly as a card, and a finished one only if the person is away. */
   kind: "card" | "failed" | "finished";
   card?: Card;
   headline(): Headline;
@@ -70,6 +70,7 @@ function firstPushAt(item: PushItem, state: PushState): number {
   return deskUsedAt > raisedAt ? Infinity : Math.max(earliest, deskUsedAt + timing.deskMs);
 }
 
+/** Only cards get a reminder, and only one. */
 function reminderAt(item: PushItem, told: Told, { inView }: PushState): number {
   if (told.reminded || item.kind !== "card") return Infinity;
   return told.at + (inView.has(item.number) ? timing.reminderInViewMs : timing.reminderMs);
@@ -101,7 +102,7 @@ export function next(state: PushState): Next {
   return { send: (reason === "new" ? fresh : reminders).map(({ item }) => item), reason };
 }
 
-/** How long to gather after a push. It grows while pushes keep coming close together. */
+/** How long new cards are batched after a push. It grows while pushes keep coming close together. */
 export function nextGap(lastGapMs: number, sinceLastPushMs: number): number {
   const isSameBurst = sinceLastPushMs < lastGapMs + timing.firstGapMs;
   return isSameBurst ? Math.min(Math.max(lastGapMs * 2, timing.firstGapMs), timing.lastGapMs) : timing.firstGapMs;
@@ -113,7 +114,7 @@ export function backOff(failures: number, retryAfterMs = 0): number {
   return Math.max(doubled, Math.min(retryAfterMs, timing.longestRetryAfterMs));
 }
 
-/** What a device knew of a card that outlived the daemon, going by when it was last pushed to. */
+/** Infers from the time of the last push whether a device was told of a card before the daemon restarted. */
 export function toldBeforeRestart({ raisedAt }: PushItem, sentAt = 0): Told | undefined {
   if (sentAt < raisedAt) return undefined;
   return { at: sentAt, pushed: true, reminded: sentAt >= raisedAt + timing.reminderMs };

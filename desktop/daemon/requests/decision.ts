@@ -11,7 +11,7 @@ import type { RunRequest } from "./judge.ts";
 import type { AcceptedAnswer, Lasting } from "./state.ts";
 
 /** How each kind of request is refused. */
-function refusalOf({ kind }: Request, reason?: string, stop?: boolean): Decision {
+function refusalDecision({ kind }: Request, reason?: string, stop?: boolean): Decision {
   if (kind === "question" || kind === "form" || kind === "link") return { kind: "decline" };
   if (kind === "plan") return { kind: "cancel" };
   return { kind: "deny", reason, stop };
@@ -28,9 +28,9 @@ function decisionOf(request: Request, body: Body, mode: Mode, { kind }: DesktopC
     case "denyAlways":
     case "decline":
     case "cancel":
-      return refusalOf(request, text);
+      return refusalDecision(request, text);
     case "denyAndStop":
-      return refusalOf(request, text, true);
+      return refusalDecision(request, text, true);
     case "approve":
     case "edit": {
       const plan = text ?? (body.kind === "plan" ? body.plan : "");
@@ -95,7 +95,7 @@ export function answerFromVerdict(
   request: Request,
   { verdict, by, reason }: FinalVerdict,
 ): Required<Pick<AcceptedAnswer, "decision" | "facts">> {
-  const decision: Decision = verdict === "allow" ? { kind: "allow" } : refusalOf(request, reason);
+  const decision: Decision = verdict === "allow" ? { kind: "allow" } : refusalDecision(request, reason);
   return {
     decision,
     facts: { action: actions[decision.kind], by, progress: "released", reason: { code: "given", text: reason } },

@@ -29,7 +29,7 @@ export class DenialNotices {
   }
 
   #count(run: Run, outcome: Outcome): void {
-    // A card that a rule settles has progress, and was seen.
+    // An outcome with progress had a card, which the person could see, so it does not count.
     const denials = isAutoDenial(outcome) && !outcome.progress ? [...(this.#denials.get(run) ?? []), outcome] : [];
     if (this.#notices.has(run)) return;
     this.#denials.set(run, denials);

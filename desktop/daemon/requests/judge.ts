@@ -16,7 +16,7 @@ import type { Reads } from "../runs/store.ts";
 import { hasSecret } from "../secrets.ts";
 
 const ASKED_LENGTH = 2000;
-/** A new card is compared with the others of its kind and project, to find grants for both, unless more than this wait. */
+/** To find shared grants, a new card is compared with those of its kind and project, if there are at most this many. */
 const COMPARED_CARDS = 30;
 const COMPARED_COMMAND_LENGTH = 2000;
 const MOST_MADE_PATHS = 200;
@@ -33,14 +33,14 @@ function isComparable({ request }: RunRequest): boolean {
   return "tool" in request && (request.kind !== "command" || request.command.length <= COMPARED_COMMAND_LENGTH);
 }
 
-/** A quick look, which spares most calls a second judging. */
+/** A cheap check, so that most calls need not be judged a second time. */
 function mayMakeTemporaryFiles(request: Request): boolean {
   if (request.kind !== "command" && request.kind !== "edit") return false;
   const texts = request.kind === "command" ? [request.command] : request.changes.flatMap(pathsOf);
   return [request.cwd ?? "", ...texts].some((text) => /\b(te?mp|shm|var\/folders)\b/i.test(text));
 }
 
-/** Puts requests before the gate, with the run, the rules and the grants as they are at this moment. */
+/** Asks the gate about requests, with the run, the rules and the grants as they are at this moment. */
 export class Judge {
   readonly #runs: Runs;
   readonly #grants: Grants;
@@ -73,7 +73,7 @@ export class Judge {
     return this.#upToDate(asked, withGrants, (situation) => recheck(situation, { snapshot, renewal }, { files }));
   }
 
-  /** If the gate cannot tell, the call counts as one that does. */
+  /** True also when the gate cannot tell. */
   async readsCredentials(asked: RunRequest): Promise<boolean> {
     const kinds = await flagKinds(this.#situation(asked, false)).catch(() => undefined);
     return kinds?.includes("credentials") ?? true;

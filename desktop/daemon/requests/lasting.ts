@@ -8,7 +8,7 @@ import type { Lasting } from "./state.ts";
 /** How long a run's next call waits to learn whether the grant or rule from its last answer is saved. */
 const WAIT_MS = 2000;
 
-/** Saves the grant or the Deny rules of an answer that has won. */
+/** Saves the grant or the Deny rules of an answer, once the agent has taken that answer. */
 export class LastingAnswers {
   readonly #grants: Grants;
   readonly #config: ConfigFile;

@@ -22,11 +22,11 @@ import type { OpenRequest, RequestStore } from "./store.ts";
 import { type Waiter, Waiters } from "./waiters.ts";
 
 interface TrackedRequest extends OpenRequest {
-  /** Once a person may have refused it, a grant allows it only by naming its card. */
+  /** Once it has had a card, a person may have denied it. A grant then allows it only by naming that card. */
   hadCard: boolean;
 }
 
-export interface RequestsDependencies {
+interface RequestsDependencies {
   feed: Feed;
   history: History;
   runs: Runs;
@@ -42,7 +42,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   readonly #needs: RequestsDependencies;
   readonly #waiters: Waiters;
   readonly #open = new Map<string, TrackedRequest>();
-  /** Those whose card is out, by its number. */
+  /** Those that are waiting for an answer, by card number. */
   readonly #waiting = new Map<number, TrackedRequest & { state: { card: StoredCard } }>();
   /** A `settle` can arrive before its own `ask`, since each has its own connection. */
   readonly #settledEarly = new Set<string>();
@@ -171,7 +171,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
   /** Stores a transition, then starts what the new state calls for. */
   #commit(open: TrackedRequest, next: Transition, usedGrants?: string[]): Outcome | undefined {
     const before = open.state;
-    // With the waiter at hand, deciding and handing over are stored as one.
+    // If the waiter is connected, deciding and handing over are stored as one.
     const handedOver = this.#waiters.has(open.id) && transition(next.state, { type: "handedOver" });
     const outcome = this.#needs.store.save(open, { ...next, ...handedOver }, usedGrants);
     this.#index(open, before.name === "waiting" ? before.card : undefined);

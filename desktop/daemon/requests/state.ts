@@ -24,7 +24,7 @@ import type { Reason, RenewalCode } from "./reasons.ts";
 export type RequestState =
   /** The gate is judging it, or its card is being made. */
   | { name: "judging"; replaces?: { raisedAt: number; reason: RenewalCode } }
-  /** Its card is out. */
+  /** Its card is waiting for an answer. */
   | { name: "waiting"; card: StoredCard }
   /** An answer is stored, and has not been handed to the waiter. */
   | { name: "decided"; card: StoredCard; answer: AcceptedAnswer }
@@ -52,7 +52,7 @@ export interface AcceptedAnswer {
   facts: OutcomeFacts;
   /** A decision that holds a secret is never stored, so it is missing after a restart. */
   decision?: Decision;
-  /** What the answer leaves behind, once the agent is known not to have taken another. */
+  /** The grant or rules to save, once it is known that the agent took no other answer. */
   lasting?: Lasting;
 }
 
@@ -65,7 +65,7 @@ export interface Transition {
   state: RequestState;
   /** The card's new outcome, if it has one. */
   facts?: OutcomeFacts;
-  /** What to save now, since its answer has won. */
+  /** What to save now, since the agent took its answer. */
   save?: Lasting;
 }
 

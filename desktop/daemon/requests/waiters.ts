@@ -64,7 +64,7 @@ export class Waiters {
     this.expectWithin(id, RETURN_MS);
   }
 
-  /** Once a run is back after a restart, any request of its that nobody soon asks for again was settled meanwhile. */
+  /** Once a run is back after a restart, it soon repeats each request that it still waits for. The rest are over. */
   runIsBack(id: string): void {
     if (this.#restored.delete(id)) this.expectWithin(id, AWAY_MS);
   }

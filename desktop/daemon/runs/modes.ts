@@ -4,16 +4,17 @@ import { isLooser, type Mode } from "../../../shared/mode.ts";
 export interface GatedMode {
   /** The run's own mode. With none, it follows the global default. */
   own?: Mode;
-  /** The strictest mode that the task in hand has been in. There is none between tasks. */
+  /** The strictest mode that the current task has been in. There is none between tasks. */
   cap?: Mode;
   /** The mode before plan mode. */
   before?: Mode;
-  /** Where the global default is plan mode: the mode that an approval has led to, for the task in hand. */
+  /** Where the global default is plan mode: the mode that an approval has led to, for the current task. */
   lifted?: Mode;
   /** A device has switched it to plan mode. That leaves its own mode as the desk set it. */
   switchedToPlan?: boolean;
+  /** Whether it returns to plan mode after each approved task. */
   replan?: boolean;
-  /** Whether the task in hand had its plan approved. */
+  /** Whether the current task had its plan approved. */
   approved?: boolean;
 }
 

@@ -278,12 +278,12 @@ export class Runs extends EventEmitter<RunEvents> {
     clearTimeout(this.#timers.get(run));
     this.#timers.delete(run);
     if (this.#connections.has(run) || run.progress.endedAt || !this.#runs.has(run.report.id)) return;
-    // A card that is out has a timer of its own, and the run lasts as long as the card.
+    // A waiting card has a timer of its own, and the run lasts as long as the card.
     const expire = (): void => (run.blockedBy.size > 0 ? this.#endUnlessConnected(run) : this.#markEnded(run));
     this.#timers.set(run, setTimeout(expire, afterMs).unref());
   }
 
-  /** A gated run's task stays open in the store, so that a run which was only cut off comes back no looser. */
+  /** A gated run's task stays open in the store, so a run that only lost its connection keeps its stricter mode. */
   #markEnded(run: Run): void {
     const { progress, report } = run;
     if (progress.working) progress.lastTurn = { result: "stopped", reason: "It ended in the middle of a turn." };

@@ -80,7 +80,7 @@ export class RunStore {
     this.#unsaved.delete(run);
   }
 
-  /** For changes that come often and matter little. If the disk is full, the database says so itself. */
+  /** For changes that come often and matter little. The database itself reports a full disk. */
   saveSoon(run: Run): void {
     this.#unsaved.add(run);
     this.#timer ??= setTimeout(() => this.flush(), SAVE_DELAY_MS).unref();

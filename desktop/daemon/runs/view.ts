@@ -7,7 +7,7 @@ import { isBusy, modeLabel, modeOf, type Run, sessionOf } from "./run.ts";
 
 type Status = Pick<RunView, "state" | "since" | "detail" | "detailIsCode" | "stepSince">;
 
-function restingStatus({ progress: { lastTurn, lastWords, since } }: Run): Status {
+function idleStatus({ progress: { lastTurn, lastWords, since } }: Run): Status {
   if (!lastTurn) return { state: "idle", since };
   const words = lastWords && firstLine(lastWords);
   return { state: lastTurn.result, since, detail: lastTurn.result === "finished" ? words : lastTurn.reason };
@@ -15,15 +15,20 @@ function restingStatus({ progress: { lastTurn, lastWords, since } }: Run): Statu
 
 function statusOf(run: Run, mode: Mode): Status {
   const { endedAt, working, since, lastWords } = run.progress;
-  if (endedAt) return { ...restingStatus(run), state: "ended", since: endedAt };
+  if (endedAt) return { ...idleStatus(run), state: "ended", since: endedAt };
   const [card] = run.blockedBy.values();
   if (card) return { state: "needsYou", since: card.at, detail: card.line, detailIsCode: card.isCode };
-  if (!isBusy(run)) return restingStatus(run);
+  if (!isBusy(run)) return idleStatus(run);
   const state = mode === "plan" ? "planning" : "working";
   const step = [...run.running.values()].at(-1);
   if (step) return { state, since, detail: step.line, detailIsCode: true, stepSince: step.at };
   const jobs = working ? undefined : `${counted(run.report.background ?? 0, "background job")} running`;
   return { state, since, detail: [jobs, lastWords && firstLine(lastWords)].filter(Boolean).join(" · ") || undefined };
+}
+
+/** Sayso itself keeps a gated run's mode, so `plan` needs no support from the run's program. */
+export function supportedOrders({ report: { orders = [] }, gated }: Run): OrderType[] {
+  return [...new Set<OrderType>(gated ? [...orders, "plan"] : orders)];
 }
 
 /** The orders that the run would take at this moment. */
@@ -38,9 +43,7 @@ export function ordersOf(run: Run, mode: Mode): OrderType[] {
     freshContext: !midTurn,
     dismiss: !midTurn,
   };
-  // Sayso itself keeps a gated run's mode, so that order needs nothing of the run's program.
-  const known = new Set<OrderType>([...(run.report.orders ?? []), ...(run.gated ? (["plan"] as const) : [])]);
-  return endedAt ? [] : [...known].filter((type) => fits[type]);
+  return endedAt ? [] : supportedOrders(run).filter((type) => fits[type]);
 }
 
 export function viewOf(run: Run, title: string, fallback: Mode): RunView {

@@ -7,33 +7,32 @@ const ADD_OPTIONS = "A|all u|update f|force v|verbose";
 const COMMIT_OPTIONS = `a|all m|message= F|file= q|quiet v|verbose n|no-verify s|signoff i|include o|only e|edit no-edit amend
   allow-empty allow-empty-message author= date= trailer= fixup= squash= C|reuse-message= reset-author S|gpg-sign no-gpg-sign`;
 
-/** The paths that are taken as the working tree has them, each with whether it is untracked. */
-type Taken = Map<string, boolean>;
+/** Paths whose working-tree version would be committed, each with whether it is untracked. */
+type Paths = Map<string, boolean>;
 
-async function take(taken: Taken, folder: string, pathspecs: string[], options: string[]): Promise<void> {
-  for (const entry of await statusOf(folder, ["--no-renames", ...options], pathspecs))
-    taken.set(entry.path, isUntracked(entry));
+async function changedPaths(folder: string, pathspecs: string[], options: string[] = []): Promise<Paths> {
+  const entries = await statusOf(folder, ["--no-renames", ...options], pathspecs);
+  return new Map(entries.map((entry) => [entry.path, isUntracked(entry)]));
 }
 
-async function takenByAdd(taken: Taken, add: GitCommand): Promise<void> {
+async function stagedBy(add: GitCommand): Promise<Paths> {
   const { has, operands } = readOptions(add, ADD_OPTIONS);
-  if (operands.length === 0 && !has("all", "update")) return;
-  await take(taken, add.folder, operands, has("update") ? ["-uno"] : has("force") ? ["--ignored"] : []);
+  if (operands.length === 0 && !has("all", "update")) return new Map();
+  return changedPaths(add.folder, operands, has("update") ? ["-uno"] : has("force") ? ["--ignored"] : []);
 }
 
 /** What a commit would take, after the `git add` commands that come before it. */
 export async function commitConsequence(commit: GitCommand, adds: GitCommand[]): Promise<Consequence> {
   const { root, folder } = commit;
   const { has, operands } = readOptions(commit, COMMIT_OPTIONS);
-  const added: Taken = new Map();
-  for (const add of adds) await takenByAdd(added, add);
+  const added: Paths = new Map();
+  for (const add of adds) for (const [path, untracked] of await stagedBy(add)) added.set(path, untracked);
   // Paths on the command line are committed alone, and the rest of the index stays for later.
   const isPartial = (operands.length > 0 && !has("include")) || has("only");
-  const taken: Taken = isPartial ? new Map() : new Map(added);
+  const fromTree: Paths = isPartial ? new Map() : new Map(added);
   if (operands.length > 0 || has("all")) {
-    const named: Taken = new Map();
-    await take(named, folder, operands, []);
-    for (const [path, untracked] of named) if (!untracked || added.has(path)) taken.set(path, untracked);
+    const named = await changedPaths(folder, operands);
+    for (const [path, untracked] of named) if (!untracked || added.has(path)) fromTree.set(path, untracked);
   }
 
   const head = await headOf(root);
@@ -41,13 +40,13 @@ export async function commitConsequence(commit: GitCommand, adds: GitCommand[]):
     diffFiles(root, ["--no-renames", "--cached", head]),
     diffFiles(root, ["--no-renames", head]),
   ]);
-  const untracked = [...taken].flatMap(([path, isNew]) => (isNew ? path : []));
+  const untracked = [...fromTree].flatMap(([path, isNew]) => (isNew ? path : []));
   const files: ChangedFile[] = [
     ...inIndex
-      .filter(({ path }) => !isPartial && !taken.has(path))
+      .filter(({ path }) => !isPartial && !fromTree.has(path))
       .map((file) => ({ ...file, scope: "staged" as const })),
     ...[
-      ...inTree.filter(({ path }) => taken.get(path) === false),
+      ...inTree.filter(({ path }) => fromTree.get(path) === false),
       ...(await newFiles(root, untracked.slice(0, LISTED_FILES))),
       ...untracked.slice(LISTED_FILES).map((path) => ({ path, status: "added" as const })),
     ].map((file) => ({ ...file, scope: "uncommitted" as const })),

@@ -24,7 +24,7 @@ import { scriptConsequence } from "./scripts.ts";
 const MOST_CONSEQUENCES = 6;
 
 /** Commands that change no file, branch or commit, so what follows them can be predicted. */
-const READERS =
+const READ_ONLY =
   /^(cd|pwd|ls|cat|echo|printf|head|tail|wc|grep|rg|true|test|sleep|date|git (status|diff|log|show|rev-parse))$/;
 /** Git commands that leave every branch, commit and remote as it is. */
 const KEEP_COMMITS = /^git (add|rm|mv|restore|clean|commit|push)$/;
@@ -33,7 +33,7 @@ export interface Consequences {
   list: Consequence[];
   /** The flag for a commit that would take credentials. */
   flags: Flag[];
-  /** Fingerprints of what the list names, and of that together with the files' contents. */
+  /** `names` is a fingerprint of the listed files and commits. `contents` also covers the files' contents. */
   names: string;
   contents: string;
 }
@@ -44,13 +44,13 @@ const nameOf = ({ program, operands }: ParsedCommand): string =>
 async function gitCommand(parsed: ParsedCommand): Promise<GitCommand> {
   const words = wordsOf(parsed);
   const { folder } = parsed;
-  const root = folder && (await lookUp(folder, ["rev-parse", "--show-toplevel"]));
   if (!folder) throw new UnknownEffectError("Its folder is known only when it runs.");
+  const root = await lookUp(folder, ["rev-parse", "--show-toplevel"]);
   if (!root) throw new UnknownEffectError("Its folder is not a repository yet.");
   return { subcommand: parsed.operands[0] ?? "", words, folder, root };
 }
 
-/** `runsFirst` names a command that may change the consequence before it comes about. */
+/** `runsFirst` names an earlier command in the call that may make the prediction wrong. */
 function withCaveat(consequence: Consequence, runsFirst: string | undefined): Consequence {
   if (!runsFirst) return consequence;
   const caveat = `This may change, because ${runsFirst} runs first.`;
@@ -61,7 +61,7 @@ function mayChangeScripts(command: ParsedCommand): boolean {
   const name = nameOf(command);
   return (
     command.writesFiles ||
-    (command.program === "git" && !READERS.test(name) && !/^git (add|commit|push|fetch)$/.test(name))
+    (command.program === "git" && !READ_ONLY.test(name) && !/^git (add|commit|push|fetch)$/.test(name))
   );
 }
 
@@ -76,21 +76,24 @@ async function gitConsequences(
     const found = await Promise.all(before.filter((other) => nameOf(other) === name).map(gitCommand));
     return found.filter((other) => other.root === root);
   };
-  const others = before.filter((other) => other.writesFiles || !READERS.test(nameOf(other))).map(nameOf);
+  const others = before.filter((other) => other.writesFiles || !READ_ONLY.test(nameOf(other))).map(nameOf);
   let list: Consequence[];
-  let unforeseen = others;
+  let unpredicted = others;
   if (subcommand === "commit") {
     list = [await commitConsequence(command, await earlier("git add"))];
-    unforeseen = others.filter((name) => name !== "git add");
+    unpredicted = others.filter((name) => name !== "git add");
   } else if (subcommand === "push") {
-    const mover = others.find((name) => name.startsWith("git ") && !KEEP_COMMITS.test(name) && name !== "git fetch");
-    if (mover) throw new UnknownEffectError(`${mover} runs first, and can change the branch or its commits.`);
+    const movesBranch = others.find(
+      (name) => name.startsWith("git ") && !KEEP_COMMITS.test(name) && name !== "git fetch",
+    );
+    if (movesBranch)
+      throw new UnknownEffectError(`${movesBranch} runs first, and can change the branch or its commits.`);
     list = await pushConsequences(command, await earlier("git commit"));
-    unforeseen = others.filter((name) => !KEEP_COMMITS.test(name));
+    unpredicted = others.filter((name) => !KEEP_COMMITS.test(name));
   } else {
     list = (await discards[subcommand]?.(command)) ?? [];
   }
-  return { root, list: list.map((each) => withCaveat(each, unforeseen[0])) };
+  return { root, list: list.map((each) => withCaveat(each, unpredicted[0])) };
 }
 
 export const isCommit = (command: ParsedCommand): boolean => nameOf(command) === "git commit";
@@ -132,10 +135,10 @@ export async function consequencesOf(
         list.push({ title: `What ${nameOf(command)} would do is not shown`, detail: "The call has too many parts." });
     } else if (!isKnownGit) {
       const script = await scriptConsequence(disk, command, place, flagsOf);
-      const changer = script && commands.slice(0, index).find(mayChangeScripts);
-      if (script) list.push(withCaveat(script, changer && nameOf(changer)));
+      const earlierWriter = script && commands.slice(0, index).find(mayChangeScripts);
+      if (script) list.push(withCaveat(script, earlierWriter && nameOf(earlierWriter)));
     } else {
-      // Git's output has no bound that suits the daemon's own thread.
+      // Git can print too much for the daemon's own thread, so this moves the job to a worker.
       disk.budget.spendAll();
       try {
         const { root, list: found } = await gitConsequences(command, commands.slice(0, index));

@@ -54,11 +54,7 @@ async function describe(
     update.target.startsWith("refs/tags/") || (await commitOf(folder, `refs/tags/${update.target}`)) !== undefined;
   const name = update.target.replace(/^refs\/(heads|tags)\//, "");
   const destination = `${isTag ? "the tag " : ""}${name} on ${where}`;
-  const known = isTag ? undefined : await commitOf(folder, `refs/remotes/${remote}/${name}`);
-  const list = async (range: string[]): Promise<{ count: number; listed: Partial<Consequence> }> => {
-    const { count, ...listed } = await commitsIn(folder, range, LISTED_COMMITS);
-    return { count, listed };
-  };
+  const remoteTip = isTag ? undefined : await commitOf(folder, `refs/remotes/${remote}/${name}`);
   if (update.source === undefined) return [{ title: `Would delete ${destination}`, loses: true }];
 
   // An amended commit takes the place of the last one, so the push carries what that one's parents reach.
@@ -67,27 +63,30 @@ async function describe(
   const source = await commitOf(folder, update.source);
   if (!source && added === 0) throw new UnknownEffectError(`There is no ${update.source} here yet.`);
   const tips = source ? [amends ? `${source}^@` : source] : [];
-  const sent = source ? await list([...tips, "--not", known ?? `--remotes=${remote}`]) : { count: 0, listed: {} };
-  const lost = known ? await list([known, "--not", ...tips]) : { count: 0, listed: {} };
+  const list = (...range: string[]): ReturnType<typeof commitsIn> => commitsIn(folder, range, LISTED_COMMITS);
+  const { count: sent, ...sentList } = source
+    ? await list(...tips, "--not", remoteTip ?? `--remotes=${remote}`)
+    : { count: 0 };
+  const { count: lost, ...lostList } = remoteTip ? await list(remoteTip, "--not", ...tips) : { count: 0 };
   const fresh = added > 1 ? `${added} new commits` : "the new commit";
-  const withEarlier = sent.count > 0 ? `${fresh} and ${counted(sent.count, "earlier commit")}` : fresh;
-  const what = added === 0 ? counted(sent.count, "commit") : withEarlier;
+  const withEarlier = sent > 0 ? `${fresh} and ${counted(sent, "earlier commit")}` : fresh;
+  const what = added === 0 ? counted(sent, "commit") : withEarlier;
   const notes = [
-    !known && !isTag && "As of the last fetch, the remote has no such branch.",
-    lost.count > 0 &&
+    !remoteTip && !isTag && "As of the last fetch, the remote has no such branch.",
+    lost > 0 &&
       !update.force &&
-      `As of the last fetch, the remote has ${counted(lost.count, "commit")} that this lacks, so git would refuse.`,
-    known && lost.count === 0 && update.force && "As of the last fetch, no commit there would be lost.",
+      `As of the last fetch, the remote has ${counted(lost, "commit")} that this lacks, so git would refuse.`,
+    remoteTip && lost === 0 && update.force && "As of the last fetch, no commit there would be lost.",
   ];
   const pushed = {
     title: `Would push ${what} to ${destination}`,
     detail: notes.find(Boolean) || undefined,
-    ...sent.listed,
+    ...sentList,
   };
-  if (lost.count === 0 || !update.force) return [pushed];
+  if (lost === 0 || !update.force) return [pushed];
   const detail = "That is as of the last fetch. Any that were pushed since would be lost too.";
   return [
-    { title: `Would remove ${counted(lost.count, "commit")} from ${destination}`, loses: true, detail, ...lost.listed },
+    { title: `Would remove ${counted(lost, "commit")} from ${destination}`, loses: true, detail, ...lostList },
     pushed,
   ];
 }

@@ -34,6 +34,7 @@ function packageScript(
   { program, operands, options }: ParsedCommand,
   folder: string,
 ): Script | Consequence | undefined {
+  if (program !== "npm" && !Object.hasOwn(OWN_COMMANDS, program)) return undefined;
   const [first = "", second] = operands;
   if (/^workspaces?$/.test(first)) return { title: "The script cannot be shown", detail: ELSEWHERE };
   const isRun = first === "run" || first === "run-script";
@@ -43,14 +44,15 @@ function packageScript(
   if (options.some((option) => OTHER_PACKAGES.test(option.name) || (program === "npm" && option.name === "-C"))) {
     return isRun ? { title: `The script “${name}” cannot be shown`, detail: ELSEWHERE } : undefined;
   }
-  let home = folder;
-  while (!disk.kind(`${home}/package.json`) && parentOf(home) !== home) home = parentOf(home);
+  let packageRoot = folder;
+  while (!disk.kind(`${packageRoot}/package.json`) && parentOf(packageRoot) !== packageRoot)
+    packageRoot = parentOf(packageRoot);
   const extract: Script["extract"] = (text) => {
     const scripts = JSON.parse(text.replace(/^\uFEFF/, "")).scripts ?? {};
     const names = typeof scripts[name] === "string" ? [`pre${name}`, name, `post${name}`] : [];
     return names.flatMap((each) => (typeof scripts[each] === "string" ? [[each, scripts[each]]] : []));
   };
-  return { title: `Runs the script “${name}”`, file: `${home}/package.json`, extract, isShell: true };
+  return { title: `Runs the script “${name}”`, file: `${packageRoot}/package.json`, extract, isShell: true };
 }
 
 /** Each rule for the target as it is written, with its recipe. With no target, the first rule's. */
@@ -116,13 +118,8 @@ export async function scriptConsequence(
 ): Promise<Consequence | undefined> {
   const { program, folder } = command;
   if (!folder) return undefined;
-  const script =
-    scriptFile(disk, command, folder, place) ??
-    (program === "make"
-      ? makeTarget(disk, command, folder)
-      : program === "npm" || Object.hasOwn(OWN_COMMANDS, program)
-        ? packageScript(disk, command, folder)
-        : undefined);
+  const findScript = program === "make" ? makeTarget : packageScript;
+  const script = scriptFile(disk, command, folder, place) ?? findScript(disk, command, folder);
   if (!script || !("file" in script)) return script;
   const { title, file, isShell } = script;
   if (isCredentialsFile(file)) return { title, detail: "The file can hold credentials, so it is not shown." };
@@ -139,14 +136,10 @@ export async function scriptConsequence(
   const committed = inRepository
     ? extracted(script, await git(place.workspace, ["show", `HEAD:${shownPath(file, place)}`]))
     : undefined;
-  const lines = (some: typeof parts): string => JSON.stringify(some).replaceAll("\\r\\n", "\\n");
-  const history =
-    committed &&
-    (committed.length === 0
-      ? "It is not in the last commit."
-      : lines(committed) === lines(parts)
-        ? "It is the same as in the last commit."
-        : "It differs from the last commit.");
+  const normalized = (some: typeof parts): string => JSON.stringify(some).replaceAll("\\r\\n", "\\n");
+  const differs = committed && normalized(committed) !== normalized(parts);
+  const comparison = differs ? "It differs from the last commit." : "It is the same as in the last commit.";
+  const history = committed && (committed.length === 0 ? "It is not in the last commit." : comparison);
   const cut = text.length > SHOWN_LENGTH && `Only its first ${SHOWN_LENGTH} characters of ${text.length} are shown.`;
   const cwd = file.endsWith("/package.json") ? parentOf(file) : folder;
   const flags = isShell ? await flagsOf(parts.map(([, commands]) => commands).join("\n"), cwd) : [];
@@ -154,7 +147,7 @@ export async function scriptConsequence(
     title,
     detail: [history, cut, script.detail].filter(Boolean).join(" ") || undefined,
     script: text.slice(0, SHOWN_LENGTH),
-    uncommitted: (committed && lines(committed) !== lines(parts)) || undefined,
+    uncommitted: differs || undefined,
     warnings:
       flags.length > 0 ? flags.map(({ label, detail, colour = "red" }) => ({ label, detail, colour })) : undefined,
   };

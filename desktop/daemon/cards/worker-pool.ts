@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { Worker } from "node:worker_threads";
 import { attempt } from "../../workspace/index.ts";
 import type { JobArguments, JobName, JobResult } from "./jobs.ts";
-import { letOthersIn } from "./size.ts";
+import { yieldToOtherRuns } from "./size.ts";
 import type { WorkerReply } from "./worker.ts";
 
 /** With two, one slow job does not hold up every other that needs a worker. */
@@ -42,17 +42,17 @@ function keepForNextJob(worker: Worker): void {
   worker.unref();
 }
 
-async function ask(name: JobName, given: unknown, isLarge: boolean): Promise<WorkerReply> {
+async function sendJob(name: JobName, given: unknown, isLarge: boolean): Promise<WorkerReply> {
   const worker = takeWorker();
   const signal = AbortSignal.timeout(name === "formProblem" ? FORM_LIMIT_MS : JOB_LIMIT_MS);
   try {
-    await letOthersIn();
+    await yieldToOtherRuns();
     worker.postMessage({ name, given });
     const [reply] = await once(worker, "message", { signal });
     // Ending the worker is the quickest way to give back its copies of a large request.
     if (isLarge) await worker.terminate();
     else keepForNextJob(worker);
-    await letOthersIn();
+    await yieldToOtherRuns();
     return reply;
   } catch (error) {
     void worker.terminate();
@@ -69,7 +69,7 @@ export async function runInWorker<Name extends JobName>(
   if (busy < MAX_WORKERS) busy++;
   else await new Promise<void>((start) => queued.push(start));
   try {
-    const reply = await ask(name, given, isLarge);
+    const reply = await sendJob(name, given, isLarge);
     if ("error" in reply) throw new Error(reply.error);
     return reply.result as JobResult<Name>;
   } finally {
