@@ -105,6 +105,7 @@ test("a reset, checkout, restore or clean loses the work that its card lists, an
     "git clean -fd",
     "cd src && git clean -fq",
     "git clean -fdx -e made",
+    "git clean -f -e -- -d",
   ];
   for (const [command, seed] of seeded(commands)) {
     disturb(repo, seed);

@@ -16,6 +16,7 @@ import { fileList, type GitCommand, LISTED_COMMITS, readOptions, UnknownEffectEr
 
 // The work that a reset, checkout, restore, switch or clean would throw away.
 
+const CLEAN_OPTIONS = "f|force d|directories x|ignored-too X|ignored-only q|quiet e|exclude= n|dry-run";
 const NOTHING_LOST = "Would lose no uncommitted work";
 
 /** The files whose uncommitted changes would go. `source` is a commit whose own files would replace untracked ones. */
@@ -119,17 +120,14 @@ function unquoted(name: string): string {
 }
 
 async function clean(command: GitCommand): Promise<Consequence[]> {
-  const { root, folder, words } = command;
-  const { has } = readOptions(
-    command,
-    "f|force d|directories x|ignored-too X|ignored-only q|quiet e|exclude= n|dry-run",
-  );
+  const { root, folder } = command;
+  const { given, has, operands } = readOptions(command, CLEAN_OPTIONS);
   if (has("dry-run")) return [];
-  // Its options have just been checked, and none of them turns the dry run off.
-  const end = words.includes("--") ? words.indexOf("--") : words.length;
-  const output = await mustGit(folder, ["clean", ...words.slice(0, end), "--no-quiet", ...words.slice(end)], {
-    patterns: true,
-  });
+  // Git gets the options as they were parsed, so none can turn the dry run off. --quiet would hide its list.
+  const options = given
+    .filter(({ name }) => name !== "quiet")
+    .map(({ name, rawName, value = "" }) => (name === "exclude" ? `--exclude=${value}` : rawName));
+  const output = await mustGit(folder, ["clean", ...options, "--", ...operands], { patterns: true });
   const names = output
     .split("\n")
     .flatMap((line) => /^Would remove (.*)$/s.exec(line)?.[1] ?? [])

@@ -32,6 +32,7 @@ export function wordsOf({ words, operands: [subcommand], isExact }: ParsedComman
 }
 
 interface ReadOptions {
+  given: { name: string; rawName: string; value?: string }[];
   has(...names: string[]): boolean;
   values(name: string): string[];
   operands: string[];
@@ -56,6 +57,7 @@ export function readOptions({ words, subcommand }: GitCommand, known: string): R
   const operands = tokens.filter((token) => token.kind === "positional");
   const dashes = tokens.find(({ kind }) => kind === "option-terminator");
   return {
+    given,
     has: (...names) => given.some(({ name }) => names.includes(name)),
     values: (wanted) => given.flatMap(({ name, value }) => (name === wanted && value !== undefined ? value : [])),
     operands: operands.map(({ value }) => value),
