@@ -115,12 +115,12 @@ export function createDaemon(
   }
   runs.on("change", tellIfBusy);
 
-  const cleanUp = (): Promise<void> =>
-    logFailure(() => {
-      for (const part of [grants, runs, orders, tasks]) part.prune();
-      tellIfBusy();
-      return links.devices.rotateKeys();
-    });
+  function cleanUp(): Promise<void> {
+    // A failure in one part must not stop the others, and above all not the rotation of keys.
+    for (const part of [grants, runs, orders, tasks]) logFailure(() => part.prune());
+    tellIfBusy();
+    return logFailure(() => links.devices.rotateKeys());
+  }
   const cleaning = setInterval(cleanUp, CLEAN_UP_MS).unref();
   return {
     ...parts,

@@ -1,4 +1,4 @@
-import { mkdtempSync, readdirSync, realpathSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { lstatSync, mkdtempSync, readdirSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
@@ -24,7 +24,7 @@ export function savePhotos(photos: string[] = []): string[] {
 export function prunePhotos(): void {
   for (const name of readdirSync(tmpdir()).filter((entry) => entry.startsWith(PREFIX))) {
     const folder = join(tmpdir(), name);
-    const entry = statSync(folder, { throwIfNoEntry: false });
+    const entry = lstatSync(folder, { throwIfNoEntry: false });
     const isOurs = entry?.uid === (process.getuid?.() ?? entry?.uid);
     if (entry && isOurs && Date.now() - entry.mtimeMs > KEPT_MS) rmSync(folder, { recursive: true, force: true });
   }
