@@ -5,7 +5,7 @@ import { setImmediate } from "node:timers/promises";
 import * as v from "valibot";
 import { limits } from "../../shared/limits.ts";
 import { type Handlers, type Method, methods, socketPrefix } from "../../shared/socket.ts";
-import { messageOf } from "../../shared/text.ts";
+import { grouped, messageOf } from "../../shared/text.ts";
 import { yieldToOtherRuns } from "./cards/size.ts";
 
 // This is node:http and not hono. There is one route, and with hono a bare server measured 11 MiB more, since it loads
@@ -17,15 +17,47 @@ const HUNG_UP = new Error("The caller has hung up.");
 /** These only record what has happened, so their caller may exit without waiting for the reply. */
 const REPORTS = ["settle", "run/end", "run/denied"];
 
-/** Each piece is decoded as it comes, so other runs get their turns in between. */
+/** Parsing and copying JSON takes time for each value, and indenting it for a card takes space for each level. */
+const MOST_VALUES = 10_000;
+const MOST_LEVELS = 64;
+
+/** Gives a function that takes a JSON text piece by piece, and throws once that is too large to parse here. */
+function limitChecker(): (piece: string) => void {
+  let [bytes, values, level] = [0, 0, 0];
+  let [inString, isEscaped] = [false, false];
+  return (piece) => {
+    bytes += Buffer.byteLength(piece);
+    if (bytes > limits.socketBytes) throw new Error("The request is over the limit of 16 MiB.");
+    for (let at = 0; at < piece.length; at++) {
+      const character = piece[at];
+      if (isEscaped) isEscaped = false;
+      else if (character === '"') inString = !inString;
+      else if (inString) isEscaped = character === "\\";
+      else if (character === "]" || character === "}") level--;
+      else if (character === "," || character === "[" || character === "{") {
+        if (++values > MOST_VALUES)
+          throw new Error(`The request is over the limit of ${grouped(MOST_VALUES)} JSON values.`);
+        if (character !== "," && ++level > MOST_LEVELS)
+          throw new Error(`The request is nested over ${MOST_LEVELS} levels deep.`);
+      }
+    }
+  };
+}
+
+/** Each piece is decoded and checked as it comes, so other runs get their turns in between. */
 function readPieces(request: IncomingMessage): Promise<string[]> {
   return new Promise((resolve, reject) => {
     const pieces: string[] = [];
-    let size = 0;
+    const checkLimits = limitChecker();
     request.setEncoding("utf8").on("data", (piece: string) => {
-      size += Buffer.byteLength(piece);
-      if (size <= limits.socketBytes) pieces.push(piece);
-      else reject(new Error("The request is over the limit of 16 MiB."));
+      try {
+        checkLimits(piece);
+        pieces.push(piece);
+      } catch (error) {
+        // The rest is read and discarded, so that a caller which is still writing gets the reply.
+        request.removeAllListeners("data");
+        reject(error);
+      }
     });
     request.on("end", () => resolve(pieces));
     request.on("error", reject);

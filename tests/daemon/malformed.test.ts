@@ -3,6 +3,8 @@ import { json } from "node:stream/consumers";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { fieldsOf } from "../../desktop/daemon/cards/fields.ts";
+import { Database } from "../../desktop/daemon/database.ts";
+import { Reads } from "../../desktop/daemon/runs/store.ts";
 import { fieldProblem } from "../../shared/form.ts";
 import { limits } from "../../shared/limits.ts";
 import { randomId, toJson } from "../../shared/link/bytes.ts";
@@ -106,6 +108,22 @@ test("a request past the socket's limit is refused before it has all been sent",
   });
   expect(reply).toEqual({ error: expect.stringContaining("16 MiB") });
   expect((await client.call("status", {})).waiting).toEqual([]);
+});
+
+test("a request of too many values or levels is refused, and punctuation inside its strings does not count", async () => {
+  const desktop = await startDesktop(scratch());
+  const upload = (data) => desktop.ask({ kind: "tool", tool: "upload", input: { data } });
+  await expect(upload(Array(2_000_000).fill({})).released).rejects.toThrow(/limit of [\d,]+ JSON values/);
+  await expect(upload(JSON.parse("[".repeat(70) + "]".repeat(70))).released).rejects.toThrow("64 levels");
+  upload(['\\",[{'.repeat(100_000), "\\", ",".repeat(100_000), Array(1000).fill([[]])]);
+  await expect.poll(async () => (await desktop.client.call("status", {})).waiting).toHaveLength(1);
+});
+
+test("a gated run's read of a file is remembered whatever characters are in its path", () => {
+  const reads = new Reads(new Database(":memory:"));
+  const known = ['/ü😀"', "/a\0b", "/\ud800"].map((path, index) => ({ path, seen: `${index}` }));
+  reads.add("run", known);
+  expect(reads.find("run", ["/a", ...known.map(({ path }) => path)])).toEqual(known);
 });
 
 test("any form schema gives either a reason, or fields whose defaults are valid", () => {

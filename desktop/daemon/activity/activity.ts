@@ -98,7 +98,7 @@ export class Activity extends EventEmitter<{ change: [Run]; mayHaveWritten: [Run
     const { id, coverage, todo, usage } = run.report;
     const about = { run: id, coverage: coverage.slice(0, 1000), usage: usage?.slice(0, 200) };
     if (!this.isOn(run)) return { ...about, from: 0, to: 0, oldest: 0, steps: [], off: true };
-    const items = todo?.slice(0, 50).map(({ text, state }) => ({ text: text.slice(0, 200), state }));
+    const items = todo?.map(({ text, state }) => ({ text: text.slice(0, 200), state }));
     return { ...about, ...this.steps.changedAfter(id, from), todo: items && maskValue(items) };
   }
 

@@ -1,7 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** What a value, with its quotes and commas, adds to its own text. */
+/** The least that a key or a value adds to its own text, with its quotes and commas. */
 const BYTES_PER_VALUE = 2;
+
+function keysAndValues(object: Record<string, unknown>): unknown[] {
+  const found: unknown[] = [];
+  for (const key in object) if (object[key] !== undefined) found.push(key, object[key]);
+  return found;
+}
 
 /**
  * A lower bound on the bytes of plain data as JSON, found without building the JSON. It stops counting once it is past
@@ -14,7 +20,7 @@ function minimumSize(data: unknown, limit: number): number {
     const value = pending.pop();
     if (typeof value === "string") size += value.length;
     if (typeof value !== "object" || value === null) continue;
-    const children = Array.isArray(value) ? value : Object.values(value).filter((child) => child !== undefined);
+    const children = Array.isArray(value) ? value : keysAndValues(value as Record<string, unknown>);
     size += children.length * BYTES_PER_VALUE;
     if (size <= limit) for (const child of children) pending.push(child);
   }

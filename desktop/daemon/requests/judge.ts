@@ -1,6 +1,6 @@
 import type { Card } from "../../../shared/card.ts";
 import { randomId } from "../../../shared/link/bytes.ts";
-import { pathsOf } from "../../../shared/place.ts";
+import { type Place, pathsOf } from "../../../shared/place.ts";
 import type { Decision, Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
 import type { Grant } from "../../gate/index.ts";
@@ -38,6 +38,12 @@ function mayMakeTemporaryFiles(request: Request): boolean {
   if (request.kind !== "command" && request.kind !== "edit") return false;
   const texts = request.kind === "command" ? [request.command] : request.changes.flatMap(pathsOf);
   return [request.cwd ?? "", ...texts].some((text) => /\b(te?mp|shm|var\/folders)\b/i.test(text));
+}
+
+function editedPaths(edit: Extract<Request, { kind: "edit" }>, place: Place): string[] {
+  const { realPath } = disk.snapshot();
+  const folder = folderOf(edit, place);
+  return edit.changes.flatMap(pathsOf).map((path) => realPath(path, folder));
 }
 
 /** Asks the gate about requests, with the run, the rules and the grants as they are at this moment. */
@@ -157,21 +163,20 @@ export class Judge {
 
   /** Judging can take a while. If the mode, the rules or the grants change meanwhile, it is done again. */
   async #upToDate<T>(asked: RunRequest, withGrants: boolean, work: (situation: Situation) => Promise<T>): Promise<T> {
-    const grantIds = ({ grants }: Situation): string => grants.map(({ id }) => id).join();
-    let situation = this.#situation(asked, withGrants);
+    const idsOf = (grants: readonly Grant[]): string => grants.map(({ id }) => id).join();
     for (;;) {
-      const before = situation;
+      const before = this.#situation(asked, withGrants);
       const result = await work(before);
-      situation = this.#situation(asked, withGrants);
-      const sameRules = situation.config === before.config && situation.broken === before.broken;
-      if (sameRules && situation.mode === before.mode && grantIds(situation) === grantIds(before)) return result;
+      const { config, broken } = this.#config.read();
+      const sameRules = config === before.config && broken === before.broken;
+      const sameGrants = !withGrants || idsOf(this.#grants.of(asked.run)) === idsOf(before.grants);
+      if (sameRules && sameGrants && this.#runs.mode(asked.run) === before.mode) return result;
     }
   }
 
   #situation({ run, request, lineage }: RunRequest, withGrants: boolean): Situation {
     const { place, gated, report } = run;
-    const edited = gated && request.kind === "edit" ? request : undefined;
-    const paths = edited?.changes.flatMap(pathsOf).map((path) => disk.realPath(path, folderOf(edited, place)));
+    const paths = gated && request.kind === "edit" ? editedPaths(request, place) : undefined;
     return {
       ...this.#config.read(),
       request,

@@ -38,6 +38,12 @@ interface RunEvents {
   forget: [Run];
 }
 
+/** A report's texts are masked at every save. This keeps more of each than a device is shown. */
+function shortened({ asked, title, todo, ...report }: RunReport): RunReport {
+  const items = todo?.slice(0, 50).map(({ text, state }) => ({ text: text.slice(0, 1000), state }));
+  return { ...report, asked: asked?.slice(0, 4000), title: title?.slice(0, 1000), todo: items };
+}
+
 /** Every run that lives or can still be read. */
 export class Runs extends EventEmitter<RunEvents> {
   readonly #needs: RunsDependencies;
@@ -115,7 +121,8 @@ export class Runs extends EventEmitter<RunEvents> {
   }
 
   /** Takes an adapter's report on a run. */
-  receive(report: RunReport): Run {
+  receive(whole: RunReport): Run {
+    const report = shortened(whole);
     const { home, names } = this.#needs;
     const located = locate(report.cwd, home);
     const ownHome = [report.agentHome || []].flat().map((path) => disk.realPath(path, located.cwd));

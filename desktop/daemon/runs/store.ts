@@ -27,17 +27,21 @@ export class Reads {
   }
 
   find(run: string, paths: string[]): FileRead[] {
-    const sql = "SELECT seen, written FROM reads WHERE run = ? AND path = ?";
-    return paths.flatMap((path) => {
-      const row = this.#database.get<{ seen: string | null; written: string | null }>(sql, run, path);
-      return row ? { path, seen: row.seen ?? undefined, written: row.written ?? undefined } : [];
-    });
+    // No path is read back, since libsql aborts the process on text that is not UTF-8, such as a lone surrogate.
+    const sql = "SELECT key, seen, written FROM json_each(?) CROSS JOIN reads ON run = ? AND reads.path = value";
+    return this.#database
+      .all<{ key: number; seen: string | null; written: string | null }>(sql, JSON.stringify(paths), run)
+      .map(({ key, seen, written }) => ({
+        path: paths[key] as string,
+        seen: seen ?? undefined,
+        written: written ?? undefined,
+      }));
   }
 
   add(run: string, reads: FileRead[]): void {
-    for (const { path, seen, written } of reads) {
-      this.#database.run("INSERT OR REPLACE INTO reads VALUES (?, ?, ?, ?)", run, path, seen ?? null, written ?? null);
-    }
+    const sql = `INSERT OR REPLACE INTO reads
+      SELECT ?, value ->> 'path', value ->> 'seen', value ->> 'written' FROM json_each(?)`;
+    if (reads.length > 0) this.#database.run(sql, run, JSON.stringify(reads));
   }
 
   forget(run: string): void {
