@@ -8,7 +8,7 @@ import type { Database } from "./database.ts";
 import { Table } from "./table.ts";
 
 /** While the file is `broken`, `config` is the last good one, so that its Deny rules still hold. */
-interface LiveConfig {
+export interface LiveConfig {
   config: Config;
   broken?: string;
 }
