@@ -7,7 +7,9 @@ import type { Run } from "./runs/run.ts";
 import type { Runs } from "./runs/runs.ts";
 
 /** While a run works, git is asked for its row's totals no more often than this. */
-const COUNT_DELAY_MS = 3000;
+const WORKING_DELAY_MS = 3000;
+/** After a turn, the totals are about to be read. This only gathers the steps that end it. */
+const FINISHED_DELAY_MS = 300;
 
 /** What each run has changed, by asking git. */
 export class RunChanges {
@@ -37,11 +39,14 @@ export class RunChanges {
     if (run.report.single || (run.progress.working && this.#counting.has(workspace))) return;
     clearTimeout(this.#counting.get(workspace));
     const { turn } = run.progress;
-    const timer = setTimeout(() => {
-      if (run.progress.working && run.progress.turn === turn && !this.#isAnyoneLooking()) return timer.refresh();
-      this.#counting.delete(workspace);
-      return this.list(run, "uncommitted");
-    }, COUNT_DELAY_MS).unref();
+    const timer = setTimeout(
+      () => {
+        if (run.progress.working && run.progress.turn === turn && !this.#isAnyoneLooking()) return timer.refresh();
+        this.#counting.delete(workspace);
+        return this.list(run, "uncommitted");
+      },
+      run.progress.working ? WORKING_DELAY_MS : FINISHED_DELAY_MS,
+    ).unref();
     this.#counting.set(workspace, timer);
   }
 

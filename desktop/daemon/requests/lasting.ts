@@ -28,7 +28,8 @@ export class LastingAnswers {
       const { link } = lasting.grant;
       if (link && !this.#isPaired(link)) return { code: "makerRemoved", text: lasting.covers };
       this.#grants.add(lasting.grant);
-      return { code: "grantSaved", text: lasting.covers };
+      const until = lasting.grant.scope === "always" ? "always" : "for this session";
+      return { code: "grantSaved", text: `${lasting.covers} (${until})` };
     }
     try {
       this.#config.addRules(lasting.rules);

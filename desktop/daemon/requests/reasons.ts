@@ -21,7 +21,7 @@ const sentences: Record<RenewalCode | "waiterGone" | "tooManyCards" | "alreadySe
 const prefixes = {
   /** Words from the gate, an adapter or a person. */
   given: "",
-  grantSaved: "Allowed from now on: ",
+  grantSaved: "Saved as a grant: ",
   rulesSaved: "Always denied from now on: ",
   makerRemoved: "The device has been removed, so its grant was not saved: ",
   rulesFailed: "The rule was not saved. ",
