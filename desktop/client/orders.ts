@@ -5,11 +5,7 @@ import { messageOf } from "../../shared/text.ts";
 const KEPT_IDS = 1000;
 const KEPT_MESSAGES = 100;
 
-export interface MessageOrder extends Extract<RunOrder, { type: "message" }> {
-  id: string;
-  /** The prompt that the agent will show for it. Change it if the agent is given more than `text`. */
-  expected: string;
-}
+export type MessageOrder = Extract<RunOrder, { type: "message" }> & { id: string };
 
 type Received<Type> = Type extends "message" ? MessageOrder : { type: Type };
 // biome-ignore lint/suspicious/noConfusingVoidType: `void` lets a function with no return statement be passed.
@@ -52,14 +48,12 @@ export class OrderReceiver {
     this.#earlier = isUrgent ? Promise.all([this.#earlier, carryOut()]).then(() => {}) : this.#earlier.then(carryOut);
   }
 
-  /** Call it when the agent shows a prompt. If that came from a message, the message is delivered and returned. */
-  seen(text: string, id?: string): MessageOrder | undefined {
-    const message = id ? this.#unseen.get(id) : this.unseen.find(({ expected }) => expected.trim() === text.trim());
-    const seenId = message?.id ?? id;
-    if (!seenId) return undefined;
-    this.#unseen.delete(seenId);
+  /** The agent has this message, so it is delivered. */
+  seen(id: string): MessageOrder | undefined {
+    const message = this.#unseen.get(id);
+    this.#unseen.delete(id);
     // This also corrects a message that was given up on, or that was sent before a restart.
-    this.#sendResult(seenId, { state: "delivered" });
+    this.#sendResult(id, { state: "delivered" });
     return message;
   }
 
@@ -73,7 +67,7 @@ export class OrderReceiver {
     if (this.#unseen.size >= KEPT_MESSAGES) {
       return this.#sendResult(id, { state: "refused", reason: "The agent has yet to take many earlier messages." });
     }
-    const message = { ...order, id, expected: order.text };
+    const message = { ...order, id };
     this.#unseen.set(id, message);
     const result = await this.#handle(message);
     if (result) this.settle(id, result);

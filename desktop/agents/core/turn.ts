@@ -62,7 +62,7 @@ export class Turn {
 
   /** The agent has a new message. If an order sent it, that order is now delivered. */
   prompted(text: string, { atDesk = true, from = "desk", order, ...step }: PromptedOptions = {}): void {
-    const message = order ? this.#run.orders.seen(text, order) : undefined;
+    const message = order ? this.#run.orders.seen(order) : undefined;
     const shown = message?.text ?? text;
     this.#run.steps.add({ ...step, kind: "prompt", text: shown, from, order });
     if (from === "program" && !message) return;

@@ -56,8 +56,7 @@ export async function startWorking(sandbox, { desktop, phone }, person, tally, s
     await person.openApp();
     const arrived = new Promise((resolve) => (onMessage = resolve));
     await phone.order(run.id, { type: "message", text });
-    await arrived;
-    return { text, order: orders.seen(text).id };
+    return { text, order: orders.seen((await arrived).id).id };
   }
 
   async function* card(id, command) {
