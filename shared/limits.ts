@@ -16,6 +16,9 @@ export const limits = {
   commandBytes: 100_000,
   /** One message on the daemon's socket. It is above a card, since a large write can have a small diff. */
   socketBytes: 16 * MIB,
+  /** Parsing and copying JSON takes time for each value, and indenting it for a card takes space for each level. */
+  socketValues: 10_000,
+  socketLevels: 64,
   /** What is kept of a run: its last steps, the end of a step's output, and the start of the agent's words. */
   runSteps: 2000,
   stepOutputBytes: 8 * KIB,

@@ -4,7 +4,7 @@ import { isWithin } from "../../shared/place.ts";
 import type { Home } from "../../shared/socket.ts";
 import { SaysoError } from "../client/error.ts";
 import { findHome } from "../client/home.ts";
-import { lastingGrants } from "../daemon/grants.ts";
+import { permanentGrants } from "../daemon/grants.ts";
 import { withoutRule, withRule } from "../gate/config.ts";
 import { actions, describeRule, Rule, readPrefix } from "../gate/rules/rule.ts";
 import { editConfigText } from "../workspace/config-file.ts";
@@ -32,7 +32,7 @@ function describeWithScope(rule: Rule): string {
 export function listRules(json?: boolean): void {
   const home = findHome();
   const rules = requireConfig(home).rules.map((rule, index) => ({ number: index + 1, ...rule }));
-  const grants = lastingGrants(home).map(({ id, scope, covers, project, device, at, uses }) => {
+  const grants = permanentGrants(home).map(({ id, scope, covers, project, device, at, uses }) => {
     return { id, scope, covers, project, device, at, uses };
   });
   if (json) return void printJson({ rules, grants });

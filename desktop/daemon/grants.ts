@@ -155,7 +155,7 @@ export class Grants extends EventEmitter<{ change: [] }> {
 }
 
 /** For commands that work with no daemon. */
-export function lastingGrants(home: Home): StoredGrant[] {
+export function permanentGrants(home: Home): StoredGrant[] {
   if (!existsSync(home.state)) return [];
   const all = withDatabase(home.state, (database) => new Table<StoredGrant>(database, "grants").all());
   return all.filter(({ scope }) => scope === "always");

@@ -17,10 +17,6 @@ const HUNG_UP = new Error("The caller has hung up.");
 /** These only record what has happened, so their caller may exit without waiting for the reply. */
 const REPORTS = ["settle", "run/end", "run/denied"];
 
-/** Parsing and copying JSON takes time for each value, and indenting it for a card takes space for each level. */
-const MOST_VALUES = 10_000;
-const MOST_LEVELS = 64;
-
 /** Gives a function that takes a JSON text piece by piece, and throws once that is too large to parse here. */
 function limitChecker(): (piece: string) => void {
   let [bytes, values, level] = [0, 0, 0];
@@ -35,10 +31,10 @@ function limitChecker(): (piece: string) => void {
       else if (inString) isEscaped = character === "\\";
       else if (character === "]" || character === "}") level--;
       else if (character === "," || character === "[" || character === "{") {
-        if (++values > MOST_VALUES)
-          throw new Error(`The request is over the limit of ${grouped(MOST_VALUES)} JSON values.`);
-        if (character !== "," && ++level > MOST_LEVELS)
-          throw new Error(`The request is nested over ${MOST_LEVELS} levels deep.`);
+        if (++values > limits.socketValues)
+          throw new Error(`The request is over the limit of ${grouped(limits.socketValues)} JSON values.`);
+        if (character !== "," && ++level > limits.socketLevels)
+          throw new Error(`The request is nested over ${limits.socketLevels} levels deep.`);
       }
     }
   };

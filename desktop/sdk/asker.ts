@@ -9,6 +9,9 @@ import { summarize } from "../client/steps.ts";
 import { CallStep, type Denial, type Verdict, type Wait } from "./call-step.ts";
 import type { Connection } from "./connection.ts";
 
+/** Well under the limit on a request's values. */
+const PATHS_PER_REQUEST = 1000;
+
 type WithOptionalTool<C> = C extends { kind: "tool" } ? C : Omit<C, "tool"> & { tool?: string };
 
 /** A call for the gate. Only a call of the kind `tool` must name its tool. */
@@ -94,7 +97,9 @@ export class Asker {
   /** Says that the agent has read these files without asking the gate, so that it may write over them. */
   async noteRead(...paths: string[]): Promise<void> {
     const { report, folder } = this.#connection;
-    await this.#connection.call("run/read", { run: report, paths: paths.map((path) => resolve(folder, path)) });
+    const unsent = paths.map((path) => resolve(folder, path));
+    do await this.#connection.call("run/read", { run: report, paths: unsent.splice(0, PATHS_PER_REQUEST) });
+    while (unsent.length > 0);
   }
 
   /** With `path`, an approval counts only if that file has not changed since the card went out. */

@@ -176,7 +176,7 @@ describe("guardrails, in bypass mode too", () => {
     expect(await verdicts(run, write("notes.txt", "three\n"))).toBe("allow");
     rig.save("notes.txt", "someone else's\n");
     expect(await verdicts(run, write("notes.txt"))).toBe("deny");
-    await run.noteRead("notes.txt");
+    await run.noteRead(...Array.from({ length: 10_000 }, (_, index) => `other-${index}`), "notes.txt");
     expect(await verdicts(run, write("notes.txt"))).toBe("allow");
   });
 

@@ -46,7 +46,7 @@ function printVerdict(
 async function check(options: Options, command: Command): Promise<void> {
   if (command.args.length) throw new SaysoError('Put the whole command in quotes, as in: --command "npm test"');
   const call = callOf(options);
-  const [{ judge }, { countDeletes, disk, explainFlags, locate }, { lastingGrants }, { readConfig }] =
+  const [{ judge }, { countDeletes, disk, explainFlags, locate }, { permanentGrants }, { readConfig }] =
     await Promise.all([
       import("../../gate/index.ts"),
       import("../../workspace/index.ts"),
@@ -57,7 +57,7 @@ async function check(options: Options, command: Command): Promise<void> {
   const place = locate(process.cwd(), home);
   const { config, broken } = readConfig(home);
   const mode = options.mode ?? config.mode;
-  const grants = lastingGrants(home).filter(({ projectKey }) => projectKey === place.project);
+  const grants = permanentGrants(home).filter(({ projectKey }) => projectKey === place.project);
   const judged = judge(call, { mode, gated: true, config, broken, grants, place, disk });
   const verdict = { ...judged, flags: await explainFlags(countDeletes(judged.flags), place) };
   if (options.json) printJson({ ...verdict, mode });

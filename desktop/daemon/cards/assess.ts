@@ -14,6 +14,8 @@ export type { FileRead, FinalVerdict, Situation } from "./jobs.ts";
 /** A few milliseconds of work. */
 const INLINE_STEPS = 2000;
 const INLINE_REQUEST_BYTES = 128 * 1024;
+/** One value of a request, such as an argument or a path, takes about as long to handle as this much text. */
+const VALUE_WEIGHT_BYTES = 100;
 
 /** `subjectOf` picks the argument that can be large. */
 function job<Name extends JobName>(
@@ -23,7 +25,7 @@ function job<Name extends JobName>(
   return async (...given): Promise<JobResult<Name>> => {
     const subject = subjectOf(given);
     try {
-      if (!isLargerThan(subject, INLINE_REQUEST_BYTES)) {
+      if (!isLargerThan(subject, INLINE_REQUEST_BYTES, VALUE_WEIGHT_BYTES)) {
         return await runJob(name, diskWithin(new Budget(INLINE_STEPS)), given);
       }
     } catch (error) {
@@ -38,7 +40,8 @@ export const assess = job("assess");
 export const recheck = job("recheck");
 export const grantsThatAllow = job("grantsThatAllow");
 export const flagKinds = job("flagKinds");
-export const pathsMade = job("pathsMade");
+export const newTemporaryPaths = job("newTemporaryPaths");
+export const editedPaths = job("editedPaths");
 export const readsAfter = job("readsAfter");
 const checkForm = job("formProblem", ([, entries]) => entries);
 

@@ -3,6 +3,7 @@ import type { FormEntry } from "../../../shared/form.ts";
 import type { Form } from "../../../shared/form-check.ts";
 import { type Keyring, seal as sealWith } from "../../../shared/link/keyring.ts";
 import type { Mode } from "../../../shared/mode.ts";
+import { pathsOf } from "../../../shared/place.ts";
 import { type Call, isCall, type Request } from "../../../shared/request.ts";
 import { type Context, type Grant, type JudgedCall, judge, type Verdict } from "../../gate/index.ts";
 import { countDeletes, fingerprintsAfter, type WorkspaceDisk, withoutBlockingOnGit } from "../../workspace/index.ts";
@@ -145,9 +146,20 @@ async function flagKinds(disk: WorkspaceDisk, situation: Situation): Promise<Fla
 }
 
 /** The temporary paths that a call would create. */
-async function pathsMade(disk: WorkspaceDisk, situation: Situation): Promise<string[]> {
+async function newTemporaryPaths(disk: WorkspaceDisk, situation: Situation): Promise<string[]> {
   const { request } = situation;
   return isCall(request) ? (await judgeCall(disk, situation, request)).newTemporaryPaths : [];
+}
+
+/** The real paths of the files that a request edits. */
+async function editedPaths(
+  disk: WorkspaceDisk,
+  { request, place }: Pick<Situation, "request" | "place">,
+): Promise<string[]> {
+  if (request.kind !== "edit") return [];
+  const { realPath } = disk.snapshot();
+  const folder = folderOf(request, place);
+  return request.changes.flatMap(pathsOf).map((path) => realPath(path, folder));
 }
 
 /** What a gated run will know of files once this call has been allowed. */
@@ -179,7 +191,17 @@ async function seal(_disk: WorkspaceDisk, keyring: Keyring, content: Uint8Array)
   return sealWith(keyring, "toDevice", content);
 }
 
-const jobs = { assess, recheck, grantsThatAllow, flagKinds, pathsMade, readsAfter, formProblem, seal };
+const jobs = {
+  assess,
+  recheck,
+  grantsThatAllow,
+  flagKinds,
+  newTemporaryPaths,
+  editedPaths,
+  readsAfter,
+  formProblem,
+  seal,
+};
 
 export type JobName = keyof typeof jobs;
 export type JobArguments<Name extends JobName> =

@@ -10,10 +10,10 @@ function keysAndValues(object: Record<string, unknown>): unknown[] {
 }
 
 /**
- * A lower bound on the bytes of plain data as JSON, found without building the JSON. It stops counting once it is past
- * `limit`, so it is quick whatever the data.
+ * Whether plain data is sure to be over `limit` bytes as JSON, found without building the JSON. It stops counting at the
+ * limit, so it is quick whatever the data.
  */
-function minimumSize(data: unknown, limit: number): number {
+export function isLargerThan(data: unknown, limit: number, bytesPerValue = BYTES_PER_VALUE): boolean {
   const pending = [data];
   let size = 0;
   while (pending.length > 0 && size <= limit) {
@@ -21,13 +21,11 @@ function minimumSize(data: unknown, limit: number): number {
     if (typeof value === "string") size += value.length;
     if (typeof value !== "object" || value === null) continue;
     const children = Array.isArray(value) ? value : keysAndValues(value as Record<string, unknown>);
-    size += children.length * BYTES_PER_VALUE;
+    size += children.length * bytesPerValue;
     if (size <= limit) for (const child of children) pending.push(child);
   }
-  return size;
+  return size > limit;
 }
-
-export const isLargerThan = (data: unknown, limit: number): boolean => minimumSize(data, limit) > limit;
 
 /** Call it between two steps that each go through much data, so that other runs are served in between. */
 export const yieldToOtherRuns = (): Promise<void> => sleep(3);

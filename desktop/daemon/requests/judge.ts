@@ -1,12 +1,19 @@
 import type { Card } from "../../../shared/card.ts";
 import { randomId } from "../../../shared/link/bytes.ts";
-import { type Place, pathsOf } from "../../../shared/place.ts";
+import { pathsOf } from "../../../shared/place.ts";
 import type { Decision, Request } from "../../../shared/request.ts";
 import type { Child } from "../../../shared/socket.ts";
 import type { Grant } from "../../gate/index.ts";
-import { disk } from "../../workspace/index.ts";
-import { assess, flagKinds, grantsThatAllow, pathsMade, readsAfter, recheck, type Situation } from "../cards/assess.ts";
-import { folderOf } from "../cards/call.ts";
+import {
+  assess,
+  editedPaths,
+  flagKinds,
+  grantsThatAllow,
+  newTemporaryPaths,
+  readsAfter,
+  recheck,
+  type Situation,
+} from "../cards/assess.ts";
 import type { Draft, StoredCard } from "../cards/draft.ts";
 import type { ConfigFile } from "../config.ts";
 import { appliesTo, draftGrant, type Grants } from "../grants.ts";
@@ -19,7 +26,7 @@ const ASKED_LENGTH = 2000;
 /** To find shared grants, a new card is compared with those of its kind and project, if there are at most this many. */
 const COMPARED_CARDS = 30;
 const COMPARED_COMMAND_LENGTH = 2000;
-const MOST_MADE_PATHS = 200;
+const MOST_TEMPORARY_PATHS = 200;
 
 /** A request, and who made it. */
 export interface RunRequest {
@@ -38,12 +45,6 @@ function mayMakeTemporaryFiles(request: Request): boolean {
   if (request.kind !== "command" && request.kind !== "edit") return false;
   const texts = request.kind === "command" ? [request.command] : request.changes.flatMap(pathsOf);
   return [request.cwd ?? "", ...texts].some((text) => /\b(te?mp|shm|var\/folders)\b/i.test(text));
-}
-
-function editedPaths(edit: Extract<Request, { kind: "edit" }>, place: Place): string[] {
-  const { realPath } = disk.snapshot();
-  const folder = folderOf(edit, place);
-  return edit.changes.flatMap(pathsOf).map((path) => realPath(path, folder));
 }
 
 /** Asks the gate about requests, with the run, the rules and the grants as they are at this moment. */
@@ -81,17 +82,19 @@ export class Judge {
 
   /** True also when the gate cannot tell. */
   async readsCredentials(asked: RunRequest): Promise<boolean> {
-    const kinds = await flagKinds(this.#situation(asked, false)).catch(() => undefined);
+    const kinds = await this.#situation(asked, false)
+      .then(flagKinds)
+      .catch(() => undefined);
     return kinds?.includes("credentials") ?? true;
   }
 
   /** The ids of those of `offering`'s grants that would allow `other` too. */
-  #sharedGrants(offering: RunRequest, choices: Draft["choices"], other: RunRequest): Promise<string[]> {
+  async #sharedGrants(offering: RunRequest, choices: Draft["choices"], other: RunRequest): Promise<string[]> {
     const grants = choices.flatMap(({ id, grant, deskOnly }): Grant[] => {
       const drafted = grant && !deskOnly && draftGrant(grant, offering.run, undefined);
       return drafted && appliesTo(drafted, other.run) ? [{ ...drafted, id }] : [];
     });
-    return grants.length > 0 ? grantsThatAllow(this.#situation(other, false), grants) : Promise.resolve([]);
+    return grants.length > 0 ? grantsThatAllow(await this.#situation(other, false), grants) : [];
   }
 
   /** Finds which grants of a new card would allow cards that already wait, and which of theirs would allow it. */
@@ -153,8 +156,8 @@ export class Judge {
   async apply(asked: RunRequest, decision: Decision): Promise<void> {
     const { run, request } = asked;
     if (decision.kind === "allow" && mayMakeTemporaryFiles(request)) {
-      const made = await pathsMade(this.#situation(asked, false));
-      run.made = [...new Set([...(run.made ?? []), ...made])].slice(-MOST_MADE_PATHS);
+      const made = await newTemporaryPaths(await this.#situation(asked, false));
+      run.temporaryPaths = [...new Set([...(run.temporaryPaths ?? []), ...made])].slice(-MOST_TEMPORARY_PATHS);
     }
     if (!run.gated) return;
     if (decision.kind === "approve") this.#runs.approvePlan(run, decision.mode);
@@ -165,7 +168,7 @@ export class Judge {
   async #upToDate<T>(asked: RunRequest, withGrants: boolean, work: (situation: Situation) => Promise<T>): Promise<T> {
     const idsOf = (grants: readonly Grant[]): string => grants.map(({ id }) => id).join();
     for (;;) {
-      const before = this.#situation(asked, withGrants);
+      const before = await this.#situation(asked, withGrants);
       const result = await work(before);
       const { config, broken } = this.#config.read();
       const sameRules = config === before.config && broken === before.broken;
@@ -174,9 +177,9 @@ export class Judge {
     }
   }
 
-  #situation({ run, request, lineage }: RunRequest, withGrants: boolean): Situation {
+  async #situation({ run, request, lineage }: RunRequest, withGrants: boolean): Promise<Situation> {
     const { place, gated, report } = run;
-    const paths = gated && request.kind === "edit" ? editedPaths(request, place) : undefined;
+    const paths = gated && request.kind === "edit" ? await editedPaths({ request, place }) : undefined;
     return {
       ...this.#config.read(),
       request,
@@ -185,7 +188,7 @@ export class Judge {
       mode: this.#runs.mode(run),
       gated: gated !== undefined,
       grants: withGrants ? this.#grants.of(run) : [],
-      ownTemporaryPaths: run.made,
+      ownTemporaryPaths: run.temporaryPaths,
       reads: paths && this.#reads.find(sessionOf(run), paths),
       modeBeforePlan: gated?.before,
       modeBeforePlanOrder: run.progress.planOrder?.from,

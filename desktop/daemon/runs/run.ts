@@ -45,7 +45,7 @@ export interface Run {
   /** Its last plan, if that was rejected or replaced. The next one is shown as a revision of it. */
   earlierPlan?: string;
   /** The temporary paths that its allowed calls created. After a restart, deleting one is flagged again. */
-  made?: string[];
+  temporaryPaths?: string[];
   /** When a person last used its terminal. */
   deskUsedAt?: number;
   /** The secret answers that it has been given. They are held in memory alone, to keep them out of its steps. */

@@ -40,6 +40,11 @@ const cases = {
     tool: "upload",
     input: { data: "x".repeat(limits.socketBytes - 4096) },
   }),
+  "A tool call with 9,900 arguments": () => ({
+    kind: "tool",
+    tool: "upload",
+    input: Object.fromEntries(Array.from({ length: limits.socketValues - 100 }, (_, at) => [`key${at}`, at])),
+  }),
   "A contrived command of 100 KB": () => {
     const parts = Array.from({ length: 5000 }, (_, index) => `env sh -c 'cat f${index}'`);
     return command(
