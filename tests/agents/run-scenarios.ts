@@ -181,6 +181,9 @@ export function runScenarios(driver: Driver, stage) {
         { kind: "turnEnd", result: "finished" },
       ]);
       await expect.poll(view).toMatchObject({ state: "finished", detail: "I read it meanwhile." });
+      // Until the app has reconnected, its Stop is for the turn that was cut off, and would be refused in the next one.
+      await app.showsRows(prompt, "readme.txt", "I read it meanwhile.");
+      await app.browser.button("Stop").waitFor({ state: "hidden" });
     });
 
     test.runIf(can("stop"))("Stop ends a turn that is at work", async () => {

@@ -46,8 +46,8 @@ beforeAll(async () => {
   cpSync(join(root, "dist"), join(copy, "dist"), { recursive: true });
   symlinkSync(join(root, "node_modules"), join(copy, "node_modules"));
   const packed = await succeeded(shelf.spawn(findProgram("npm"), ["pack", "--silent"], { env: quietNpm }));
-  sources["npm pack"] = join(copy, packed.trim().split("\n").at(-1));
-  sources["a git URL"] = `git+file://${copy}`;
+  sources.pack = join(copy, packed.trim().split("\n").at(-1));
+  sources.git = `git+file://${copy}`;
   handOver(shelf.folder);
 }, INSTALL_MS);
 afterAll(() => shelf.close());
@@ -83,28 +83,36 @@ console.log(JSON.stringify(await run.gate({ kind: "command", tool: "Bash", comma
 await run.close();
 `;
 
-test.each(["npm pack", "a git URL"])(
-  "installed from %s by a user who is not root, Sayso does the main job, also after Node and it have moved",
-  async (source) => {
+/** Installs Sayso globally for a new user, and starts it. */
+async function install(sandbox, source) {
+  const user = newUser(sandbox);
+  handOver(sandbox.folder);
+  await user.run(["npm", "install", "--global", source]);
+  expect(mibIn(join(user.tools, "lib", "node_modules", "sayso"))).toBeLessThanOrEqual(30);
+  const start = ["sayso", "start", "--port", `${await freePort()}`, "--no-guide"];
+  const daemon = user.start(start);
+  await daemon.prints(/Sayso is running/);
+  expect((await user.start(["sayso", "doctor"]).exited).stdout).toContain("byte for byte");
+  return { user, start, daemon };
+}
+
+test(
+  "installed from a git URL by a user who is not root, Sayso builds, starts and serves its app",
+  async () => void (await install(scratch(), sources.git)),
+  INSTALL_MS,
+);
+
+test(
+  "installed from npm pack by a user who is not root, Sayso does the main job, also after Node and it have moved",
+  async () => {
     const sandbox = scratch();
     const model = await startModel(sandbox);
-    const user = newUser(sandbox);
     onboard(sandbox, model);
     writeFileSync(join(sandbox.project, "package.json"), '{ "type": "module" }');
     for (const name of ["agent.js", "agent.ts"]) writeFileSync(join(sandbox.project, name), program);
-    handOver(sandbox.folder);
-
-    await user.run(["npm", "install", "--global", sources[source]]);
-    const installed = join(user.tools, "lib", "node_modules", "sayso");
-    expect(mibIn(installed)).toBeLessThanOrEqual(30);
-
-    const start = ["sayso", "start", "--port", `${await freePort()}`, "--no-guide"];
-    const daemon = user.start(start);
-    await daemon.prints(/Sayso is running/);
+    const { user, start, daemon } = await install(sandbox, sources.pack);
     const phone = await pairPhone({ sandbox, client: new Client(findHome(sandbox.env.SAYSO_HOME)) });
     await user.run(["sayso", "attach", "claude"]);
-    const doctor = user.start(["sayso", "doctor"]);
-    expect((await doctor.exited).stdout).toContain("byte for byte");
 
     async function approve(file) {
       model.script(`Make ${file}`, model.call("Bash", { command: `touch ${file}` }));
@@ -115,7 +123,7 @@ test.each(["npm pack", "a git URL"])(
     }
     await approve("first");
 
-    await user.run(["npm", "install", sources[source]]);
+    await user.run(["npm", "install", sources.pack]);
     expect(mibIn(join(sandbox.project, "node_modules"))).toBeLessThanOrEqual(30);
     expect(await user.run(["node", "agent.js"])).toBe('{"allowed":true}\n');
     const strictly = ["--noEmit", "--strict", "--module", "nodenext", "agent.ts"];

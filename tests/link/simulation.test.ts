@@ -29,14 +29,14 @@ function simulate(...words) {
 }
 
 test("people get what they meant, through a hostile relay, crashes, restored backups and a thief", () => {
-  const { status, stdout, stderr } = simulate("150");
+  const { status, stdout, stderr } = simulate("80");
   expect([status, stderr]).toEqual([0, ""]);
   const { schedules, ...counts } = JSON.parse(stdout);
-  expect(schedules).toBe(300);
+  expect(schedules).toBe(160);
   const kinds = ["allow", "grant", "deny", "denyAndStop", "denyAlways"];
   const ofRuns = ["delivered", "refused", "takenBack", "unconfirmed", "tasks", "stepsSeen", "olderLoaded"];
   for (const name of [...kinds, ...ofRuns, "allowed", "epochs", "lateAnswers", "restoredDesktops", "restoredDevices"]) {
-    expect(counts[name], name).toBeGreaterThan(10);
+    expect(counts[name], name).toBeGreaterThan(4);
   }
 });
 

@@ -27,7 +27,10 @@ beforeAll(async () => {
   const commands = { "*": "ask", "touch ruled*": "ask", "mkdir *": "allow" };
   opencode = await startOpencode(sandbox, { permission: { bash: commands } });
 });
-afterEach(() => opencode.finished());
+afterEach(async ({ task }) => {
+  if (task.result.state === "fail") await sayso.refuseAll();
+  await opencode.finished();
+});
 afterAll(() => sandbox.close());
 
 const choicesOf = (card) => card.choices.map(({ kind }) => kind);
@@ -40,7 +43,9 @@ test("a card has the command's own folder and words, and an answer takes the ter
   const card = await sayso.card("command");
   expect(card).toMatchObject({ says: "Leave a mark", asked: "Task 1.", run: { mode: "build" } });
   expect(card.body.folder).toMatch(/docs$/);
-  expect(await coverageOf(sayso.phone, card.run.id)).toMatch(/permission settings allow never does, unless/);
+  expect(await coverageOf(sayso.phone, card.run.id)).toMatch(
+    /Calls that its settings allow run without asking, unless/,
+  );
   await opencode.terminal.shows("Allow once");
   await sayso.phone.answer(card, "allow");
   await opencode.terminal.hides("Allow once");
