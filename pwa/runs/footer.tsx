@@ -25,10 +25,7 @@ function WaitingCards({ link, run }: RunProps): VNode {
     <>
       {cards.slice(0, LISTED_CARDS).map((entry) => (
         <Link key={entry.key} to={cardRoute(entry)} class="needs-you">
-          <span class={entry.card.body.kind === "command" ? "cut mono" : "cut"}>
-            {entry.card.body.kind === "edit" && "Edit "}
-            {shown(entry.card.line)}
-          </span>
+          <span class={entry.card.body.kind === "command" ? "cut mono" : "cut"}>{shown(entry.card.line)}</span>
           <strong>{link.desktop.may === "view" || entry.card.body.kind === "notice" ? "View" : "Answer"} ›</strong>
         </Link>
       ))}

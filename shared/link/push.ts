@@ -53,14 +53,13 @@ export function pushBody(appUrl: string, data: PushData): string {
 export const PushBody = v.object({ notification: v.object({ data: PushData }) });
 
 export function headlineOf(card: Card): Headline {
-  const { number, run, body, line, flags, choices, leavesSandbox } = card;
+  const { number, run, line, flags, choices, leavesSandbox } = card;
   const labels = [...flags.map(({ label }) => label), ...(leavesSandbox ? ["Leaves the sandbox"] : [])];
   return {
     number,
     title: run.title && oneLine(run.title, 80),
     place: [run.project, run.branch].flatMap((name) => (name ? [oneLine(name, 40)] : [])).join(" · "),
-    // An edit's line is only its paths.
-    line: oneLine(body.kind === "edit" ? `Edit ${line}` : line),
+    line: oneLine(line),
     flags: oneLine(labels.join(" · "), 80),
     deniable: choices.some(({ kind }) => kind === "deny"),
   };

@@ -7,6 +7,7 @@ export const isWorseThanLinear = ({ usual, large }) => large / usual > 12;
 export function format(value, unit = "") {
   if (value === undefined) return NONE;
   const digits = Math.abs(value) >= 100 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 3 };
+  if (value === 1 && unit === "trips") return "1 trip";
   return `${(value + 0).toLocaleString("en", digits)}${unit === "%" ? "" : " "}${unit}`.trim();
 }
 

@@ -54,7 +54,7 @@ test("a large request gets its card after the folder that the daemon was started
   const { sandbox, desktop, phone } = await paired();
   rmSync(sandbox.project, { recursive: true });
   desktop.ask(write("a.txt", numbered("new", 20_000)), desktop.run({ cwd: sandbox.home }));
-  expect((await phone.card()).line).toBe("a.txt");
+  expect((await phone.card()).line).toBe("Edit a.txt");
 });
 
 test("another run is served while git has not answered", async () => {
@@ -94,5 +94,6 @@ test("a tool's line has its arguments, but none that is named like a secret, and
     'github: delete_branch (branch: fix/total, force: true, apiKey: •••, more: {"password":"•••"})',
   );
   const { changes } = write("/project/a.ts", "");
-  expect(lineOf({ kind: "edit", changes: [...changes, ...changes] }, place)).toBe("a.ts");
+  expect(lineOf({ kind: "edit", changes: [...changes, ...changes] }, place)).toBe("Edit a.ts");
+  expect(lineOf({ kind: "edit", changes: [{ type: "delete", path: "/project/a.ts" }] }, place)).toBe("Delete a.ts");
 });

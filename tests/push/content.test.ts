@@ -37,7 +37,6 @@ test("a notification names the project, the branch, the desktop and the request"
     buttons: ["deny", "allow"],
   });
   expect(word(command("npm test"), {}, "reminder").title).toBe("Still waiting · shop · main · studio");
-  expect(word(command("src/cart.ts", { body: { kind: "edit" } })).body).toBe("Edit src/cart.ts");
 });
 
 test("a notification leads with its run's title, and a committed script leaves it its Allow", () => {

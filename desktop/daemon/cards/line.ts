@@ -36,8 +36,10 @@ function summary(request: Request, place: Place): string {
   switch (request.kind) {
     case "command":
       return request.command;
-    case "edit":
-      return paths(request.changes.flatMap(pathsOf));
+    case "edit": {
+      const verb = request.changes.every(({ type }) => type === "delete") ? "Delete" : "Edit";
+      return `${verb} ${paths(request.changes.flatMap(pathsOf))}`;
+    }
     case "read":
       return `${request.tool} ${paths(request.paths)}`;
     case "webSearch":

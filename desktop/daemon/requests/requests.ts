@@ -199,8 +199,7 @@ export class Requests extends EventEmitter<{ outcome: [Outcome, RunRequest & { i
     }
     if (state.name === "waiting" && !(request.kind === "notice" && request.passing)) {
       const { number, line, raisedAt } = state.card.content;
-      const detail = maskSecrets(request.kind === "edit" ? `Edit ${line}` : line, run.secrets);
-      run.blockedBy.set(number, { line: detail, at: raisedAt, isCode: "tool" in request });
+      run.blockedBy.set(number, { line: maskSecrets(line, run.secrets), at: raisedAt, isCode: "tool" in request });
     }
     if (state.name === "released" && state.answer.lasting) this.#needs.lasting.markUnconfirmed(open.id, run);
     else this.#needs.lasting.forget(open.id);
