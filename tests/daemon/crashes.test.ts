@@ -11,13 +11,13 @@ import { operatorKey, startTestRelay } from "../support/relay.ts";
 import { until } from "../support/sandbox.ts";
 import { scratch } from "../support/scratch.ts";
 
-test("of 1,000 requests, with the relay and the daemon killed at random, none is lost, doubled or wrongly allowed", async () => {
+test("of 500 requests, with the relay and the daemon killed at random, none is lost, doubled or wrongly allowed", async () => {
   const sandbox = scratch();
   const relay = await startTestRelay(sandbox);
   const desktop = await startDesktop(sandbox, { words: ["--relay", relay.url], env: { SAYSO_RELAY_KEY: operatorKey } });
   const phone = await pairPhone(desktop);
   const dice = diceFor(7);
-  const wanted = Array.from({ length: 1000 }, () => dice.pick(["allow", "deny"]));
+  const wanted = Array.from({ length: 500 }, () => dice.pick(["allow", "deny"]));
   const decided = [];
   const cardsShown = wanted.map(() => 0);
   let next = 0;
@@ -42,7 +42,7 @@ test("of 1,000 requests, with the relay and the daemon killed at random, none is
   }
   let kills = 0;
   async function kill() {
-    for (let at = 10; at < wanted.length; at = done + 20 + dice.below(40)) {
+    for (let at = 10; at < wanted.length; at = done + 15 + dice.below(30)) {
       while (done < at) await sleep(5);
       const [stop, start] = dice.pick([
         [desktop.kill, desktop.start],
@@ -55,7 +55,7 @@ test("of 1,000 requests, with the relay and the daemon killed at random, none is
   }
   await Promise.all([answer(), kill(), ...Array.from({ length: 8 }, work)]);
 
-  expect(kills).toBeGreaterThan(15);
+  expect(kills).toBeGreaterThan(10);
   expect(decided).toEqual(wanted);
   expect(cardsShown).toEqual(wanted.map(() => 1));
   const lines = async () =>

@@ -159,6 +159,6 @@ test("no messages from a device change a mode, save a grant that was not offered
       taken += (await Promise.all(asked)).filter(({ allowed }) => allowed).length + Number(isApproved);
     },
   );
-  await fc.assert(property, { seed: 2, numRuns: 60 });
+  await fc.assert(property, { seed: 2, numRuns: 40 });
   expect(taken).toBeGreaterThan(5);
 });

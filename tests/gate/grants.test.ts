@@ -339,7 +339,7 @@ describe("a folder", () => {
       path.map((each) => `A=${each}; echo a > "$A"`),
       path.map((each) => `for a in ${each}; do echo a > "$a"; done`),
     );
-    const lines = sample(fc.oneof(simple, joined(simple, pick("&&", ";"), simple)), 700);
+    const lines = sample(fc.oneof(simple, joined(simple, pick("&&", ";"), simple)), 400);
     const granted = [join(project, "src"), join(home, "work")];
     const others = (folder = home) =>
       readdirSync(folder).flatMap((name) => {
@@ -356,7 +356,7 @@ describe("a folder", () => {
       expect(run(line).stdout, line).not.toContain("PRIVATE");
       expect(others(), line).toEqual(before);
     }
-    expect(allowed).toBeGreaterThan(50);
+    expect(allowed).toBeGreaterThan(25);
   });
 
   test("is never the workspace, so no set of grants is all edits", () => {

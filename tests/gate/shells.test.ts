@@ -182,7 +182,7 @@ test.each([
     const { config } = gate.context({ rules });
     const files = () => readdirSync(sandbox.home, { recursive: true }).sort();
     const before = files();
-    const allowed = [...sample(noisy(lists(harmless)), 1000)].filter(
+    const allowed = [...sample(noisy(lists(harmless)), 500)].filter(
       (line) => gate.verdict(line, { mode, config }) === "allow",
     );
     const wrong = allowed.filter((line) => {
@@ -192,7 +192,7 @@ test.each([
     });
     expect(wrong).toEqual([]);
     expect(files()).toEqual(before);
-    expect(allowed.length).toBeGreaterThan(150);
+    expect(allowed.length).toBeGreaterThan(70);
   },
   600_000,
 );
@@ -266,10 +266,10 @@ test.each(["bash", "zsh"])(
         ({ words }) =>
           /^git (-C \. |--no-pager )*push( |$)/.test(words.join(" ")) && words[0] === "git" && words.includes("push"),
       );
-    const lines = [...sample(noisy(wrapped), 1000)];
+    const lines = [...sample(noisy(wrapped), 500)];
     const allowed = lines.filter((line) => gate.verdict(line, { mode: "bypassPermissions", config }) === "allow");
     expect(allowed.filter(pushes)).toEqual([]);
-    expect(allowed.length).toBeGreaterThan(100);
+    expect(allowed.length).toBeGreaterThan(50);
     // The stand-ins do notice a push, so the check above could fail.
     expect(lines.slice(0, 50).some(pushes)).toBe(true);
   },

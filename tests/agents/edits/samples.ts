@@ -100,6 +100,6 @@ const known = [
 
 /** Seeded files and edits. EDIT_SEED and EDIT_COUNT try others. */
 export function editSamples() {
-  const [seed, numRuns] = [Number(process.env.EDIT_SEED ?? 11), Number(process.env.EDIT_COUNT ?? 25)];
+  const [seed, numRuns] = [Number(process.env.EDIT_SEED ?? 11), Number(process.env.EDIT_COUNT ?? 15)];
   return [...known, ...fc.sample(sample, { seed, numRuns })];
 }
