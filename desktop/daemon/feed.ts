@@ -4,6 +4,7 @@ import type { Card } from "../../shared/card.ts";
 import { limits } from "../../shared/limits.ts";
 import { type Ranges, toRanges } from "../../shared/link/slots.ts";
 import { isAutoDenial } from "../../shared/outcome.ts";
+import { isLargerThan } from "./cards/size.ts";
 import type { Database } from "./database.ts";
 import type { VersionedOutcome } from "./history.ts";
 import { Table } from "./table.ts";
@@ -12,6 +13,7 @@ import { Table } from "./table.ts";
 const NUMBERS_PER_START = 1e9;
 /** It leaves room below the largest safe integer. */
 const HIGHEST_FIRST_NUMBER = 8e15;
+const LARGE_CARD_BYTES = 64 * 1024;
 
 /** The random part keeps two copies of one state from choosing the same numbers. */
 const blockAfter = (first: number): number => first + NUMBERS_PER_START + randomInt(NUMBERS_PER_START);
@@ -31,7 +33,7 @@ interface FeedEvents {
 /** What every device should hold: the open cards and the latest outcomes. It numbers the desktop's changes. */
 export class Feed extends EventEmitter<FeedEvents> {
   /** In the order of their numbers. */
-  readonly cards = new Map<number, VersionedCard>();
+  readonly cards = new Map<number, VersionedCard & { isLarge: boolean }>();
   /** In the order of their versions. */
   readonly outcomes = new Map<number, VersionedOutcome>();
   readonly #database: Database;
@@ -78,7 +80,7 @@ export class Feed extends EventEmitter<FeedEvents> {
 
   /** Call it in the same tick as `nextChange`, or two different lists of open cards would share a change number. */
   addCard(raised: VersionedCard): void {
-    this.cards.set(raised.card.number, raised);
+    this.cards.set(raised.card.number, { ...raised, isLarge: isLargerThan(raised.card, LARGE_CARD_BYTES) });
     this.#open = undefined;
     this.emit("slotChanged", raised.card.number);
     this.emit("cardRaised", raised.card);

@@ -11,8 +11,7 @@ function devices() {
       cards.get(slot) && {
         version: 1,
         seal: () => `${name} ${slot}`,
-        isLarge: () => slot > 0,
-        sealInWorker: () => new Promise((resolve) => sealing.push(() => resolve(`${name} ${slot}`))),
+        sealInWorker: slot > 0 && (() => new Promise((resolve) => sealing.push(() => resolve(`${name} ${slot}`)))),
       };
     const sync = new MailboxSync({ put: (_key, _version, sealed) => sent.push(sealed) }, { slots: () => [], frame });
     sync.connected(new Map());

@@ -10,7 +10,6 @@ import { REMOVAL_SLOT, slotKey, slotOf, viewSlots } from "../../../shared/link/s
 import type { Address } from "../../../shared/mailbox/address.ts";
 import type { Mailbox, MailboxListener } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
-import { isLargerThan } from "../cards/size.ts";
 import { runInWorker } from "../cards/worker-pool.ts";
 import type { Feed } from "../feed.ts";
 import type { VersionedOutcome } from "../history.ts";
@@ -21,7 +20,6 @@ const REPLY_KEYS = 16;
 const REPLY_LIFE_MS = 60 * 60_000;
 /** Steps and the replies to queries are of use only to a device that is waiting for them. */
 const LIVE_REPLY_LIFE_MS = 10_000;
-const LARGE_CARD_BYTES = 64 * 1024;
 const PROBLEM_CAUSES = ["mailbox", "keys", "version", "copy"] as const;
 
 /** Connects the desktop's end of a mailbox on the daemon's relay. */
@@ -237,12 +235,9 @@ export class Channel {
     const open = this.#needs.feed.cards.get(slot);
     if (open) {
       const content = { type: "card", card: open.card } as const;
-      return {
-        ...frameOf(content, open.version),
-        isLarge: () => isLargerThan(content, LARGE_CARD_BYTES),
-        sealInWorker: () =>
-          runInWorker("seal", [this.link.keyring, toJson(this.#updateOf(content, open.version))], false),
-      };
+      const sealInWorker = (): Promise<Uint8Array> =>
+        runInWorker("seal", [this.link.keyring, toJson(this.#updateOf(content, open.version))], false);
+      return { ...frameOf(content, open.version), sealInWorker: open.isLarge ? sealInWorker : undefined };
     }
     const settled = this.#needs.feed.outcomes.get(slot);
     if (settled && settled.version > outcomesThrough) {

@@ -1,6 +1,7 @@
 import { REMOVAL_SLOT, slotKey } from "../../../shared/link/slots.ts";
 import type { Mailbox } from "../../../shared/mailbox/connection.ts";
 import { messageOf } from "../../../shared/text.ts";
+import { yieldToOtherRuns } from "../cards/size.ts";
 
 /** A frame this fresh may still be on its way, so a device that lacks it is not yet sent it again. */
 const IN_FLIGHT_MS = 2000;
@@ -9,8 +10,7 @@ const IN_FLIGHT_MS = 2000;
 export interface SlotFrame {
   version: number;
   seal(): Uint8Array;
-  /** Whether sealing it here would hold up other runs. If so, `sealInWorker` is used. */
-  isLarge?(): boolean;
+  /** Given if the frame is so large that `seal` would hold up other runs. */
   sealInWorker?(): Promise<Uint8Array>;
 }
 
@@ -63,7 +63,7 @@ export class MailboxSync {
   }
 
   put(slot: number, frame: SlotFrame): void {
-    if (!frame.isLarge?.()) this.#send(slot, frame);
+    if (!frame.sealInWorker) this.#send(slot, frame);
     else if (!this.#queued.has(slot)) {
       this.#queued.add(slot);
       largeFrames = largeFrames.then(() => this.#sendLarge(slot));
@@ -117,6 +117,7 @@ export class MailboxSync {
 
   /** The card may be settled before its turn, or while it is being sealed, and must then not replace its outcome. */
   async #sendLarge(slot: number): Promise<void> {
+    await yieldToOtherRuns();
     const frame = this.#held && this.#source.frame(slot);
     const sealed = await frame?.sealInWorker?.().catch((error) => this.#source.log(messageOf(error)));
     this.#queued.delete(slot);
