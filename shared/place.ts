@@ -34,6 +34,15 @@ export interface Disk {
   git(folder: string, words: string[]): string | undefined;
 }
 
+/**
+ * Whether a folder is the top of a git working tree. An empty `.git` folder does not count, for git or here. Codex's
+ * sandbox makes one in /tmp and in its other writable folders for as long as a command runs.
+ */
+export function isWorkingTree(folder: string, disk: Pick<Disk, "kind">): boolean {
+  const kind = disk.kind(`${folder}/.git`);
+  return kind === "folder" ? disk.kind(`${folder}/.git/HEAD`) !== undefined : kind === "file";
+}
+
 export function isAbsolute(path: string): boolean {
   return /^(\/|[A-Za-z]:[\\/])/.test(path);
 }

@@ -1,4 +1,4 @@
-import { pathsOf, shownPath } from "../../shared/place.ts";
+import { isWorkingTree, pathsOf, shownPath } from "../../shared/place.ts";
 import type { Call } from "../../shared/request.ts";
 import { changes, effectsOf, type FileAccess, type FileEffects, searchAccesses } from "./files/accesses.ts";
 import { fileIn } from "./files/operands.ts";
@@ -105,7 +105,7 @@ function operationsOfCommand(command: string, foreignShell: boolean | undefined,
     if (name === "HOME") return /\s/.test(userHome) ? undefined : { text: "~", known: true, home: true };
     if (name === "PWD") return folder === "." ? knownWord(view.cwd) : undefined;
     const isTop = name === "$(git rev-parse --show-toplevel)" && folder === "." && view.cwd === cwd;
-    return isTop && view.disk.kind(`${workspace}/.git`) ? knownWord(workspace) : undefined;
+    return isTop && isWorkingTree(workspace, view.disk) ? knownWord(workspace) : undefined;
   };
   const isFolder = (path: string): boolean => view.isFolder(view.real(path));
   const parts = readCommand(command, foreignShell, { isFolder, lookUp, oldBash });

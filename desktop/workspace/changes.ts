@@ -2,8 +2,10 @@ import { parsePatch } from "diff";
 import type { FileChanges } from "../../shared/card.ts";
 import type { ChangedFile, Changes, ChangesScope } from "../../shared/changes.ts";
 import { limits } from "../../shared/limits.ts";
+import { isWorkingTree } from "../../shared/place.ts";
 import { messageOf } from "../../shared/text.ts";
 import { replaceAll, sizeOf } from "./diff.ts";
+import { disk } from "./disk.ts";
 import { statOf } from "./files.ts";
 import { git } from "./git.ts";
 import {
@@ -87,7 +89,8 @@ async function staged(root: string): Promise<Comparison> {
 
 async function compare(root: string, scope: ChangesScope, isCredentials: CredentialsTest): Promise<Comparison> {
   if (!statOf(root)) throw new Error("The run's folder is gone.");
-  if (!statOf(`${root}/.git`)) throw new Error("This folder is not a git repository, so its changes cannot be listed.");
+  if (!isWorkingTree(root, disk))
+    throw new Error("This folder is not a git repository, so its changes cannot be listed.");
   if ((await mustGit(root, ["rev-parse", "--show-cdup", "--is-inside-work-tree"])).trim() !== "true") {
     throw new Error("The repository's settings put its working tree in another folder, so its changes are not listed.");
   }

@@ -1,6 +1,6 @@
 import { lstatSync, opendirSync } from "node:fs";
 import type { Flag } from "../../shared/card.ts";
-import { isWithin, type Place, shownPath } from "../../shared/place.ts";
+import { isWithin, isWorkingTree, type Place, shownPath } from "../../shared/place.ts";
 import { counted, grouped } from "../../shared/text.ts";
 import type { Budget } from "./budget.ts";
 import { disk } from "./disk.ts";
@@ -70,7 +70,7 @@ export function countDeletes(flags: readonly RaisedFlag[], budget: Budget = disk
 async function trackedFiles(targets: string[], { workspace }: Place): Promise<Set<string> | undefined> {
   const inside = targets.filter((target) => isWithin(target, workspace));
   const gitFolder = `${workspace}/.git`;
-  if (!inside.length || !disk.kind(gitFolder) || targets.some((target) => isWithin(gitFolder, target)))
+  if (!inside.length || !isWorkingTree(workspace, disk) || targets.some((target) => isWithin(gitFolder, target)))
     return new Set();
   const output = await git(workspace, ["ls-files", "-z", "--", ...(inside.length > MAX_PATHSPECS ? [] : inside)]);
   return output === undefined ? undefined : new Set(splitNames(output).map((name) => `${workspace}/${name}`));

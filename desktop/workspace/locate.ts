@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname } from "node:path";
 import { settingsPaths } from "../../shared/agents.ts";
-import { type Disk, nameOf, type Place, parentOf } from "../../shared/place.ts";
+import { type Disk, isWorkingTree, nameOf, type Place, parentOf } from "../../shared/place.ts";
 import type { Home } from "../../shared/socket.ts";
 import { disk } from "./disk.ts";
 import { attempt, readRegularFile } from "./files.ts";
@@ -25,7 +25,7 @@ function linksIn(folder: string): string[] {
 }
 
 function workingTree(folder: string): string | undefined {
-  if (disk.kind(`${folder}/.git`)) return folder;
+  if (isWorkingTree(folder, disk)) return folder;
   return dirname(folder) === folder ? undefined : workingTree(dirname(folder));
 }
 

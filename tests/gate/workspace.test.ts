@@ -49,6 +49,14 @@ describe("a place", () => {
     expect(place(claimant).project).toBe(claimant);
   });
 
+  test("does not grow to a folder above it that holds an empty .git, as Codex's sandbox leaves in /tmp", () => {
+    const sandbox = scratch();
+    for (const folder of [sandbox.folder, sandbox.project]) mkdirSync(join(folder, ".git"));
+    const notes = join(sandbox.project, "notes");
+    mkdirSync(notes);
+    expect(locate(notes, { folder: sandbox.env.SAYSO_HOME })).toMatchObject({ workspace: notes, name: "notes" });
+  });
+
   test("knows the file that config.json is a link to, so that an edit there touches the gate", () => {
     const { sandbox, at } = planted();
     mkdirSync(sandbox.env.SAYSO_HOME);

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { limits } from "../../../shared/limits.ts";
 import type { FolderOffer, NewTask, StartedTask } from "../../../shared/order.ts";
-import { isWithin } from "../../../shared/place.ts";
+import { isWithin, isWorkingTree } from "../../../shared/place.ts";
 import type { Home } from "../../../shared/socket.ts";
 import { oneLine } from "../../../shared/text.ts";
 import type { Config } from "../../gate/config.ts";
@@ -62,7 +62,7 @@ export class Tasks {
         path: oneLine(isWithin(cwd, userHome) ? `~${cwd.slice(userHome.length)}` : cwd, 300),
         agent: this.#agent(folder)?.title ?? oneLine(folder.agent),
         mode: folder.mode,
-        isRepository: disk.kind(`${workspace}/.git`) !== undefined,
+        isRepository: isWorkingTree(workspace, disk),
       };
     });
   }

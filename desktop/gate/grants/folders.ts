@@ -1,4 +1,4 @@
-import { isAbsolute, isWithin, nameOf, parentOf } from "../../../shared/place.ts";
+import { isAbsolute, isWithin, isWorkingTree, nameOf, parentOf } from "../../../shared/place.ts";
 import type { DiskView } from "../files/view.ts";
 import * as files from "../programs/files.ts";
 import type { Permission } from "./permission.ts";
@@ -39,7 +39,7 @@ export function foldersFor({ type, use, path }: PathPermission, view: DiskView):
     folder = parentOf(folder)
   ) {
     folders.push(folder);
-    if (view.disk.kind(`${folder}/.git`) || (use === "read" && files.libraryFolders.test(folder))) return folders;
+    if (isWorkingTree(folder, view.disk) || (use === "read" && files.libraryFolders.test(folder))) return folders;
   }
   const inTemporary = folders.filter((folder) => view.isTemporary(folder));
   return inTemporary.length ? inTemporary : folders.slice(0, 1);

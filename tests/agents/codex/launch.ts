@@ -13,12 +13,14 @@ export const PLAN_PROMPT = "Implement this plan?";
 /** The line that closes a turn, with no message of the user's after it. The terminal can lag behind its server. */
 const AT_REST = new RegExp(`(Worked for|■)[^›]*(› ${COMPOSER}|${PLAN_PROMPT})`);
 
+/** /tmp is not writable, or Codex would put an empty .git there, which other tests' agents take for a project. */
 const configFor = (sandbox, model, mcp) => `# A user's own settings.
 model = "gpt-5.5"
 model_provider = "mock"
 model_reasoning_effort = "high"
 approval_policy = "on-request"
 sandbox_mode = "read-only"
+sandbox_workspace_write.exclude_slash_tmp = true
 check_for_update_on_startup = false
 suppress_unstable_features_warning = true
 tools.update_plan.enabled = true

@@ -1,7 +1,7 @@
 import { lstatSync } from "node:fs";
 import type { Flag } from "../../../../shared/card.ts";
 import type { Consequence } from "../../../../shared/changes.ts";
-import type { Place } from "../../../../shared/place.ts";
+import { isWorkingTree, type Place } from "../../../../shared/place.ts";
 import { isCredentialsFile, type ParsedCommand, type RaisedFlag } from "../../../gate/index.ts";
 import {
   attempt,
@@ -9,7 +9,6 @@ import {
   GitError,
   git,
   lookUp,
-  statOf,
   statusOf,
   type WorkspaceDisk,
 } from "../../../workspace/index.ts";
@@ -105,11 +104,11 @@ function credentialsFlag({ files = [] }: Consequence): Flag[] {
 }
 
 /** For a commit whose files cannot be known: it may take any file that differs from the last commit. */
-async function possibleCredentials(folder: string): Promise<Flag[]> {
+async function possibleCredentials(disk: WorkspaceDisk, folder: string): Promise<Flag[]> {
   const flag = (detail: string): Flag[] => [
     { kind: "credentials", colour: "red", label: "May commit credentials", detail },
   ];
-  if ((await git(folder, ["rev-parse", "--git-dir"])) === undefined && !statOf(`${folder}/.git`)) return [];
+  if ((await git(folder, ["rev-parse", "--git-dir"])) === undefined && !isWorkingTree(folder, disk)) return [];
   const entries = await statusOf(folder).catch(() => undefined);
   if (!entries) return flag("Git did not say which files have changed.");
   const paths = entries.map(({ path }) => path).filter(isCredentialsFile);
@@ -152,7 +151,7 @@ export async function consequencesOf(
       } catch (error) {
         if (!(error instanceof UnknownEffectError || error instanceof GitError)) throw error;
         list.push({ title: `What ${nameOf(command)} would do cannot be known`, detail: error.message });
-        if (isCommit(command)) flags.push(...(await possibleCredentials(command.folder ?? place.cwd)));
+        if (isCommit(command)) flags.push(...(await possibleCredentials(disk, command.folder ?? place.cwd)));
       }
     }
   }

@@ -1,5 +1,5 @@
 import type { Consequence } from "../../../../shared/changes.ts";
-import { isWithin, type Place, parentOf, shownPath } from "../../../../shared/place.ts";
+import { isWithin, isWorkingTree, type Place, parentOf, shownPath } from "../../../../shared/place.ts";
 import { isCredentialsFile, type ParsedCommand, type RaisedFlag } from "../../../gate/index.ts";
 import { attempt, git, type WorkspaceDisk } from "../../../workspace/index.ts";
 
@@ -132,7 +132,7 @@ export async function scriptConsequence(
   const text = parts
     .map(([name, commands]) => (name && (parts.length > 1 || program === "make") ? `# ${name}\n${commands}` : commands))
     .join("\n\n");
-  const inRepository = disk.kind(`${place.workspace}/.git`) && isWithin(file, place.workspace);
+  const inRepository = isWorkingTree(place.workspace, disk) && isWithin(file, place.workspace);
   const committed = inRepository
     ? extracted(script, await git(place.workspace, ["show", `HEAD:${shownPath(file, place)}`]))
     : undefined;
