@@ -12,6 +12,8 @@ export const limits = {
   mailboxFrames: 2000,
   mailboxBytes: 64 * MIB,
   frameLifeMs: 7 * DAY,
+  /** Steps and the replies to queries are of use only to a device that is waiting for them. */
+  liveReplyLifeMs: 10_000,
   /** A longer command is not read, so it is never allowed unasked. */
   commandBytes: 100_000,
   /** One message on the daemon's socket. It is above a card, since a large write can have a small diff. */

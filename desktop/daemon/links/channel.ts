@@ -18,8 +18,6 @@ import { MailboxSync, type SlotFrame } from "./mailbox-sync.ts";
 
 const REPLY_KEYS = 16;
 const REPLY_LIFE_MS = 60 * 60_000;
-/** Steps and the replies to queries are of use only to a device that is waiting for them. */
-const LIVE_REPLY_LIFE_MS = 10_000;
 const PROBLEM_CAUSES = ["mailbox", "keys", "version", "copy"] as const;
 
 /** Connects the desktop's end of a mailbox on the daemon's relay. */
@@ -146,7 +144,7 @@ export class Channel {
   reply(message: DesktopMessage): void {
     const isLive = message.type === "steps" || message.type === "reply";
     const key = `~${isLive ? "~" : ""}${this.#replies++ % REPLY_KEYS}`;
-    this.#mailbox.put(key, 0, this.seal(message), isLive ? LIVE_REPLY_LIFE_MS : REPLY_LIFE_MS);
+    this.#mailbox.put(key, 0, this.seal(message), isLive ? limits.liveReplyLifeMs : REPLY_LIFE_MS);
   }
 
   /** Sends what the device lacks, and takes out of the mailbox the outcomes that it has. */

@@ -110,6 +110,8 @@ async function measureSubject(name, { hapi, quick }, sandbox) {
   async function openUnseen(line) {
     const run = await newRun();
     await run.add(script);
+    // Until they expire, the mailbox would first send the steps of the last sample's run again.
+    if (name === "sayso") await sleep(limits.liveReplyLifeMs);
     return open(run, line);
   }
 
