@@ -36,8 +36,12 @@ export function useFollowing(): Following {
       const [row, top = 0] = anchors.find(([anchor]) => anchor.isConnected) ?? [];
       if (row && row.offsetTop !== top) box.scrollTop += row.offsetTop - top;
     };
+    const isThere = (): boolean => box.scrollHeight - box.scrollTop - box.clientHeight < END_PX;
+    /** A list that shrinks is moved up by the browser. If it grew again unnoticed, that would look like the reader's move. */
+    const noteShrinking = (): void => {
+      if (isThere()) lastTop = Math.min(lastTop, box.scrollTop);
+    };
     const update = (): void => {
-      const isThere = (): boolean => box.scrollHeight - box.scrollTop - box.clientHeight < END_PX;
       // The end also moves away when a step arrives, so only a move upwards is the reader leaving it.
       if (box.scrollTop < lastTop && !isThere()) follows = false;
       if (!follows) keepPlace();
@@ -59,13 +63,19 @@ export function useFollowing(): Following {
       update();
     };
 
-    const observer = new ResizeObserver(update);
-    observer.observe(box);
-    observer.observe(box.firstElementChild as Element);
+    const resizes = new ResizeObserver(update);
+    resizes.observe(box);
+    resizes.observe(box.firstElementChild as Element);
+    // Resizes are reported only once a frame, but changes are reported at once.
+    const changes = new MutationObserver(noteShrinking);
+    changes.observe(box, { childList: true, subtree: true });
     box.addEventListener("scroll", update, { passive: true });
     box.addEventListener("click", onClick, { capture: true });
     update();
-    return () => observer.disconnect();
+    return () => {
+      resizes.disconnect();
+      changes.disconnect();
+    };
   }, []);
   return { scroller, isAtEnd, goToEnd: () => goToEnd.current() };
 }

@@ -168,6 +168,28 @@ test("the list follows its end only while the reader is there, and draws few of 
   await expect.poll(() => inView("make 2260")).toBe(true);
 });
 
+test("the list still follows its end after it shrinks and grows within one frame", async () => {
+  const { phone } = shared;
+  const scripted = scriptedRun(shared.desktop, { asked: "A busy run" });
+  await reportMany(scripted, 1, 50);
+  await openRun(phone, "A busy run");
+  await expect.poll(() => inView("make 50")).toBe(true);
+  // Real steps do this only by chance, when a page of them comes just after the oldest rows are dropped.
+  await phone.page.locator(".steps").evaluate(async (list) => {
+    const filler = Object.assign(document.createElement("div"), { style: "min-height: 5000px" });
+    const frame = () => new Promise(requestAnimationFrame);
+    list.prepend(filler);
+    await frame().then(frame).then(frame);
+    filler.remove();
+    list.getBoundingClientRect();
+    await Promise.resolve();
+    filler.style.minHeight = "2000px";
+    list.prepend(filler);
+  });
+  await reportMany(scripted, 51, 60);
+  await expect.poll(() => inView("make 60")).toBe(true);
+});
+
 test("whatever an agent reports stays visible text, and a token in output is on no screen and in no store", async () => {
   const { phone } = shared;
   const { page } = phone;
