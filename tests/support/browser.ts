@@ -10,6 +10,16 @@ export const screens = {
   tablet: { viewport: { width: 1180, height: 820 }, hasTouch: true },
 };
 
+/** This list replaces Playwright's own, so it repeats those of its entries that matter here. */
+const disabledFeatures = [
+  // Chromium draws its address bar's pop-ups in advance, which costs more than all the rest of its start.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup",
+  // These would use the network.
+  "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+  // These would change how Playwright opens and closes pages.
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,HttpsFirstBalancedModeAutoEnable,HttpsUpgrades,PaintHolding",
+].join();
+
 /** The absolute path of the first program of this name on the PATH. */
 export function findProgram(...names) {
   for (const folder of (process.env.PATH ?? "").split(delimiter)) {
@@ -77,7 +87,7 @@ export async function openBrowser(sandbox, { screen = "phone", prepare, args = [
       browser.context = await chromium.launchPersistentContext(profile, {
         executablePath: findProgram(...shells, "chromium", "chromium-browser", "google-chrome"),
         env: sandbox.env,
-        args: ["--disable-gpu", "--disable-quic", ...args],
+        args: ["--disable-gpu", "--disable-quic", `--disable-features=${disabledFeatures}`, ...args],
         ...screens[screen],
         ...options,
       });
