@@ -28,7 +28,7 @@ export function openPrivately(path: string): Sqlite.Database {
 
 /** The desktop's one SQLite file. */
 export class Database extends EventEmitter<{ problem: [] }> {
-  /** Why the last write failed, until one succeeds. */
+  /** Why the last write failed, until the disk takes one again. */
   problem?: string;
   readonly #path: string;
   #purging?: NodeJS.Timeout;
@@ -143,11 +143,21 @@ export class Database extends EventEmitter<{ problem: [] }> {
     }
   }
 
+  /** A statement that changes nothing succeeds on a full disk too. Setting the version always writes a page. */
+  #canWrite(): boolean {
+    try {
+      this.#sqlite.exec(`PRAGMA user_version = ${this.#version()}`);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
   #trackProblem(write: () => void): void {
     const before = this.problem;
     try {
       write();
-      if (before && !this.#sqlite.inTransaction) this.problem = undefined;
+      if (before && !this.#sqlite.inTransaction && this.#canWrite()) this.problem = undefined;
     } catch (error) {
       if (!(error instanceof Sqlite.SqliteError)) throw error;
       this.problem = `${explainStorageError(error, this.#path)} Until then, Sayso allows nothing.`;

@@ -88,7 +88,11 @@ test.runIf(process.platform === "linux")(
     expect([phone.link.outbox.length, phone.link.history]).toEqual([1, []]);
     const run = await sandbox.sayso(["run", "--", "touch", "marker"]);
     expect([run.code === 0, run.stderr]).toEqual([false, expect.stringMatching(/cannot write/)]);
-    expect((await desktop.client.call("status", {})).problems).toEqual([expect.stringMatching(/Free some space/)]);
+    // Meanwhile the daemon saves a run that has not changed, which succeeds without touching the disk.
+    for (let look = 0; look < 15; look++) {
+      expect((await desktop.client.call("status", {})).problems).toEqual([expect.stringMatching(/Free some space/)]);
+      await sleep(100);
+    }
 
     limitFiles("unlimited");
     expect(await asking.resume()).toEqual({ kind: "allow" });
