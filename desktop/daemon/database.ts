@@ -145,12 +145,11 @@ export class Database extends EventEmitter<{ problem: [] }> {
 
   /** A statement that changes nothing succeeds on a full disk too. Setting the version always writes a page. */
   #canWrite(): boolean {
-    try {
+    const written = attempt(() => {
       this.#sqlite.exec(`PRAGMA user_version = ${this.#version()}`);
       return true;
-    } catch {
-      return false;
-    }
+    });
+    return written ?? false;
   }
 
   #trackProblem(write: () => void): void {
