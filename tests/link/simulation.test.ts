@@ -1,14 +1,16 @@
 import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, mkdtempSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "vite";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { root } from "../support/sandbox.ts";
+import { root, Sandbox } from "../support/sandbox.ts";
 import { sabotages } from "./simulation/sabotage.ts";
 
 // Under node_modules, so that the bundle finds libsql.
 const outDir = mkdtempSync(join(root, "node_modules", ".simulation-"));
 afterAll(() => rmSync(outDir, { recursive: true }));
+const sandbox = new Sandbox();
+afterAll(() => sandbox.close());
 
 // The simulation takes over the clock and WebCrypto, so it has its own process. A bundle starts fastest.
 beforeAll(() =>
@@ -25,7 +27,7 @@ beforeAll(() =>
 );
 
 function simulate(...words) {
-  return spawnSync(process.execPath, [join(outDir, "run.mjs"), ...words], { encoding: "utf8", env: { HOME: outDir } });
+  return spawnSync(process.execPath, [join(outDir, "run.mjs"), ...words], { encoding: "utf8", env: sandbox.env });
 }
 
 test("people get what they meant, through a hostile relay, crashes, restored backups and a thief", () => {
@@ -38,6 +40,14 @@ test("people get what they meant, through a hostile relay, crashes, restored bac
   for (const name of [...kinds, ...ofRuns, "allowed", "epochs", "lateAnswers", "restoredDesktops", "restoredDevices"]) {
     expect(counts[name], name).toBeGreaterThan(4);
   }
+});
+
+test("the simulation deletes no photos but its own", () => {
+  const photos = join(sandbox.env.TMPDIR, "sayso-photos-of-another-daemon");
+  mkdirSync(photos);
+  utimesSync(photos, 0, 0);
+  expect(simulate("3").status).toBe(0);
+  expect(existsSync(photos)).toBe(true);
 });
 
 test.each(Object.keys(sabotages))("without %s, the simulation finds a broken promise", (name) => {

@@ -64,6 +64,7 @@ export class Sandbox {
     SAYSO_HOME: join(this.folder, "sayso"),
     CLAUDE_CONFIG_DIR: join(this.folder, "claude"),
     CODEX_HOME: join(this.folder, "codex"),
+    TMPDIR: join(this.folder, "tmp"),
     // Leads nowhere, so that no test holds off the sleep of the machine that it runs on.
     DBUS_SYSTEM_BUS_ADDRESS: `unix:path=${join(this.folder, "no-bus")}`,
     LANG: "C.UTF-8",
@@ -74,7 +75,7 @@ export class Sandbox {
   #endings = [];
 
   constructor() {
-    for (const folder of [this.project, this.bin, this.env.CLAUDE_CONFIG_DIR, this.env.CODEX_HOME]) {
+    for (const folder of [this.project, this.bin, this.env.CLAUDE_CONFIG_DIR, this.env.CODEX_HOME, this.env.TMPDIR]) {
       mkdirSync(folder, { recursive: true });
     }
     symlinkSync(process.execPath, join(this.bin, "node"));

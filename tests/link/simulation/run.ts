@@ -79,6 +79,8 @@ async function playCards(world, seed, tally) {
 const isCounting = process.argv[2] === "writes";
 const [count = 1000, first = 0] = isCounting ? [1] : process.argv.slice(2, 4).map(Number);
 const folder = realpathSync(mkdtempSync(join(tmpdir(), "sayso-")));
+// The clock here jumps days ahead, so the daemon would delete every other daemon's photos as old.
+process.env.TMPDIR = process.env.TEMP = folder;
 const home = findHome(join(folder, "sayso"));
 for (const made of [home.folder, join(folder, "project")]) mkdirSync(made);
 const database = new Database(":memory:");
